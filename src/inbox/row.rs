@@ -6,7 +6,7 @@ use super::layout::avatar;
 use super::shown::parsed;
 use super::text::{self, Flow, Pen};
 use super::votes::{self, Stance};
-use crate::domain::ask::{Ask, Cause, FullAsk, Kind, OutcomeStatus, State};
+use crate::domain::ask::{Ask, FullAsk, Kind, OutcomeStatus, State};
 use crate::domain::principal::{Caller, Right};
 use crate::present;
 
@@ -79,9 +79,7 @@ pub(super) fn state(ask: &Ask) -> Markup {
         (State::Consumed, _, None) => ("ok", "Consumed"),
         (State::Consumed, _, Some(OutcomeStatus::Succeeded)) => ("ok", "Succeeded"),
         (State::Consumed, _, Some(OutcomeStatus::Failed)) => ("warn", "Failed"),
-        (State::Expired, Some(Cause::Cancelled), _) => ("", "Cancelled"),
-        (State::Expired, Some(Cause::Revoked), _) => ("", "Revoked"),
-        (State::Expired, ..) => ("", "Expired"),
+        (State::Expired, cause, _) => ("", cause.map_or("Expired", present::expiry_label)),
     };
     html! { span class={ "badge " (tone) } { (word) } }
 }

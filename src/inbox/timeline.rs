@@ -11,6 +11,7 @@ use crate::domain::time::Timestamp;
 use crate::domain::word::Word as _;
 use crate::http::App;
 use crate::http::problem::Problem;
+use crate::present;
 use crate::store::EventQuery;
 
 /// Only refused consumes can make an ask's events this many.
@@ -58,11 +59,7 @@ fn step(event: Event) -> Step {
         Some(EventType::AskApproved) => "Approved",
         Some(EventType::AskDenied) => "Denied",
         Some(EventType::AskConsumed) => "Consumed",
-        Some(EventType::AskExpired) => match details.cause {
-            Some(Cause::Cancelled) => "Cancelled",
-            Some(Cause::Revoked) => "Revoked",
-            Some(Cause::Deadline) | None => "Expired",
-        },
+        Some(EventType::AskExpired) => details.cause.map_or("Expired", present::expiry_label),
         Some(EventType::AskMismatch) => "Refused: a different action was presented",
         Some(EventType::AskOutcome) if details.status == Some(OutcomeStatus::Failed) => "Reported as failed",
         Some(EventType::AskOutcome) => "Reported as succeeded",

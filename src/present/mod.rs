@@ -4,6 +4,7 @@
 //! [`line_spans`] or [`visible`], which tell hidden characters from ordinary ones.
 
 mod diff;
+mod ending;
 mod hidden;
 mod json;
 mod routing;
@@ -16,6 +17,7 @@ mod tests;
 mod text;
 
 pub(crate) use diff::{Change, Diff, DiffLine, edit_diff};
+pub(crate) use ending::{Stage, Verdict, expiry, expiry_label};
 pub(crate) use json::{compact, key, pretty};
 pub(crate) use routing::{Tally, agreement, names, routed, rule_of, unevaluated};
 pub(crate) use sentences::{count, duration, grant_covers, grant_lasts};

@@ -51,8 +51,12 @@ pub(crate) fn names(names: &[impl AsRef<str>]) -> String {
 }
 
 fn list(items: &[impl AsRef<str>], joint: &str) -> String {
-    let items: Vec<_> = items.iter().map(|item| visible(item.as_ref())).collect();
-    match &items[..] {
+    visible(&join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), joint))
+}
+
+/// The items as they are, with `joint` before the last.
+pub(super) fn join(items: &[&str], joint: &str) -> String {
+    match items {
         [most @ .., last] if !most.is_empty() => format!("{} {joint} {last}", most.join(", ")),
         _ => items.concat(),
     }

@@ -6,9 +6,9 @@ use super::action::{Drawing, spelt_out};
 use super::blocks::{Section, boxed, button, rich_text};
 use super::presses::Press;
 use crate::domain::answer::Decision;
-use crate::domain::ask::{Ask, Cause, FullAsk, Kind, State};
+use crate::domain::ask::{Ask, FullAsk, Kind, State};
 use crate::domain::word::Word as _;
-use crate::present::{self, Tally};
+use crate::present::{self, Stage, Tally, Verdict};
 use crate::public_url::AskUrl;
 
 /// Of a text that decides nothing.
@@ -98,19 +98,11 @@ fn standing(ask: &Ask, drawing: &Drawing) -> Section {
 
 /// What has become of an ask that is no longer pending.
 pub(super) fn fate(ask: &Ask) -> String {
-    let answered = ask.answer.as_ref().map(|answer| match answer.decision {
-        Decision::Approve => format!("Approved by {}.", present::names(&ask.approvers())),
-        Decision::Deny => format!("Denied by {}.", present::visible(&answer.by)),
-    });
-    let ended = match (ask.state, ask.cause) {
-        (State::Consumed, _) => Some("The agent has used the approval."),
-        (_, Some(Cause::Cancelled)) => Some("Cancelled by the agent."),
-        (_, Some(Cause::Revoked)) => Some("Revoked by an operator."),
-        (_, Some(Cause::Deadline)) if answered.is_some() => Some("Expired before it was used."),
-        (_, Some(Cause::Deadline)) => Some("Expired without an answer."),
-        (_, None) => None,
-    };
-    answered.as_deref().into_iter().chain(ended).collect::<Vec<_>>().join(" ")
+    let answered =
+        Verdict::of(ask).map(|verdict| format!("{} {}.", verdict.how(), present::visible(&verdict.who())));
+    let expired = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
+    let used = (ask.state == State::Consumed).then_some("The agent has used the approval.");
+    answered.as_deref().into_iter().chain(expired).chain(used).collect::<Vec<_>>().join(" ")
 }
 
 fn excerpt(text: &str) -> String {

@@ -128,7 +128,7 @@ fn describe(item: Record<'_>) -> Result<[Line; 2]> {
     let why = match item.optional("error") {
         Some(error) => error.to_owned(),
         None if ask.text("state")? == "pending" => "The ask is still pending.".to_owned(),
-        None => format!("The ask {}.", ask.fate()),
+        None => format!("The ask {}", ask.fate()),
     };
     let rule = quoted(item.optional("rule").unwrap_or_default());
     Ok([first, Line::of(Style::Faint, &format!("    Rule {rule}. {why}"))])

@@ -95,7 +95,7 @@ fn blocks(sheet: &mut Sheet, texts: &[(&str, Option<&str>)]) {
 
 fn aftermath(sheet: &mut Sheet, ask: &Ask) {
     let record = ask.record();
-    sheet.line(Line::of(Style::Plain, &format!("It {}.", record.fate())));
+    sheet.line(Line::of(Style::Plain, &format!("It {}", record.fate())));
     if record.optional("erased_at").is_some() {
         sheet.line(Line::of(Style::Warning, "Its arguments and text have since been erased."));
     }

@@ -12,7 +12,7 @@ use crate::domain::ask::{Kind, State};
 use crate::domain::binding::Binding;
 use crate::domain::json::Json;
 use crate::domain::word::Word;
-use crate::present::{self, Shown};
+use crate::present::{self, Shown, Stage, Verdict};
 
 /// An object in a reply.
 #[derive(Clone, Copy)]
@@ -80,34 +80,31 @@ impl<'a> Record<'a> {
         words
     }
 
-    /// Of an ask that is no longer pending, or a `resolved` frame: "was denied by ops 5s ago".
+    /// Of an ask that is no longer pending, or a `resolved` frame. It follows a subject: "was denied by ops 5s ago."
     pub(super) fn fate(self) -> String {
-        let answer = self.part("answer").map(|answer| {
-            let is_approval = answer.optional("decision") == Some("approve");
-            let by = answer.optional("by").unwrap_or_default();
-            let mut words = String::from(if is_approval { "was approved" } else { "was denied" });
-            words.extend(answer.part("arguments").map(|_| " with an edit"));
-            words.push_str(&match answer.optional("via") {
-                Some("grant") => format!(" by a grant from {by}"),
-                Some("policy") => format!(" by the rule {}", quoted(present::rule_of(by))),
-                _ if is_approval && self.voters().len() > 1 => {
-                    // What each of them said is with their approval.
-                    return format!("{words} by {}", present::names(&self.voters()));
-                }
-                _ => format!(" by {by}"),
-            });
-            words + &answer.circumstances()
-        });
-        let end = self.optional("cause").map(|cause| match cause {
-            "cancelled" => "was cancelled by its agent",
-            "revoked" => "was revoked",
-            _ => "expired at its deadline",
-        });
-        match (answer, end) {
-            (Some(answer), Some(end)) => format!("{answer}, and then {end}"),
-            (Some(answer), None) => answer,
-            (None, end) => end.unwrap_or("is no longer pending").to_owned(),
-        }
+        let stage = match (self.part("answer"), self.0.get("votes").and_then(Json::as_array)) {
+            (Some(_), _) => Stage::Approved,
+            (None, Some([])) => Stage::Unanswered,
+            (None, Some(_)) => Stage::Voted,
+            (None, None) => Stage::Pending,
+        };
+        let answered = self.answered().unwrap_or("is no longer pending".into());
+        let expired = self.word("cause").ok().map(|cause| format!(" {}", present::expiry(cause, stage)));
+        format!("{answered}.{}", expired.unwrap_or_default())
+    }
+
+    fn answered(self) -> Option<String> {
+        let answer = self.part("answer")?;
+        let verdict = Verdict {
+            decision: answer.word("decision").ok()?,
+            via: answer.word("via").ok()?,
+            by: answer.optional("by")?,
+            voters: self.voters(),
+            is_edited: answer.part("arguments").is_some(),
+            has_answers: !answer.items("answers").is_empty(),
+        };
+        let circumstances = if verdict.is_joint() { String::new() } else { answer.circumstances() };
+        Some(format!("was {} {}{circumstances}", verdict.how().to_lowercase(), verdict.who()))
     }
 }
 

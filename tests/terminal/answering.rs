@@ -64,7 +64,7 @@ async fn whoever_comes_second_is_told_who_answered_and_how() {
     let late = desk.askd(&["approve", short(&denied)]).await;
     late.failure("was denied by night-shift");
     late.failure("saying \"No.\"");
-    desk.askd(&["deny", short(&cancelled)]).await.failure("was cancelled by its agent");
+    desk.askd(&["deny", short(&cancelled)]).await.failure("The agent has cancelled this ask.");
     desk.shell_of(&other).run(&["deny", short(&denied), "--reason", "No."]).await.success();
 }
 

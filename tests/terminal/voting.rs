@@ -142,7 +142,7 @@ async fn watch_does_not_leave_an_edit_beneath_the_approval_of_another() {
     let watch = desk.at_terminal(&[], &["watch"]);
     watch.sees(&["amount: 9000"]).await;
     bob.answer(&ask, edit(75).plus(json!({"digest": seen}))).await.ok();
-    let screen = watch.sees(&["was approved with an edit by bob", "\"amount\": 75"]).await;
+    let screen = watch.sees(&["was approved with edits by bob", "\"amount\": 75"]).await;
     assert!(!screen.contains("amount: 9000"), "{screen}");
 }
 

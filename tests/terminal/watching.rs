@@ -91,7 +91,7 @@ async fn a_half_typed_reason_outlasts_its_ask_and_goes_to_no_other() {
     watch.press("dhalf");
     watch.sees(&["half_"]).await;
     desk.agent.cancel(&first).await.ok();
-    watch.sees(&["was cancelled by its agent", "half_"]).await;
+    watch.sees(&["The agent has cancelled this ask.", "half_"]).await;
     watch.press(" a reason\r");
     watch.sees(&["too late", "half a reason_"]).await;
     assert_eq!(desk.operator.read(&second).await["state"], "pending");

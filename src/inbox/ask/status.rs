@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::edit;
-use crate::domain::answer::{Answer, Decision, Via};
-use crate::domain::ask::{Ask, Cause, FullAsk, State};
+use crate::domain::answer::Answer;
+use crate::domain::ask::{Ask, FullAsk, State};
 use crate::domain::event::EventType;
 use crate::domain::grant::Scope;
 use crate::domain::route::Then;
@@ -14,7 +14,7 @@ use crate::inbox::text::{self, Flow, Pen};
 use crate::inbox::timeline::Step;
 use crate::inbox::votes::{self, Offer};
 use crate::inbox::{row, shown};
-use crate::present;
+use crate::present::{self, Stage, Verdict};
 
 pub(super) fn state(full: &FullAsk) -> Markup {
     let ask = &full.ask;
@@ -33,13 +33,7 @@ pub(super) fn state(full: &FullAsk) -> Markup {
 /// Who is still needed, or who answered and how, or why nobody can any more.
 pub(super) fn verdict(full: &FullAsk) -> Markup {
     let ask = &full.ask;
-    let ending = ask.cause.map(|cause| match (cause, &ask.answer) {
-        (Cause::Deadline, None) if !ask.votes.is_empty() => "Too few approved in time, so it has expired.",
-        (Cause::Deadline, None) => "Nobody answered in time, so it has expired.",
-        (Cause::Deadline, Some(_)) => "The approval expired unused.",
-        (Cause::Cancelled, _) => "The agent has cancelled this ask.",
-        (Cause::Revoked, _) => "This ask has been revoked.",
-    });
+    let ending = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
     let tone = match ask.state {
         State::Approved | State::Consumed => "ok",
         State::Denied => "bad",
@@ -50,7 +44,9 @@ pub(super) fn verdict(full: &FullAsk) -> Markup {
             (votes::standing(full))
             @if ask.state != State::Pending {
                 p class={ "notice verdict " (tone) } {
-                    @if let Some(answer) = &ask.answer { (who_and_how(ask, answer)) " " }
+                    @if let Some((answer, verdict)) = ask.answer.as_ref().zip(Verdict::of(ask)) {
+                        (who_and_how(ask, answer, &verdict)) " "
+                    }
                     @if let Some(ending) = ending { (ending) }
                 }
             }
@@ -58,31 +54,15 @@ pub(super) fn verdict(full: &FullAsk) -> Markup {
     }
 }
 
-fn who_and_how(ask: &Ask, answer: &Answer) -> Markup {
-    let remarks = &answer.remarks;
-    let how = match (answer.decision, answer.via) {
-        (Decision::Approve, Via::Policy) => "Allowed by the rule ",
-        (Decision::Deny, Via::Policy) => "Denied by the rule ",
-        (Decision::Deny, _) => "Denied by ",
-        (Decision::Approve, Via::Grant) => "Approved under a grant given by ",
-        (Decision::Approve, _) if answer.edited_digest.is_some() => "Approved with edits by ",
-        (Decision::Approve, _) if remarks.answers.is_some() => "Answered by ",
-        (Decision::Approve, _) => "Approved by ",
-    };
-    // What each of several said is with their approval, and is not the others' word.
-    let is_joint = answer.decision == Decision::Approve && ask.votes.len() > 1;
-    let who = match answer.via {
-        Via::Policy => present::rule_of(&answer.by).to_owned(),
-        _ if is_joint => present::names(&ask.approvers()),
-        _ => answer.by.clone(),
-    };
+fn who_and_how(ask: &Ask, answer: &Answer, verdict: &Verdict<'_>) -> Markup {
+    let (remarks, is_joint) = (&answer.remarks, verdict.is_joint());
     // The reason that a plain `deny` rule gives only names it again.
     let is_plain_ruling =
         ask.route.as_ref().is_some_and(|route| route.then == Then::Deny && route.error.is_none());
     let reason = remarks.reason.as_ref().filter(|_| !is_plain_ruling && !is_joint);
     let person = remarks.on_behalf_of.as_ref().filter(|_| !is_joint);
     html! {
-        strong { (how) (text::line(&who)) }
+        strong { (verdict.how()) " " (text::line(&verdict.who())) }
         @if let Some(person) = person { " on behalf of " (text::line(person)) }
         @if let Some(mode) = &remarks.mode { " in mode " (text::line(mode)) }
         @match remarks.grant.map(|terms| terms.scope) {

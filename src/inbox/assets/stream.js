@@ -17,7 +17,8 @@ const PULSE_PATIENCE_MS = 10_000;
  * @property {number | null} now The database's clock, in milliseconds.
  */
 
-/** @typedef {{ id: string, state: string, cause: string | null, answer: { by: string } | null }} Resolved */
+/** @typedef {{ by: string, via: string }} Answer */
+/** @typedef {{ id: string, state: string, cause: string | null, answer: Answer | null }} Resolved */
 
 /**
  * @typedef {object} Pending
@@ -41,6 +42,7 @@ function markOf({ votes, proposed }) {
  * @param {boolean} hadVotes The frame names only the last approver, who then may not have been the only one.
  */
 function ending({ state, cause, answer }, hadVotes) {
+  if (answer?.via === "grant") return "Approved under a grant";
   if (answer && hadVotes && state !== "denied") return "Approved";
   if (answer) return `${state === "denied" ? "Denied" : "Approved"} by ${answer.by}`;
   return cause === "cancelled" ? "Cancelled" : cause === "revoked" ? "Revoked" : "Expired";

@@ -32,7 +32,7 @@ pub(super) async fn run(mut feed: Feed, json: bool) -> Result<()> {
                     Line::of(Style::Plain, &start).and(Style::Strong, &ask.name).pad(1).then(ask.summary);
                 print(Sheet::new().line(line))?;
             }
-            "resolved" => print_sentence(&format!("Ask {} {}.", ids::short(record.id()?), record.fate()))?,
+            "resolved" => print_sentence(&format!("Ask {} {}", ids::short(record.id()?), record.fate()))?,
             "ready" => remark(Sheet::new().line(Line::of(Style::Faint, "Watching for asks."))),
             _ => {}
         }

@@ -61,7 +61,7 @@ fn status(queue: &Queue) -> Line {
 
 fn heading(open: &Open) -> Line {
     match &open.fate {
-        Some(fate) => Line::of(Style::Warning, &format!("Ask {} {fate}.", open.ask.short_id())),
+        Some(fate) => Line::of(Style::Warning, &format!("Ask {} {fate}", open.ask.short_id())),
         None => drawing::heading(&open.ask),
     }
 }

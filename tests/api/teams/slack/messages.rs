@@ -126,15 +126,15 @@ async fn a_message_says_how_its_ask_ended_and_loses_its_buttons() {
 
     let ask = posted(json!({})).await;
     agent.cancel(&ask).await.ok();
-    ended(&ask, "Cancelled by the agent.").await;
+    ended(&ask, "The agent has cancelled this ask.").await;
 
     let ask = posted(json!({})).await;
     alice.revoke(&ask).await.ok();
-    ended(&ask, "Revoked by an operator.").await;
+    ended(&ask, "This ask has been revoked.").await;
 
     let ask = posted(json!({"use_within_seconds": 1})).await;
     alice.approve(&ask).await.ok();
-    ended(&ask, "Approved by alice. Expired before it was used.").await;
+    ended(&ask, "Approved by alice. The approval expired unused.").await;
 
     let ask = posted(json!({"editable": true})).await;
     alice.answer(&ask, json!({"decision": "approve", "arguments": {"command": "make check"}})).await.ok();
@@ -145,7 +145,7 @@ async fn a_message_says_how_its_ask_ended_and_loses_its_buttons() {
         let ask = agent.ask(shell("make").plus(json!({"ttl_seconds": ttl}))).await;
         catch_up(&slack, &agent).await;
         if !slack.messages_about(&ask).is_empty() {
-            return ended(&ask, "Expired without an answer.").await;
+            return ended(&ask, "Nobody answered in time, so it has expired.").await;
         }
     }
     panic!("no short-lived ask was posted");

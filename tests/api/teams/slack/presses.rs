@@ -98,7 +98,7 @@ async fn a_late_or_repeated_press_is_told_what_happened() {
     slack.refused(message.press(BOB, "Deny"), "no longer open. Approved by alice.").await;
     assert_eq!(slack.world().too_early, 0);
     agent.cancel(&ask).await.ok();
-    slack.refused(message.press(BOB, "Approve"), "Cancelled by the agent.").await;
+    slack.refused(message.press(BOB, "Approve"), "The agent has cancelled this ask.").await;
     assert_eq!(app.history(&ask.id).await, ["ask.requested", "ask.approved", "ask.expired"]);
 }
 

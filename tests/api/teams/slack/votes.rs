@@ -68,7 +68,13 @@ async fn after_an_edit_only_the_redrawn_message_approves() {
 
     slack.refused(before.press(CAROL, "Approve"), "has been edited").await;
     slack.send(after.press(CAROL, "Approve")).await;
-    assert!(slack.until_shown(&ask, "Approved by bob and carol.").await.text().contains("amount: 90\n"));
+    assert!(
+        slack
+            .until_shown(&ask, "Approved with edits by bob and carol.")
+            .await
+            .text()
+            .contains("amount: 90\n")
+    );
     agent.consume_with(&ask, json!({"action": {"name": "pay", "arguments": {"amount": 90}}})).await.ok();
 }
 
@@ -79,4 +85,30 @@ async fn an_edit_that_is_too_long_takes_the_approve_button_away() {
     slack.until_posted(&ask).await;
     bob.answer(&ask, json!({"decision": "approve", "arguments": {"memo": "x".repeat(4_000)}})).await.ok();
     assert_eq!(slack.until_shown(&ask, "too long").await.buttons(), ["Deny"]);
+}
+
+#[tokio::test]
+async fn an_ask_that_a_grant_approves_says_so_in_the_inboxs_words() {
+    let (slack, _app, agent, alice) = start().await;
+    let (first, second) = (agent.ask(shell("make")).await, agent.ask(shell("make")).await);
+    slack.until_posted(&second).await;
+    alice.answer(&first, json!({"decision": "approve", "grant": {"scope": "always"}})).await.ok();
+    slack.until_shown(&first, "Approved by alice.").await;
+    slack.until_shown(&second, "Approved under a grant given by alice.").await;
+}
+
+#[tokio::test]
+async fn an_ask_that_expires_with_a_vote_says_so_in_the_inboxs_words() {
+    let (slack, _app, agent, [bob, _]) = start_with_policy().await;
+    // An ask that expires before its turn is never posted, so a slow machine needs a longer one.
+    for ttl in [2, 8, 25] {
+        let ask = agent.ask(payment("dan").plus(json!({"ttl_seconds": ttl}))).await;
+        let has_vote = bob.approve(&ask).await.status == 200;
+        catch_up(&slack, &agent).await;
+        if has_vote && !slack.messages_about(&ask).is_empty() {
+            slack.until_shown(&ask, "Too few approved in time, so it has expired.").await;
+            return;
+        }
+    }
+    panic!("no short-lived ask was posted");
 }

@@ -1,0 +1,98 @@
+//! How an ask ended, in the words that the inbox, the terminal and Slack all use.
+
+use super::routing::{join, rule_of};
+use crate::domain::answer::{Decision, Via};
+use crate::domain::ask::{Ask, Cause};
+
+/// The facts of an answer that decide its wording.
+pub(crate) struct Verdict<'a> {
+    pub(crate) decision: Decision,
+    pub(crate) via: Via,
+    pub(crate) by: &'a str,
+    pub(crate) voters: Vec<&'a str>,
+    pub(crate) is_edited: bool,
+    /// Whether it answers questions.
+    pub(crate) has_answers: bool,
+}
+
+impl<'a> Verdict<'a> {
+    /// `None` if the ask has no answer.
+    pub(crate) fn of(ask: &'a Ask) -> Option<Self> {
+        ask.answer.as_ref().map(|answer| Self {
+            decision: answer.decision,
+            via: answer.via,
+            by: &answer.by,
+            voters: ask.approvers(),
+            is_edited: answer.edited_digest.is_some(),
+            has_answers: answer.remarks.answers.is_some(),
+        })
+    }
+
+    /// The words before [`Self::who`], such as "Approved under a grant given by".
+    pub(crate) fn how(&self) -> &'static str {
+        match (self.decision, self.via) {
+            (Decision::Approve, Via::Policy) => "Allowed by the rule",
+            (Decision::Deny, Via::Policy) => "Denied by the rule",
+            (Decision::Deny, _) => "Denied by",
+            (Decision::Approve, Via::Grant) => "Approved under a grant given by",
+            (Decision::Approve, _) if self.is_edited => "Approved with edits by",
+            (Decision::Approve, _) if self.has_answers => "Answered by",
+            (Decision::Approve, _) => "Approved by",
+        }
+    }
+
+    /// The rule, the person, or all of several approvers. A name can hold hidden characters.
+    pub(crate) fn who(&self) -> String {
+        match self.via {
+            Via::Policy => rule_of(self.by).to_owned(),
+            _ if self.is_joint() => join(&self.voters, "and"),
+            _ => self.by.to_owned(),
+        }
+    }
+
+    /// Whether several people approved. The answer's reason is then only the last one's, and is shown with their vote.
+    pub(crate) fn is_joint(&self) -> bool {
+        self.decision == Decision::Approve && self.via == Via::Operator && self.voters.len() > 1
+    }
+}
+
+/// How far an ask had got when it expired.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    Unanswered,
+    Voted,
+    Approved,
+    /// It had no answer, and may have had votes. A stream's `resolved` frame does not say.
+    Pending,
+}
+
+impl Stage {
+    pub(crate) fn of(ask: &Ask) -> Self {
+        match (&ask.answer, ask.votes.is_empty()) {
+            (Some(_), _) => Self::Approved,
+            (None, false) => Self::Voted,
+            (None, true) => Self::Unanswered,
+        }
+    }
+}
+
+/// Why an ask expired, as a sentence.
+pub(crate) fn expiry(cause: Cause, stage: Stage) -> &'static str {
+    match (cause, stage) {
+        (Cause::Deadline, Stage::Unanswered) => "Nobody answered in time, so it has expired.",
+        (Cause::Deadline, Stage::Voted) => "Too few approved in time, so it has expired.",
+        (Cause::Deadline, Stage::Pending) => "It was not approved in time, so it has expired.",
+        (Cause::Deadline, Stage::Approved) => "The approval expired unused.",
+        (Cause::Cancelled, _) => "The agent has cancelled this ask.",
+        (Cause::Revoked, _) => "This ask has been revoked.",
+    }
+}
+
+/// The same in a word, for a badge or a timeline.
+pub(crate) fn expiry_label(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Deadline => "Expired",
+        Cause::Cancelled => "Cancelled",
+        Cause::Revoked => "Revoked",
+    }
+}
