@@ -2521,6 +2521,8 @@ components:
       - grant.erased
       - key.created
       - key.revoked
+      - key.signed_in
+      - key.signed_out
       - webhook.created
       - webhook.replayed
       - webhook.removed

@@ -22,6 +22,8 @@ words! {
         GrantErased = "grant.erased",
         KeyCreated = "key.created",
         KeyRevoked = "key.revoked",
+        KeySignedIn = "key.signed_in",
+        KeySignedOut = "key.signed_out",
         WebhookCreated = "webhook.created",
         WebhookReplayed = "webhook.replayed",
         WebhookRemoved = "webhook.removed",

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::ConnectInfo;
 use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
@@ -66,6 +68,13 @@ async fn converse(
     closing: CancellationToken,
 ) {
     let _ = socket.set_nodelay(true);
+    let (peer, router) = (socket.peer_addr().ok(), TowerToHyperService::new(router));
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        if let Some(peer) = peer {
+            request.extensions_mut().insert(ConnectInfo(peer));
+        }
+        router.call(request)
+    });
     let ended = {
         let mut io = TimeoutStream::new(&mut socket);
         io.set_write_timeout(Some(settings.send_timeout));
@@ -73,7 +82,7 @@ async fn converse(
             .timer(TokioTimer::new())
             .header_read_timeout(settings.header_timeout)
             .max_buf_size(BUFFER_BYTES)
-            .serve_connection(TokioIo::new(Box::pin(io)), TowerToHyperService::new(router));
+            .serve_connection(TokioIo::new(Box::pin(io)), service);
         let mut connection = std::pin::pin!(connection);
         match closing.run_until_cancelled(connection.as_mut()).await {
             Some(ended) => ended,

@@ -4,6 +4,7 @@ use axum::http::{HeaderMap, HeaderName, header};
 
 use crate::domain::key::Secret;
 use crate::http::App;
+use crate::keyring::Proof;
 
 /// With `__Host-`, a browser lets no sibling domain and no plain-HTTP response set it.
 fn name(app: &App) -> String {
@@ -11,15 +12,21 @@ fn name(app: &App) -> String {
     format!("{prefix}askd-{}", hex::encode(&app.logins.installation.as_bytes()[..4]))
 }
 
-/// With two of the name, one was planted from another path or domain, and neither is believed.
-pub(super) fn read(app: &App, headers: &HeaderMap) -> Option<Secret> {
+/// There can be several, since another server on this host can plant one under another path.
+pub(super) fn tokens<'a>(app: &App, headers: &'a HeaderMap) -> impl Iterator<Item = Secret> + use<'a> {
     let start = format!("{}=", name(app));
     // As bytes, since another program on this host may have set a cookie that is not ASCII.
     let cookies =
         headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|b| *b == b';'));
-    let mut ours = cookies.filter_map(|cookie| cookie.trim_ascii().strip_prefix(start.as_bytes()));
-    let token = ours.next().filter(|_| ours.next().is_none())?;
-    str::from_utf8(token).ok().map(Secret::new)
+    cookies
+        .filter_map(move |cookie| cookie.trim_ascii().strip_prefix(start.as_bytes()))
+        .filter_map(|token| str::from_utf8(token).ok().map(Secret::new))
+}
+
+/// The token of the session that began with this proof. Browsers put the cookie with the shortest path last.
+pub(super) fn read(app: &App, headers: &HeaderMap, proof: Option<&str>) -> Option<Secret> {
+    let proof = Proof::parse(proof?)?;
+    tokens(app, headers).filter(|token| proof.matches(token)).last()
 }
 
 /// The header that sets it for so many seconds, or with no token removes it.

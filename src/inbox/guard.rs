@@ -9,14 +9,15 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse as _, Redirect, Response};
 use maud::html;
 
-use super::layout::layout;
+use super::layout::{self, layout};
 use super::{cookie, live, login, text};
-use crate::domain::key::Secret;
 use crate::domain::principal::Caller;
 use crate::http::auth::SignedIn;
 use crate::http::problem::{Code, Problem};
 use crate::http::{App, Shared};
-use crate::keyring::{Logins, Session};
+use crate::keyring::Session;
+
+const PROOF_HEADER: &str = "askd-proof";
 
 const HEADERS: [(&str, &str); 7] = [
     (
@@ -56,9 +57,7 @@ pub(super) async fn protect(State(app): Shared, request: Request, next: Next) ->
 /// For a request that no route takes: a page for a browser that has lost its way, and JSON for any program.
 pub(crate) fn stray(request: &Request, problem: Problem) -> Response {
     let mut response = problem.into_response();
-    let wants_page =
-        header_text(request.headers(), "accept").is_some_and(|types| types.starts_with("text/html"));
-    if !wants_page || request.uri().path().starts_with("/v1/") {
+    if !wants_page(request.headers()) || request.uri().path().starts_with("/v1/") {
         return response;
     }
     show_problem(&mut response, None);
@@ -67,6 +66,11 @@ pub(crate) fn stray(request: &Request, problem: Problem) -> Response {
 
 fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).and_then(|value| value.to_str().ok())
+}
+
+/// True of a browser's navigation, and not of a script's request.
+fn wants_page(headers: &HeaderMap) -> bool {
+    header_text(headers, "accept").is_some_and(|types| types.starts_with("text/html"))
 }
 
 fn with_headers(mut response: Response) -> Response {
@@ -90,36 +94,29 @@ fn is_from_own_page(app: &App, headers: &HeaderMap) -> bool {
     }
 }
 
-pub(super) async fn session_of(app: &App, headers: &HeaderMap) -> Result<Option<Arc<Session>>, Problem> {
-    let Some(token) = cookie::read(app, headers) else { return Ok(None) };
-    Ok(app.logins.resume(&app.callers, &token).await?)
+pub(super) fn proof(headers: &HeaderMap) -> Option<&str> {
+    header_text(headers, PROOF_HEADER)
 }
 
-/// The session, if this request also has its proof and comes from a tab that was opened for it.
-async fn session_for_change(app: &App, headers: &HeaderMap) -> Result<Option<Arc<Session>>, Problem> {
-    let Some((session, token)) = session_of(app, headers).await?.zip(cookie::read(app, headers)) else {
-        return Ok(None);
-    };
-    let Some(proof) = header_text(headers, "askd-proof").map(Secret::new) else {
-        return Err(Problem::new(Code::Forbidden, "A change needs JavaScript, so nothing was done."));
-    };
-    if !Logins::began_with(&token, &proof) {
-        // The cookie is in other hands, or the browser has lost its proof. Signing in again mends both.
-        app.logins.end(&token).await?;
-        return Ok(None);
-    }
-    let is_for_another =
-        header_text(headers, "askd-viewer").is_some_and(|tab| tab != live::viewer(&session.caller));
-    Ok((!is_for_another).then_some(session))
+/// The session, if this request has its cookie and its proof, and is not from a tab that was opened for someone else.
+pub(super) async fn session_of(app: &App, headers: &HeaderMap) -> Result<Option<Arc<Session>>, Problem> {
+    let Some(token) = cookie::read(app, headers, proof(headers)) else { return Ok(None) };
+    let (session, tab) =
+        (app.logins.resume(&app.callers, &token).await?, header_text(headers, "askd-viewer"));
+    Ok(session.filter(|session| tab.is_none_or(|tab| tab == live::viewer(&session.caller))))
+}
+
+/// A navigation can carry a cookie but no proof. It gets the loader, which asks for the same address with both.
+pub(super) fn needs_loader(app: &App, headers: &HeaderMap) -> bool {
+    wants_page(headers) && proof(headers).is_none() && cookie::tokens(app, headers).next().is_some()
 }
 
 pub(super) async fn require_session(State(app): Shared, mut request: Request, next: Next) -> Response {
+    if request.method().is_safe() && needs_loader(&app, request.headers()) {
+        return layout::loader().into_response();
+    }
     let is_page = !is_for_script(&request);
-    let found = match request.method().is_safe() {
-        true => session_of(&app, request.headers()).await,
-        false => session_for_change(&app, request.headers()).await,
-    };
-    let session = match found {
+    let session = match session_of(&app, request.headers()).await {
         Ok(Some(session)) => session,
         Ok(None) if is_page => {
             let wanted = request.uri().path_and_query().filter(|_| request.method().is_safe());

@@ -7,6 +7,8 @@ use crate::domain::principal::{Caller, Right};
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word as _;
 
+pub(super) const NEEDS_SCRIPT: &str = "The inbox needs JavaScript and this site's local storage.";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tab {
     Pending,
@@ -35,13 +37,29 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
                 body data-viewer=(live::viewer(caller)) {
                     a.skip href="#main" { "Skip to the content" }
                     (top_bar(caller, tab))
-                    noscript { p.notice.warn { "Answering, any other change and keeping this page current need JavaScript." } }
                     main #main { (body) }
                     (signs())
                     (help())
                 }
             } @else {
-                body.outside { main #main { (brand()) (body) } }
+                body.outside {
+                    main #main { (brand()) noscript { p.notice.warn { (NEEDS_SCRIPT) } } (body) }
+                }
+            }
+        }
+    }
+}
+
+/// The start of a document, the same for everyone. Its script fetches the page with the proof and writes it here.
+pub(super) fn loader() -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="color-scheme" content="light dark";
+                noscript { (NEEDS_SCRIPT) }
+                script src=(assets::url("loader.js")) {}
             }
         }
     }
@@ -83,7 +101,7 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
                     button #notify type="button" data-do="notify" aria-pressed="false" { "Desktop notifications" }
                     small.hint #notify-hint hidden {}
                     button type="button" data-do="help" { "Keyboard shortcuts" (key("?")) }
-                    form method="post" action="/logout" { button { "Sign out" } }
+                    button type="button" data-do="sign-out" { "Sign out" }
                 }
             }
         }

@@ -24,7 +24,6 @@ pub(super) fn viewer(caller: &Caller) -> String {
 
 #[derive(Serialize)]
 struct Pulse {
-    viewer: String,
     /// By the database's clock, which decides deadlines.
     now_ms: i64,
     heartbeat_ms: u128,
@@ -33,9 +32,5 @@ struct Pulse {
 /// It fails while the database is away, which a stream's heartbeats do not show.
 async fn pulse(State(app): Shared, Overseer(session): Overseer) -> Reply {
     let (_, now) = app.store.head(session.caller.workspace).await?;
-    ok(&Pulse {
-        viewer: viewer(&session.caller),
-        now_ms: now.unix_micros() / 1000,
-        heartbeat_ms: app.feed.heartbeat().as_millis(),
-    })
+    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: app.feed.heartbeat().as_millis() })
 }

@@ -1,5 +1,6 @@
 //! Signing in, with a key or a one-time link, and signing out.
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
@@ -8,13 +9,15 @@ use axum::routing::{get, post};
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::layout::layout;
+use super::failed_sign_ins::FailedSignIn;
+use super::layout::{NEEDS_SCRIPT, layout, loader};
 use super::{Routes, cookie, guard, sign_on};
 use crate::domain::key::{Login, Secret};
 use crate::domain::principal::Right;
 use crate::http::auth::key_of;
 use crate::http::params::Params;
 use crate::http::{App, Reply, Shared};
+use crate::keyring::Proof;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -38,6 +41,9 @@ pub(super) fn destination(next: Option<&str>) -> &str {
 }
 
 async fn show_key_form(State(app): Shared, headers: HeaderMap, params: Params) -> Reply {
+    if guard::needs_loader(&app, &headers) {
+        return Ok(loader().into_response());
+    }
     let next = destination(params.get("next"));
     Ok(match guard::session_of(&app, &headers).await? {
         Some(_) => Redirect::to(next).into_response(),
@@ -47,57 +53,63 @@ async fn show_key_form(State(app): Shared, headers: HeaderMap, params: Params) -
 
 async fn with_key(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
     let form = app.read_form(body).await?;
-    let (secret, next) =
-        (Secret::new(form.get("key").unwrap_or_default().trim()), destination(form.get("next")));
-    match app.callers.by_secret(&secret).await? {
-        None => refuse(&app, next, "This key is unknown, expired or revoked."),
-        Some(session) if !session.caller.may(Right::ReadGrants) => refuse(
-            &app,
-            next,
-            "This is an agent's key. Sign in with an operator's, an auditor's or an admin's.",
-        ),
+    let refuse = |why| refuse(&app, &form, "key", why);
+    let Some(proof) = proof(&form) else { return refuse(NEEDS_SCRIPT) };
+    match app.callers.by_secret(&Secret::new(form.get("key").unwrap_or_default().trim())).await? {
+        None => refuse("This key is unknown, expired or revoked."),
+        Some(session) if !session.caller.may(Right::ReadGrants) => {
+            refuse("This is an agent's key. Sign in with an operator's, an auditor's or an admin's.")
+        }
         Some(session) => {
-            let token = app.logins.begin(key_of(&session)?.id, proof(&form).as_ref()).await?;
-            switch_session(&app, &headers, Some((&token, Login::Session.seconds())), next).await
+            let token = app.logins.begin(key_of(&session)?, &proof).await?;
+            admit(&app, &headers, &form, (&token, Login::Session.seconds()), form.get("next")).await
         }
     }
 }
 
 async fn with_link(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
     let form = app.read_form(body).await?;
+    let refuse = |why| refuse(&app, &form, "link", why);
+    let Some(proof) = proof(&form) else { return refuse(NEEDS_SCRIPT) };
     let link = Secret::new(form.get("token").unwrap_or_default().trim());
-    match app.logins.redeem(&app.callers, &link, proof(&form).as_ref()).await? {
-        Some(token) => switch_session(&app, &headers, Some((&token, Login::Session.seconds())), "/").await,
-        None => {
-            refuse(&app, "/", "That link has been used or has expired. Get a new one, or sign in with a key.")
+    match app.logins.redeem(&app.callers, &link, &proof).await? {
+        Some(token) => {
+            admit(&app, &headers, &form, (&token, Login::Session.seconds()), form.get("next")).await
         }
+        None => refuse("That link has been used or has expired. Get a new one, or sign in with a key."),
     }
 }
 
-/// The script adds it to the form. A session that begins without one can only read.
-fn proof(form: &Params) -> Option<Secret> {
-    form.get("proof").map(Secret::new)
+/// The proof for the new session, which the script adds to the form.
+pub(super) fn proof(form: &Params) -> Option<Proof> {
+    Proof::parse(form.get("proof")?)
+}
+
+/// Gives the browser its new session for so many seconds, and ends the one that it had.
+pub(super) async fn admit(
+    app: &App,
+    headers: &HeaderMap,
+    form: &Params,
+    token: (&Secret, u32),
+    next: Option<&str>,
+) -> Reply {
+    if let Some(previous) = cookie::read(app, headers, form.get("previous_proof")) {
+        app.logins.end(&app.callers, &previous).await?;
+    }
+    Ok((cookie::write(app, Some(token)), Redirect::to(destination(next))).into_response())
 }
 
 async fn sign_out(State(app): Shared, headers: HeaderMap) -> Reply {
-    switch_session(&app, &headers, None, "/login").await
-}
-
-/// Ends the session that the browser had, and gives it the new one, if any, for so many seconds.
-pub(super) async fn switch_session(
-    app: &App,
-    headers: &HeaderMap,
-    token: Option<(&Secret, u32)>,
-    next: &str,
-) -> Reply {
-    if let Some(before) = cookie::read(app, headers) {
-        app.logins.end(&before).await?;
+    if let Some(token) = cookie::read(&app, &headers, guard::proof(&headers)) {
+        app.logins.end(&app.callers, &token).await?;
     }
-    Ok((cookie::write(app, token), Redirect::to(next)).into_response())
+    Ok((cookie::write(&app, None), Redirect::to("/login")).into_response())
 }
 
-fn refuse(app: &App, next: &str, why: &str) -> Reply {
-    Ok((StatusCode::FORBIDDEN, key_form(app, next, Some(why))).into_response())
+fn refuse(app: &App, form: &Params, via: &'static str, why: &str) -> Reply {
+    let failed = Extension(FailedSignIn { via, why: why.to_owned(), subject: None });
+    Ok((StatusCode::FORBIDDEN, failed, key_form(app, destination(form.get("next")), Some(why)))
+        .into_response())
 }
 
 fn key_form(app: &App, next: &str, refusal: Option<&str>) -> Markup {
@@ -108,7 +120,7 @@ fn key_form(app: &App, next: &str, refusal: Option<&str>) -> Markup {
             p.muted { "See what your agents want to do, and answer." }
             @if let Some(refusal) = refusal { p.notice.bad role="alert" { (refusal) } }
             @if has_sign_on { (sign_on::button(next)) }
-            form method="post" action="/login" {
+            form #key-form method="post" action="/login" data-signs-in {
                 input type="hidden" name="next" value=(next);
                 label.field {
                     span { @if has_sign_on { "Or use a key" } @else { "Key" } }
@@ -123,13 +135,13 @@ fn key_form(app: &App, next: &str, refusal: Option<&str>) -> Markup {
     layout("Sign in", None, None, body)
 }
 
-/// The script moves the token from the address into the field. Without it, a person can.
+/// The script moves the token from the address into the field, and adds the page that the person was going to.
 fn link_form() -> Markup {
     let body = html! {
         section.solo {
             h1 { "Sign in to askd" }
             p.muted { "This link works once. Use only your own." }
-            form method="post" action="/login/link" {
+            form #link-form method="post" action="/login/link" data-signs-in {
                 label.field #token-field {
                     span { "The part of the link after #" }
                     input #token type="password" name="token" autocomplete="off" required;

@@ -1,10 +1,11 @@
 //! The web inbox. Its handlers take the API's extractors and run the API's commands; only the way in differs, a
-//! cookie in place of a key. Paths under `/inbox/` are for its script, and are no part of the API.
+//! session in place of a key. Paths under `/inbox/` are for its script, and are no part of the API.
 
 mod accounts;
 mod ask;
 mod assets;
 mod cookie;
+mod failed_sign_ins;
 mod grants;
 mod guard;
 mod history;
@@ -53,7 +54,8 @@ pub(crate) fn router(app: &Arc<App>) -> Routes {
         keys::routes(),
         accounts::routes(),
     ];
-    let public = [login::routes(), sign_on::routes(), assets::routes()];
+    let limit = from_fn_with_state(failed_sign_ins::Limit::new(), failed_sign_ins::limit);
+    let public = [login::routes().merge(sign_on::routes()).route_layer(limit), assets::routes()];
 
     let private = private.into_iter().fold(Routes::new(), Routes::merge);
     let private = private.route_layer(from_fn_with_state(app.clone(), guard::require_session));

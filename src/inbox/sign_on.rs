@@ -3,6 +3,7 @@
 //! The provider's redirect only brings a page, which posts the answer with the browser's proof. So no GET signs anyone
 //! in, and the session's proof is one that the inbox's own origin has read.
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -10,15 +11,14 @@ use axum::response::{IntoResponse as _, Response};
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
-use super::layout::layout;
+use super::failed_sign_ins::FailedSignIn;
+use super::layout::{NEEDS_SCRIPT, layout};
 use super::{Routes, login, text};
-use crate::domain::key::Secret;
 use crate::domain::rules::Refusal;
 use crate::http::params::Params;
 use crate::http::problem::Problem;
 use crate::http::{App, Reply, Shared};
-use crate::keyring::Logins;
-use crate::present;
+use crate::keyring::Proof;
 use crate::sso::{Answer, Attempt, CALLBACK, Failure, SignOn};
 use crate::store::{Parting, SignInRefusal};
 
@@ -32,9 +32,8 @@ fn configured(app: &App) -> Result<&SignOn, Problem> {
     Ok(app.sign_on.as_ref().ok_or(Refusal::NotFound)?)
 }
 
-fn proof(form: &Params) -> Result<Secret, Failure> {
-    let proof = form.get("proof").map(Secret::new).filter(Logins::is_sound);
-    proof.ok_or(Failure::Attempt("Single sign-on needs JavaScript and this site's local storage."))
+fn proof(form: &Params) -> Result<Proof, Failure> {
+    login::proof(form).ok_or(Failure::Attempt(NEEDS_SCRIPT))
 }
 
 /// The button that begins it.
@@ -51,8 +50,9 @@ pub(super) fn button(next: &str) -> Markup {
 async fn begin(State(app): Shared, body: Body) -> Reply {
     let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
     let next = login::destination(form.get("next"));
-    let found =
-        async { sign_on.begin(&Attempt::begin(&proof(&form)?, next), form.get("afresh").is_some()).await };
+    let found = async {
+        sign_on.begin(&Attempt::begin(proof(&form)?.secret(), next), form.get("afresh").is_some()).await
+    };
     let url = match found.await {
         Ok(url) => url,
         Err(failure) => return Ok(refuse(next, &failure)),
@@ -72,12 +72,11 @@ async fn relay(State(app): Shared, params: Params) -> Reply {
     let body = html! {
         section.solo {
             h1 { "Signing in" }
-            form #answer method="post" action=(CALLBACK) {
+            form #answer method="post" action=(CALLBACK) data-signs-in {
                 @for name in ["state", "code", "iss", "error", "error_description"] {
                     @if let Some(value) = params.get(name) { input type="hidden" name=(name) value=(value); }
                 }
             }
-            noscript { p.notice.warn { "Single sign-on needs JavaScript." } }
             p.muted { a href="/login" { "Start again" } }
         }
     };
@@ -86,7 +85,8 @@ async fn relay(State(app): Shared, params: Params) -> Reply {
 
 async fn finish(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
     let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
-    let resume = |proof| Ok((Attempt::resume(&proof, form.get("state").unwrap_or_default())?, proof));
+    let resume =
+        |proof: Proof| Ok((Attempt::resume(proof.secret(), form.get("state").unwrap_or_default())?, proof));
     let (attempt, proof) = match proof(&form).and_then(resume) {
         Ok(resumed) => resumed,
         Err(failure) => return Ok(refuse("/", &failure)),
@@ -101,7 +101,7 @@ async fn finish(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
     let failure = match sign_on.finish(&attempt, answer).await {
         Ok(admission) => match app.logins.sign_on(&admission, &proof).await? {
             Ok(token) => {
-                return login::switch_session(&app, &headers, Some((&token, admission.seconds)), next).await;
+                return login::admit(&app, &headers, &form, (&token, admission.seconds), Some(next)).await;
             }
             Err(refusal) => explain(refusal, &admission.name, admission.subject),
         },
@@ -145,15 +145,13 @@ fn refuse(next: &str, failure: &Failure) -> Response {
         Failure::Declined(why) => (StatusCode::FORBIDDEN, "Not signed in", why.as_str()),
         Failure::Unwelcome { why, .. } => (StatusCode::FORBIDDEN, "No access", why.as_str()),
     };
-    match failure {
+    let (logged, subject) = match failure {
         // These words come through the browser, where anyone can choose them.
-        Failure::Declined(_) => tracing::info!("the provider declined a sign-in"),
-        Failure::Attempt(_) => tracing::info!(why, "refused a sign-in"),
-        Failure::Provider(_) => tracing::warn!(why = %present::visible(why), "single sign-on failed"),
-        Failure::Unwelcome { subject, .. } => {
-            tracing::warn!(subject = %present::visible(subject), why = %present::visible(why), "refused a sign-in");
-        }
-    }
+        Failure::Declined(_) => ("The provider declined.", None),
+        Failure::Unwelcome { subject, .. } => (why, Some(subject.clone())),
+        Failure::Attempt(_) | Failure::Provider(_) => (why, None),
+    };
+    let failed = Extension(FailedSignIn { via: "single sign-on", why: logged.to_owned(), subject });
     let body = html! {
         section.solo {
             h1 { (title) }
@@ -168,5 +166,5 @@ fn refuse(next: &str, failure: &Failure) -> Response {
             p.muted { a href=(login::path(next)) { "Use a key instead" } }
         }
     };
-    (status, layout(title, None, None, body)).into_response()
+    (status, failed, layout(title, None, None, body)).into_response()
 }

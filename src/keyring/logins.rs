@@ -1,8 +1,9 @@
 //! Who a browser is. A session has the rights of the key that began it, and ends with that key. One
 //! from single sign-on has its account's.
 //!
-//! Browsers send a cookie to every port of a host, so it alone may only read. A change needs the *proof* too: a secret
-//! that the browser made, showed when it signed in, and keeps where only the inbox's origin can read it.
+//! Browsers send a cookie to every port of a host, so it is worth nothing alone. Every request needs the *proof* too: a
+//! secret that the browser made for this session, showed when it signed in, and keeps where only the inbox's origin can
+//! read it.
 //!
 //! Every request looks its session up. Only those that are still in use, by a stream, are checked in the background.
 
@@ -17,13 +18,13 @@ use uuid::Uuid;
 use super::{Callers, Session, entropy};
 use crate::domain::account::Admission;
 use crate::domain::digest::Digest;
-use crate::domain::key::{KeyId, Login, Secret};
+use crate::domain::key::{Key, KeyId, Login, Secret};
 use crate::domain::time::Timestamp;
 use crate::periodic::{Again, repeat};
 use crate::store::{Owner, Result, SignInRefusal, Store};
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
-/// A shorter proof could be guessed from its hash, and counts as none.
+/// A shorter proof could be guessed from its hash.
 const MIN_PROOF_BYTES: usize = 32;
 
 struct InUse {
@@ -40,14 +41,32 @@ pub(crate) struct Logins {
     in_use: Mutex<HashMap<Digest, InUse>>,
 }
 
-/// A session's token ends in its proof's hash. With another ending it is another token, which nobody has issued.
-fn new_token(proof: Option<&Secret>) -> Secret {
-    let proof = proof.filter(|proof| Logins::is_sound(proof));
-    Secret::new(hex::encode(entropy()) + &proof.map(ending).unwrap_or_default())
-}
+/// The secret that a browser keeps in its local storage.
+pub(crate) struct Proof(Secret);
 
-fn ending(proof: &Secret) -> String {
-    format!(".{}", hex::encode(proof.hash().0))
+impl Proof {
+    /// `None` if it is too short to be one.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        (text.len() >= MIN_PROOF_BYTES).then(|| Self(Secret::new(text)))
+    }
+
+    pub(crate) fn secret(&self) -> &Secret {
+        &self.0
+    }
+
+    /// Whether the session with this token began with this proof.
+    pub(crate) fn matches(&self, token: &Secret) -> bool {
+        token.expose().ends_with(&self.suffix())
+    }
+
+    /// A session's token ends in its proof's hash. With another ending it is another token, which nobody has issued.
+    fn new_token(&self) -> Secret {
+        Secret::new(hex::encode(entropy()) + &self.suffix())
+    }
+
+    fn suffix(&self) -> String {
+        format!(".{}", hex::encode(self.0.hash().0))
+    }
 }
 
 impl Logins {
@@ -57,33 +76,25 @@ impl Logins {
 
     /// A new link's token, and when it ends.
     pub(crate) async fn issue_link(&self, key: KeyId) -> Result<(Secret, Timestamp)> {
-        let token = new_token(None);
-        let expires_at = self.store.add_login(Login::Link, token.hash(), key).await?;
+        let token = Secret::new(hex::encode(entropy()));
+        let expires_at = self.store.add_link(token.hash(), key).await?;
         Ok((token, expires_at))
     }
 
     /// A new session's token.
-    pub(crate) async fn begin(&self, key: KeyId, proof: Option<&Secret>) -> Result<Secret> {
-        let token = new_token(proof);
-        self.store.add_login(Login::Session, token.hash(), key).await.map(|_| token)
+    pub(crate) async fn begin(&self, key: &Key, proof: &Proof) -> Result<Secret> {
+        let token = proof.new_token();
+        self.store.begin_session(key, token.hash(), None).await.map(|_| token)
     }
 
     /// A new session's token, for someone whom the provider has vouched for.
     pub(crate) async fn sign_on(
         &self,
         admission: &Admission,
-        proof: &Secret,
+        proof: &Proof,
     ) -> Result<std::result::Result<Secret, SignInRefusal>> {
-        let token = new_token(Some(proof));
+        let token = proof.new_token();
         Ok(self.store.sign_in(admission, token.hash()).await?.map(|()| token))
-    }
-
-    pub(crate) fn is_sound(proof: &Secret) -> bool {
-        proof.expose().len() >= MIN_PROOF_BYTES
-    }
-
-    pub(crate) fn began_with(token: &Secret, proof: &Secret) -> bool {
-        token.expose().ends_with(&ending(proof))
     }
 
     /// Uses up a link, and gives a session's token.
@@ -91,16 +102,20 @@ impl Logins {
         &self,
         callers: &Callers,
         link: &Secret,
-        proof: Option<&Secret>,
+        proof: &Proof,
     ) -> Result<Option<Secret>> {
-        let token = new_token(proof);
-        let Some(key) = self.store.redeem_link(link.hash(), token.hash()).await? else { return Ok(None) };
-        Ok(callers.by_id(key).await?.map(|_| token))
+        let Some(Owner::Key(id)) = self.store.owner_of(Login::Link, link.hash()).await? else {
+            return Ok(None);
+        };
+        let of_key = callers.by_id(id).await?;
+        let Some(key) = of_key.as_ref().and_then(|session| session.key.as_ref()) else { return Ok(None) };
+        let token = proof.new_token();
+        Ok(self.store.begin_session(key, token.hash(), Some(link.hash())).await?.then_some(token))
     }
 
     pub(crate) async fn resume(&self, callers: &Callers, token: &Secret) -> Result<Option<Arc<Session>>> {
         let hash = token.hash();
-        let found = match self.store.owner_of_session(hash).await? {
+        let found = match self.store.owner_of(Login::Session, hash).await? {
             None => None,
             Some(Owner::Key(id)) => callers.by_id(id).await?.map(|of_key| {
                 let (key, caller, ended) =
@@ -125,8 +140,9 @@ impl Logins {
         Ok(Some(browser))
     }
 
-    pub(crate) async fn end(&self, token: &Secret) -> Result<()> {
-        self.store.end_session(token.hash()).await?;
+    pub(crate) async fn end(&self, callers: &Callers, token: &Secret) -> Result<()> {
+        let Some(session) = self.resume(callers, token).await? else { return Ok(()) };
+        self.store.end_session(&session.caller, token.hash()).await?;
         self.end_here(token.hash());
         Ok(())
     }

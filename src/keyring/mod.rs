@@ -5,7 +5,7 @@ mod logins;
 mod notary;
 
 pub(crate) use callers::{Callers, Session};
-pub(crate) use logins::Logins;
+pub(crate) use logins::{Logins, Proof};
 pub(crate) use notary::Notary;
 
 /// 32 bytes from the operating system.

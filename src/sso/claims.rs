@@ -45,6 +45,11 @@ impl Claims {
         self.get(claim).is_none() && self.0.iter().any(|source| look_up(source, claim).is_some())
     }
 
+    /// Whether the provider points elsewhere for this claim, as Entra ID does for someone in over 200 groups.
+    pub(super) fn is_distributed(&self, claim: &str) -> bool {
+        self.0.iter().any(|source| source.get("_claim_names").is_some_and(|names| names.get(claim).is_some()))
+    }
+
     /// Whether the provider says that this is an address which it has not verified.
     pub(super) fn is_unverified_email(&self, name: &str) -> bool {
         self.0.iter().any(|source| {

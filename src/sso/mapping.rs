@@ -8,8 +8,11 @@ use crate::domain::json::{Json, excerpt};
 use crate::domain::key::{self, ROOT_NAME};
 use crate::domain::principal::Role;
 
-/// Some providers never send it, so it is named for whoever sets askd up.
-const UNVERIFIED: &str = "the address is not verified, as the provider did not send email_verified as true";
+// These name the way out for whoever sets askd up.
+const UNVERIFIED: &str = "the address is not verified, as the provider did not send email_verified as true. If the \
+    addresses there can be trusted, an admin can have it send that; in Authentik, that takes a scope mapping for email";
+const TOO_MANY_GROUPS: &str = "the provider left its groups out, as Entra ID does for someone in over 200. An admin can \
+    have it send only the groups assigned to the application, or use app roles with ASKD_OIDC_GROUPS_CLAIM=roles";
 
 /// The sets hold values of the groups claim.
 #[derive(serde::Serialize)]
@@ -38,11 +41,12 @@ impl Mapping {
         let Some((role, _)) = role else {
             let claim = excerpt(&self.groups_claim);
             let cause = match claims.get(&self.groups_claim) {
-                Some(_) => format!("no value of its {claim} claim gives a role"),
+                Some(_) => format!("no value of its {claim} claim gives a role. Ask an admin"),
                 None if claims.withholds(&self.groups_claim) => UNVERIFIED.to_owned(),
-                None => format!("the provider sent no {claim} claim for it"),
+                None if claims.is_distributed(&self.groups_claim) => TOO_MANY_GROUPS.to_owned(),
+                None => format!("the provider sent no {claim} claim for it. Ask an admin"),
             };
-            return Err(format!("The account {name} has no access to askd: {cause}. Ask an admin."));
+            return Err(format!("The account {name} has no access to askd: {cause}."));
         };
         let given = self.groups.iter().filter(|(value, _)| values.contains(&value.as_str()));
         let groups: BTreeSet<_> = given.map(|(_, group)| group.clone()).collect();
@@ -52,7 +56,10 @@ impl Mapping {
     fn name(&self, claims: &Claims) -> Result<String, String> {
         let name = claims.get(&self.name_claim).and_then(|name| name.as_str());
         if claims.withholds(&self.name_claim) || name.is_some_and(|name| claims.is_unverified_email(name)) {
-            return Err(format!("Your email address cannot be your name here: {UNVERIFIED}."));
+            return Err(format!(
+                "Your email address cannot be your name here: {UNVERIFIED}. Or they can set ASKD_OIDC_NAME_CLAIM to \
+                 another claim that people cannot edit."
+            ));
         }
         let claim = excerpt(&self.name_claim);
         let name =

@@ -93,7 +93,8 @@ impl SignOn {
 
     /// Where to send the browser. With `afresh`, the provider is told to ask who is there even if it knows.
     pub(crate) async fn begin(&self, attempt: &Attempt, afresh: bool) -> Result<Url, Failure> {
-        let mut url = self.provider.published().await?.authorization.clone();
+        let published = self.provider.published().await?;
+        let mut url = published.authorization.clone();
         let Registration { client_id, scopes, .. } = &self.provider.registration;
         url.query_pairs_mut()
             .append_pair("response_type", "code")
@@ -104,7 +105,7 @@ impl SignOn {
             .append_pair("nonce", &attempt.nonce())
             .append_pair("code_challenge", &attempt.challenge())
             .append_pair("code_challenge_method", "S256")
-            .extend_pairs(afresh.then_some(("prompt", "login")));
+            .extend_pairs(afresh.then_some(("prompt", published.switch_prompt)));
         Ok(url)
     }
 

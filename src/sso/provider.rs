@@ -31,6 +31,8 @@ pub(super) struct Published {
     pub(super) keys: Vec<Jwk>,
     /// Whether it promises `iss` in its answers (RFC 9207).
     pub(super) names_itself: bool,
+    /// The `prompt` that lets a person choose another account.
+    pub(super) switch_prompt: &'static str,
     token: Url,
     user_info: Option<Url>,
     wants_secret_in_body: bool,
@@ -102,6 +104,13 @@ impl Provider {
         let address = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
         let document = self.fetcher.object("discovery document", http.get(address)).await?;
         let named = text(&document, "issuer").unwrap_or_default();
+        if named.contains("{tenantid}") {
+            return Err(Failure::Provider(
+                "ASKD_OIDC_ISSUER is an address that all of Entra ID's tenants share. Put your directory's tenant ID in \
+                 it, as in https://login.microsoftonline.com/TENANT-ID/v2.0."
+                    .to_owned(),
+            ));
+        }
         if named != issuer {
             let named = if named.len() > 300 { excerpt(named) } else { format!("{named:?}") };
             return Err(Failure::Provider(format!(
@@ -127,12 +136,24 @@ impl Provider {
         let wants_secret_in_body = takes("client_secret_post") && !takes("client_secret_basic");
         let names_itself =
             document.get("authorization_response_iss_parameter_supported") == Some(&Value::Bool(true));
+        // Many providers refuse or ignore `select_account`. Google has it in place of `login`, but does not list it.
+        let has_chooser = authorization.host_str() == Some("accounts.google.com")
+            || list(&document, "prompt_values_supported").iter().any(|listed| listed == "select_account");
+        let switch_prompt = if has_chooser { "select_account" } else { "login" };
 
         let set = self.fetcher.object("key set", http.get(endpoint("jwks_uri")?)).await?;
         // A key of a kind that is not known here does not spoil the others.
         let keys =
             list(&set, "keys").iter().filter_map(|key| Jwk::deserialize(key).ok()).take(MAX_KEYS).collect();
-        Ok(Published { authorization, keys, names_itself, token, user_info, wants_secret_in_body })
+        Ok(Published {
+            authorization,
+            keys,
+            names_itself,
+            switch_prompt,
+            token,
+            user_info,
+            wants_secret_in_body,
+        })
     }
 
     /// Trades a code for tokens.

@@ -1,13 +1,19 @@
 //! One-time links and browser sessions. Only their tokens' hashes are kept.
 
+use std::collections::HashSet;
+
 use uuid::Uuid;
 
+use super::change::Change;
 use super::columns::{array, read_digest};
 use super::pool::{Lease, Pool};
 use super::{Result, Store};
 use crate::domain::account::AccountId;
 use crate::domain::digest::Digest;
-use crate::domain::key::{KeyId, Login};
+use crate::domain::event::{EventType, Fact};
+use crate::domain::json::Json;
+use crate::domain::key::{Key, KeyId, Login};
+use crate::domain::principal::Caller;
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 use crate::periodic::Again;
@@ -32,26 +38,29 @@ async fn add(db: &mut Lease, kind: Login, hash: Digest, key: KeyId) -> Result<Ti
     Ok(db.run(|db| query.fetch_one(db)).await?.into())
 }
 
-/// Of several that try at once, one gets the key.
-async fn take(db: &mut Lease, kind: Login, hash: Digest) -> Result<Option<KeyId>> {
-    let query = sqlx::query_scalar!(
-        "DELETE FROM logins WHERE token_hash = $1 AND kind = $2 AND expires_at > clock_timestamp() RETURNING key_id",
+/// Removes a login that has not ended, and says whose it was. Of several that try at once, one gets it.
+async fn take(db: &mut Lease, kind: Login, hash: Digest) -> Result<Option<Owner>> {
+    let query = sqlx::query!(
+        "DELETE FROM logins WHERE token_hash = $1 AND kind = $2 AND expires_at > clock_timestamp()
+         RETURNING key_id, account_id",
         &hash.0,
         kind.as_str(),
     );
-    Ok(db.run(|db| query.fetch_optional(db)).await?.flatten().map(KeyId))
+    Ok(db.run(|db| query.fetch_optional(db)).await?.and_then(|row| owner(row.key_id, row.account_id)))
 }
 
-async fn live_sessions(pool: &Pool, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
+fn owner(key: Option<Uuid>, account: Option<Uuid>) -> Option<Owner> {
+    key.map(KeyId).map(Owner::Key).or(account.map(AccountId).map(Owner::Account))
+}
+
+async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
     let query = sqlx::query!(
         "SELECT token_hash, key_id, account_id FROM logins
-         WHERE token_hash = ANY($1) AND kind = 'session' AND expires_at > clock_timestamp()",
+         WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()",
         array!(hashes, |hash| hash.0) as _,
+        kind.as_str(),
     );
     let rows = pool.lease().await?.run(|db| query.fetch_all(db)).await?;
-    let owner = |key: Option<Uuid>, account: Option<Uuid>| {
-        key.map(KeyId).map(Owner::Key).or(account.map(AccountId).map(Owner::Account))
-    };
     rows.iter().map(|row| Ok((read_digest(&row.token_hash)?, owner(row.key_id, row.account_id)))).collect()
 }
 
@@ -63,46 +72,68 @@ impl Store {
     }
 
     /// Gives the time at which it ends.
-    pub(crate) async fn add_login(&self, kind: Login, hash: Digest, key: KeyId) -> Result<Timestamp> {
+    pub(crate) async fn add_link(&self, hash: Digest, key: KeyId) -> Result<Timestamp> {
         let mut db = self.reads.lease().await?;
         db.begin().await?;
-        let expires_at = add(&mut db, kind, hash, key).await?;
+        let expires_at = add(&mut db, Login::Link, hash, key).await?;
         db.commit().await.map(|()| expires_at)
     }
 
-    /// Trades a link for a session, if the link is still there.
-    pub(crate) async fn redeem_link(&self, link: Digest, session: Digest) -> Result<Option<KeyId>> {
-        let mut db = self.reads.lease().await?;
-        db.begin().await?;
-        let Some(key) = take(&mut db, Login::Link, link).await? else { return Ok(None) };
-        add(&mut db, Login::Session, session, key).await?;
-        db.commit().await.map(|()| Some(key))
+    /// Begins a key's session, and logs that. With `link`, it uses that link up, or returns false if it has gone.
+    pub(crate) async fn begin_session(
+        &self,
+        key: &Key,
+        session: Digest,
+        link: Option<Digest>,
+    ) -> Result<bool> {
+        let mut change = Change::begin(self, &key.holder.workspace_name).await?;
+        if let Some(link) = link
+            && take(&mut change.db, Login::Link, link).await?.is_none()
+        {
+            return Ok(false);
+        }
+        let expires_at = add(&mut change.db, Login::Session, session, key.id).await?;
+        let data = Json::object([
+            ("key_id", Json::string(key.id.0.to_string())),
+            ("name", Json::string(key.holder.name.as_str())),
+            ("via", Json::string(if link.is_some() { "link" } else { "key" })),
+            ("expires_at", Json::string(expires_at.to_string())),
+        ]);
+        let actor = Some(key.holder.name.as_str());
+        change.log.append(Fact { kind: EventType::KeySignedIn, actor, ask_id: None, digest: None, data });
+        change.commit().await.map(|()| true)
     }
 
-    pub(crate) async fn end_session(&self, hash: Digest) -> Result<()> {
-        let mut db = self.reads.lease().await?;
-        db.begin().await?;
-        take(&mut db, Login::Session, hash).await?;
-        db.commit().await
+    /// Ends one of the holder's sessions and logs that, unless it has ended already.
+    pub(crate) async fn end_session(&self, holder: &Caller, session: Digest) -> Result<()> {
+        let mut change = Change::begin(self, &holder.workspace_name).await?;
+        let name = ("name", Json::string(holder.name.as_str()));
+        let (kind, data) = match take(&mut change.db, Login::Session, session).await? {
+            None => return Ok(()),
+            Some(Owner::Key(id)) => {
+                (EventType::KeySignedOut, Json::object([("key_id", Json::string(id.0.to_string())), name]))
+            }
+            Some(Owner::Account(id)) => {
+                let id = ("account_id", Json::string(id.0.to_string()));
+                (EventType::AccountSignedOut, Json::object([id, name, ("one_session", Json::Bool(true))]))
+            }
+        };
+        change.log.append(Fact { kind, actor: Some(&holder.name), ask_id: None, digest: None, data });
+        change.commit().await
     }
 
-    /// Who is behind a session that has not ended. A key may have ended itself.
-    pub(crate) async fn owner_of_session(&self, hash: Digest) -> Result<Option<Owner>> {
-        Ok(live_sessions(&self.reads, &[hash]).await?.pop().and_then(|(_, owner)| owner))
+    /// Who is behind a link or a session that has not ended. A key may have ended itself.
+    pub(crate) async fn owner_of(&self, kind: Login, hash: Digest) -> Result<Option<Owner>> {
+        Ok(live(&self.reads, kind, &[hash]).await?.pop().and_then(|(_, owner)| owner))
     }
 
     /// Those of the sessions that have not ended.
-    pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<Vec<Digest>> {
-        Ok(live_sessions(&self.background, hashes).await?.into_iter().map(|(hash, _)| hash).collect())
+    pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<HashSet<Digest>> {
+        Ok(live(&self.background, Login::Session, hashes).await?.into_iter().map(|(hash, _)| hash).collect())
     }
 
     pub(super) async fn sweep_logins(&self) -> Result<Again> {
-        let query = sqlx::query!(
-            "DELETE FROM logins WHERE token_hash IN (
-                 SELECT token_hash FROM logins WHERE expires_at <= clock_timestamp() LIMIT $1 FOR UPDATE SKIP LOCKED
-             )",
-            SWEEP_STEP,
-        );
+        let query = sqlx::query_file!("src/store/sql/sweep_logins.sql", SWEEP_STEP);
         let mut db = self.background.lease().await?;
         db.begin().await?;
         let removed = db.run(|db| query.execute(db)).await?.rows_affected();

@@ -12,7 +12,7 @@ import {
   sentAnswers,
   shell,
 } from "./support/inbox.js";
-import { askd, assertAccessible, open } from "./support/index.js";
+import { askd, assertAccessible, fetchAs, open } from "./support/index.js";
 
 const action = (name, args, more) => ({ action: { name, arguments: args }, ...more });
 
@@ -112,7 +112,7 @@ test("a 4 MiB ask stays usable, says what is left out, and is there in full as r
     .locator(".answer .warnings")
     .getByRole("link", { name: "Read all" })
     .getAttribute("href");
-  const whole = JSON.parse(await (await page.request.get(raw)).text());
+  const whole = JSON.parse(await (await fetchAs(page, raw)).text());
   assert.equal(whole.action.arguments.command, asks[0].action.arguments.command);
 
   await button(page, "Deny").click();
@@ -320,7 +320,7 @@ test("a link scanner that follows every link with GET and HEAD decides nothing",
   const scripted = ["answer?decision=approve", "edit", "grant?scope=always", "raw", "status"];
   const review = `/inbox/review?decision=approve&ids=${ask.id}`;
   for (const url of [...links, ...scripted.map((path) => `/inbox/asks/${ask.id}/${path}`), review]) {
-    for (const method of ["GET", "HEAD"]) await page.request.fetch(url, { method });
+    for (const method of ["GET", "HEAD"]) await fetchAs(page, url, { method });
   }
   assert.equal((await w.read(ask.id)).state, "pending");
   assert.deepEqual((await askd.api(w.operator, "grants")).items, []);
@@ -336,9 +336,9 @@ test("no part of an ask is shown to another workspace, or beyond a key's filter"
       (part) => `/inbox/asks/${ask.id}${part}`,
     );
     for (const path of [`/asks/${ask.id}`, `/inbox/review?decision=deny&ids=${ask.id}`, ...parts]) {
-      assert.equal((await page.request.get(path)).status(), 404, path);
+      assert.equal((await fetchAs(page, path)).status(), 404, path);
     }
-    assert.doesNotMatch(await (await page.request.get("/inbox/rows")).text(), /secret-command/);
+    assert.doesNotMatch(await (await fetchAs(page, "/inbox/rows")).text(), /secret-command/);
   }
 });
 

@@ -1,4 +1,5 @@
 // This tab's view of the stream.
+import { credentials } from "./proof.js";
 import { Stream } from "./stream.js";
 
 /** @typedef {import("./stream.js").Live} Live */
@@ -64,7 +65,7 @@ function share() {
   };
   /** @param {number} known */
   const ask = (known) => {
-    worker.port.postMessage(known);
+    worker.port.postMessage({ known, credentials: credentials() });
     clearTimeout(timer);
     // The browser may have ended the worker to save memory.
     timer = setTimeout(() => {
@@ -86,7 +87,7 @@ function share() {
 /** Without shared workers, a tab has a stream of its own, but only while it is in view. */
 function goAlone() {
   let isGathering = false;
-  const stream = new Stream(viewer, () => {
+  const stream = new Stream(() => {
     if (isGathering) return;
     isGathering = true;
     setTimeout(() => {

@@ -4,7 +4,7 @@ import { all, around, define, one, run, toast, write } from "./dom.js";
 import { startKeys } from "./keys.js";
 import { goLive, onLive } from "./live.js";
 import { startNotifying } from "./notify.js";
-import { submit } from "./submit.js";
+import { signOut, submit } from "./submit.js";
 
 const LINKS = { connecting: "Connecting", live: "Live", lost: "Disconnected", "signed-out": "Signed out" };
 const { title } = document;
@@ -55,9 +55,15 @@ document.addEventListener("submit", (event) => {
 });
 
 define({
+  "sign-out": signOut,
   help: () => /** @type {HTMLDialogElement} */ (one("#help")).showModal(),
   close: (event) => /** @type {HTMLDialogElement | null} */ (around(event, "dialog"))?.close(),
 });
+
+// The browser may keep this page in memory for Back, and by then the session may have ended. So the page is hidden as
+// it is left, and loaded again if it is shown.
+addEventListener("pagehide", (event) => event.persisted && document.body.toggleAttribute("hidden", true));
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 one("#signed-out a").setAttribute(
   "href",

@@ -26,8 +26,8 @@ export async function call(path, { body, patience = PATIENCE_MS } = {}) {
   let response;
   let text;
   try {
-    const post = body === undefined ? {} : { method: "POST", headers: credentials(), body };
-    response = await fetch(path, { ...post, signal });
+    const method = body === undefined ? "GET" : "POST";
+    response = await fetch(path, { method, headers: credentials(), body, signal });
     text = await response.text();
   } catch {
     throw new Refusal(0, "askd cannot be reached. Try again.");

@@ -1,4 +1,5 @@
 // Follows the stream, and keeps which asks are pending. It keeps none of their text.
+import { readFrames } from "./frames.js";
 import { call, Refusal } from "./server.js";
 
 const KEPT_ENDINGS = 1000;
@@ -63,7 +64,7 @@ export class Stream {
   };
   /** @type {Set<string> | undefined} The snapshot that is arriving. */
   #next;
-  /** @type {EventSource | undefined} */
+  /** @type {AbortController | undefined} Ends the open stream. */
   #source;
   /** @type {number | undefined} For the next attempt, or for giving up on a silent stream. */
   #timer;
@@ -74,15 +75,10 @@ export class Stream {
   #failures = 0;
   #heartbeat = 0;
   #frameDue = 0;
-  #viewer;
   #changed;
 
-  /**
-   * @param {string} viewer
-   * @param {() => void} changed
-   */
-  constructor(viewer, changed) {
-    this.#viewer = viewer;
+  /** @param {() => void} changed */
+  constructor(changed) {
     this.#changed = changed;
   }
 
@@ -106,28 +102,26 @@ export class Stream {
   stop() {
     this.#attempt++;
     clearTimeout(this.#timer);
-    this.#source?.close();
+    this.#source?.abort();
     this.#source = undefined;
   }
 
   async #connect() {
     this.stop();
     if (!(await this.#pulse())) return;
-    const source = new EventSource(`/inbox/stream?${new URLSearchParams({ after: this.#after })}`);
-    for (const name of ["reset", "pending", "resolved", "ready", "heartbeat"]) {
-      source.addEventListener(name, (event) => this.#receive(name, event));
-    }
-    source.onerror = () => this.#retry("lost");
+    const source = new AbortController();
     this.#source = source;
     this.#expectFrame();
+    const path = `/inbox/stream?${new URLSearchParams({ after: this.#after })}`;
+    await readFrames(path, source.signal, (frame) => this.#receive(frame)).catch(() => {});
+    if (!source.signal.aborted) this.#retry("lost");
   }
 
-  /** Checks the session and the database, which an `EventSource` cannot report on, and sets the clock. */
+  /** Checks the session and the database, which heartbeats do not report on, and sets the clock. */
   async #pulse() {
     const attempt = this.#attempt;
     try {
       const pulse = JSON.parse(await call("/inbox/pulse", { patience: PULSE_PATIENCE_MS }));
-      if (pulse.viewer !== this.#viewer) throw new Refusal(401, "Someone else has signed in.");
       this.#clockOffset = pulse.now_ms - performance.now();
       this.#heartbeat = pulse.heartbeat_ms;
       return attempt === this.#attempt;
@@ -170,17 +164,13 @@ export class Stream {
     if (mark) live.votes.set(id, mark);
   }
 
-  /**
-   * @param {string} name
-   * @param {MessageEvent<string>} event
-   */
-  #receive(name, { data, lastEventId }) {
+  /** @param {import("./frames.js").Frame} frame */
+  #receive({ event: name, data = "", id }) {
     this.#expectFrame();
-    // Until its first id, a new connection reports none.
-    this.#after = lastEventId || this.#after;
+    this.#after = id || this.#after;
     const live = this.#live;
     // An id begins with its place in the log.
-    const place = Number.parseInt(lastEventId, 10);
+    const place = Number.parseInt(this.#after, 10);
     if (name === "reset") {
       this.#next = new Set();
       live.votes.clear();
@@ -197,7 +187,7 @@ export class Stream {
       this.#next = undefined;
       this.#failures = 0;
       live.link = "live";
-    } else {
+    } else if (name === "heartbeat") {
       this.#pulse();
     }
     if (this.#next) return;

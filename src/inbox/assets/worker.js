@@ -1,5 +1,6 @@
 // The one stream that all tabs share: over HTTP/1.1 a browser has only six connections to a host. A shared worker
 // outlives any one tab, goes on while one is frozen, and needs no secure context.
+import { setWorkerCredentials } from "./proof.js";
 import { Stream } from "./stream.js";
 
 /** Changes within this time go out together. */
@@ -24,7 +25,7 @@ function replySoon() {
   isGathering = true;
 }
 
-const stream = new Stream(self.name, () => {
+const stream = new Stream(() => {
   version++;
   replySoon();
 });
@@ -32,8 +33,10 @@ setInterval(reply, QUIET_MS);
 
 self.addEventListener("connect", (event) => {
   for (const port of /** @type {MessageEvent} */ (event).ports) {
-    port.onmessage = ({ data: known }) => {
-      if (known === 0) stream.wake();
+    port.onmessage = ({ data: { known, credentials } }) => {
+      const isNewSession = setWorkerCredentials(credentials);
+      if (isNewSession) stream.stop();
+      if (isNewSession || known === 0) stream.wake();
       waiting.add(port);
       if (known !== version) replySoon();
     };

@@ -21,8 +21,8 @@ async fn nothing_changes_for_a_request_from_any_other_page() {
         (format!("/keys/{}/revoke", operator.key["id"].text()), String::new()),
         ("/keys".into(), "name=new&role=admin".into()),
         ("/logout".into(), String::new()),
-        ("/login".into(), format!("key={ROOT_KEY}")),
-        ("/login/link".into(), format!("token={}", link_token(&app.root()).await)),
+        ("/login".into(), format!("key={ROOT_KEY}&proof={PROOF}")),
+        ("/login/link".into(), format!("proof={PROOF}&token={}", link_token(&app.root()).await)),
     ];
     let foreign: [&[(&str, &str)]; 8] = [
         &[],
@@ -61,48 +61,60 @@ async fn nothing_changes_for_a_request_from_any_other_page() {
 }
 
 #[tokio::test]
-async fn the_cookie_alone_changes_nothing_and_a_wrong_proof_ends_its_session() {
+async fn the_cookie_alone_reads_nothing_changes_nothing_and_signs_nobody_out() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
-    let ask = agent.ask(shell("ls")).await;
-    let changes = [
-        (format!("/inbox/asks/{}/answer", ask.id), r#"{"decision": "approve"}"#, 401),
-        (format!("/keys/{}/revoke", operator.key["id"].text()), "", 303),
-        ("/keys".into(), "name=new&role=admin", 303),
-    ];
+    let (ask, browser) = (agent.ask(shell("ls")).await, Browser::sign_in(&app, &app.root()).await);
+    let (random, hash) = browser.token().split_once('.').unwrap();
+    assert!(!browser.cookie.contains(PROOF));
+
+    // Nor can the token be given the ending of another proof.
+    let other = "a-proof-that-whoever-has-the-cookie-made-up";
+    let form = [("key", &*operator.secret), ("proof", other), ("previous_proof", hash)];
+    let own = Browser::from_reply(&app, browser.submit("/login", &form).await);
+    let spliced = format!("{random}.{}", own.token().split_once('.').unwrap().1);
+    let spliced = Browser { cookie: browser.cookie.replace(browser.token(), &spliced), ..browser.clone() };
+
     let events = app.db.count("events").await;
-    for (path, body, signed_out) in &changes {
-        let browser = Browser::sign_in(&app, &app.root()).await;
-        let (random, hash) = browser.token().split_once('.').unwrap();
-        assert!(!browser.cookie.contains(PROOF));
-        browser.post_unproven(path, body).await.expect(403);
-
-        // The token cannot be given the ending of another proof.
-        let other = "a-proof-that-whoever-has-the-cookie-made-up";
-        let form = [("key", &*operator.secret), ("proof", other)];
-        let own = Browser::from_reply(&app, Browser::signed_out(&app).submit("/login", &form).await);
-        let spliced = format!("{random}.{}", own.token().split_once('.').unwrap().1);
-        let spliced =
-            Browser { cookie: browser.cookie.replace(browser.token(), &spliced), ..browser.clone() };
-        spliced.post_unproven(path, body).header("askd-proof", other).await.expect(*signed_out);
-
-        assert!(browser.is_signed_in().await);
-        browser.post_unproven(path, body).header("askd-proof", hash).await.expect(*signed_out);
-        assert!(!browser.is_signed_in().await);
+    let requests = [
+        ("GET", "/".to_owned(), "", 303),
+        ("GET", format!("/asks/{}", ask.id), "", 303),
+        ("GET", format!("/inbox/asks/{}/raw", ask.id), "", 401),
+        ("GET", "/inbox/stream".into(), "", 401),
+        ("POST", format!("/inbox/asks/{}/answer", ask.id), r#"{"decision": "approve"}"#, 401),
+        ("POST", format!("/keys/{}/revoke", operator.key["id"].text()), "", 303),
+        ("POST", "/keys".into(), "name=new&role=admin", 303),
+        ("POST", "/logout".into(), "", 303),
+    ];
+    for (method, path, body, status) in requests {
+        for (holder, proof) in [(&browser, None), (&browser, Some(hash)), (&spliced, Some(other))] {
+            let call = holder.call(method, &path).header("sec-fetch-site", "same-origin").body(body);
+            let call = proof.into_iter().fold(call, |call, proof| call.header("askd-proof", proof));
+            let reply = call.await.expect(status);
+            assert!(reply.header("location").is_none_or(|to| to.starts_with("/login")), "{reply:?}");
+        }
     }
     assert_eq!(app.db.count("events").await, events);
+    assert!(browser.is_signed_in().await);
+
+    let navigate = async |holder: &Browser, path: &str| {
+        html(holder.call("GET", path).header("accept", "text/html").await.expect(200))
+    };
+    let loader = navigate(&browser, &format!("/asks/{}", ask.id)).await;
+    assert!(loader.contains("loader.js") && loader == navigate(&spliced, "/keys").await, "{loader}");
 }
 
 #[tokio::test]
-async fn a_session_that_began_without_a_sound_proof_only_reads() {
+async fn no_session_begins_without_a_sound_proof() {
     let app = TestApp::start().await;
-    for (form, proof) in [("", ""), ("&proof=", ""), ("&proof=short", "short")] {
-        let reply = Browser::signed_out(&app).post("/login", format!("key={ROOT_KEY}{form}")).await;
-        let browser = Browser::from_reply(&app, reply);
-        assert!(browser.is_signed_in().await);
-        browser.post_unproven("/keys", "name=new&role=admin").header("askd-proof", proof).await.expect(303);
+    let link = link_token(&app.root()).await;
+    for (path, form) in [("/login", format!("key={ROOT_KEY}")), ("/login/link", format!("token={link}"))] {
+        for proof in ["", "&proof=", "&proof=short"] {
+            let reply = Browser::signed_out(&app).post(path, format!("{form}{proof}")).await.expect(403);
+            assert_eq!(reply.header("set-cookie"), None);
+        }
     }
-    assert_eq!(app.db.count("keys").await, 1);
+    assert_eq!((app.db.count("logins WHERE kind = 'link'").await, app.db.count("logins").await), (1, 1));
 }
 
 #[tokio::test]
@@ -122,7 +134,7 @@ async fn a_browser_that_strays_gets_a_page_and_a_program_gets_json() {
 async fn under_https_a_plain_http_page_of_the_same_host_is_another_page() {
     let app = TestApp::with(&[("ASKD_PUBLIC_URL", "https://askd.test")]).await;
     let from = |origin| {
-        let call = app.anonymous().call("POST", "/login").body(format!("key={ROOT_KEY}"));
+        let call = app.anonymous().call("POST", "/login").body(format!("key={ROOT_KEY}&proof={PROOF}"));
         call.header("host", "askd.test").header("origin", origin)
     };
     from("http://askd.test").await.expect(403);

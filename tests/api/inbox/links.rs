@@ -22,7 +22,7 @@ async fn a_link_scanner_uses_up_no_link_and_decides_nothing() {
     ];
     for (path, method) in paths.iter().flat_map(|path| [(path, "GET"), (path, "HEAD")]) {
         for browser in [&Browser::signed_out(&app), &signed_in] {
-            let reply = browser.call(method, path).await;
+            let reply = browser.call(method, path).header("askd-proof", PROOF).await;
             assert!([200, 303, 401, 405].contains(&reply.status), "{reply:?}");
             assert!(reply.header("set-cookie").is_none() && !reply.text.contains(&token), "{reply:?}");
         }

@@ -1,5 +1,6 @@
 //! The inbox as a browser's requests reach it. What it looks like is tested in tests/browser.
 
+mod failed_sign_ins;
 mod guard;
 mod links;
 mod pages;
@@ -28,10 +29,11 @@ impl Browser {
     }
 
     async fn sign_in(server: &Server, holder: &Client) -> Self {
-        Self::from_reply(
-            server,
-            Self::signed_out(server).submit("/login", &[("key", &holder.secret), ("proof", PROOF)]).await,
-        )
+        Self::from_reply(server, Self::signed_out(server).offer_key(&holder.secret).await)
+    }
+
+    fn offer_key(&self, key: &str) -> Call {
+        self.submit("/login", &[("key", key), ("proof", PROOF), ("previous_proof", PROOF)])
     }
 
     #[track_caller]
@@ -55,7 +57,7 @@ impl Browser {
     }
 
     fn get(&self, path: &str) -> Call {
-        self.call("GET", path)
+        self.call("GET", path).header("askd-proof", PROOF)
     }
 
     fn post(&self, path: &str, body: impl ToString) -> Call {

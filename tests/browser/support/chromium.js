@@ -15,11 +15,13 @@ function findChromium() {
   return found;
 }
 
-export function launchChromium() {
+/** Options are Playwright's. */
+export function launchChromium(options = {}) {
   return chromium.launch({
     executablePath: findChromium(),
     args: ["--no-proxy-server", `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1`],
     timeout: 180_000,
+    ...options,
   });
 }
 

@@ -26,9 +26,12 @@ after(async () => {
   await askd?.close();
 });
 
-/** A signed-out browser profile. The test fails if a script in it throws, or breaks the content security policy. */
-export async function newContext(t, options = {}) {
-  const context = await browser.newContext({
+/**
+ * A signed-out profile, in the shared browser or the one in `using`. The test fails if a script in it throws, or breaks
+ * the content security policy.
+ */
+export async function newContext(t, { using = browser, ...options } = {}) {
+  const context = await using.newContext({
     baseURL: askd.url,
     viewport: { width: 1280, height: 800 },
     reducedMotion: "reduce",
@@ -60,6 +63,12 @@ export async function open(t, key, { path = "/", ...options } = {}) {
   const page = await (await newContext(t, options)).newPage();
   await signIn(page, key, path);
   return page;
+}
+
+/** A request as the page's own script would send it, with the cookie and the proof. */
+export async function fetchAs(page, url, options = {}) {
+  const proof = await page.evaluate(() => localStorage.getItem("askd.proof"));
+  return page.request.fetch(url, { headers: { "askd-proof": proof }, ...options });
 }
 
 /** Checks the page as it stands with axe-core, in light and in dark. */

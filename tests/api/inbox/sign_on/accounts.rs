@@ -66,18 +66,21 @@ async fn an_admin_ends_all_of_an_accounts_sessions_and_streams_on_every_replica(
 }
 
 #[tokio::test]
-async fn a_session_ends_with_signing_out_a_wrong_proof_or_its_time() {
+async fn a_session_ends_with_signing_out_or_its_time_but_not_with_a_wrong_proof() {
     let mut scene = Scene::start(&[]).await;
     let ask = scene.app.agent("bot").await.ask(shell("ls")).await;
     let (leaving, copied) = (scene.sign_in(ana()).await, scene.sign_in(ana()).await);
     leaving.post("/logout", "").await.expect(303);
     assert!(!leaving.is_signed_in().await && copied.is_signed_in().await);
+    let event = scene.last_event().await;
+    assert_eq!((event["type"].text(), event["actor"].text()), ("account.signed_out", "ana@example.com"));
+    assert_eq!(event["data"]["one_session"], true);
 
     let answer =
         || copied.post_unproven(&format!("/inbox/asks/{}/answer", ask.id), json!({"decision": "approve"}));
-    answer().await.expect(403);
+    answer().await.expect(401);
     answer().header("askd-proof", "the-proof-that-some-other-browser-keeps").await.expect(401);
-    assert!(!copied.is_signed_in().await);
+    assert!(copied.is_signed_in().await);
 
     scene.app.settings = scene.app.settings.with(&[("ASKD_OIDC_SESSION_SECONDS", "1")]);
     scene.app.restart().await;

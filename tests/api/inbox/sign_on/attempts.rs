@@ -109,7 +109,7 @@ async fn the_providers_words_stay_text_and_no_secret_reaches_a_page_or_the_log()
     let session = scene.sign_in(json!({"sub": "id-ana"})).await;
     shown += &json!(scene.app.events().await).to_string();
     shown += &scene.app.terminate().await.stderr;
-    assert!(shown.contains("single sign-on failed"));
+    assert!(shown.contains("a sign-in failed"));
     let secrets = scene.provider.script().secrets.clone();
     for secret in secrets.iter().map(String::as_str).chain(["s3cret", ACCESS_TOKEN, PROOF, session.token()]) {
         assert!(!shown.contains(secret), "{secret} is in {shown}");

@@ -3,6 +3,7 @@
 mod accounts;
 mod attempts;
 mod claims;
+mod hosted;
 mod provider;
 mod settings;
 mod tokens;
