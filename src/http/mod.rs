@@ -2,6 +2,7 @@
 
 pub(crate) mod auth;
 mod body;
+mod hang_up;
 mod observe;
 mod openapi;
 pub(crate) mod params;
@@ -90,7 +91,7 @@ fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
         .allow_origin(origins)
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, last_event_id, observe::REQUEST_ID])
-        .expose_headers([header::RETRY_AFTER, observe::REQUEST_ID])
+        .expose_headers([header::RETRY_AFTER, observe::REQUEST_ID, crate::view::HEARTBEAT_HEADER])
         .max_age(Duration::from_secs(600))
 }
 

@@ -17,6 +17,7 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::hang_up::{self, SharedWriter};
 use crate::periodic::Trouble;
 
 /// Of a request's head, and of what waits to be written to a client.
@@ -76,7 +77,8 @@ async fn converse(
         router.call(request)
     });
     let ended = {
-        let mut io = TimeoutStream::new(&mut socket);
+        let (reader, writer) = socket.split();
+        let mut io = TimeoutStream::new(tokio::io::join(reader, SharedWriter(writer.as_ref())));
         io.set_write_timeout(Some(settings.send_timeout));
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -84,12 +86,20 @@ async fn converse(
             .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(Box::pin(io)), service);
         let mut connection = std::pin::pin!(connection);
-        match closing.run_until_cancelled(connection.as_mut()).await {
-            Some(ended) => ended,
-            None => {
-                connection.as_mut().graceful_shutdown();
-                connection.await
+        let serving = async {
+            match closing.run_until_cancelled(connection.as_mut()).await {
+                Some(ended) => ended,
+                None => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
             }
+        };
+        tokio::select! {
+            // First, so that a request whose client has already gone is not begun.
+            biased;
+            () = hang_up::closed(writer.as_ref()) => return,
+            ended = serving => ended,
         }
     };
     match ended {

@@ -4,6 +4,7 @@ mod event;
 pub(crate) mod schema;
 mod votes;
 
+use axum::http::HeaderName;
 use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
@@ -21,6 +22,9 @@ use crate::public_url::AskUrl;
 pub(crate) use event::EventView;
 pub(crate) use votes::RouteView;
 use votes::{ProposedView, VoteView};
+
+/// On a stream's response: the time between its heartbeats, by which a reader knows how much silence is normal.
+pub(crate) const HEARTBEAT_HEADER: HeaderName = HeaderName::from_static("askd-heartbeat-seconds");
 
 /// What will run.
 #[derive(Serialize, ToSchema)]

@@ -22,7 +22,7 @@ use crate::http::params::{BINDING, NoParams, Params};
 use crate::http::problem::{Code, Problem};
 use crate::http::{App, Reply, Shared, reply, respond};
 use crate::keyring::Session;
-use crate::view::schema;
+use crate::view::{HEARTBEAT_HEADER, schema};
 
 /// Chunks between a stream and its connection. A client that stops reading stalls only its own stream.
 const CHUNKS_AHEAD: usize = 2;
@@ -41,7 +41,7 @@ pub(super) fn routes() -> Routes {
 /// | `pending` | the schema `Ask` | none in a snapshot | add or replace |
 /// | `resolved` | the schema `Resolved` | yes | remove: it is no longer pending |
 /// | `ready` | `{}` | yes | the map is current |
-/// | `heartbeat` | `{}` | yes | every 15 s |
+/// | `heartbeat` | `{}` | yes | every `Askd-Heartbeat-Seconds` |
 ///
 /// With the last id, on any replica, the client gets the deltas that it missed and then `ready`. An id that is
 /// unknown, too old, from another filter or from before a restore gets `reset`.
@@ -53,7 +53,8 @@ pub(super) fn routes() -> Routes {
         ("Last-Event-ID" = Option<String>, Header, nullable = false, description = "The same. It wins over `after`."),
     ),
     responses((status = 200, description = "Frames, until the client leaves, its key ends or the replica stops.",
-        content_type = "text/event-stream", body = Frame))
+        content_type = "text/event-stream", body = Frame,
+        headers(("Askd-Heartbeat-Seconds" = u32, description = "The time between heartbeats: 15 by default."))))
 )]
 async fn stream_asks(State(app): Shared, headers: HeaderMap, params: Result<Params, Problem>) -> Reply {
     let ticket = params.as_ref().ok().and_then(|params| params.get("ticket"));
@@ -79,6 +80,7 @@ pub(crate) fn follow(app: Arc<App>, session: Arc<Session>, headers: &HeaderMap, 
     let resumed = headers.get("last-event-id").filter(|id| !id.is_empty());
     let last_id = resumed.map_or(after.as_deref(), |id| id.to_str().ok());
 
+    let heartbeat_seconds = app.feed.heartbeat().as_secs();
     let (client, mut chunks) = mpsc::channel(CHUNKS_AHEAD);
     let watcher = Watcher::new(app.feed.clone(), session.caller.workspace, filter, last_id, client.clone());
     let stream = async move {
@@ -101,6 +103,7 @@ pub(crate) fn follow(app: Arc<App>, session: Arc<Session>, headers: &HeaderMap, 
         .headers_mut()
         .insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, no-store, no-transform"));
     response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response.headers_mut().insert(HEARTBEAT_HEADER, heartbeat_seconds.into());
     Ok(response)
 }
 

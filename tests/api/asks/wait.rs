@@ -110,6 +110,40 @@ async fn a_waiter_that_has_hung_up_consumes_nothing() {
 }
 
 #[tokio::test]
+async fn a_waiter_that_sent_stray_bytes_and_then_hung_up_consumes_nothing() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let (half, whole) = ("GET /healthz HT", "GET /healthz HTTP/1.1\r\nhost: askd\r\n\r\n");
+    let many = whole.repeat(1000);
+    for (at_once, later) in [("\r\n", ""), ("", "\r\n"), (half, ""), (whole, half), ("\r\n", many.as_str())] {
+        let ask = agent.ask(shell("ls")).await;
+        let (target, body) = (format!("POST {}?{LONG}", ask.path("/consume")), ask.claim().to_string());
+        let mut socket = Socket::begin(&app, &agent, &target, body.len()).await;
+        socket.send(&(body + at_once)).await;
+        app.until_metric("askd_waiters", 1).await;
+        socket.send(later).await;
+        drop(socket);
+        app.until_metric("askd_waiters", 0).await;
+        operator.approve(&ask).await.ok();
+        assert_eq!(agent.consume(&ask).await.ok()["replayed"], false);
+    }
+}
+
+#[tokio::test]
+async fn a_waiter_that_stays_gets_its_receipt_and_then_the_reply_to_a_pipelined_request() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let ask = agent.ask(shell("ls")).await;
+    let target = format!("POST {}?{LONG}", ask.path("/consume"));
+    let mut socket = Socket::request(&app, &agent, &target, &ask.claim().to_string()).await;
+    socket.send("GET /healthz HTTP/1.1\r\nhost: askd\r\nconnection: close\r\n\r\n").await;
+    app.until_metric("askd_waiters", 1).await;
+    operator.approve(&ask).await.ok();
+    let replies = socket.read_to_end().await;
+    assert!(replies.contains("receipt") && replies.matches("200 OK").count() == 2, "{replies}");
+}
+
+#[tokio::test]
 async fn many_waiters_hold_no_database_connection_and_one_of_them_wins() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
