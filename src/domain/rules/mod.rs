@@ -142,7 +142,8 @@ impl Book {
             match machine::consume(&ask, *digest, consumption, self.log.now) {
                 Ok(step) => steps.push((ask, step)),
                 Err(refusal) => {
-                    if matches!(refusal, Refusal::DigestMismatch | Refusal::ActionEdited) {
+                    // `ActionEdited` is no mismatch: it is how an agent that presents its own request learns of an edit.
+                    if refusal == Refusal::DigestMismatch {
                         let data = Json::object([("presented", Json::string(digest.to_string()))]);
                         self.note(EventType::AskMismatch, Some(&caller.name), &ask, data);
                     }

@@ -130,3 +130,20 @@ async fn the_same_edit_again_is_a_replay_and_any_other_answer_is_too_late() {
     assert_eq!(operator.answer(&ask, edit_to("id")).await.conflict("already_decided"), first["ask"]);
     operator.approve(&ask).await.conflict("already_decided");
 }
+
+#[tokio::test]
+async fn learning_of_an_edit_logs_no_mismatch_but_presenting_a_third_action_does() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let ask = agent.ask(shell("rm -rf build").plus(json!({"editable": true}))).await;
+    let waiting = agent.post(&ask.path("/consume?wait=20"), ask.claim()).spawn();
+    app.until_metric("askd_waiters", 1).await;
+    operator.answer(&ask, approve_with(json!({"arguments": {"command": "ls"}}))).await.ok();
+    waiting.await.unwrap().conflict("action_edited");
+    agent.consume(&ask).await.conflict("action_edited");
+    assert_eq!(app.history(&ask.id).await, ["ask.requested", "ask.approved"]);
+
+    let third = ask.claim().plus(json!({"action": {"name": "shell", "arguments": {"command": "id"}}}));
+    agent.post(&ask.path("/consume"), third).await.conflict("digest_mismatch");
+    assert_eq!(app.history(&ask.id).await[2..], ["ask.mismatch"]);
+}
