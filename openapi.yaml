@@ -864,7 +864,7 @@ paths:
         | `pending` | the schema `Ask` | none in a snapshot | add or replace |
         | `resolved` | the schema `Resolved` | yes | remove: it is no longer pending |
         | `ready` | `{}` | yes | the map is current |
-        | `heartbeat` | `{}` | yes | every 15 s |
+        | `heartbeat` | `{}` | yes | every `Askd-Heartbeat-Seconds` |
 
         With the last id, on any replica, the client gets the deltas that it missed and then `ready`. An id that is
         unknown, too old, from another filter or from before a restore gets `reset`.
@@ -907,6 +907,13 @@ paths:
       responses:
         '200':
           description: Frames, until the client leaves, its key ends or the replica stops.
+          headers:
+            Askd-Heartbeat-Seconds:
+              schema:
+                type: integer
+                format: int32
+                minimum: 0
+              description: 'The time between heartbeats: 15 by default.'
           content:
             text/event-stream:
               schema:
@@ -1044,6 +1051,42 @@ paths:
         '503':
           $ref: '#/components/responses/Error503'
   /v1/grants/{id}:
+    get:
+      tags:
+      - grants
+      summary: Read a grant
+      description: For operators, auditors and admins.
+      operationId: read_grant
+      parameters:
+      - name: id
+        in: path
+        description: In any letter case, with or without hyphens.
+        required: true
+        schema:
+          type: string
+          format: uuid
+        example: 0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11
+      responses:
+        '200':
+          description: The grant.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Grant'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
     delete:
       tags:
       - grants
@@ -3286,8 +3329,8 @@ components:
         finding:
           type: string
           description: |-
-            Why an ask deserves a look. The draft allows one that a person denied, that a person approved only after an
-            edit, that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
+            Why an ask deserves a look. The draft allows one that a person denied, that a person edited,
+            that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
             other that no policy had denied. Or one of its rules fails.
           enum:
           - allows_denied

@@ -51,10 +51,8 @@ fn uses(grant: Record<'_>) -> String {
 
 pub(crate) async fn show(client: &Client, typed: &str, json: bool) -> Result<()> {
     let id = listing::resolve(client, "grant", typed, &[(EVERY, ALL_PAGES)]).await?;
-    // The API has no read of one grant.
-    let keep = |grant: Record<'_>| Ok((grant.id()? == id).then(|| grant.0.clone().into_owned()));
-    let found = listing::collect(client, EVERY, ALL_PAGES, keep).await?.into_iter().flatten().next();
-    let found = found.with_context(|| format!("no grant has the id {id}"))?;
+    let body = client.get_patiently(&format!("/v1/grants/{id}")).await?;
+    let found = client::parse(&body)?;
     if json {
         return print_json(&found);
     }

@@ -1,4 +1,4 @@
-//! Listing and revoking grants. They are made by answers.
+//! Reading, listing and revoking grants. They are made by answers.
 
 use axum::extract::State;
 use serde::Serialize;
@@ -23,7 +23,7 @@ use crate::store::{FullGrant, GrantQuery};
 use crate::view::{ActionView, schema};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_grants)).routes(routes!(revoke_grant))
+    Routes::default().routes(routes!(list_grants)).routes(routes!(read_grant, revoke_grant))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -112,6 +112,19 @@ async fn list_grants(State(app): Shared, Overseer(session): Overseer, params: Pa
     };
     let page = app.store.list_grants(session.caller.workspace, &query).await?;
     ok(&GrantPage { items: page.items.iter().map(GrantView::from).collect(), next_cursor: cursor(page.next) })
+}
+
+/// Read a grant
+///
+/// For operators, auditors and admins.
+#[utoipa::path(
+    get, path = "/v1/grants/{id}", tag = "grants", params(ById),
+    responses((status = 200, description = "The grant.", body = GrantView))
+)]
+async fn read_grant(State(app): Shared, Overseer(session): Overseer, _: NoParams, Id(id): Id) -> Reply {
+    let found = app.store.grants(session.caller.workspace, &[GrantId(id)]).await?.pop();
+    let full = found.filter(|full| session.caller.reaches(&full.grant.binding)).ok_or(Refusal::NotFound)?;
+    ok(&GrantView::from(&full))
 }
 
 #[derive(Serialize, ToSchema)]

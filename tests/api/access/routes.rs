@@ -15,7 +15,7 @@ const PUBLIC: [&str; 5] =
     ["GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml", "GET /.well-known/jwks.json"];
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 32] = [
+const GUARDED: [(&str, &[&str], u16, u16); 33] = [
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
@@ -30,6 +30,7 @@ const GUARDED: [(&str, &[&str], u16, u16); 32] = [
     ("GET /v1/stream", &ROLES, 200, 200),
     ("POST /v1/stream/tickets", &ROLES, 201, 201),
     ("GET /v1/grants", PEOPLE, 200, 200),
+    ("GET /v1/grants/{id}", PEOPLE, 200, 404),
     ("DELETE /v1/grants/{id}", DECIDERS, 200, 404),
     ("GET /v1/events", AUDITORS, 200, 200),
     ("GET /v1/checkpoint", AUDITORS, 200, 200),

@@ -108,3 +108,17 @@ async fn a_key_held_to_one_session_can_neither_give_nor_see_a_grant_that_outlast
     assert_eq!(ids(&narrow, "").await, [own.id]);
     narrow.delete(&wide.path()).await.problem(404, "not_found");
 }
+
+#[tokio::test]
+async fn one_grant_is_read_as_it_is_listed_by_a_key_that_sees_it() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let narrow = app.key(json!({"name": "eye", "role": "auditor", "only": {"user": "u-7"}})).await;
+    let ours = Granted::new(&agent, &operator, call("ls"), always()).await;
+    let theirs = Granted::new(&agent, &operator, call_in("ls", "u-8", "s-1"), always()).await;
+    assert_eq!(narrow.get(&ours.path()).await.ok(), ours.read(&operator).await);
+    narrow.get(&theirs.path()).await.problem(404, "not_found");
+    operator.get(&format!("/v1/grants/{}", new_id())).await.problem(404, "not_found");
+    operator.delete(&theirs.path()).await.ok();
+    assert_eq!(operator.get(&theirs.path()).await.ok()["state"], "revoked");
+}
