@@ -29,6 +29,8 @@ pub(super) enum PolicyCommand {
     /// Check a file as `apply` would. It needs no server
     Check(File),
     /// Say what a file's rules would have done with past asks. It changes nothing
+    ///
+    /// It exits with 1 if the rules allow an ask that a person denied, edited or revoked, or if a rule fails on one.
     Test {
         #[command(flatten)]
         file: File,

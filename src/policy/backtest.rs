@@ -10,8 +10,8 @@ use crate::domain::route::{Route, Then};
 use crate::domain::word::words;
 
 words! {
-    /// Why an ask deserves a look. The draft allows one that a person denied, that a person approved only after an
-    /// edit, that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
+    /// Why an ask deserves a look. The draft allows one that a person denied, that a person edited,
+    /// that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
     /// other that no policy had denied. Or one of its rules fails.
     Finding {
         AllowsDenied = "allows_denied",
@@ -21,6 +21,13 @@ words! {
         DeniesApproved = "denies_approved",
         Denies = "denies",
         Fails = "fails",
+    }
+}
+
+impl Finding {
+    /// Whether it makes `askd policy test` fail: the draft overrules a person, or cannot be evaluated.
+    pub(crate) fn fails_test(self) -> bool {
+        matches!(self, Self::AllowsDenied | Self::AllowsEdited | Self::AllowsRevoked | Self::Fails)
     }
 }
 
@@ -99,6 +106,8 @@ fn against_allowing(ask: &Ask) -> Option<Finding> {
         Some((Decision::Deny, Via::Policy, _)) => Some(Finding::AllowsBlocked),
         Some((Decision::Deny, ..)) => Some(Finding::AllowsDenied),
         Some((.., Some(_))) => Some(Finding::AllowsEdited),
+        // An edit that has not had all of its votes.
+        None if ask.proposal.is_some() => Some(Finding::AllowsEdited),
         _ => (ask.cause == Some(Cause::Revoked)).then_some(Finding::AllowsRevoked),
     }
 }

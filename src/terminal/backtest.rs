@@ -1,6 +1,6 @@
 //! `askd policy test`.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 
 use super::line::{Line, Style};
 use super::listing::{self, Filter};
@@ -16,20 +16,36 @@ use crate::present;
 /// Of a finding that lets nothing through. All of the others are shown.
 const MAX_EXAMPLES: usize = 20;
 
+/// Prints the findings, and then fails if any of them is one that [`Finding::fails_test`].
 pub(crate) async fn run(client: &Client, draft: &Rules, filter: &Filter, json: bool) -> Result<()> {
-    if json {
-        let mut items = Vec::new();
-        let keep = |item: Record<'_>| {
-            items.push(item.0.clone().into_owned());
-            Ok(())
-        };
-        let counts = json::to_bytes(&replay(client, draft, filter, keep).await?);
-        return print_json(&Json::object([
-            ("counts", client::parse(&counts)?),
-            ("items", Json::Array(items)),
-        ]));
-    }
+    let failures = if json {
+        print_as_json(client, draft, filter).await?
+    } else {
+        print_report(client, draft, filter).await?
+    };
+    ensure!(
+        failures == 0,
+        "the test failed: on {}, the draft overrules a person or has a rule that fails",
+        present::count(failures, "ask")
+    );
+    Ok(())
+}
 
+/// Returns how many findings fail the test.
+async fn print_as_json(client: &Client, draft: &Rules, filter: &Filter) -> Result<usize> {
+    let (mut items, mut failures) = (Vec::new(), 0);
+    let keep = |item: Record<'_>| {
+        failures += usize::from(item.word::<Finding>("finding")?.fails_test());
+        items.push(item.0.clone().into_owned());
+        Ok(())
+    };
+    let counts = json::to_bytes(&replay(client, draft, filter, keep).await?);
+    print_json(&Json::object([("counts", client::parse(&counts)?), ("items", Json::Array(items))]))?;
+    Ok(failures)
+}
+
+/// Returns how many findings fail the test.
+async fn print_report(client: &Client, draft: &Rules, filter: &Filter) -> Result<usize> {
     let mut groups: Vec<_> = Finding::ALL.iter().map(|finding| (*finding, 0, Vec::new())).collect();
     let keep = |item: Record<'_>| {
         let found: Finding = item.word("finding")?;
@@ -42,6 +58,8 @@ pub(crate) async fn run(client: &Client, draft: &Rules, filter: &Filter, json: b
         Ok(())
     };
     let mut sheet = summary(&replay(client, draft, filter, keep).await?);
+    let failures =
+        groups.iter().filter(|(finding, ..)| finding.fails_test()).map(|(_, count, _)| count).sum();
     for (finding, count, lines) in groups {
         if count == 0 && finding != Finding::AllowsDenied {
             continue;
@@ -56,7 +74,8 @@ pub(crate) async fn run(client: &Client, draft: &Rules, filter: &Filter, json: b
             sheet.line(Line::of(Style::Faint, &more));
         }
     }
-    print(&sheet)
+    print(&sheet)?;
+    Ok(failures)
 }
 
 /// Follows every page, and gives each finding to `keep`.
@@ -90,7 +109,7 @@ fn is_risk(finding: Finding) -> bool {
 fn heading(finding: Finding) -> &'static str {
     match finding {
         Finding::AllowsDenied => "Allowed, although a person denied it",
-        Finding::AllowsEdited => "Allowed, although a person approved it only after an edit",
+        Finding::AllowsEdited => "Allowed, although a person edited it",
         Finding::AllowsRevoked => "Allowed, although a person revoked it",
         Finding::AllowsBlocked => "Allowed, although the policy of the time denied it",
         Finding::DeniesApproved => "Denied, although it was approved",

@@ -65,13 +65,55 @@ async fn test_follows_every_page_and_lists_each_denial_that_would_be_allowed() {
     desk.agent.ask(shell("\u{1b}[2J git push -f")).await;
 
     let auditor = desk.shell_of(&desk.app.member("default", "auditor").await);
-    let report = auditor.run(&["policy", "test", EXAMPLE]).await.success();
+    let report = auditor.run(&["policy", "test", EXAMPLE]).await.stdout;
     assert!(
         report.contains("saved 26 of 1027 prompts") && report.contains("a person denied it: 25"),
         "{report}"
     );
     assert!(denied.iter().all(|ask| report.contains(&ask.id)) && !report.contains('\u{1b}'), "{report}");
-    let json = auditor.run(&["policy", "test", EXAMPLE, "--json"]).await.success();
+    let json = auditor.run(&["policy", "test", EXAMPLE, "--json"]).await.stdout;
     let json: Value = serde_json::from_str(&json).unwrap();
     assert_eq!((&json["counts"]["tested"], json["items"].list().len()), (&json!(1027), 26));
+}
+
+#[tokio::test]
+async fn test_exits_with_1_if_the_draft_overrules_a_person_or_has_a_rule_that_fails() {
+    let desk = Desk::start().await;
+    let admin = desk.shell_of(&desk.app.root());
+    let rule =
+        |when: &str, then: &str| Sandbox::file(format!("[[rules]]\nname = 'r'\nwhen = '{when}'\n{then}"));
+    let is = |command: &str| format!("action.arguments.command == \"{command}\"");
+    let ask = async |command: &str| desk.agent.ask(shell(command).plus(json!({"editable": true}))).await;
+    let edit = json!({"decision": "approve", "arguments": {"command": "ls"}});
+    desk.operator.approve(&ask("approved").await).await.ok();
+    desk.operator.deny(&ask("denied").await).await.ok();
+    desk.operator.answer(&ask("edited").await, &edit).await.ok();
+    desk.operator.revoke(&ask("revoked").await).await.ok();
+    admin.run(&["policy", "apply", &rule("true", "then = 'ask'\napprovals = 2")]).await.success();
+    desk.operator.answer(&ask("proposed").await, &edit).await.ok();
+    admin.run(&["policy", "apply", &rule("true", "then = 'deny'")]).await.success();
+    ask("blocked").await;
+
+    for (when, then, code) in [
+        (is("approved"), "allow", 0),
+        (is("approved"), "deny", 0),
+        (is("blocked"), "allow", 0),
+        (is("denied"), "allow", 1),
+        (is("edited"), "allow", 1),
+        (is("proposed"), "allow", 1),
+        (is("revoked"), "allow", 1),
+        ("action.arguments.amount > 5".into(), "deny", 1),
+    ] {
+        let file = rule(&when, &format!("then = '{then}'"));
+        let (text, json) = (
+            admin.run(&["policy", "test", &file]).await,
+            admin.run(&["policy", "test", &file, "--json"]).await,
+        );
+        assert_eq!([text.status.code(), json.status.code()], [Some(code); 2], "{when}: {text:?}");
+        assert!(
+            text.stdout.contains("Of 6 asks") && text.stderr.contains("test failed") == (code == 1),
+            "{text:?}"
+        );
+        assert_eq!(serde_json::from_str::<Value>(&json.stdout).unwrap()["counts"]["tested"], 6);
+    }
 }
