@@ -1,6 +1,6 @@
 // Follows askd's stream with EventSource, and resumes it after any break.
 
-/** Three heartbeats, at askd's default pace. */
+/** Three heartbeats, at askd's default pace. EventSource shows no headers, so raise this with ASKD_HEARTBEAT_SECONDS. */
 const SILENCE_MILLIS = 45_000;
 
 /** Thrown by `getTicket` when trying again cannot help. */

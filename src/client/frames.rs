@@ -8,9 +8,12 @@ use reqwest::Response;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Failure, MAX_BODY_BYTES, NOT_ASKD};
+use crate::view::HEARTBEAT_HEADER;
 
-/// Four heartbeats, by default.
-const MAX_SILENCE: Duration = Duration::from_secs(60);
+/// A stream that misses this many is taken to be broken.
+const MISSED_HEARTBEATS: u32 = 4;
+/// Assumed if the response does not say.
+const DEFAULT_HEARTBEAT_SECONDS: u32 = 15;
 
 #[derive(Debug, Default)]
 pub(crate) struct Frame {
@@ -26,12 +29,17 @@ pub(crate) struct Frames {
     searched: usize,
     partial: Frame,
     heard_at: Instant,
+    max_silence: Duration,
 }
 
 impl Frames {
     pub(super) fn new(response: Response) -> Self {
         let (unread, partial) = Default::default();
-        Self { response, unread, searched: 0, partial, heard_at: Instant::now() }
+        let announced =
+            response.headers().get(HEARTBEAT_HEADER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let seconds = announced.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_HEARTBEAT_SECONDS);
+        let max_silence = Duration::from_secs(seconds.into()) * MISSED_HEARTBEATS;
+        Self { response, unread, searched: 0, partial, heard_at: Instant::now(), max_silence }
     }
 
     /// `None` once the server has closed the stream. Dropping this future loses nothing.
@@ -48,7 +56,7 @@ impl Frames {
             if self.unread.len() + self.partial.data.len() > MAX_BODY_BYTES {
                 return Err(Failure::TooLarge.into());
             }
-            let chunk = timeout_at(self.heard_at + MAX_SILENCE, self.response.chunk()).await;
+            let chunk = timeout_at(self.heard_at + self.max_silence, self.response.chunk()).await;
             let Some(chunk) = chunk.map_err(|_| Failure::Silent)?.map_err(Failure::from)? else {
                 return Ok(None);
             };

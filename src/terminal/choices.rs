@@ -49,6 +49,7 @@ pub(super) fn prompt(question: &Question) -> &'static str {
 pub(super) fn from_typing(question: &Question, typed: &str) -> Result<Vec<String>> {
     let typed = typed.trim();
     ensure!(!typed.is_empty(), "This question needs an answer.");
+    let count = question.options.len();
     let label = |word| numbered(&question.options, word).map(|option| option.label.clone());
     let words = typed.split([',', ' ']).filter(|word| !word.is_empty());
     match words.map(label).collect::<Option<Vec<_>>>().filter(|labels| !labels.is_empty()) {
@@ -57,9 +58,18 @@ pub(super) fn from_typing(question: &Question, typed: &str) -> Result<Vec<String
             bail!("Give each number once.")
         }
         Some(labels) => Ok(labels),
-        None if question.allow_other => Ok(vec![typed.to_owned()]),
-        None => bail!("Choose from 1 to {}.", question.options.len()),
+        None if !question.allow_other => bail!("Choose from 1 to {count}."),
+        None if count == 0 || !is_numeric(typed) => Ok(vec![typed.to_owned()]),
+        None => match typed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(own) => Ok(vec![own.to_owned()]),
+            None => bail!("Choose from 1 to {count}, or put a number of your own in \"quotes\"."),
+        },
     }
+}
+
+/// Whether it has digits and no letters, and so was probably meant as the numbers of options.
+fn is_numeric(typed: &str) -> bool {
+    typed.chars().any(char::is_numeric) && !typed.chars().any(char::is_alphabetic)
 }
 
 /// The item that is shown with this number.

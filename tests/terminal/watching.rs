@@ -157,6 +157,46 @@ async fn keys_grant_edit_answer_questions_and_choose_a_mode() {
 }
 
 #[tokio::test]
+async fn an_option_number_that_does_not_exist_is_asked_again_unless_it_is_in_quotes() {
+    let desk = Desk::start().await;
+    let question = |header: &str| {
+        json!({"header": header, "question": format!("How many {header}?"), "multi_select": true,
+            "allow_other": true, "options": [{"label": "Few"}, {"label": "Many"}]})
+    };
+    let questions = ["cores", "disks", "hosts", "users"].map(question);
+    let action = json!({"name": "ask_user", "arguments": {"questions": questions}});
+    let ask = desk.agent.ask(json!({"kind": "question", "action": action})).await;
+    let watch = desk.at_terminal(&[], &["watch"]);
+    offers(&watch, &ask).await;
+    watch.press("a");
+    for (header, wrong, right) in
+        [("cores", "3", "2"), ("disks", "1,9", "1"), ("hosts", "0", "\"12\""), ("users", "-1", "7 or so")]
+    {
+        let asked = format!("How many {header}?");
+        watch.sees(&[&asked]).await;
+        watch.press(&format!("{wrong}\r"));
+        watch.sees(&[&asked, "Choose from 1 to 2"]).await;
+        watch.press(&format!("{}{right}\r", "\x7f".repeat(wrong.len())));
+    }
+    let answer = answer_to(&desk, &ask).await;
+    let chosen: Vec<_> = answer["answers"].list().iter().map(|it| it["selected"][0].text()).collect();
+    assert_eq!(chosen, ["Many", "Few", "12", "7 or so"]);
+}
+
+#[tokio::test]
+async fn how_long_a_stream_may_be_silent_follows_the_servers_heartbeat() {
+    let mut app = TestApp::with(&[("ASKD_HEARTBEAT_SECONDS", "1")]).await;
+    let operator = app.operator("ops").await;
+    assert_eq!(operator.watch("").await.headers()["askd-heartbeat-seconds"], "1");
+    let shell = Settings::new("").with(&[("ASKD_URL", &app.url()), ("ASKD_KEY", &operator.secret)]);
+    let log = shell.spawn(&["watch"]);
+    eventually("it is watching", async || log.stderr().contains("Watching")).await;
+    app.process.signal(Signal::SIGSTOP);
+    eventually("it gives the stream up", async || log.stderr().contains("Disconnected")).await;
+    app.process.signal(Signal::SIGCONT);
+}
+
+#[tokio::test]
 async fn it_says_when_it_is_disconnected_and_catches_up_by_itself() {
     let mut desk = Desk::start().await;
     let first = desk.agent.ask(shell("one")).await;
