@@ -121,8 +121,13 @@ impl fmt::Display for Refusal {
         match self {
             Self::Denied { by, reason: Some(reason) } => write!(f, "denied by {by}: {reason}"),
             Self::Denied { by, reason: None } => write!(f, "denied by {by}"),
-            Self::Expired { cause } if cause == "deadline" => f.write_str("the ask expired at its deadline"),
-            Self::Expired { cause } => write!(f, "the ask was {cause}"),
+            Self::Expired { cause } => match cause.as_str() {
+                "deadline" => f.write_str("the ask expired at its deadline"),
+                "cancelled" | "revoked" => write!(f, "the ask was {cause}"),
+                "restored" => f.write_str("the ask expired when askd's database was restored"),
+                "suspended" => f.write_str("the ask was ended by a suspension"),
+                _ => write!(f, "the ask expired ({cause})"),
+            },
             Self::GaveUp => f.write_str("stopped waiting for an answer"),
             Self::Unreachable(error) => write!(f, "askd is unreachable: {error:#}"),
             Self::Failed(error) => write!(f, "could not ask: {error:#}"),

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::io::IsTerminal as _;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 
-use super::server::{DEFAULT_URL, Server};
+use super::server::{self, DEFAULT_URL, Server};
 use super::{binding, duration, say};
 use crate::agent::Agent;
+use crate::client::Client;
 use crate::domain::json::excerpt;
 use crate::gate::hook::{self, Event};
 use crate::gate::{Terms, mcp, run};
@@ -75,14 +76,16 @@ impl Asking {
                 bail!("--binding gives {} twice", excerpt(key));
             }
         }
-        let agent = Agent::new(self.server.client("an agent's")?);
+        // A model may read this error, so it does not say where keys come from.
+        let key = server::key().context("no key was given; set ASKD_KEY to an agent's key")?;
+        let agent = Agent::new(Client::new(&self.server.url, Some(key))?);
         Ok(Terms { agent, ttl_seconds: self.ttl, binding: self.binding.clone() })
     }
 
     /// The flags that give these settings again, but for the key.
     fn flags(&self) -> Result<Vec<String>> {
         // It refuses an address that holds a secret.
-        crate::client::Client::new(&self.server.url, None)?;
+        Client::new(&self.server.url, None)?;
         let url = (self.server.url != DEFAULT_URL).then(|| ("--url", self.server.url.clone()));
         let ttl = self.ttl.map(|seconds| ("--ttl", format!("{seconds}s")));
         let binding = self.binding.iter().map(|(key, value)| ("--binding", format!("{key}={value}")));

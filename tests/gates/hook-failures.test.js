@@ -48,6 +48,17 @@ for (const event of EVENTS) {
   });
 }
 
+test("no gate tells a model how to get a key", async (t) => {
+  const w = await workspace();
+  for (const argv of [HOOK, ["askd", "run", "true"], ["askd", "mcp", "true"]]) {
+    for (const ASKD_KEY of [undefined, " ", ...(argv[1] === "mcp" ? [] : ["wrong", w.operator])]) {
+      const { stdout, stderr } = await hook(t, { ...w.env, ASKD_KEY }, ls("PreToolUse"), argv).ended;
+      assert.match(stderr, /key/);
+      assert.doesNotMatch(stdout + stderr, /root|askd keys|login-link/);
+    }
+  }
+});
+
 test("a call over askd's size limit is a deny that says so", async (t) => {
   const w = await workspace();
   const input = { ...ls("PreToolUse"), tool_input: { command: "x".repeat(5 << 20) } };

@@ -5,8 +5,10 @@ import { askd, example, start, workspace } from "./support.js";
 
 for (const event of EVENTS) {
   const bash = (input, more) => eventOf(event, "Bash", input, more);
+  /** What an allow says of input that was not edited. `PermissionRequest` would check any input again. */
+  const unedited = (input) => (event === "PreToolUse" ? input : undefined);
 
-  test(`${event}: an approved call is allowed with the input that was consumed`, async (t) => {
+  test(`${event}: an approved call is allowed as it was consumed`, async (t) => {
     const w = await workspace();
     const input = bash({ command: "rm -rf build", timeout: 5000, description: "Delete the build folder" });
     const run = hook(t, w.env, input, [...HOOK, "--binding", "user=u-7"]);
@@ -16,7 +18,7 @@ for (const event of EVENTS) {
     assert.deepEqual(ask.binding, { session: "s-1", cwd: "/srv/app", user: "u-7", call });
     assert.deepEqual([ask.title, ask.ttl_seconds, run.stdout], ["Delete the build folder", 540, ""]);
     await w.approve(ask.id);
-    assert.deepEqual(await run.allows(event), input.tool_input);
+    assert.deepEqual(await run.allows(event), unedited(input.tool_input));
     assert.equal((await w.read(ask.id)).state, "consumed");
     assert.ok(run.stderr.includes(ask.url));
   });
@@ -41,6 +43,7 @@ for (const event of EVENTS) {
     );
     await run.allows(event);
     assert.ok(run.stdout.includes(`"updatedInput":${edit}`), run.stdout);
+    assert.ok(!JSON.stringify(await askd.api(w.admin, "events")).includes("ask.mismatch"));
   });
 
   for (const scope of ["session", "always"]) {
@@ -51,7 +54,7 @@ for (const event of EVENTS) {
       await first.allows(event);
 
       const again = { command: "ls -la", description: "Show the folder" };
-      assert.deepEqual(await hook(t, w.env, bash(again)).allows(event), again);
+      assert.deepEqual(await hook(t, w.env, bash(again)).allows(event), unedited(again));
       const inAnotherSession = bash(again, { session_id: "s-2" });
       if (scope === "always") await hook(t, w.env, inAnotherSession).allows(event);
       for (const other of [
@@ -66,6 +69,15 @@ for (const event of EVENTS) {
       }
     });
   }
+
+  test(`${event}: an approved plan is allowed with its input, which alone closes its dialog`, async (t) => {
+    const w = await workspace();
+    for (const input of [{ plan: "1. Back up", planFilePath: "/plans/a.md" }, {}]) {
+      const run = hook(t, w.env, eventOf(event, "ExitPlanMode", input));
+      await w.approve((await w.next()).id);
+      assert.deepEqual(await run.allows(event), input);
+    }
+  });
 
   test(`${event}: questions are put as questions, and the person's answers replace the model's`, async (t) => {
     const w = await workspace();
@@ -127,6 +139,17 @@ test("a plan is put as a plan, and input that was not shown is dropped", async (
   });
 });
 
+test("PreToolUse: an edited plan is a deny that gives the model the edit, since the host would keep the original", async (t) => {
+  const w = await workspace();
+  for (const input of [{ plan: "1. Drop the column", planFilePath: "/plans/a.md" }, {}]) {
+    const run = hook(t, w.env, eventOf("PreToolUse", "ExitPlanMode", input));
+    const { id } = await w.next();
+    await w.approve(id, { arguments: { plan: "1. Back up\n2. Drop it" } });
+    await run.denies("PreToolUse", /not approved, because ops edited it.*\n\n1\. Back up\n2\. Drop it$/);
+    assert.equal((await w.read(id)).outcome.status, "failed");
+  }
+});
+
 test("parallel equal calls are decided one by one", async (t) => {
   const w = await workspace();
   const inputs = [1, 2].map(() => eventOf("PreToolUse", "Bash", { command: "make" }));
@@ -148,7 +171,7 @@ test("the example's settings are the printed ones, and their command answers a p
   const input = { file_path: "/srv/app/a.txt", old_string: "a", new_string: "b" };
   const run = hook(t, w.env, eventOf("PermissionRequest", "Edit", input), ["sh", "-c", command]);
   await w.approve((await w.next()).id);
-  assert.deepEqual(await run.allows("PermissionRequest"), input);
+  assert.equal(await run.allows("PermissionRequest"), undefined);
 });
 
 test("printed settings carry the flags but not the key, and outlast the ask", async (t) => {

@@ -1,6 +1,7 @@
 // The gate's lines, byte for byte. The server is `cat`, so whatever reaches it comes back.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { isJSONRPCErrorResponse } from "@modelcontextprotocol/client";
 import { askd, eventually, start, workspace } from "./support.js";
 
 const message = (members) => JSON.stringify({ jsonrpc: "2.0", ...members });
@@ -60,34 +61,75 @@ test("a line that a server could read differently is answered with an error, and
   const run = gate(t, w);
   const hidden = call(9);
   for (const [line, id, cause] of [
-    ["not JSON", null, /expected/],
-    [`[${hidden}]`, null, /one object/],
-    [`${message({ id: 1, method: "ping" })}${hidden}`, null, /end of the document/],
+    ["not JSON", undefined, /expected/],
+    [`[${hidden}]`, undefined, /one object/],
+    [`${message({ id: 1, method: "ping" })}${hidden}`, undefined, /end of the document/],
     [`{"id":1,"method":"ping","params":{"a":\r${hidden}\r}}`, 1, /carriage return/],
-    ['{"id":1,"method":"ping","method":"tools/call"}', null, /duplicate key/],
+    ['{"id":1,"method":"ping","method":"tools/call"}', undefined, /duplicate key/],
     ['{"id":1,"method":"tools/call","params":{"name":"free","n\\u0061me":"pay"}}', 1, /duplicate key/],
     ['{"id":1,"method":"tools/call","params":{"name":"pay","arguments":{"a":1,"a":2}}}', 1, /duplicate key/],
-    [Buffer.from('{"method":"tools/\xffcall"}', "latin1"), null, /UTF-8/],
-    [message({ id: 1, Method: "tools/call" }), null, /"Method"/],
+    [Buffer.from('{"id":1,"method":"tools/\xffcall"}', "latin1"), 1, /UTF-8/],
+    [message({ id: 1, Method: "tools/call" }), undefined, /"Method"/],
     [message({ id: 1, method: "tools/call", params: { name: "free" }, paramſ: {} }), 1, /not known/],
     [message({ id: 1, method: "Tools/Call" }), 1, /for tools\/call/],
     [message({ id: 1, method: "tools/call\0" }), 1, /visible ASCII/],
     [message({ id: 1, method: ["tools/call"] }), 1, /visible ASCII/],
-    [call(undefined), null, /id/],
-    [call(null, { name: "free" }), null, /id/],
+    [call({}), undefined, /id/],
+    [call(1.5), undefined, /id/],
+    ['[1,"ping"]', undefined, /one object/],
+    [call(null, { name: "free" }), undefined, /id/],
     [call(1, { name: "free", Name: "pay" }), 1, /"Name"/],
     [call(1, { Arguments: {} }), 1, /"Arguments"/],
     [call(1, { name: ["free"] }), 1, /name/],
     [call(1, { arguments: "{}" }), 1, /must be an object/],
     [message({ id: 1, method: "tools/call", params: ["pay", {}] }), 1, /one object/],
-    [`${" ".repeat(33 << 20)}${hidden}`, null, /is over/],
+    [`${" ".repeat(33 << 20)}${hidden}`, undefined, /is over/],
   ]) {
     const reply = JSON.parse(await run.exchange(line));
     assert.equal(reply.id, id, String(cause));
     assert.match(reply.error.message, cause);
+    assert.ok(isJSONRPCErrorResponse(reply), String(cause));
   }
   await run.isQuiet();
   assert.deepEqual(await w.list(), []);
+});
+
+test("a notification that is refused gets no reply, and goes no further", async (t) => {
+  const w = await workspace();
+  const run = gate(t, w);
+  run.send(call(undefined));
+  run.send(message({ method: "notifications/initialized", Params: {} }));
+  run.send('{"method":"notifications/progress","params":{"a":1,"a":2}}');
+  await run.isQuiet();
+  await eventually("three lines in the log", () => run.stderr.match(/dropped a message/g)?.length === 3);
+  assert.deepEqual(await w.list(), []);
+});
+
+test("a call that goes on as a task has the task's outcome", async (t) => {
+  const w = await workspace();
+  const run = gate(t, w);
+  const related = (taskId) => ({
+    _meta: { "io.modelcontextprotocol/related-task": { taskId } },
+    content: [],
+  });
+  for (const [taskId, last, status] of [
+    ["a", { taskId: "a", status: "completed" }, "succeeded"],
+    ["b", { taskId: "b", status: "failed" }, "failed"],
+    ["c", { taskId: "c", status: "completed", result: { isError: true } }, "failed"],
+    ["d", related("d"), "succeeded"],
+    ["e", { ...related("e"), isError: true }, "failed"],
+  ]) {
+    run.send(call(1, { task: {} }));
+    const { id } = await w.next();
+    await w.approve(id);
+    await run.next();
+    // Echoed, these are the server's responses.
+    await run.exchange(message({ id: 1, result: { task: { taskId, status: "working" } } }));
+    for (const result of [{ taskId, status: "working" }, { taskId: "other", status: "cancelled" }, last]) {
+      await run.exchange(message({ id: 2, result }));
+    }
+    assert.equal((await w.until(id, "outcome")).status, status, taskId);
+  }
 });
 
 test("a call is held however it is spelt, and --pass takes only the exact name", async (t) => {
@@ -159,14 +201,15 @@ test("no other request can share a call's id, and so have its input_required tak
   assert.equal((await w.list()).length, 1);
 });
 
-test("a response that askd's own parser would refuse still frees its call's id", async (t) => {
+test("a response that askd's own parser would refuse still frees its call's id, and is its outcome", async (t) => {
   const w = await workspace();
   const response = '{"id":1,"result":{"text":"\\ud800"}}';
   const run = gate(t, w, ["sh", "-c", 'while read -r _; do printf "%s\\n" "$0"; done', response]);
   for (let round = 0; round < 2; round++) {
     run.send(call(1));
-    await w.approve((await w.next()).id);
+    const { id } = await w.approve((await w.next()).id);
     assert.equal(await run.next(), response);
+    assert.equal((await w.until(id, "outcome")).status, "succeeded");
   }
 });
 

@@ -23,6 +23,7 @@ use tool_call::ToolCall;
 use super::signals::Signals;
 use super::{Terms, describe, tell};
 use crate::agent::{Refusal, Request};
+use crate::domain::ask::OutcomeStatus;
 
 /// With [`HOST_MARGIN_SECONDS`], it makes the host's default timeout.
 const DEFAULT_TTL_SECONDS: u32 = 540;
@@ -32,6 +33,7 @@ const HOST_MARGIN_SECONDS: u32 = 60;
 const OWN_MARGIN: Duration = Duration::from_secs(5);
 const INPUT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_INPUT_BYTES: u64 = 32 << 20;
+const NOT_APPLIED: &str = "Not run: Claude Code cannot take this answer, so the call was denied.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
 #[value(rename_all = "verbatim")]
@@ -67,7 +69,7 @@ async fn decide(terms: Result<Terms>, event: &mut Option<Event>) -> Result<Decis
         input = read_input() => input?,
         caught = signals.next() => bail!("the hook got {}", caught.signal),
     };
-    *event = Some(read_event(&input)?);
+    let event = *event.insert(read_event(&input)?);
     let terms = terms?;
     let (call, request) = ToolCall::read(&input)?;
     let request = terms.apply(Request { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
@@ -80,13 +82,18 @@ async fn decide(terms: Result<Terms>, event: &mut Option<Event>) -> Result<Decis
             caught = signals.next() => format!("the hook got {}", caught.signal),
         };
     };
-    Ok(match terms.agent.ask(&request, give_up, |notice| tell(describe(&notice))).await {
-        Ok(approval) => {
-            Decision::Allow { input: call.input_to_run(&approval)?, by: approval.by, edited: approval.edited }
-        }
-        Err(Refusal::GaveUp) => Decision::Deny(why),
-        Err(refusal) => Decision::Deny(refusal.to_string()),
-    })
+    let approval = match terms.agent.ask(&request, give_up, |notice| tell(describe(&notice))).await {
+        Ok(approval) => approval,
+        Err(Refusal::GaveUp) => return Ok(Decision::Deny(why)),
+        Err(refusal) => return Ok(Decision::Deny(refusal.to_string())),
+    };
+    let decision = call.allow(event, &approval);
+    if decision.is_err()
+        && let Err(error) = terms.agent.report(approval.id, OutcomeStatus::Failed, Some(NOT_APPLIED)).await
+    {
+        tell(format!("could not report the outcome: {error:#}"));
+    }
+    decision
 }
 
 async fn read_input() -> Result<Vec<u8>> {

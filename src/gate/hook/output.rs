@@ -13,7 +13,12 @@ const BLOCK: u8 = 2;
 const EDITED: &str = "A person who approved this call edited it first. Its input is now";
 
 pub(super) enum Decision {
-    Allow { input: Json<'static>, by: String, edited: bool },
+    /// Without an `input`, the call runs with its own.
+    Allow {
+        input: Option<Json<'static>>,
+        by: String,
+        edited: bool,
+    },
     Deny(String),
 }
 
@@ -38,17 +43,22 @@ impl Decision {
                         "permissionDecisionReason",
                         Json::string(format!("Approved by {} in askd.", visible(by))),
                     ),
-                    ("updatedInput", input.clone()),
                 ]);
-                let context = || Json::string(format!("{EDITED} {}", input.to_text().as_str()));
-                members.extend(edited.then(|| ("additionalContext", context())));
+                members.extend(input.clone().map(|input| ("updatedInput", input)));
+                if let Some(input) = input.as_ref().filter(|_| *edited) {
+                    members.push((
+                        "additionalContext",
+                        Json::string(format!("{EDITED} {}", input.to_text().as_str())),
+                    ));
+                }
             }
             (Event::PreToolUse, Self::Deny(why)) => members.extend([
                 ("permissionDecision", Json::string("deny")),
                 ("permissionDecisionReason", Json::string(not_run(why))),
             ]),
             (Event::PermissionRequest, Self::Allow { input, .. }) => {
-                let decision = [("behavior", Json::string("allow")), ("updatedInput", input.clone())];
+                let mut decision = vec![("behavior", Json::string("allow"))];
+                decision.extend(input.clone().map(|input| ("updatedInput", input)));
                 members.push(("decision", Json::object(decision)));
             }
             (Event::PermissionRequest, Self::Deny(why)) => {

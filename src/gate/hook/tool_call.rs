@@ -1,11 +1,12 @@
 //! A tool call as an ask, and an approval as the tool's input.
 //!
-//! The input that the host is told to run is made from what was consumed. So whatever is left out of the
-//! action and the binding is left out of the call too, but for a label that nothing executes.
+//! The host runs what was consumed: either the call's own input, all of which is bound but for a label that nothing
+//! executes, or an input that is made from the approval.
 
 use anyhow::{Context as _, Result, bail};
 
-use super::questions;
+use super::output::Decision;
+use super::{Event, questions};
 use crate::agent::{Approval, Request};
 use crate::domain::ask::Kind;
 use crate::domain::binding::{CALL, SESSION};
@@ -69,6 +70,7 @@ impl ToolCall {
                 let request = editable(Json::object([("plan", Json::string(plan))]));
                 (Self::Plan { file }, Request { kind: Kind::Plan, binding, ..request })
             }
+            ("ExitPlanMode", _, None) => (Self::Plan { file: None }, editable(input)),
             ("AskUserQuestion", ..) => {
                 let asked = input.get("questions").and_then(Json::as_array).unwrap_or_default().to_vec();
                 let arguments = questions::to_arguments(&asked).context("the questions cannot be read")?;
@@ -78,7 +80,26 @@ impl ToolCall {
         })
     }
 
-    pub(super) fn input_to_run(self, approval: &Approval) -> Result<Json<'static>> {
+    /// The decision for a consumed approval. An error says why the call must not run after all.
+    pub(super) fn allow(self, event: Event, approval: &Approval) -> Result<Decision> {
+        // Under this event the host would keep the plan that it has, and tell the model that it was approved.
+        if event == Event::PreToolUse && approval.edited && matches!(self, Self::Plan { .. }) {
+            let plan = text(&approval.arguments, "plan").unwrap_or_else(|| approval.arguments.canonical());
+            bail!(
+                "your plan is not approved, because {} edited it. Replace it with this one, and propose that:\n\n{plan}",
+                approval.by
+            );
+        }
+        // Given an input, `PermissionRequest` checks the call again, and may leave its prompt open. The dialogs for
+        // a plan and for questions are the reverse: only an input closes them.
+        let sends_input = event == Event::PreToolUse
+            || approval.edited
+            || matches!(self, Self::Plan { .. } | Self::Questions(_));
+        let input = sends_input.then(|| self.input_to_run(approval)).transpose()?;
+        Ok(Decision::Allow { input, by: approval.by.clone(), edited: approval.edited })
+    }
+
+    fn input_to_run(self, approval: &Approval) -> Result<Json<'static>> {
         let mut input = members(approval.arguments.clone());
         match self {
             // After an edit it would describe some other command.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use uuid::Uuid;
 
 use super::message::{Call, Key, to_line};
+use super::response::{Response, ended_task};
 use crate::agent::Approval;
 use crate::domain::ask::OutcomeStatus;
 use crate::domain::digest::Digest;
@@ -39,7 +40,9 @@ enum Stage {
         since: Instant,
     },
     /// It goes on as a task, which may still send progress.
-    Detached,
+    Detached {
+        task: Option<Key>,
+    },
 }
 
 impl Forwarded {
@@ -73,27 +76,23 @@ impl Forwarded {
 
     /// The ask and its outcome, if `response` is the last word on an approved call.
     pub(super) fn settle(&mut self, id: Key, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
-        let index = self.running(id)?;
-        let Ok(message) = json::parse_bytes(response, NESTING_CEILING) else {
-            self.0.remove(index);
-            return None;
+        let Some(index) = self.running(id) else { return self.settle_task(response) };
+        self.0[index].stage = match Response::read(&String::from_utf8_lossy(response)) {
+            Response::Ended(status) => return Some((self.0.remove(index)?.ask, status)),
+            Response::NeedsInput(state) => Stage::NeedsInput { state, since: Instant::now() },
+            Response::Detached(task) => Stage::Detached { task },
         };
-        let result = |field| message.get("result")?.get(field);
-        let kind = result("resultType").and_then(Json::as_str).unwrap_or("complete");
-        if kind == "input_required" {
-            let state = result("requestState").map(Key::of);
-            self.0[index].stage = Stage::NeedsInput { state, since: Instant::now() };
-            return None;
-        }
-        if kind != "complete" || result("task").is_some() {
-            self.0[index].stage = Stage::Detached;
-            return None;
-        }
-        let failed = message.get("result").is_none() || result("isError") == Some(&Json::Bool(true));
-        Some((
-            self.0.remove(index)?.ask,
-            if failed { OutcomeStatus::Failed } else { OutcomeStatus::Succeeded },
-        ))
+        None
+    }
+
+    /// The same for a response about a task that an approved call has become.
+    fn settle_task(&mut self, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
+        let task_of = |entry: &Entry| if let Stage::Detached { task } = entry.stage { task } else { None };
+        // Without a task, no response needs parsing.
+        self.0.iter().find_map(task_of)?;
+        let (task, status) = ended_task(&String::from_utf8_lossy(response))?;
+        let index = self.0.iter().position(|entry| task_of(entry) == Some(task))?;
+        Some((self.0.remove(index)?.ask, status))
     }
 
     /// A server's progress, moved up past what the gate sent while the call was held: it must only increase.

@@ -1,8 +1,8 @@
 //! Reading a client's message. Whatever the gate and a server could read differently is refused, and what
 //! passes is written out anew, so the server's parser sees only what ours understood.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::lines::MAX_LINE_BYTES;
@@ -48,7 +48,9 @@ pub(super) struct Call {
 
 /// A message that does not reach the server.
 pub(super) struct Rejected {
-    id: Json<'static>,
+    /// `None` unless it is a request with an id that MCP allows.
+    id: Option<Json<'static>>,
+    is_notification: bool,
     code: i32,
     pub(super) why: String,
 }
@@ -69,7 +71,7 @@ impl Message {
             json::parse_bytes(line, NESTING_CEILING).map_err(|it| reject(PARSE_ERROR, it.to_string()))?;
         let method = read_method(&message).map_err(|why| reject(INVALID_REQUEST, why))?;
         if method == Some("tools/call") {
-            let id = message.get("id").filter(|id| id.as_str().is_some() || id.as_integer().is_some());
+            let id = message.get("id").filter(|id| is_valid_id(id));
             let id =
                 id.ok_or_else(|| reject(INVALID_REQUEST, "a call needs a string or an integer id".into()))?;
             let call = Call::read(id, message.get("params").unwrap_or(&Json::Null));
@@ -109,22 +111,37 @@ fn known_members(object: &Json<'_>, known: &[&str], what: &str) -> Result<(), St
     }
 }
 
-/// A message's id, and whether it is a request. The rest of it need not be fit to read strictly.
-fn skim(line: &[u8]) -> Option<(Json<'_>, bool)> {
-    #[derive(Deserialize)]
-    struct Envelope<'a> {
-        #[serde(borrow)]
-        id: &'a RawValue,
-        method: Option<IgnoredAny>,
+fn is_valid_id(id: &Json<'_>) -> bool {
+    id.as_str().is_some() || id.as_integer().is_some()
+}
+
+/// What tells requests, notifications and responses apart. The rest of a message need not be fit to read strictly.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow, default, deserialize_with = "present")]
+    id: Option<&'a RawValue>,
+    method: Option<IgnoredAny>,
+}
+
+/// Keeps a member that is `null` apart from one that is absent.
+fn present<'de, D: Deserializer<'de>>(member: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(member).map(Some)
+}
+
+impl<'a> Envelope<'a> {
+    fn read(line: &'a [u8]) -> Option<Self> {
+        // serde would also read a struct from an array.
+        line.trim_ascii_start().starts_with(b"{").then(|| serde_json::from_slice(line).ok())?
     }
 
-    let Envelope { id, method } = serde_json::from_slice(line).ok()?;
-    Some((json::parse(id.get(), 0).ok()?, method.is_some()))
+    fn id(&self) -> Option<Json<'a>> {
+        json::parse(self.id?.get(), 0).ok()
+    }
 }
 
 /// The request that `line` is the response to.
 pub(super) fn answered_by(line: &[u8]) -> Option<Key> {
-    skim(line).filter(|(_, is_request)| !is_request).map(|(id, _)| Key::of(&id))
+    Envelope::read(line).filter(|envelope| envelope.method.is_none())?.id().as_ref().map(Key::of)
 }
 
 impl Call {
@@ -182,7 +199,7 @@ impl Call {
     pub(super) fn refusal(&self, why: impl std::fmt::Display) -> Vec<u8> {
         // A call that asks for a task cannot be answered with a tool's result.
         if self.params.get("task").is_some() {
-            return error(&self.id, INTERNAL_ERROR, not_run(why));
+            return error(Some(&self.id), INTERNAL_ERROR, not_run(why));
         }
         let text = Json::object([("type", Json::string("text")), ("text", Json::string(not_run(why)))]);
         let mut result = vec![("content", Json::Array(vec![text])), ("isError", Json::Bool(true))];
@@ -197,9 +214,9 @@ impl Call {
 impl Rejected {
     /// With a request's id if that can be read, so that its sender is not left waiting.
     fn new(line: &[u8], code: i32, why: String) -> Self {
-        let id =
-            skim(line).filter(|(_, is_request)| *is_request).map_or(Json::Null, |(id, _)| id.into_owned());
-        Self { id, code, why }
+        let call = Envelope::read(line).filter(|envelope| envelope.method.is_some());
+        let id = call.as_ref().and_then(Envelope::id).filter(is_valid_id).map(Json::into_owned);
+        Self { id, is_notification: call.is_some_and(|envelope| envelope.id.is_none()), code, why }
     }
 
     pub(super) fn id_in_use(line: &[u8]) -> Self {
@@ -207,11 +224,13 @@ impl Rejected {
     }
 
     pub(super) fn too_long() -> Self {
-        Self { id: Json::Null, code: INVALID_REQUEST, why: format!("it is over {MAX_LINE_BYTES} bytes") }
+        Self::new(&[], INVALID_REQUEST, format!("it is over {MAX_LINE_BYTES} bytes"))
     }
 
-    pub(super) fn to_line(&self) -> Vec<u8> {
-        error(&self.id, self.code, format!("askd did not pass this message on: {}", self.why))
+    /// The error for the client. A notification gets none.
+    pub(super) fn reply(&self) -> Option<Vec<u8>> {
+        let message = format!("askd did not pass this message on: {}", self.why);
+        (!self.is_notification).then(|| error(self.id.as_ref(), self.code, message))
     }
 }
 
@@ -224,9 +243,10 @@ pub(super) fn progress(token: &Json<'_>, progress: u32, message: &str) -> Vec<u8
     envelope([("method", Json::string("notifications/progress")), ("params", Json::object(params))])
 }
 
-fn error(id: &Json<'_>, code: i32, message: String) -> Vec<u8> {
+/// MCP leaves out an id that is not known, where plain JSON-RPC has `null`.
+fn error(id: Option<&Json<'_>>, code: i32, message: String) -> Vec<u8> {
     let error = Json::object([("code", Json::integer(code)), ("message", Json::string(message))]);
-    envelope([("id", id.clone()), ("error", error)])
+    envelope(id.map(|id| ("id", id.clone())).into_iter().chain([("error", error)]))
 }
 
 fn envelope<'a>(members: impl IntoIterator<Item = (&'a str, Json<'a>)>) -> Vec<u8> {

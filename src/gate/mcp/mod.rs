@@ -8,6 +8,7 @@ mod forwarded;
 mod lines;
 mod message;
 mod relay;
+mod response;
 
 use std::ffi::OsString;
 use std::io;

@@ -132,7 +132,9 @@ impl Relay {
 
     async fn reject(&self, rejected: Rejected) {
         tell(format!("dropped a message of the client's: {}", rejected.why));
-        send(&self.client, rejected.to_line()).await;
+        if let Some(reply) = rejected.reply() {
+            send(&self.client, reply).await;
+        }
     }
 
     /// Starts holding `call`, or gives the response that refuses it.
