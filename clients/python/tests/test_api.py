@@ -137,3 +137,20 @@ def test_a_bad_setting_is_named_without_the_key(settings, cause):
     with pytest.raises(askd.InvalidValue, match=cause) as caught:
         askd.Client(**settings)
     assert "secret" not in str(caught.value)
+
+
+def test_a_grant_is_read_by_its_id(agent, operator):
+    grant_id = operator.approve(agent.request("t"), grant={"scope": "always"}).answer.grant_id
+    assert [operator.get_grant(grant_id)] == list(operator.list_grants())
+
+
+def test_a_cause_and_a_field_that_are_new_to_the_client_are_kept(connect, proxy, agent):
+    def from_a_newer_askd(exchange):
+        problem = exchange.forward()
+        exchange.reply(409, problem | {"hint": 1, "ask": problem["ask"] | {"cause": "eclipse", "phase": 2}})
+
+    ask = agent.cancel(agent.request("t").id)
+    proxy.next("/consume", from_a_newer_askd)
+    with pytest.raises(askd.Expired) as raised:
+        connect(proxy.url).consume(ask.id, ask.action, ask.binding)
+    assert (raised.value.cause, raised.value.ask.raw["phase"]) == ("eclipse", 2)

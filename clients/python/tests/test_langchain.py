@@ -291,3 +291,12 @@ def test_the_pausing_example_refunds_on_the_resume_after_an_approval(load_exampl
         assert advance(scripted, saver, "t-1") == [id]
         operator.approve(id)
         assert (advance(scripted, saver, "t-1"), scripted.heard) == ([], ("Refunded 900 cents on A-17",))
+
+
+def test_an_edit_that_is_approved_and_resumed_logs_no_mismatch(rig, workspace, operator):
+    made = rig([PAY_A], pause=True, editable=True)
+    [pause] = made.invoke(START)
+    operator.approve(pause["ask_id"], arguments={"to": "b"})
+    assert (made.invoke(None), made.paid) == ([], ["b"])
+    logged = [event.type for event in workspace.admin.list_events(ask=pause["ask_id"])]
+    assert logged == ["ask.requested", "ask.approved", "ask.consumed", "ask.outcome"]

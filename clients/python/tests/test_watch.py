@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import httpx
 import pytest
 from support import eventually
 
@@ -65,3 +66,20 @@ def test_a_page_that_is_not_the_stream_is_not_an_empty_view(connect, proxy):
     proxy.next("/stream", lambda exchange: exchange.reply(200, "<h1>Sign in</h1>"))
     with pytest.raises(askd.UnexpectedResponse):
         next(connect(proxy.url).watch_pending())
+
+
+def test_the_view_outwaits_a_heartbeat_that_is_set_to_be_slow(server, agent, monkeypatch):
+    limits, send = [], httpx.Client.send
+
+    def spy(client, request, **options):
+        limits.append(request.extensions["timeout"]["read"])
+        return send(client, request, **options)
+
+    server.restart("--heartbeat-seconds", "120")
+    try:
+        monkeypatch.setattr(httpx.Client, "send", spy)
+        with closing(agent.watch_pending()) as view:
+            assert next(view) == []
+    finally:
+        server.stop()
+    assert limits[-1] == 3 * 120

@@ -14,6 +14,7 @@ import {
   type WaitOptions,
   type WatchOptions,
 } from "./options.js";
+import { reporting } from "./outcome.js";
 import { draft, requireApproval } from "./require.js";
 import { watch } from "./stream.js";
 import { Transport } from "./transport.js";
@@ -42,6 +43,7 @@ export class Client {
   /**
    * Wraps a function so that each call needs an approval, and runs with the approved arguments.
    * Only its first parameter is bound. `options` may be a function of the call.
+   * Whether the function returns or throws is reported as the ask's outcome.
    */
   guard<Arguments extends object, Rest extends unknown[], Result>(
     name: string,
@@ -57,7 +59,7 @@ export class Client {
       const chosen = typeof options === "function" ? options(snapshot, ...rest) : options;
       // Plain options are read at once, before the caller can change them. A promise may be another realm's.
       const approval = await client.require(name, snapshot, "then" in chosen ? await chosen : chosen);
-      return await run.call(this, approval.arguments, ...rest);
+      return await reporting(client, approval.ask.id, () => run.call(this, approval.arguments, ...rest));
     };
   }
 
@@ -157,6 +159,10 @@ export class Client {
 
   listGrants(options: Filter & { state?: api.GrantState } = {}): AsyncGenerator<api.Grant, void> {
     return this.#transport.pages("/v1/grants", options);
+  }
+
+  async getGrant(id: string, { signal }: Abortable = {}): Promise<api.Grant> {
+    return this.#transport.send(`/v1/grants/${idOf(id)}`, { expect: "state", signal });
   }
 
   async revokeGrant(id: string, { signal }: Abortable = {}): Promise<api.Grant> {

@@ -81,6 +81,11 @@ export class Forbidden extends ApiError {
   override name = "Forbidden";
 }
 
+/** The key's principal has been suspended. Trying again does not help until a person resumes it. */
+export class Suspended extends Forbidden {
+  override name = "Suspended";
+}
+
 export class NotFound extends ApiError {
   override name = "NotFound";
 }
@@ -132,6 +137,7 @@ export class IdConflict extends Conflict {
 }
 
 const CLASSES = new Map<string | number, typeof ApiError>([
+  ["suspended", Suspended],
   ["still_pending", StillPending],
   ["denied", Denied],
   ["expired", Expired],

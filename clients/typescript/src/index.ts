@@ -18,6 +18,7 @@ export {
   InvalidValue,
   NotFound,
   StillPending,
+  Suspended,
   TimedOut,
   Unauthenticated,
   Unavailable,

@@ -4,8 +4,9 @@ import { alarm, backoff, onAbort, sleep } from "./time.js";
 import { MAX_BYTES, Outage, objectIn, overNetwork, type Transport } from "./transport.js";
 import type { Ask } from "./types.js";
 
-/** Three heartbeats, at askd's default pace. */
-const SILENCE_SECONDS = 45;
+/** A stream that misses this many is taken to be broken. */
+const MISSED_HEARTBEATS = 3;
+const DEFAULT_HEARTBEAT_SECONDS = 15;
 
 interface Frame {
   event: string;
@@ -44,9 +45,12 @@ class FrameReader {
 /** One connection's frames, as many at a time as have arrived. It ends only by throwing. */
 async function* connect(transport: Transport, query: object, signal?: AbortSignal): AsyncGenerator<Frame[]> {
   const hangUp = new AbortController();
+  let heartbeat = DEFAULT_HEARTBEAT_SECONDS;
   // The alarm is off while the caller holds a list, so a slow caller does not look like a silent server.
   const unlessSilent = <Result>(step: Promise<Result>) =>
-    step.finally(alarm(SILENCE_SECONDS, () => hangUp.abort(new Error("the stream fell silent"))));
+    step.finally(
+      alarm(MISSED_HEARTBEATS * heartbeat, () => hangUp.abort(new Error("the stream fell silent"))),
+    );
   const unfollow = onAbort(signal, () => hangUp.abort());
   try {
     const init = { headers: { accept: "text/event-stream" }, signal: hangUp.signal };
@@ -54,6 +58,7 @@ async function* connect(transport: Transport, query: object, signal?: AbortSigna
     if (!response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
       throw transport.unexpected("something other than a stream");
     }
+    heartbeat = Math.max(heartbeat, Number(response.headers.get("askd-heartbeat-seconds")) || 0);
     const body = response.body.getReader();
     const frames = new FrameReader();
     for (;;) {

@@ -6,7 +6,7 @@ type Open<Word extends string> = Word | (string & Record<never, never>);
 
 export type Kind = Open<"approval" | "question" | "plan">;
 export type State = Open<"pending" | "approved" | "denied" | "consumed" | "expired">;
-export type Cause = Open<"deadline" | "cancelled" | "revoked">;
+export type Cause = Open<"deadline" | "cancelled" | "revoked" | "suspended" | "restored">;
 export type Effect = Open<"read" | "write" | "execute" | "external_write">;
 export type Role = Open<"agent" | "operator" | "auditor" | "admin">;
 export type Scope = Open<"session" | "always">;

@@ -11,14 +11,16 @@ import {
 } from "ai";
 import { bindingOf } from "./call.js";
 import type { Client } from "./client.js";
-import { AlreadyConsumed, Denied, Expired, InvalidValue, TimedOut } from "./errors.js";
+import { AlreadyConsumed, Denied, Expired, InvalidValue, Suspended, TimedOut } from "./errors.js";
 import { copy, isObject, type JsonObject } from "./json/value.js";
 import { canonical, stringify } from "./json/write.js";
 import type { RequireOptions } from "./options.js";
+import { report, reportingAtEnd } from "./outcome.js";
+import type { Approval } from "./types.js";
 
 /** A guarded tool's result when it did not run. */
 export interface Refusal {
-  askd: "denied" | "expired" | "timed_out" | "already_consumed" | "invalid_edit";
+  askd: "denied" | "expired" | "suspended" | "timed_out" | "already_consumed" | "invalid_edit";
   /** What the model is told, with the reason for a denial. */
   message: string;
 }
@@ -53,6 +55,8 @@ function refusalFor(error: unknown): Refusal {
   if (error instanceof Denied) return refusal("denied", error.message);
   if (error instanceof Expired)
     return refusal("expired", `The request for approval expired (${error.cause}).`);
+  if (error instanceof Suspended)
+    return refusal("suspended", "This agent has been suspended. Do not try again.");
   if (error instanceof TimedOut) return refusal("timed_out", error.message);
   if (error instanceof AlreadyConsumed) {
     const message = `${NOT_RUN} again. This call's approval was used before, so it may already have run.`;
@@ -124,10 +128,7 @@ function guardTool(client: Client, toolName: string, tool: Tool, optionsFor: Opt
   const edits = new WeakMap<object, string>();
 
   /** The input that may run, or the refusal. */
-  async function gate(
-    input: JsonObject,
-    call: Parameters<Execute>[1],
-  ): Promise<Refusal | { arguments: JsonObject }> {
+  async function gate(input: JsonObject, call: Parameters<Execute>[1]): Promise<Refusal | Approval> {
     const { toolCallId, messages, abortSignal: signal } = call;
     const { session, ...options } = optionsFor({ toolName, toolCallId, input });
     if (!session) throw new InvalidValue("guardTools needs a session: the conversation's id.");
@@ -144,22 +145,27 @@ function guardTool(client: Client, toolName: string, tool: Tool, optionsFor: Opt
       if (fault) {
         const message = `${NOT_RUN}. A person's edit does not fit its input schema: ${fault}`;
         // The approval is spent, and the person should be able to see that nothing came of it.
-        const note = "The edit does not fit the tool's input schema.";
-        await client.reportOutcome(approval.ask.id, "failed", { note, signal }).catch(() => {});
+        await report(client, approval.ask.id, "The edit does not fit the tool's input schema.");
         return { askd: "invalid_edit", message };
       }
       edits.set(input, stringify(approval.arguments));
     }
-    // Checking an edit can take a while.
-    signal?.throwIfAborted();
     return approval;
+  }
+
+  /** The tool's results: each of a stream's, or its only one. */
+  async function* results(input: JsonObject, call: Parameters<Execute>[1]): AsyncGenerator<unknown> {
+    // Checking an edit can take a while.
+    call.abortSignal?.throwIfAborted();
+    const result = run(input, call);
+    // As in the SDK, a stream inside a promise is a result like any other, and is not read.
+    yield* isStream(result) ? result : [result];
   }
 
   const streaming: Execute = async function* (input, call) {
     const allowed = await gate(input, call);
-    // As in the SDK, a stream inside a promise is a result like any other, and is not read.
-    const result = "askd" in allowed ? allowed : run(allowed.arguments, call);
-    yield* isStream(result) ? result : [result];
+    if ("askd" in allowed) yield allowed;
+    else yield* reportingAtEnd(client, allowed.ask.id, results(allowed.arguments, call));
   };
   const plain: Execute = async (input, call) => {
     let last: unknown;

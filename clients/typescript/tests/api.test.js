@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { Client, InvalidValue } from "askd";
-import { all, askd, failure, setUp } from "./support/index.js";
+import { all, askd, failure, setUp, startProxy } from "./support/index.js";
 
 test("an ask can be requested, waited for, consumed and reported on in steps", async () => {
   const { agent, operator } = await setUp();
@@ -137,4 +137,24 @@ test("bad settings are refused, and no error or inspection shows a secret", asyn
     inspect([client, await failure(client.request("a"))], { depth: 9, showHidden: true }),
     /secret/,
   );
+});
+
+test("a grant is read by its id", async () => {
+  const { agent, operator } = await setUp();
+  const { answer } = await operator.approve(await agent.request("t"), { grant: { scope: "always" } });
+  assert.deepEqual([await operator.getGrant(answer.grant_id)], await all(operator.listGrants()));
+});
+
+test("a cause and a field that are new to the client are kept", async (t) => {
+  const { agent, client, space } = await setUp();
+  const proxy = await startProxy(t, askd.url, async ({ forward, reply }) => {
+    const problem = JSON.parse((await forward()).text);
+    return reply(
+      409,
+      JSON.stringify({ ...problem, hint: 1, ask: { ...problem.ask, cause: "eclipse", phase: 2 } }),
+    );
+  });
+  const { id, action, binding } = await agent.cancel((await agent.request("t")).id);
+  const error = await failure(client(space.agent, { url: proxy.url }).consume(id, action, binding));
+  assert.deepEqual([error.name, error.cause, error.ask.phase], ["Expired", "eclipse", 2]);
 });

@@ -58,30 +58,37 @@ test("frames may be split anywhere, end in CRLF or be of a new kind, and half a 
   assert.deepEqual(await watching(t, client(space.operator, { fetch }))(), ["é", "🌍"]);
 });
 
-test("a stream that falls silent is opened again", async (t) => {
-  const { client, space } = await setUp();
-  const stop = new AbortController();
-  let tries = 0;
-  const fetch = async (_, { signal }) => {
-    if (++tries === 2) stop.abort();
-    const start = (body) => signal.addEventListener("abort", () => body.error(signal.reason));
-    signal.throwIfAborted();
-    return new Response(new ReadableStream({ start }), { headers: { "content-type": "text/event-stream" } });
-  };
-  const reasons = [];
-  t.mock.timers.enable({ apis: ["setTimeout"] });
-  const view = client(space.operator, { fetch }).watchPending({
-    signal: stop.signal,
-    onDisconnect: ({ message }) => reasons.push(message),
+for (const [heartbeat, limit] of [
+  [undefined, 45],
+  [120, 360],
+]) {
+  test(`a stream that falls silent is opened again after three heartbeats, ${limit} s`, async (t) => {
+    const { client, space } = await setUp();
+    const stop = new AbortController();
+    let tries = 0;
+    const headers = { "content-type": "text/event-stream", "askd-heartbeat-seconds": heartbeat ?? "" };
+    const fetch = async (_, { signal }) => {
+      if (++tries === 2) stop.abort();
+      const start = (body) => signal.addEventListener("abort", () => body.error(signal.reason));
+      signal.throwIfAborted();
+      return new Response(new ReadableStream({ start }), { headers });
+    };
+    const reasons = [];
+    t.mock.timers.enable({ apis: ["setTimeout"] });
+    const view = client(space.operator, { fetch }).watchPending({
+      signal: stop.signal,
+      onDisconnect: ({ message }) => reasons.push(message),
+    });
+    const ended = failure(view.next());
+    let seconds = 0;
+    for (; seconds < limit + 60 && tries < 2; seconds++) {
+      await new Promise(setImmediate);
+      t.mock.timers.tick(1000);
+    }
+    assert.deepEqual([tries, reasons, seconds >= limit], [2, ["the stream fell silent"], true]);
+    await ended;
   });
-  const ended = failure(view.next());
-  for (let seconds = 0; seconds < 120 && tries < 2; seconds++) {
-    await new Promise(setImmediate);
-    t.mock.timers.tick(1000);
-  }
-  assert.deepEqual([tries, reasons], [2, ["the stream fell silent"]]);
-  await ended;
-});
+}
 
 test("the view ends with an error when its key is revoked", async (t) => {
   const { admin, client } = await setUp();

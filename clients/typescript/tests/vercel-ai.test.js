@@ -309,3 +309,26 @@ test("a tool without execute, a missing session and input that JSON lacks are ea
   assert.match((await run([[{ amount: 0 }]]))[0].value, /input\.amount is of type Date/);
   assert.deepEqual([ran, await space.list()], [[], []]);
 });
+
+test("a tool that returns or throws, at once or in a stream, is reported without its message", async () => {
+  const refund = ({ amount }) => {
+    if (amount < 0) throw new RangeError("hunter2");
+    return "Refunded.";
+  };
+  async function* streaming(input) {
+    yield "Starting.";
+    yield refund(input);
+  }
+  for (const execute of [refund, async (input) => refund(input), streaming]) {
+    const { space, run } = await refunds({ tool: { execute } });
+    await space.setPolicy({ name: "all", when: "true", then: "allow" });
+    await run([[{ amount: 5 }], [{ amount: -5 }]]);
+    assert.deepEqual(
+      (await space.list()).map(({ outcome }) => [outcome?.status, outcome?.note]),
+      [
+        ["succeeded", null],
+        ["failed", "Threw RangeError."],
+      ],
+    );
+  }
+});

@@ -20,6 +20,7 @@ from ._errors import (
     IdConflict,
     InvalidRequest,
     InvalidValue,
+    Suspended,
     TimedOut,
 )
 from ._json import encode, snapshot
@@ -43,7 +44,7 @@ def ends_call(error: AskdError) -> bool:
     A paused run raises any other error, such as an outage or a revoked key, since it can then be resumed again.
     Telling the model would waste an answer that may have taken days.
     """
-    return isinstance(error, Conflict | InvalidValue | InvalidRequest)
+    return isinstance(error, Conflict | InvalidValue | InvalidRequest | Suspended)
 
 
 def as_approved(arguments: Mapping[str, Any], approval: Approval) -> bool:
@@ -58,6 +59,8 @@ def refusal(error: AskdError) -> str:
             return f"This call was denied and was not run. Reason: {error.reason or 'none was given.'}"
         case Expired():
             return f"This call was not run: its request for approval expired ({error.cause})."
+        case Suspended():
+            return "This call was not run: this agent has been suspended. Do not try again."
         case TimedOut():
             return "This call was not run: it was not approved in time."
         case AlreadyConsumed():

@@ -66,6 +66,10 @@ class Forbidden(ApiError):
     """The key's role or filter does not allow this, or the ask needs other approvers."""
 
 
+class Suspended(Forbidden):
+    """The key's principal has been suspended. Trying again does not help until a person resumes it."""
+
+
 class NotFound(ApiError):
     """It does not exist, or is not this key's to see."""
 
@@ -94,7 +98,7 @@ class Expired(Conflict):
 
     @property
     def cause(self) -> str | None:
-        """`deadline`, `cancelled` or `revoked`."""
+        """`deadline`, `cancelled`, `revoked`, `suspended` or `restored`. A newer askd may add others."""
         return self.ask.cause if self.ask else None
 
     def __str__(self) -> str:
@@ -126,6 +130,7 @@ class IdConflict(Conflict):
 
 
 _BY_CODE: dict[str, type[ApiError]] = {
+    "suspended": Suspended,
     "still_pending": StillPending,
     "denied": Denied,
     "expired": Expired,

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Generator, Mapping
 from typing import Any, TypeAlias, TypeVar, Unpack, overload
 
 from ._agent import AgentMethods
@@ -10,6 +10,7 @@ from ._asking import Terms, check_names
 from ._errors import InvalidValue
 from ._json import snapshot
 from ._models import Ask
+from ._outcome import Reporter
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,7 +45,8 @@ class GuardMethod(AgentMethods):
 
         The action is the function's name, or the name given, with its arguments by parameter name. The function gets
         a snapshot of them, or the edit. Parameters in `exclude`, such as `self`, are passed on but not shown or bound.
-        `key`, `binding` and `title` may be functions of the arguments.
+        `key`, `binding` and `title` may be functions of the arguments. Whether the function returns or raises is
+        reported as the ask's outcome.
         """
         check_names(options, GuardOptions)
         if not callable(target):
@@ -58,13 +60,40 @@ class GuardMethod(AgentMethods):
 
         def blocking(*args: Any, **kwargs: Any) -> Any:
             request, excluded = guarded.split(args, kwargs)
-            return guarded.run(client.require(**request).arguments, excluded)
+            approval = client.require(**request)
+            with Reporter(client, approval) as reporter:
+                run = guarded.bind(approval.arguments, excluded)
+                reporter.start()
+                result = run()
+                if not (inspect.isgenerator(result) or inspect.iscoroutine(result) or inspect.isasyncgen(result)):
+                    return result
+                reporter.skip()
+            return _reporting_at_end(Reporter(client, approval), result)
 
         async def awaiting(*args: Any, **kwargs: Any) -> Any:
             request, excluded = guarded.split(args, kwargs)
-            return await guarded.run((await client.require(**request)).arguments, excluded)
+            approval = await client.require(**request)
+            async with Reporter(client, approval) as reporter:
+                run = guarded.bind(approval.arguments, excluded)
+                reporter.start()
+                return await run()
 
         return functools.wraps(target)(awaiting if is_async else blocking)
+
+
+def _reporting_at_end(reporter: Reporter, work: Any) -> Any:
+    """Wraps a generator or a coroutine, whose work is still to come. An async generator gets no outcome."""
+
+    def generator() -> Generator[Any, Any, Any]:
+        with reporter:
+            return (yield from work)
+
+    async def coroutine() -> Any:
+        async with reporter:
+            return await work
+
+    reporter.start()
+    return generator() if inspect.isgenerator(work) else coroutine() if inspect.iscoroutine(work) else work
 
 
 class _Guarded:
@@ -99,7 +128,8 @@ class _Guarded:
                 request[name] = request[name](snapshot(request["arguments"]))
         return request, excluded
 
-    def run(self, arguments: dict[str, Any], excluded: dict[str, Any]) -> Any:
+    def bind(self, arguments: dict[str, Any], excluded: dict[str, Any]) -> Callable[[], Any]:
+        """Returns the call with these arguments, or raises `InvalidValue` if they do not fit the function."""
         parameters = self._signature.parameters
         if unknown := arguments.keys() - (parameters.keys() - self._excluded):
             raise InvalidValue(f"The edit has {min(unknown)!r}, which the function does not take. Nothing was run.")
@@ -112,4 +142,4 @@ class _Guarded:
                 raise InvalidValue(f"The edit lacks a fitting {name!r}, which the function needs. Nothing was run.")
             if parameter.kind is parameter.VAR_KEYWORD and self._keywords & bound.arguments[name].keys():
                 raise InvalidValue(f"The edit has a named parameter in {name!r}. Nothing was run.")
-        return self._function(*bound.args, **bound.kwargs)
+        return functools.partial(self._function, *bound.args, **bound.kwargs)

@@ -54,6 +54,11 @@ class ReadingMethods(Connected):
         """Yields the grants that match."""
         return pages(self._patience, Grant, "/v1/grants", filters(binding, state=state, agent=agent, action=action))
 
+    @method
+    def get_grant(self, id: str) -> Flow[Grant]:
+        """Reads a grant."""
+        return load(Grant, (yield from call(self._patience, Request("GET", f"/v1/grants/{checked_id(id)}"))))
+
     @iterating
     def list_events(self, *, after: int | None = None, ask: str | None = None) -> Items[Event]:
         """Yields the log from after the `seq` given, for an auditor or an admin."""

@@ -1,5 +1,6 @@
 """The live view of pending asks, from the stream."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,21 +10,27 @@ from ._json import decode
 from ._models import Ask, load
 from ._steps import Broken, Emit, Items, Open, Read
 
-# Three missed heartbeats.
-_SILENCE_SECONDS = 45.0
+# A stream that misses this many is taken to be broken.
+_MISSED_HEARTBEATS = 3
+_DEFAULT_HEARTBEAT_SECONDS = 15
 
 
 def watch(patience: Patience, query: Mapping[str, Any]) -> Items[list[Ask]]:
     asks: dict[str, Ask] = {}
     shown: list[Ask] | None = None
     headers = {"accept": "text/event-stream"}
-    outage = Outage(patience)
+    outage, heartbeat = Outage(patience), _DEFAULT_HEARTBEAT_SECONDS
     while True:
         try:
-            head = yield Open("GET", "/v1/stream", query, headers, None, _SILENCE_SECONDS)
+            head = yield Open("GET", "/v1/stream", query, headers, None, _MISSED_HEARTBEATS * heartbeat)
             if head.status != 200 or not head.headers.get("content-type", "").startswith("text/event-stream"):
                 yield from result(head)
                 raise UnexpectedResponse("The response is not askd's stream.")
+            announced = head.headers.get("askd-heartbeat-seconds", "")
+            if re.fullmatch("[0-9]{1,9}", announced) and int(announced) > heartbeat:
+                # The time limit of a request that is open cannot be raised.
+                heartbeat = int(announced)
+                continue
             frames, ready = _Frames(), False
             while chunk := (yield Read()):
                 for frame in frames.ending_in(chunk):

@@ -11,6 +11,7 @@ from typing import Any, NoReturn, TypeAlias
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
+from langgraph.errors import ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 
@@ -22,6 +23,7 @@ from ._ctrl_c import ended_by_ctrl_c
 from ._errors import AlreadyConsumed, AskdError, InvalidValue
 from ._langchain_calls import message_of, others_in_message, received, shares_its_node, thread_of, with_approved
 from ._models import Approval, Ask, load
+from ._outcome import Reporter
 from ._steps import Flow
 
 __all__ = ["ApprovalMiddleware"]
@@ -74,10 +76,15 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
             # A paused call's ask belongs to the thread, which can be resumed again.
             with ended_by_ctrl_c(lambda: self._pause or run(_asking.cancel(Patience(0), wanted.id))):
                 approval = run(self._consume(request, wanted, asking))
-            approved = with_approved(request, approval)
         except AskdError as error:
             return self._refuse(request, error)
-        return _noting_edit(approval, handler(approved))
+        with Reporter(self._client, approval, ParentCommand) as reporter:
+            try:
+                approved = with_approved(request, approval)
+            except AskdError as error:
+                return self._refuse(request, error)
+            reporter.start()
+            return _noting_edit(approval, _noting_error(reporter, handler(approved)))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
@@ -86,10 +93,15 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         try:
             approval = await self._client._transport.arun(self._consume(request, *self._draft(request)))
-            approved = with_approved(request, approval)
         except AskdError as error:
             return self._refuse(request, error)
-        return _noting_edit(approval, await handler(approved))
+        async with Reporter(self._client, approval, ParentCommand) as reporter:
+            try:
+                approved = with_approved(request, approval)
+            except AskdError as error:
+                return self._refuse(request, error)
+            reporter.start()
+            return _noting_edit(approval, _noting_error(reporter, await handler(approved)))
 
     def _guards(self, request: ToolCallRequest) -> bool:
         if self._tools is None or request.tool_call["name"] in self._names:
@@ -172,6 +184,13 @@ def _interrupt(ask: Ask) -> NoReturn:
     with _lock:
         while True:
             interrupt(value)
+
+
+def _noting_error(reporter: Reporter, result: _Result) -> _Result:
+    """A tool or its node may catch an error, and give it to the model as a result."""
+    if isinstance(result, ToolMessage) and result.status == "error":
+        reporter.fail()
+    return result
 
 
 def _noting_edit(approval: Approval, result: _Result) -> _Result:

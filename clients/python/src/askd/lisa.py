@@ -31,6 +31,7 @@ from askd import (
     IdConflict,
     InvalidValue,
     NotFound,
+    Suspended,
     ask_id,
 )
 from askd._adapting import call_key, clients, refusal_of
@@ -110,7 +111,7 @@ class AskdApprovalService:
             if record is None or record.state != "approved":
                 return None
             await self._client.consume(_id(request_id), _action(invocation), _binding(invocation))
-        except Conflict:
+        except (Conflict, Suspended):
             return None
         except AskdError as error:
             # The kernel takes any other error for the tool's own, and would run the rest of the saved batch.

@@ -1,11 +1,12 @@
 """Approval for the function tools of the OpenAI Agents SDK. Needs `askd[openai-agents]`."""
 
 import copy
+import functools
 import inspect
 import json
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ from pydantic import BaseModel, ValidationError
 
 from askd import Action, Approval, AskdError, AsyncClient, Client, InvalidValue
 from askd._adapting import as_approved, call_key, clients, ends_call, jsonable, misfit, refusal, refusal_of
+from askd._outcome import Reporter
 
 __all__ = ["apply_answers", "named_run", "require_approval"]
 
@@ -164,17 +166,23 @@ class _Gate:
         options = self.options(context.agent.name if context.agent else "", name, context.tool_call_id, text)
         try:
             approval = await self._consume(name, self.arguments(text), options)
-            # The SDK validates the text anew, and a default or validator may not repeat itself.
-            if not as_approved(self.arguments(text), approval):
-                raise InvalidValue("Its arguments come out differently each time that they are validated.")
         except AskdError as error:
             if self._pause and not ends_call(error):
                 raise
             return _Refusal(refusal(error))
-        if self._tool.timeout_seconds is None and self._parameters is not None:
-            # Called directly, the tool's own error text is still exempt from its output schema.
-            return await self._tool.on_invoke_tool(context, text)
-        return await invoke_function_tool(function_tool=self._tool, context=context, arguments=text)
+        async with Reporter(self.client, approval) as reporter:
+            try:
+                # The SDK validates the text anew, and a default or validator may not repeat itself.
+                if not as_approved(self.arguments(text), approval):
+                    raise InvalidValue("Its arguments come out differently each time that they are validated.")
+            except InvalidValue as error:
+                return _Refusal(refusal(error))
+            tool = _noting_errors(self._tool, reporter)
+            reporter.start()
+            if tool.timeout_seconds is None and self._parameters is not None:
+                # Called directly, the tool's own error text is still exempt from its output schema.
+                return await tool.on_invoke_tool(context, text)
+            return await invoke_function_tool(function_tool=tool, context=context, arguments=text)
 
     async def _consume(self, name: str, arguments: dict[str, Any], options: dict[str, Any]) -> Approval:
         if not self._pause:
@@ -182,6 +190,30 @@ class _Gate:
         # The ask belongs to the saved state, so a resume that fails or is cancelled must not cancel it.
         ask = await self.client.request(name, arguments, **options)
         return await self.client.consume(ask.id, Action(name, arguments), ask.binding, wait=math.inf)
+
+
+def _noting_errors(tool: FunctionTool, reporter: Reporter) -> FunctionTool:
+    """A copy of the tool for one call. The SDK turns an error or a timeout into a result that looks like any other."""
+
+    def noting(invoke: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        @functools.wraps(invoke)
+        async def noted(*args: Any) -> Any:
+            try:
+                return await invoke(*args)
+            except BaseException as error:
+                reporter.fail(error)
+                raise
+
+        return noted
+
+    copied = copy.copy(tool)
+    # The copy has its own wrapper that catches errors, if the tool has one. There is no public way to see inside it.
+    wrapper: Any = copied.on_invoke_tool
+    if wrapper is not tool.on_invoke_tool and hasattr(wrapper, "_invoke_tool_impl"):
+        wrapper._invoke_tool_impl = noting(wrapper._invoke_tool_impl)
+    else:
+        copied.on_invoke_tool = noting(tool.on_invoke_tool)
+    return copied
 
 
 def _gate_of(item: ToolApprovalItem) -> _Gate | None:

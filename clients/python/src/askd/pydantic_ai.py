@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_ai import (
     ApprovalRequired,
+    CallDeferred,
     DeferredToolRequests,
     DeferredToolResults,
     ModelResponse,
@@ -24,6 +25,7 @@ from pydantic_core import to_json
 
 from askd import Action, Approval, AskdError, AsyncClient, Client, InvalidValue, StillPending
 from askd._adapting import as_approved, call_key, clients, edit_note, ends_call, jsonable, misfit, refusal, refusal_of
+from askd._outcome import Reporter
 
 __all__ = ["Approvals"]
 
@@ -146,17 +148,22 @@ class _Gate(WrapperToolset[Any]):
         # The run's own word that a call is approved counts for nothing: it may be a replay, or come from a browser.
         try:
             approval = await self.approvals._consume(name, jsonable(tool_args), ctx)
-            ctx = replace(ctx, tool_call_approved=True)
-            if approval.edited:
-                tool_args = await _edited(approval.arguments, ctx, tool)
-            # The tool takes the validated objects, not the snapshot, and a hook may have kept them.
-            if not as_approved(tool_args, approval):
-                raise InvalidValue("Validation or other code changes the arguments from those that were approved.")
         except AskdError as error:
             if self.approvals.pause and not ends_call(error):
                 raise
             return ToolDenied(refusal(error))
-        result = await super().call_tool(name, tool_args, ctx, tool)
+        async with Reporter(self.approvals._client, approval, CallDeferred) as reporter:
+            ctx = replace(ctx, tool_call_approved=True)
+            try:
+                if approval.edited:
+                    tool_args = await _edited(approval.arguments, ctx, tool)
+                # The tool takes the validated objects, not the snapshot, and a hook may have kept them.
+                if not as_approved(tool_args, approval):
+                    raise InvalidValue("Validation or other code changes the arguments from those that were approved.")
+            except InvalidValue as error:
+                return ToolDenied(refusal(error))
+            reporter.start()
+            result = await super().call_tool(name, tool_args, ctx, tool)
         return _with_note(result, edit_note(approval)) if approval.edited else result
 
 
