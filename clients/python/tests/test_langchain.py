@@ -300,3 +300,13 @@ def test_an_edit_that_is_approved_and_resumed_logs_no_mismatch(rig, workspace, o
     assert (made.invoke(None), made.paid) == ([], ["b"])
     logged = [event.type for event in workspace.admin.list_events(ask=pause["ask_id"])]
     assert logged == ["ask.requested", "ask.approved", "ask.consumed", "ask.outcome"]
+
+
+def test_a_suspension_ends_a_call_that_would_pause_and_the_model_is_told(rig, workspace, proxy):
+    proxy.next(
+        "/asks", lambda exchange: exchange.reply(403, {"status": 403, "code": "suspended", "detail": "Stopped."})
+    )
+    with askd.Client(proxy.url, workspace.agent_key) as client:
+        made = rig([PAY_A], pause=True, client=client)
+        assert (made.invoke(START), made.paid) == ([], [])
+    assert "has been suspended" in made.model.heard[0]

@@ -169,3 +169,11 @@ def test_a_newer_servers_fields_values_and_codes_are_tolerated(workspace, proxy,
     with pytest.raises(askd.Conflict) as caught:
         agent.cancel(ask.id)
     assert caught.value.code == "frozen"
+
+
+@pytest.mark.parametrize("step", ["/asks", "/consume"])
+def test_a_suspension_is_final(connect, proxy, step):
+    proxy.next(step, lambda exchange: exchange.reply(403, {"status": 403, "code": "suspended", "detail": "Stopped."}))
+    with pytest.raises(askd.Suspended) as raised:
+        connect(proxy.url).require("t")
+    assert (isinstance(raised.value, askd.Forbidden), len(proxy.saw(step))) == (True, 1)

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { inspect } from "node:util";
-import { Client, InvalidValue } from "askd";
+import { Client, Forbidden, InvalidValue } from "askd";
 import { all, askd, failure, setUp, startProxy } from "./support/index.js";
 
 test("an ask can be requested, waited for, consumed and reported on in steps", async () => {
@@ -157,4 +157,17 @@ test("a cause and a field that are new to the client are kept", async (t) => {
   const { id, action, binding } = await agent.cancel((await agent.request("t")).id);
   const error = await failure(client(space.agent, { url: proxy.url }).consume(id, action, binding));
   assert.deepEqual([error.name, error.cause, error.ask.phase], ["Expired", "eclipse", 2]);
+});
+
+test("a suspension is final, at the request or at the consume", async (t) => {
+  const { client, space } = await setUp();
+  const problem = JSON.stringify({ status: 403, code: "suspended", detail: "Stopped." });
+  for (const step of ["asks", "consume"]) {
+    const proxy = await startProxy(t, askd.url, ({ verb, reply }) => verb === step && reply(403, problem));
+    const error = await failure(client(space.agent, { url: proxy.url }).require("t"));
+    assert.deepEqual(
+      [error.name, error instanceof Forbidden, proxy.calls(step).length],
+      ["Suspended", true, 1],
+    );
+  }
 });

@@ -332,3 +332,11 @@ test("a tool that returns or throws, at once or in a stream, is reported without
     );
   }
 });
+
+test("a suspended agent's model is told not to try again", async () => {
+  const fetch = async () =>
+    Response.json({ status: 403, code: "suspended", detail: "Stopped." }, { status: 403 });
+  const { ran, run } = await refunds({ settings: { fetch } });
+  assert.match(JSON.stringify(await run()), /has been suspended\. Do not try again/);
+  assert.deepEqual(ran, []);
+});
