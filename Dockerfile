@@ -1,4 +1,4 @@
-FROM rust:1.95-slim-bookworm AS build
+FROM rust:1.95-slim-trixie AS build
 WORKDIR /src
 COPY Cargo.toml Cargo.lock build.rs ./
 COPY .sqlx .sqlx
@@ -11,7 +11,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 
 # The build stage's glibc, and CA certificates for a database behind TLS. There is no shell, and no
 # PostgreSQL: the container needs DATABASE_URL.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /askd /usr/local/bin/askd
 # Numeric, so that Kubernetes can check runAsNonRoot.
 USER 65532:65532

@@ -248,3 +248,11 @@ async fn every_request_example_in_the_openapi_file_succeeds() {
     }
     assert!(sent > requests.len(), "only {sent} examples were found");
 }
+
+#[test]
+fn the_image_is_built_and_run_on_the_same_supported_debian() {
+    let dockerfile = read("Dockerfile");
+    let images = Vec::from_iter(dockerfile.lines().filter_map(|line| line.strip_prefix("FROM ")));
+    // The binary needs at least the glibc that it was linked against. Trixie is Debian 13.
+    assert!(matches!(images[..], [build, run] if build.contains("-trixie") && run.contains("/cc-debian13:")));
+}
