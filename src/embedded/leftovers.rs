@@ -24,7 +24,7 @@ const STEPS: [(Signal, Duration); 3] = [
     (Signal::SIGKILL, Duration::from_secs(10)),
 ];
 const POLL: Duration = Duration::from_millis(25);
-const PID_FILE: &str = "postmaster.pid";
+pub(super) const PID_FILE: &str = "postmaster.pid";
 
 /// Returns the locked file for the next child's standard input. The caller holds the folder's lock.
 pub(super) async fn clear(folder: &Folder) -> Result<File> {

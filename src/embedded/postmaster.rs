@@ -21,6 +21,9 @@ use super::socket::{self, Socket};
 const START_LIMIT: Duration = Duration::from_secs(300);
 const SLOW_START: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(20);
+const STATUS_POLL: Duration = Duration::from_millis(250);
+/// For a server that someone else has told to stop.
+const OUTSIDE_STOP_LIMIT: Duration = Duration::from_secs(15);
 
 /// Given on the command line, where no configuration file can override them.
 const SETTINGS: &[&str] = &[
@@ -83,7 +86,7 @@ impl Launcher {
         );
         let log = self.folder.log();
         let tail = Tail::follow(process.stderr(), Some(log.clone()));
-        Ok(Postmaster { process, tail, log })
+        Ok(Postmaster { process, tail, log, pid_file: self.folder.cluster().join(leftovers::PID_FILE) })
     }
 }
 
@@ -91,6 +94,7 @@ pub(super) struct Postmaster {
     process: Process,
     tail: Tail,
     log: PathBuf,
+    pid_file: PathBuf,
 }
 
 impl Postmaster {
@@ -120,9 +124,21 @@ impl Postmaster {
         bail!("the embedded PostgreSQL {outcome}. The end of {}:\n{tail}", self.log.display())
     }
 
-    /// Waits until the server ends by itself, and says how it did.
+    /// Waits until the server ends, and says how it did. After a SIGTERM it refuses new connections but would wait for
+    /// askd's for ever, so a shutdown that has begun is finished here.
     pub(super) async fn ended(&mut self) -> String {
+        while timeout(STATUS_POLL, self.process.wait()).await.is_err() {
+            if self.is_stopping().await {
+                self.stop(OUTSIDE_STOP_LIMIT).await;
+            }
+        }
         self.process.wait().await.map_or_else(|error| format!("{error:#}"), |status| status.to_string())
+    }
+
+    /// The pid file's last line is the server's status, which is how `pg_ctl` knows it too.
+    async fn is_stopping(&self) -> bool {
+        let text = tokio::fs::read(&self.pid_file).await;
+        text.is_ok_and(|text| text.trim_ascii_end().ends_with(b"\nstopping"))
     }
 
     pub(super) async fn last_words(&mut self) -> String {

@@ -59,6 +59,20 @@ fn a_killed_postmaster_is_restarted_and_service_returns_by_itself() {
 }
 
 #[test]
+fn a_postmaster_that_is_told_to_stop_is_restarted_also_after_a_kill_9() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.serve();
+    let root = server.root();
+    let ask = root.store_an_ask();
+    for signal in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGTERM] {
+        let old = sandbox.postmaster().unwrap();
+        kill(old, signal).unwrap();
+        eventually("a new postmaster runs", || sandbox.postmaster().is_some_and(|pid| pid != old));
+        eventually("service returns", || root.read(&ask) == (200, ask.clone()));
+    }
+}
+
+#[test]
 fn a_database_that_cannot_restart_is_retried_until_it_can() {
     let sandbox = Sandbox::new();
     let server = sandbox.serve();
