@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, ensure};
 
 use crate::embedded::{self, Embedded};
 use crate::store::{self, Capacity, Database, Store};
@@ -36,7 +36,12 @@ pub(super) struct DatabaseArgs {
 impl DatabaseArgs {
     /// The embedded database's settings, or `None` if a URL takes its place.
     pub(super) fn embedded(&self) -> anyhow::Result<Option<embedded::Options>> {
-        if self.database_url.is_some() {
+        if let Some(url) = &self.database_url {
+            // Most likely a variable that was meant to be filled in. A new, empty database would hide that.
+            ensure!(
+                !url.trim().is_empty(),
+                "DATABASE_URL is empty; give it a URL, or unset it to use the embedded database"
+            );
             return Ok(None);
         }
         let data_dir = self.data_dir.clone().map_or_else(embedded::default_data_dir, Ok)?;

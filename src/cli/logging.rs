@@ -56,7 +56,8 @@ pub(super) fn start(command: &Command) -> anyhow::Result<WorkerGuard> {
         .finish(Unhurried(BufWriter::new(io::stderr())));
     let lines = tracing_subscriber::fmt::layer().with_writer(writer);
     let filtered = tracing_subscriber::registry().with(filter);
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colour =
+        io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     match format {
         Format::Text => filtered.with(lines.with_ansi(colour).with_target(false)).try_init()?,
         Format::Json => filtered.with(lines.json().flatten_event(true).with_span_list(false)).try_init()?,

@@ -20,11 +20,12 @@ mod signals;
 mod signing_key;
 mod webhooks;
 
+use std::ffi::OsStr;
 use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use clap::{CommandFactory as _, Parser, Subcommand};
+use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
 use crate::client::{Client, Failure};
 use crate::present::visible;
@@ -74,7 +75,9 @@ enum Command {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let command = Cli::try_parse().map_or_else(|it| Command::Hook(gates::Hook::misused(it)), |it| it.command);
+    let parsed = ignore_empty_variables(Cli::command()).try_get_matches();
+    let parsed = parsed.and_then(|matches| Cli::from_arg_matches(&matches));
+    let command = parsed.map_or_else(|it| Command::Hook(gates::Hook::misused(it)), |it| it.command);
     let must_decide = matches!(&command, Command::Hook(hook) if hook.decides());
     let outcome = logging::start(&command).and_then(|_flush_on_drop| {
         let runtime = tokio::runtime::Runtime::new().context("cannot start the async runtime")?;
@@ -93,6 +96,17 @@ pub(crate) fn run() -> ExitCode {
         let _ = writeln!(std::io::stderr(), "askd: {text}");
         ExitCode::FAILURE
     })
+}
+
+/// A variable that is empty, as a compose file passes on one that has no value, counts as unset. `DATABASE_URL` is the
+/// exception, since unset would mean a new, embedded database.
+fn ignore_empty_variables(command: clap::Command) -> clap::Command {
+    let is_ignored = |name: &OsStr| {
+        name != "DATABASE_URL" && std::env::var(name).is_ok_and(|value| value.trim().is_empty())
+    };
+    command
+        .mut_args(|flag| if flag.get_env().is_some_and(is_ignored) { flag.env(None) } else { flag })
+        .mut_subcommands(ignore_empty_variables)
 }
 
 async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {

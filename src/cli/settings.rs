@@ -205,7 +205,6 @@ impl Settings {
         seconds(self.times.body_timeout_seconds)
     }
 
-    /// Empty is the same as unset, which is what a compose file passes on.
     pub(super) fn public_url(&self) -> anyhow::Result<Option<PublicUrl>> {
         let given = self.public_url.as_deref().map(str::trim).filter(|given| !given.is_empty());
         let advice =

@@ -62,6 +62,31 @@ async fn a_bad_setting_stops_the_start_and_is_named() {
 }
 
 #[tokio::test]
+async fn an_empty_variable_is_unset() {
+    let app = TestApp::start().await;
+    let help = app.run(&["serve", "--help"]).await.success();
+    let words = help.split(|character: char| !character.is_ascii_uppercase() && character != '_');
+    let empty = Vec::from_iter(words.filter(|word| word.starts_with("ASKD_")).map(|name| (name, "")));
+    assert!(empty.contains(&("ASKD_RETENTION_DAYS", "")) && empty.contains(&("ASKD_MAX_PENDING", "")));
+
+    let settings =
+        app.settings.with(&empty).with(&[("ASKD_LISTEN", "127.0.0.1:0"), ("ASKD_MAX_QUEUE", " \r")]);
+    let replica = settings.serve().await;
+    replica.agent("bot").await.ask(shell("ls")).await;
+    assert!(settings.run(&["signing-key", "list"]).await.success().contains("in the database"));
+}
+
+#[tokio::test]
+async fn an_empty_database_url_is_refused_and_makes_no_database() {
+    let data = Sandbox::folder();
+    let settings = Settings::new("").with(&[("ASKD_DATA_DIR", data.to_str().unwrap())]);
+    for command in [&["serve"][..], &["root-key", "show"], &["root-key", "reset"], &["signing-key", "list"]] {
+        settings.run(command).await.failure("DATABASE_URL is empty");
+    }
+    assert_eq!(data.read_dir().unwrap().count(), 0);
+}
+
+#[tokio::test]
 async fn the_start_waits_for_a_database_that_comes_late() {
     let (db, proxy) = (Database::create().await, Proxy::start().await);
     proxy.cut();
