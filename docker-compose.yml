@@ -9,6 +9,7 @@ services:
       DATABASE_URL: postgres:///askd?host=/var/run/postgresql&user=askd
       # Passed on only when set, in the shell or in .env.
       ASKD_PUBLIC_URL:
+      ASKD_METRICS_LISTEN:
       ASKD_ROOT_KEY:
       ASKD_SIGNING_KEY:
       ASKD_CORS_ORIGINS:

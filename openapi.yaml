@@ -1965,6 +1965,9 @@ paths:
       tags:
       - service
       summary: Prometheus metrics
+      description: |-
+        For an auditor or an admin of the default workspace, without an `only` filter. `ASKD_METRICS_LISTEN` serves them on
+        an address of their own, with no key.
       operationId: read_metrics
       responses:
         '200':
@@ -1975,8 +1978,18 @@ paths:
                 type: string
               example: |
                 askd_pending_asks 3
-      security:
-      - {}
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /.well-known/jwks.json:
     get:
       tags:

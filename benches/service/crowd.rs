@@ -9,7 +9,7 @@ use crate::ROUNDS;
 use crate::client::{Connection, Stream};
 use crate::lifecycle::{Ask, Service, together};
 use crate::report::{Spread, Table, Target, median};
-use crate::setup::{Postgres, Replica};
+use crate::setup::{Postgres, ROOT_KEY, Replica};
 
 const CROWD: usize = 5_000;
 /// How many join at once.
@@ -26,7 +26,7 @@ struct Round {
 async fn until_metric(replica: &Replica, line: &str) -> Result<()> {
     let mut connection = Connection::open(replica).await?;
     for _ in 0..300 {
-        connection.send(format_args!("GET /metrics"), "", "").await?;
+        connection.send(format_args!("GET /metrics"), ROOT_KEY, "").await?;
         if connection.expect(200, &[]).await?.lines().any(|found| found == line) {
             return Ok(());
         }

@@ -80,6 +80,12 @@ async fn run(
         || format!("cannot listen on {}; choose another address with --listen", settings.listen);
     let socket = bind(&settings.listen).await.with_context(cannot_listen)?;
     let address = socket.local_addr()?;
+    let cannot_serve_metrics = || {
+        let given = settings.metrics_listen.as_deref().unwrap_or_default();
+        format!("cannot listen on {given}; choose another address with --metrics-listen")
+    };
+    let metrics_socket = OptionFuture::from(settings.metrics_listen.as_deref().map(bind));
+    let metrics_socket = metrics_socket.await.transpose().with_context(cannot_serve_metrics)?;
     let public_url = public_url.unwrap_or_else(|| PublicUrl::of_listener(address)).install();
     let sign_on = sign_on.map(|sign_on| SignOn::new(sign_on, public_url.as_str())).transpose()?;
 
@@ -96,6 +102,11 @@ async fn run(
     let serve = async {
         let data_dir = options.as_ref().map(|options| options.data_dir.as_path());
         let listener = socket.listen(BACKLOG).with_context(cannot_listen)?;
+        let metrics_listener = metrics_socket.map(|socket| socket.listen(BACKLOG));
+        let metrics_listener = metrics_listener.transpose().with_context(cannot_serve_metrics)?;
+        if let Some(listener) = &metrics_listener {
+            say(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
+        }
         let has_root_setting = root.is_some();
         let new_root = root_key::establish(&app.store, root, data_dir).await?;
         let mut tasks = spawn_background(&app, settings);
@@ -105,10 +116,13 @@ async fn run(
         }
         let router = http::router(app.clone(), origins, inbox::router(&app), inbox::stray);
         let serving = http::serve(listener, router, settings.server(), closing.clone());
+        let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
+            http::serve(listener, http::metrics_router(app.clone()), settings.server(), closing.clone())
+        }));
         let delivering = delivery::run(app.store.clone(), app.webhooks.clone(), closing);
         let chatting = OptionFuture::from(slack.map(|slack| slack.run(&app)));
         tokio::select! {
-            _ = async { tokio::join!(serving, delivering, chatting) } => Ok(()),
+            _ = async { tokio::join!(serving, serving_metrics, delivering, chatting) } => Ok(()),
             // Without its writer or its key check, a replica is better off restarted.
             Some(ended) = tasks.join_next() => bail!("a background task ended: {ended:?}"),
         }

@@ -40,6 +40,9 @@ pub(super) struct Settings {
     /// The address to serve on
     #[arg(long, env = "ASKD_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
     pub(super) listen: String,
+    /// An address that serves /metrics alone, with no key [default: none]
+    #[arg(long, env = "ASKD_METRICS_LISTEN", value_name = "HOST:PORT")]
+    pub(super) metrics_listen: Option<String>,
     /// Where people reach askd, for links and the inbox's cookie [default: the address that it serves on]
     #[arg(long, env = "ASKD_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,

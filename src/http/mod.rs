@@ -27,6 +27,7 @@ pub(crate) use body::Bodies;
 pub(crate) use observe::install_metrics;
 #[cfg(fuzzing)]
 pub(crate) use params::Params;
+pub(crate) use routes::service::metrics_router;
 pub(crate) use routing::Policies;
 pub(crate) use server::{ServerSettings, serve};
 

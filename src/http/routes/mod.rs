@@ -10,7 +10,7 @@ mod login_links;
 mod policy;
 mod read;
 mod request;
-mod service;
+pub(super) mod service;
 pub(crate) mod stream;
 mod webhooks;
 mod withdraw;

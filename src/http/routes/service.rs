@@ -1,11 +1,13 @@
-//! The routes that need no key. None shows anything of one workspace.
+//! The routes about the service as a whole. Only the metrics need a key.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
+use axum::routing::get;
 use metrics::gauge;
 use serde::Serialize;
 use tokio::time::timeout;
@@ -13,9 +15,11 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
+use crate::domain::key::DEFAULT_WORKSPACE;
 use crate::domain::signing::PublicKey;
-use crate::http::problem::Problem;
-use crate::http::{Reply, Shared, ok, openapi, respond};
+use crate::http::auth::Auditor;
+use crate::http::problem::{Code, Problem};
+use crate::http::{App, Reply, Shared, ok, openapi, respond};
 use crate::view::schema;
 
 pub(super) fn routes() -> Routes {
@@ -57,12 +61,28 @@ async fn check_readiness(State(app): Shared) -> Reply {
 }
 
 /// Prometheus metrics
+///
+/// For an auditor or an admin of the default workspace, without an `only` filter. `ASKD_METRICS_LISTEN` serves them on
+/// an address of their own, with no key.
 #[utoipa::path(
-    get, path = "/metrics", tag = "service", security(()),
+    get, path = "/metrics", tag = "service",
     responses((status = 200, description = "Totals over all workspaces. Those from the database are NaN while it is away.",
         content_type = "text/plain", body = String, example = "askd_pending_asks 3\n"))
 )]
-async fn read_metrics(State(app): Shared) -> Response {
+async fn read_metrics(app: Shared, Auditor(session): Auditor) -> Reply {
+    if session.caller.workspace_name != DEFAULT_WORKSPACE || session.caller.only.is_some() {
+        let detail = "The metrics cover all workspaces. Use a key of the default workspace, without `only`.";
+        return Err(Problem::new(Code::Forbidden, detail));
+    }
+    Ok(render_metrics(app).await)
+}
+
+/// All that is served on `ASKD_METRICS_LISTEN`.
+pub(crate) fn metrics_router(app: Arc<App>) -> Router {
+    Router::new().route("/metrics", get(render_metrics)).with_state(app)
+}
+
+async fn render_metrics(State(app): Shared) -> Response {
     let measured =
         timeout(Duration::from_secs(2), app.store.measure_pending()).await.ok().and_then(Result::ok);
     let (pending, oldest_seconds) =

@@ -11,8 +11,10 @@ const PEOPLE: &[&str] = &["operator", "auditor", "admin"];
 const AUDITORS: &[&str] = &["auditor", "admin"];
 const ADMIN: &[&str] = &["admin"];
 
-const PUBLIC: [&str; 5] =
-    ["GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.yaml", "GET /.well-known/jwks.json"];
+const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "GET /.well-known/jwks.json"];
+
+/// It is for the default workspace alone, and `operation/metrics.rs` tries it with every role.
+const METRICS: &str = "GET /metrics";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
 const GUARDED: [(&str, &[&str], u16, u16); 33] = [
@@ -151,7 +153,8 @@ async fn every_route_in_the_openapi_document_has_an_entry_here() {
             item.as_object().unwrap().iter().filter(|(_, entry)| entry.get("responses").is_some());
         served.extend(operations.map(|(method, _)| format!("{} {path}", method.to_uppercase())));
     }
-    let listed = PUBLIC.into_iter().chain(GUARDED.map(|entry| entry.0)).map(String::from).collect();
+    let listed =
+        PUBLIC.into_iter().chain([METRICS]).chain(GUARDED.map(|entry| entry.0)).map(String::from).collect();
     assert_eq!(served, listed, "say in PUBLIC or GUARDED who may call each route");
 }
 

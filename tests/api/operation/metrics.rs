@@ -50,8 +50,39 @@ async fn no_label_holds_what_a_caller_chose() {
     ])
     .await;
 
-    let scrape = app.anonymous().get("/metrics").await.expect(200);
+    let scrape = app.root().get("/metrics").await.expect(200);
     assert!(scrape.header("content-type").unwrap().starts_with("text/plain"));
     assert!(scrape.text.contains(r#"status="404""#), "{}", scrape.text);
     assert!(!scrape.text.contains("chosen") && !scrape.text.contains(&ask.id), "{}", scrape.text);
+}
+
+#[tokio::test]
+async fn the_metrics_need_an_auditors_or_admins_key_of_the_default_workspace() {
+    let app = TestApp::start().await;
+    for keyless in [app.anonymous(), app.with_key("askd_wrong")] {
+        keyless.get("/metrics").await.problem(401, "unauthenticated");
+    }
+    for (role, status) in [("agent", 403), ("operator", 403), ("auditor", 200), ("admin", 200)] {
+        let scrape = app.member("default", role).await.get("/metrics").await.expect(status);
+        assert_eq!(scrape.text.contains("askd_pending_asks"), status == 200);
+        app.member("other", role).await.get("/metrics").await.problem(403, "forbidden");
+    }
+    let narrow = app.key(json!({"name": "narrow", "role": "auditor", "only": {"user": "u-7"}})).await;
+    narrow.get("/metrics").await.problem(403, "forbidden");
+}
+
+#[tokio::test]
+async fn the_metrics_address_needs_no_key_and_serves_nothing_else() {
+    let mut app = TestApp::with(&[("ASKD_METRICS_LISTEN", "127.0.0.1:0")]).await;
+    let scraper = app.metrics_address().expect("the address is printed");
+    app.agent("bot").await.ask(shell("ls")).await;
+    assert!(scraper.get("/metrics").await.expect(200).text.contains("askd_pending_asks 1\n"));
+    for path in ["/", "/v1/asks", "/healthz"] {
+        scraper.with_key(ROOT_KEY).get(path).await.expect(404);
+    }
+    app.anonymous().get("/metrics").await.problem(401, "unauthenticated");
+
+    let taken = app.url().replace("http://", "");
+    app.settings.with(&[("ASKD_METRICS_LISTEN", &taken)]).run(&["serve"]).await.failure("--metrics-listen");
+    app.terminate().await.success();
 }

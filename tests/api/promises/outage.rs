@@ -11,7 +11,9 @@ async fn until_stored(agent: &Client, request: &Value) {
 }
 
 async fn assert_rides_out(outage: fn(&Proxy)) {
-    let (app, proxy) = TestApp::behind_proxy(&[("ASKD_HEARTBEAT_SECONDS", "1")]).await;
+    let (app, proxy) =
+        TestApp::behind_proxy(&[("ASKD_HEARTBEAT_SECONDS", "1"), ("ASKD_METRICS_LISTEN", "127.0.0.1:0")])
+            .await;
     let replica = app.replica().await;
     let (agent, operator) = app.pair().await;
     let unseen_key = replica.operator("unseen").await.on(&app);
@@ -37,7 +39,7 @@ async fn assert_rides_out(outage: fn(&Proxy)) {
         reply.problem(503, "unavailable");
     }
     within(5.0, "the liveness probe", app.anonymous().get("/healthz")).await.expect(200);
-    within(5.0, "a scrape", app.anonymous().get("/metrics")).await.expect(200);
+    within(5.0, "a scrape", app.metrics_address().unwrap().get("/metrics")).await.expect(200);
     operator.on(&replica).deny(&pending).await.ok();
     let missed = agent.on(&replica).ask(shell("missed")).await;
 

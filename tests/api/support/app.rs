@@ -121,9 +121,19 @@ impl Server {
         events.iter().map(|event| event["type"].as_str().unwrap().to_owned()).collect()
     }
 
+    /// A client with no key for `ASKD_METRICS_LISTEN`, if that is set.
+    pub fn metrics_address(&self) -> Option<Client> {
+        let stdout = self.process.stdout();
+        let url = stdout
+            .lines()
+            .find_map(|line| line.strip_prefix("The metrics are at ")?.strip_suffix("/metrics"))?;
+        Some(Client::new(Endpoint::new(url)))
+    }
+
     /// The value of one series, spelt as in `/metrics`.
     pub async fn metric(&self, series: &str) -> Option<f64> {
-        let text = self.anonymous().get("/metrics").await.expect(200).text;
+        let scraper = self.metrics_address().unwrap_or_else(|| self.root());
+        let text = scraper.get("/metrics").await.expect(200).text;
         text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
