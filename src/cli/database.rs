@@ -51,7 +51,7 @@ impl DatabaseArgs {
     pub(super) async fn open(&self, embedded: Option<&Embedded>) -> anyhow::Result<Database> {
         let options = match embedded {
             Some(embedded) => embedded.connect_options(),
-            None => store::parse_url(self.database_url.as_deref().unwrap_or_default())?,
+            None => store::connect_options(self.database_url.as_deref().unwrap_or_default()).await?,
         };
         Database::open(options, self.database_pooler, Duration::from_secs(self.database_wait_seconds.into()))
             .await

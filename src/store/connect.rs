@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, anyhow, bail, ensure};
+use anyhow::{Context as _, bail, ensure};
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions as _, Connection as _, PgConnection, Row as _};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::StoreError;
+use super::{StoreError, privileges};
 
 /// Every statement is written for one plan: probes of an index, in a loop. These keep it to that plan and spare
 /// it the planning.
@@ -54,28 +54,6 @@ macro_rules! insist_on_durability {
 }
 
 const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
-
-/// Reads a `DATABASE_URL`. No message repeats it, since it may hold a password.
-pub(crate) fn parse_url(url: &str) -> anyhow::Result<PgConnectOptions> {
-    const UNDERSTOOD: &str = "sslmode ssl-mode sslrootcert ssl-root-cert ssl-ca sslcert ssl-cert sslkey ssl-key host \
-        hostaddr port dbname user password application_name options statement-cache-capacity";
-    ensure!(
-        url.starts_with("postgres://") || url.starts_with("postgresql://"),
-        "DATABASE_URL must look like postgres://USER:PASSWORD@HOST:5432/DATABASE; unset it to use the embedded database"
-    );
-    // sqlx would log the value of a parameter that it does not know, which may be `sslpassword`.
-    let quiet = tracing::subscriber::NoSubscriber::new();
-    let options = tracing::subscriber::with_default(quiet, || url.parse()).map_err(|error| {
-        anyhow!("DATABASE_URL is not valid ({error}); percent-encode any of @ : / ? # in the password")
-    })?;
-    let parameters = url.split_once('?').into_iter().flat_map(|(_, query)| query.split('&'));
-    for (name, _) in parameters.filter_map(|parameter| parameter.split_once('=')) {
-        if !UNDERSTOOD.split(' ').any(|known| known == name) && !name.starts_with("options[") {
-            tracing::warn!("DATABASE_URL has the parameter {name:?}, which askd does not use");
-        }
-    }
-    Ok(options)
-}
 
 /// A database that has answered and is migrated.
 #[derive(Clone)]
@@ -217,7 +195,11 @@ async fn migrate(connection: &mut PgConnection) -> anyhow::Result<()> {
         SELECT pg_advisory_xact_lock(x'61736b64'::int)";
     sqlx::raw_sql(lock).execute(&mut *transaction).await?;
     match sqlx::migrate!().set_locking(false).run(&mut *transaction).await {
-        Ok(()) => Ok(transaction.commit().await?),
+        Ok(()) => {
+            let revoked = privileges::revoke_defaults(&mut transaction).await;
+            revoked.context("cannot take other roles' privileges off askd's tables")?;
+            Ok(transaction.commit().await?)
+        }
         Err(MigrateError::VersionMissing(version)) => bail!(
             "the database's schema is newer than this askd knows (it has migration {version}); run a newer askd"
         ),

@@ -17,9 +17,11 @@ mod log;
 mod logins;
 mod policies;
 mod pool;
+mod privileges;
 mod signing_keys;
 mod slack;
 mod upkeep;
+mod url;
 mod webhooks;
 mod writer;
 
@@ -29,7 +31,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 pub(crate) use accounts::{Parting, SignInRefusal};
 pub(crate) use asks::{AskQuery, Order};
-pub(crate) use connect::{Database, parse_url};
+pub(crate) use connect::Database;
 pub(crate) use cursors::{Claim, Progress, Room};
 pub(crate) use error::StoreError;
 pub(crate) use grants::{FullGrant, GrantQuery};
@@ -40,6 +42,7 @@ pub(crate) use policies::PolicyVersion;
 pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
 pub(crate) use upkeep::Upkeep;
+pub(crate) use url::connect_options;
 pub(crate) use webhooks::WebhookRefusal;
 
 use crate::domain::ask::{AskId, FullAsk};

@@ -1,8 +1,10 @@
 //! Starting, watching and stopping the service.
 
+mod database_url;
 mod health;
 mod logs;
 mod metrics;
 mod openapi;
+mod privileges;
 mod shutdown;
 mod startup;

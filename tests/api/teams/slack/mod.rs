@@ -3,7 +3,7 @@
 mod limits;
 mod socket_mode;
 mod stand_in;
-mod tls;
+pub mod tls;
 mod web_api;
 
 mod connection;
