@@ -158,7 +158,7 @@ pub(super) struct Times {
     /// How long a stream ticket lasts
     #[arg(long, env = "ASKD_TICKET_SECONDS", default_value_t = 60, value_parser = positive(), value_name = "N")]
     pub(super) ticket_seconds: u32,
-    /// Between looks for overdue asks
+    /// The least time between looks for overdue asks
     #[arg(long, env = "ASKD_SWEEP_MILLIS", default_value_t = 250, value_parser = positive(), value_name = "N")]
     sweep_millis: u32,
 }

@@ -13,8 +13,8 @@ use uuid::Uuid;
 
 use super::turn::{Shared, Turn};
 use super::{LEASE, Sink};
-use crate::periodic::Trouble;
-use crate::store::{Result, Room, Store};
+use crate::periodic::{Again, Trouble};
+use crate::store::{Result, Room, Store, Survey};
 
 const MAX_TURNS: usize = 512;
 /// Of those, for endpoints that failed last time. The rest stay free for those that work.
@@ -23,8 +23,10 @@ const MAX_FAILING_TURNS: usize = 128;
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 /// The least time between rounds. On a busy log, each then finds several events.
 const PACE: Duration = Duration::from_millis(20);
-/// The most, since the end of a backoff or of another replica's lease gives no hint.
+/// The most while an endpoint is being served or retried, since the time for a retry gives no hint.
 const POLL: Duration = Duration::from_millis(250);
+/// The most otherwise. The end of another replica's lease gives no hint either.
+const IDLE_POLL: Duration = Duration::from_secs(1);
 /// Between looks for a first cursor, made on another replica.
 const POLL_WITHOUT_CURSORS: Duration = Duration::from_secs(5);
 /// On stopping, for the deliveries under way, and again for releasing their cursors.
@@ -47,11 +49,14 @@ pub(crate) async fn run<S: Sink>(store: Arc<Store>, sink: Arc<S>, closing: &Canc
 impl<S: Sink> Dispatcher<S> {
     async fn dispatch(&mut self) {
         let mut trouble = Trouble::new("looking for events to deliver");
-        let (mut hints, mut new_cursors) = (self.shared.store.hints(), self.shared.store.new_cursors());
+        let mut backoff = self.shared.store.backoff(POLL, IDLE_POLL);
+        let mut new_cursors = self.shared.store.new_cursors();
         let mut has_cursors = false;
         loop {
             let began = Instant::now();
-            has_cursors = trouble.note(self.round().await).unwrap_or(has_cursors);
+            let survey = trouble.note(self.round().await);
+            has_cursors = survey.as_ref().map_or(has_cursors, |survey| survey.all > 0);
+            let is_idle = self.turns.is_empty() && survey.is_some_and(|survey| survey.failing == 0);
             if !has_cursors && self.turns.is_empty() {
                 has_cursors = timeout(POLL_WITHOUT_CURSORS, new_cursors.changed()).await.is_ok();
                 continue;
@@ -59,15 +64,13 @@ impl<S: Sink> Dispatcher<S> {
             // Slow rounds come less often, so that they never keep a connection to themselves.
             sleep(began.elapsed().clamp(PACE, POLL)).await;
             tokio::select! {
-                _ = hints.changed() => {}
+                () = backoff.wait(if is_idle { Again::Later } else { Again::SOON }) => {}
                 () = self.shared.turn_ended.notified() => {}
-                () = sleep(POLL) => {}
             }
         }
     }
 
-    /// Says whether the sink has any cursors.
-    async fn round(&mut self) -> Result<bool> {
+    async fn round(&mut self) -> Result<Survey> {
         if self.saved_at.elapsed() >= SAVE_EVERY || self.turns.values().any(|(turn, _)| turn.has_ended()) {
             self.save(false).await?;
         }
@@ -87,7 +90,7 @@ impl<S: Sink> Dispatcher<S> {
                 self.turns.insert(turn.claim.id, (turn, task));
             }
         }
-        Ok(survey.all > 0)
+        Ok(survey)
     }
 
     /// Keeps only the turns that go on, and whose cursors are still theirs.

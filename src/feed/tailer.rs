@@ -26,7 +26,7 @@ impl Feed {
     /// Runs for ever.
     pub(crate) async fn tail(&self) {
         let mut trouble = Trouble::new("following the log");
-        let mut last_wanted = HashMap::new();
+        let (mut last_wanted, mut backoff) = (HashMap::new(), self.store.log_backoff());
         for round in 0_usize.. {
             let began = Instant::now();
             let mut topics = self.followed(&mut last_wanted, began);
@@ -35,17 +35,17 @@ impl Feed {
             topics.rotate_left(first);
 
             let read_all = async {
-                let mut more = false;
+                let mut again = Again::Later;
                 for some in topics.chunks(TOPICS_PER_READ) {
-                    more |= self.advance(some).await?;
+                    again = again.min(self.advance(some).await?);
                 }
-                Result::Ok(Again::when(more))
+                Result::Ok(again)
             };
             match trouble.note(read_all.await) {
                 Some(Again::AtOnce) => {}
-                Some(Again::Later) => {
+                Some(again) => {
                     *self.caught_up_at.lock() = began;
-                    self.store.hint().await;
+                    backoff.wait(again).await;
                 }
                 None => sleep(PAUSE_AFTER_FAILURE).await,
             }
@@ -66,8 +66,8 @@ impl Feed {
         topics.iter().map(|(workspace, topic)| (*workspace, topic.clone())).collect()
     }
 
-    /// Reads on from each topic's head. Says whether any log has more.
-    async fn advance(&self, topics: &[Followed]) -> Result<bool> {
+    /// Reads on from each topic's head. Says when to read again.
+    async fn advance(&self, topics: &[Followed]) -> Result<Again> {
         let log = self.store.tailing();
         let (mut lost, mut placed, mut readers) = (HashMap::new(), Vec::new(), Vec::new());
         for (workspace, topic) in topics {
@@ -81,7 +81,7 @@ impl Feed {
         }
 
         let mut framed = Vec::new();
-        let mut more = false;
+        let mut again = Again::Later;
         let stretches = reading::stretches(log, &readers, &Filter::default(), PAGE_BYTES).await?;
         for ((topic, reader), stretch) in placed.into_iter().zip(&readers).zip(stretches) {
             let Some(Stretch { entries, has_more }) = stretch else {
@@ -89,7 +89,11 @@ impl Feed {
                 lost.insert(reader.workspace, topic);
                 continue;
             };
-            more |= has_more;
+            if has_more {
+                again = Again::AtOnce;
+            } else if !entries.is_empty() {
+                again = again.min(Again::SOON);
+            }
             // Waiters need no frames, so they do not wait for them.
             let resolving =
                 entries.iter().filter(|entry| entry.kind.is_some_and(|kind| RESOLVING.contains(&kind)));
@@ -112,6 +116,6 @@ impl Feed {
                 lost[&workspace].restart_at(found.head.into());
             }
         }
-        Ok(more)
+        Ok(again)
     }
 }

@@ -267,6 +267,10 @@ impl From<StoreError> for Problem {
                 tracing::warn!(cause, "the database is unavailable");
                 Self::unavailable()
             }
+            StoreError::NotReady(cause) => {
+                tracing::warn!(cause, "this replica is not ready");
+                Self::new(Code::Unavailable, cause)
+            }
             StoreError::Busy => Self::new(
                 Code::TooMany,
                 "Too many changes are waiting to be written (ASKD_MAX_QUEUE). Nothing was done; try again shortly.",

@@ -1,6 +1,6 @@
 //! Who a key belongs to, without a query for each request.
 //!
-//! All cached keys are checked together several times a second. A key that has missed its checks for most of a
+//! All cached keys are checked together, more than once a second. A key that has missed its checks for most of a
 //! second is looked up again, so a replica that has lost the database admits nobody.
 
 use std::collections::HashMap;
@@ -19,6 +19,8 @@ use crate::periodic::{Again, repeat};
 use crate::store::{Result, Store, StoreError};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
+/// While no request comes. The streams and waits of a revoked key must still end within a second.
+const IDLE_CHECK_EVERY: Duration = Duration::from_millis(600);
 const TRUSTED_FOR: Duration = Duration::from_millis(900);
 const PATIENCE: Duration = Duration::from_secs(4);
 const KEPT_UNUSED: Duration = Duration::from_secs(30);
@@ -118,20 +120,22 @@ impl Callers {
 
     /// Runs for ever.
     pub(crate) async fn keep_checking(&self) {
-        repeat("checking keys", CHECK_EVERY, || self.check()).await;
+        repeat("checking keys", self.store.backoff(CHECK_EVERY, IDLE_CHECK_EVERY), || self.check()).await;
     }
 
     async fn check(&self) -> Result<Again> {
         let asked = Instant::now();
-        let sessions: Vec<_> = {
+        let (sessions, is_busy): (Vec<_>, _) = {
             let mut entries = self.entries.lock();
             entries
                 .retain(|_, entry| Arc::strong_count(&entry.session) > 1 || asked < entry.used + KEPT_UNUSED);
-            entries.values().map(|entry| entry.session.clone()).collect()
+            let is_busy = entries.values().any(|entry| asked < entry.used + TRUSTED_FOR);
+            // With no stream or wait to end, a key can just as well be looked up when it is next presented.
+            if !is_busy && entries.values().all(|entry| Arc::strong_count(&entry.session) == 1) {
+                return Ok(Again::Later);
+            }
+            (entries.values().map(|entry| entry.session.clone()).collect(), is_busy)
         };
-        if sessions.is_empty() {
-            return Ok(Again::Later);
-        }
         let keys = || sessions.iter().filter_map(|session| session.key.as_ref());
         let ended = self.store.ended_keys(&keys().map(|key| key.id).collect::<Vec<_>>()).await?;
         for key in keys() {
@@ -141,6 +145,6 @@ impl Callers {
                 entry.confirmed = entry.confirmed.max(asked);
             }
         }
-        Ok(Again::Later)
+        Ok(if is_busy { Again::SOON } else { Again::Later })
     }
 }

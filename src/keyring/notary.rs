@@ -1,10 +1,11 @@
 //! Signing receipts and checkpoints with the key in force.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::entropy;
 use crate::domain::ask::Ask;
@@ -16,6 +17,12 @@ use crate::periodic::{Again, repeat};
 use crate::store::{Result, SigningKey, Store, StoreError};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(500);
+const IDLE_RELOAD_EVERY: Duration = Duration::from_secs(10);
+/// Keys that were loaded longer ago are loaded again before use, so a change takes effect within a second.
+const TRUSTED_FOR: Duration = Duration::from_millis(900);
+const RELOAD_TIMEOUT: Duration = Duration::from_secs(4);
+const RETIRED: &str = "This replica's signing key has been retired, so it cannot sign. Restart it with a new key in \
+    ASKD_SIGNING_KEY or ASKD_SIGNING_KEY_FILE.";
 
 pub(crate) struct Notary {
     store: Arc<Store>,
@@ -26,26 +33,44 @@ pub(crate) struct Notary {
     keys: Mutex<Arc<Vec<SigningKey>>>,
     /// The newest of them that this replica may sign with.
     current: watch::Sender<Option<SignerId>>,
+    /// When the query that gave `keys` was sent.
+    loaded_at: Mutex<Instant>,
+    /// Lets a crowd that finds the keys stale make one query.
+    refreshing: tokio::sync::Mutex<()>,
 }
 
 impl Notary {
     /// Fails if there is no key that it may sign with.
     pub(crate) async fn open(store: Arc<Store>, issuer: String, own: Option<Signer>) -> Result<Self> {
-        let notary = Self { store, issuer, own, keys: Mutex::default(), current: watch::Sender::default() };
+        let notary = Self {
+            store,
+            issuer,
+            own,
+            keys: Mutex::default(),
+            current: watch::Sender::default(),
+            loaded_at: Mutex::new(Instant::now()),
+            refreshing: Default::default(),
+        };
         notary.reload().await?;
-        notary.current().map(|_| notary)
+        notary.last_loaded().map(|_| notary)
     }
 
     /// Runs for ever.
     pub(crate) async fn keep_reloading(&self) {
-        repeat("loading the signing keys", RELOAD_EVERY, || self.reload()).await;
+        let reload = || async {
+            // A consume that is waiting may be run at any moment, with the key that it was given.
+            let has_waiters = self.current.receiver_count() > 0;
+            self.reload().await.map(|()| if has_waiters { Again::SOON } else { Again::Later })
+        };
+        repeat("loading the signing keys", self.store.backoff(RELOAD_EVERY, IDLE_RELOAD_EVERY), reload).await;
     }
 
     fn is_mine(&self, key: &SigningKey) -> bool {
         self.own.as_ref().map_or(key.signer.is_some(), |own| own.public_key() == key.public_key)
     }
 
-    async fn reload(&self) -> Result<Again> {
+    async fn reload(&self) -> Result<()> {
+        let asked = Instant::now();
         let mut keys = self.store.signing_keys().await?;
         if !keys.iter().any(|key| self.is_mine(key)) {
             match &self.own {
@@ -62,20 +87,36 @@ impl Notary {
         let mut held = self.keys.lock();
         *held = Arc::new(keys);
         self.current.send_if_modified(|current| std::mem::replace(current, newest) != newest);
-        Ok(Again::Later)
+        *self.loaded_at.lock() = asked;
+        Ok(())
     }
 
     /// The key for new receipts.
-    pub(crate) fn current(&self) -> Result<SignerId> {
-        let retired = || {
-            StoreError::Unavailable("this replica's signing key has been retired; give it a new one".into())
-        };
-        self.current.borrow().ok_or_else(retired)
+    pub(crate) async fn current(&self) -> Result<SignerId> {
+        let asked = Instant::now();
+        let is_stale = || *self.loaded_at.lock() + TRUSTED_FOR < asked;
+        if is_stale() {
+            let refresh = async {
+                let _guard = self.refreshing.lock().await;
+                if is_stale() { self.reload().await } else { Ok(()) }
+            };
+            Box::pin(timeout(RELOAD_TIMEOUT, refresh)).await.map_err(|_| StoreError::timed_out())??;
+        }
+        self.last_loaded()
+    }
+
+    fn last_loaded(&self) -> Result<SignerId> {
+        self.current.borrow().ok_or(StoreError::NotReady(RETIRED))
     }
 
     /// Returns once `id` is no longer the key for new receipts.
     pub(crate) async fn replaced(&self, id: SignerId) {
-        let _ = self.current.subscribe().wait_for(|current| *current != Some(id)).await;
+        let is_first = self.current.receiver_count() == 0;
+        let mut current = self.current.subscribe();
+        if is_first {
+            self.store.give_hint();
+        }
+        let _ = current.wait_for(|current| *current != Some(id)).await;
     }
 
     fn sign_with<T>(&self, id: SignerId, sign: impl FnOnce(&Signer) -> T) -> Option<T> {
@@ -94,16 +135,16 @@ impl Notary {
         let sign = |signer: &Signer| receipt::receipt(signer, &self.issuer, workspace, ask);
         match self.sign_with(first, sign) {
             Some(receipt) => receipt,
-            None => self.sign_with(self.current()?, sign).flatten(),
+            None => self.sign_with(self.last_loaded()?, sign).flatten(),
         }
         .ok_or_else(not_consumed)
     }
 
-    pub(crate) fn checkpoint(&self, workspace: &str, head: Position, now: Timestamp) -> Result<String> {
-        self.sign_with(self.current()?, |signer| {
+    pub(crate) async fn checkpoint(&self, workspace: &str, head: Position, now: Timestamp) -> Result<String> {
+        self.sign_with(self.current().await?, |signer| {
             receipt::checkpoint(signer, &self.issuer, workspace, head, now)
         })
-        .ok_or_else(|| StoreError::Unavailable("the signing key has just changed".into()))
+        .ok_or(StoreError::NotReady("The signing key has just changed. Try again."))
     }
 
     /// Read afresh, so that a verifier finds a key that another replica has only just begun to use. Receipts can

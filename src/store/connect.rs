@@ -13,18 +13,12 @@ use super::{StoreError, privileges};
 /// Every statement is written for one plan: probes of an index, in a loop. These keep it to that plan and spare
 /// it the planning.
 macro_rules! tuning {
-    ($set:literal) => {
+    ($local:literal) => {
         concat!(
-            $set,
-            " statement_timeout = '3s';",
-            $set,
-            " plan_cache_mode = force_generic_plan;",
-            $set,
-            " enable_seqscan = off;",
-            $set,
-            " enable_bitmapscan = off;",
-            $set,
-            " jit = off;",
+            "SELECT set_config(name, value, ",
+            $local,
+            ") FROM (VALUES ('statement_timeout', '3s'), ('plan_cache_mode', 'force_generic_plan'),",
+            " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off')) AS wanted (name, value);",
         )
     };
 }
@@ -95,7 +89,7 @@ impl Database {
     pub(super) async fn connect(&self) -> sqlx::Result<PgConnection> {
         let mut connection = self.options.connect().await?;
         if !self.pooled {
-            sqlx::raw_sql(concat!(tuning!("SET"), insist_on_durability!("false")))
+            sqlx::raw_sql(concat!(tuning!("false"), insist_on_durability!("false")))
                 .execute(&mut connection)
                 .await?;
         }
@@ -104,13 +98,12 @@ impl Database {
 
     /// Through a pooler even a read needs a transaction, to keep its statement on the backend that parsed it.
     pub(super) fn begin_read(&self) -> Option<&'static str> {
-        self.pooled
-            .then_some(concat!("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;", tuning!("SET LOCAL")))
+        self.pooled.then_some(concat!("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;", tuning!("true")))
     }
 
     pub(super) fn begin_write(&self) -> &'static str {
         match self.pooled {
-            true => concat!(begin_write!(), tuning!("SET LOCAL"), insist_on_durability!("true")),
+            true => concat!(begin_write!(), tuning!("true"), insist_on_durability!("true")),
             false => begin_write!(),
         }
     }

@@ -5,6 +5,9 @@ pub(crate) enum StoreError {
     /// It may work later. If it was a write, its outcome is unknown.
     #[error("{0}")]
     Unavailable(String),
+    /// The database answers, but this replica cannot serve, for a reason that the caller may be told.
+    #[error("{0}")]
+    NotReady(&'static str),
     /// The writer's queue is full. Nothing was done.
     #[error("the queue of commands is full")]
     Busy,

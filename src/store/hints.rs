@@ -1,34 +1,36 @@
-//! Hints that the log has grown. They only cut latency: the tailer polls as well.
+//! Hints that the log has grown. They only cut latency: whatever waits for one polls as well.
 
 use std::time::Duration;
 
+use anyhow::Context as _;
 use sqlx::postgres::{PgListener, PgPoolOptions};
-use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::Store;
+use crate::periodic::Backoff;
 
 const CHANNEL: &str = "askd";
 /// After this much silence the connection is tested, since a dead one is silent too.
 const QUIET: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(4);
+/// Streams and waits hear of a change within a second, even with no hint.
+const LONGEST_LOG_PAUSE: Duration = Duration::from_millis(800);
 
 impl Store {
-    /// Returns when some log may have grown, and in any case within a short time. For one waiter only.
-    pub(crate) async fn hint(&self) {
-        let poll = Duration::from_millis(if self.database.pooled { 50 } else { 250 });
-        let _ = timeout(poll, self.changed.notified()).await;
-        self.hinted.send_replace(());
+    /// The pauses for a loop that polls the database. Each hint starts them over.
+    pub(crate) fn backoff(&self, shortest: Duration, longest: Duration) -> Backoff {
+        Backoff::new(shortest, longest, self.hints.subscribe())
     }
 
-    /// Signals each time that [`Store::hint`] returns, for any number of waiters.
-    pub(crate) fn hints(&self) -> watch::Receiver<()> {
-        self.hinted.subscribe()
+    /// The pauses for following the log. Behind a pooler, only polling finds other replicas' commits.
+    pub(crate) fn log_backoff(&self) -> Backoff {
+        let shortest = Duration::from_millis(if self.database.pooled { 50 } else { 250 });
+        self.backoff(shortest, LONGEST_LOG_PAUSE)
     }
 
-    /// Makes [`Store::hint`] return now.
+    /// Tells the polling loops that there may be new work.
     pub(crate) fn give_hint(&self) {
-        self.changed.notify_one();
+        self.hints.send_replace(());
     }
 
     /// Never returns. Behind a pooler there is nothing to listen to.
@@ -50,10 +52,13 @@ impl Store {
             PgListener::connect_with(&pool.connect_lazy_with(self.database.options.clone())).await?;
         listener.eager_reconnect(false);
         timeout(PATIENCE, listener.listen(CHANNEL)).await??;
+        self.give_hint();
         loop {
-            self.give_hint();
             match timeout(QUIET, listener.try_recv()).await {
-                Ok(received) => drop(received?.ok_or_else(|| anyhow::anyhow!("the connection was lost"))?),
+                Ok(received) => {
+                    received?.context("the connection was lost")?;
+                    self.give_hint();
+                }
                 Err(_) => _ = timeout(PATIENCE, sqlx::raw_sql("SELECT").execute(&mut listener)).await??,
             }
         }

@@ -27,12 +27,12 @@ mod writer;
 
 use std::sync::Arc;
 
-use tokio::sync::{Notify, Semaphore, watch};
+use tokio::sync::{Semaphore, watch};
 
 pub(crate) use accounts::{Parting, SignInRefusal};
 pub(crate) use asks::{AskQuery, Order};
 pub(crate) use connect::Database;
-pub(crate) use cursors::{Claim, Progress, Room};
+pub(crate) use cursors::{Claim, Progress, Room, Survey};
 pub(crate) use error::StoreError;
 pub(crate) use grants::{FullGrant, GrantQuery};
 pub(crate) use keys::{KeyRefusal, NewKey, RootKey};
@@ -98,22 +98,20 @@ pub(crate) struct Store {
     writer: Writer,
     /// Changes to keys take turns, so that those waiting for a log head cannot take up all of `reads`.
     managing: Semaphore,
-    changed: Arc<Notify>,
-    hinted: watch::Sender<()>,
+    hints: watch::Sender<()>,
     cursor_made: watch::Sender<()>,
 }
 
 impl Store {
     pub(crate) fn new(database: Database, capacity: Capacity) -> Self {
-        let changed = Arc::new(Notify::new());
+        let hints = watch::Sender::new(());
         Self {
             reads: Pool::new(database.clone(), capacity.readers),
             background: Pool::new(database.clone(), 3),
-            writer: Writer::new(database.clone(), capacity, changed.clone()),
+            writer: Writer::new(database.clone(), capacity, hints.clone()),
             managing: Semaphore::new(1),
             database,
-            changed,
-            hinted: watch::Sender::new(()),
+            hints,
             cursor_made: watch::Sender::new(()),
         }
     }
@@ -183,7 +181,7 @@ impl Store {
     pub(crate) async fn check_ready(&self) -> Result<()> {
         let query = sqlx::query_scalar!(r#"SELECT pg_is_in_recovery() AS "standby!""#);
         match self.reads.lease().await?.run(|db| query.fetch_one(db)).await? {
-            true => Err(StoreError::Unavailable("the database is a standby, and takes no writes".into())),
+            true => Err(StoreError::NotReady("The database is a standby, and takes no writes.")),
             false => Ok(()),
         }
     }

@@ -19,6 +19,10 @@ const SWEEP_STEP: usize = 500;
 const ERASE_STEP: usize = 100;
 /// Sweeps of asks for each one of logins, which admit nobody once they are overdue.
 const LOGIN_SWEEPS: u32 = 240;
+/// An idle sweeper still wakes for each deadline that it has seen, so this only delays one that it got no hint of.
+const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
+/// No longer than a frozen session is left alone, so it is always seen before it is due to be ended.
+const LONGEST_FROZEN_CHECK_PAUSE: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Upkeep {
@@ -30,14 +34,15 @@ pub(crate) struct Upkeep {
 impl Store {
     /// Runs for ever.
     pub(crate) async fn keep_up(&self, upkeep: Upkeep) {
-        let sweeper = repeat("expiring overdue asks", upkeep.sweep_every, || self.sweep());
+        let pauses = self.backoff(upkeep.sweep_every, LONGEST_SWEEP_PAUSE);
+        let sweeper = repeat("expiring overdue asks", pauses, || self.sweep());
         let eraser = async {
             let Some(retention) = upkeep.retention else { return };
             let period = retention.clamp(Duration::from_secs(1), Duration::from_secs(60));
             repeat("erasing old text", period, || self.erase(retention)).await;
         };
-        let rescuer =
-            repeat("looking for stuck log heads", Duration::from_secs(1), || self.end_frozen_holders());
+        let pauses = self.backoff(Duration::from_secs(1), LONGEST_FROZEN_CHECK_PAUSE);
+        let rescuer = repeat("looking for stuck log heads", pauses, || self.end_frozen_holders());
         let tidier =
             repeat("removing ended logins", upkeep.sweep_every * LOGIN_SWEEPS, || self.sweep_logins());
         tokio::join!(sweeper, eraser, rescuer, tidier);
@@ -45,14 +50,15 @@ impl Store {
 
     async fn end_frozen_holders(&self) -> Result<Again> {
         let query = sqlx::query_file!("src/store/sql/end_frozen_holders.sql");
-        for row in self.background.lease().await?.run(|db| query.fetch_all(db)).await? {
+        let holders = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        for row in holders.iter().filter(|row| row.ended.is_some()) {
             tracing::warn!(
                 row.pid,
                 row.ended,
                 "ending a database session that froze while it held a log head"
             );
         }
-        Ok(Again::Later)
+        Ok(if holders.is_empty() { Again::Later } else { Again::SOON })
     }
 
     /// Expires all that is overdue in one workspace, and says whether anything was.
@@ -71,9 +77,16 @@ impl Store {
     }
 
     async fn sweep(&self) -> Result<Again> {
+        let query = sqlx::query_file_scalar!("src/store/sql/find_next_deadline.sql");
+        let seconds = self.background.lease().await?.run(|db| query.fetch_one(db)).await?;
+        let Some(seconds) = seconds else { return Ok(Again::Later) };
+        if let Ok(left) = Duration::try_from_secs_f64(seconds) {
+            return Ok(Again::Within(left));
+        }
         let submitted = self.submit_step(overdue(&self.background, None).await?, Command::Lapse);
         // One workspace whose head is held must not make the others' deadlines late.
-        timeout(Duration::from_millis(500), submitted).await.unwrap_or(Ok(Again::AtOnce))
+        let again = timeout(Duration::from_millis(500), submitted).await.unwrap_or(Ok(Again::AtOnce))?;
+        Ok(again.min(Again::SOON))
     }
 
     async fn erase(&self, retention: Duration) -> Result<Again> {

@@ -135,7 +135,7 @@ async fn consume_ask(
 
     let mut wait = Wait::begin(&app, &session, AskId(id), time);
     let (done, full) = loop {
-        let signer = app.notary.current()?;
+        let signer = app.notary.current().await?;
         let act = Act::Consume(vec![(AskId(id), digest)], Consumption { attempt, signer });
         // Boxed, so that a consume that is only waiting does not carry the room that running takes.
         let verdict = match Box::pin(app.store.execute(&session.caller, act.clone())).await {
@@ -211,7 +211,7 @@ async fn consume_asks(State(app): Shared, Agent(session): Agent, _: NoParams, bo
             format!("These asks together are over the limit of {max_bytes} bytes. Consume fewer at once.");
         return Err(Problem::new(Code::TooLarge, detail).at("/items"));
     }
-    let act = Act::Consume(items, Consumption { attempt, signer: app.notary.current()? });
+    let act = Act::Consume(items, Consumption { attempt, signer: app.notary.current().await? });
     let verdict = app.store.execute(&session.caller, act).await?;
     let refused = verdict.refused_item;
     let (done, asks) = Problem::check(verdict).map_err(|problem| problem.at(format!("/items/{refused}")))?;

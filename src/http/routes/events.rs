@@ -83,6 +83,6 @@ async fn read_checkpoint(State(app): Shared, Auditor(session): Auditor, _: NoPar
         ));
     }
     let (head, now) = app.store.head(caller.workspace).await?;
-    let checkpoint = app.notary.checkpoint(&caller.workspace_name, head, now)?;
+    let checkpoint = app.notary.checkpoint(&caller.workspace_name, head, now).await?;
     ok(&CheckpointView { workspace: &caller.workspace_name, seq: head.seq, hash: head.hash, checkpoint })
 }

@@ -56,7 +56,7 @@ async fn check_health() -> Reply {
 )]
 async fn check_readiness(State(app): Shared) -> Reply {
     app.store.check_ready().await?;
-    app.notary.current()?;
+    app.notary.current().await?;
     ok(&Health { status: "ok" })
 }
 

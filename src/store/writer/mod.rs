@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
@@ -58,11 +58,11 @@ pub(super) struct Writer {
     /// The runtime that the callers are on.
     callers: Handle,
     max_pending: u32,
-    changed: Arc<Notify>,
+    changed: watch::Sender<()>,
 }
 
 impl Writer {
-    pub(super) fn new(database: Database, capacity: Capacity, changed: Arc<Notify>) -> Self {
+    pub(super) fn new(database: Database, capacity: Capacity, changed: watch::Sender<()>) -> Self {
         // A connection that is rolling back keeps its place for a moment, so there is one more than there are lanes.
         Self {
             pool: Pool::new(database, 3),
@@ -153,7 +153,7 @@ impl Writer {
                 let changed = has_changed.then(|| self.changed.clone());
                 // Waking the callers one by one from this thread would hold up the next batch.
                 self.callers.spawn(async move {
-                    changed.inspect(|changed| changed.notify_one());
+                    changed.inspect(|changed| changed.send_replace(()));
                     jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(Ok(reply)));
                 });
                 parts.into_iter().for_each(|(workspace, part)| self.recent.keep(workspace, part));

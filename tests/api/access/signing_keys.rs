@@ -118,3 +118,24 @@ async fn after_a_rotation_old_receipts_verify_until_their_key_is_retired() {
     eventually("the old key is gone", async || verify_jws(old.text(), &replica.jwks().await).is_err()).await;
     replica.verify(&receipt_from(&app).await).await;
 }
+
+#[tokio::test]
+async fn a_replica_whose_key_is_retired_says_so_and_consumes_nothing() {
+    let app = TestApp::with(&[("ASKD_SIGNING_KEY", &pem())]).await;
+    let (agent, operator) = app.pair().await;
+    let ask = agent.ask_in("approved", &operator, shell("ls")).await;
+    let pending = agent.ask(shell("pwd")).await;
+    let waiting = agent.post(&pending.path("/consume?wait=60"), pending.claim()).spawn();
+    app.until_metric("askd_waiters", 1).await;
+    app.run(&["signing-key", "retire", app.jwks().await["keys"][0]["kid"].text()]).await.success();
+
+    let cause = "signing key has been retired";
+    waiting.await.unwrap().problem(503, "unavailable").says(cause);
+    for call in [agent.consume(&ask), app.root().get("/v1/checkpoint"), app.anonymous().get("/readyz")] {
+        call.await.problem(503, "unavailable").says(cause);
+    }
+    app.run(&["health", "--url", &app.url()]).await.failure(cause);
+    app.run(&["serve"]).await.failure(cause);
+    assert!(!app.process.stderr().contains("database is unavailable"));
+    assert_eq!(agent.read(&ask).await["state"], "approved");
+}

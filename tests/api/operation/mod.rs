@@ -2,6 +2,7 @@
 
 mod database_url;
 mod health;
+mod idle;
 mod logs;
 mod metrics;
 mod openapi;

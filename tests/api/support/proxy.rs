@@ -20,10 +20,16 @@ enum Mode {
     DropNotifications,
 }
 
+#[derive(Default)]
+struct Counts {
+    dropped: AtomicUsize,
+    statements: AtomicUsize,
+}
+
 pub struct Proxy {
     pub port: u16,
     mode: watch::Sender<Mode>,
-    dropped: Arc<AtomicUsize>,
+    counts: Arc<Counts>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -32,15 +38,15 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let (mode, modes) = watch::channel(Mode::Open);
-        let dropped = Arc::new(AtomicUsize::new(0));
-        let counter = dropped.clone();
+        let counts = Arc::new(Counts::default());
+        let counter = counts.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 connections.spawn(carry(client, modes.clone(), counter.clone()));
             }
         });
-        Self { port, mode, dropped, _task: AbortOnDropHandle::new(task) }
+        Self { port, mode, counts, _task: AbortOnDropHandle::new(task) }
     }
 
     /// Closes every connection, and each new one: a database that has stopped.
@@ -65,7 +71,12 @@ impl Proxy {
     }
 
     pub fn notifications_dropped(&self) -> usize {
-        self.dropped.load(Ordering::Relaxed)
+        self.counts.dropped.load(Ordering::Relaxed)
+    }
+
+    /// How many the database has completed so far, `BEGIN` and `SET` included.
+    pub fn statements(&self) -> usize {
+        self.counts.statements.load(Ordering::Relaxed)
     }
 
     pub fn mend(&self) {
@@ -73,7 +84,7 @@ impl Proxy {
     }
 }
 
-async fn carry(mut client: TcpStream, mode: watch::Receiver<Mode>, dropped: Arc<AtomicUsize>) {
+async fn carry(mut client: TcpStream, mode: watch::Receiver<Mode>, counts: Arc<Counts>) {
     let mut server = None;
     let mut changes = mode.clone();
     let broken =
@@ -81,7 +92,7 @@ async fn carry(mut client: TcpStream, mode: watch::Receiver<Mode>, dropped: Arc<
     let silent = tokio::select! {
         biased;
         broken = broken => matches!(broken, Ok(Mode::BlackHole)),
-        _ = relay(&mut client, &mut server, &mode, &dropped) => false,
+        _ = relay(&mut client, &mut server, &mode, &counts) => false,
     };
     if silent {
         // Both sockets stay open, so neither side learns that the other is gone.
@@ -93,7 +104,7 @@ async fn relay(
     client: &mut TcpStream,
     server: &mut Option<TcpStream>,
     mode: &watch::Receiver<Mode>,
-    dropped: &AtomicUsize,
+    counts: &Counts,
 ) -> io::Result<()> {
     let server = server.insert(TcpStream::connect(("127.0.0.1", Cluster::shared().port)).await?);
     client.set_nodelay(true)?;
@@ -119,8 +130,9 @@ async fn relay(
             from_server.read_exact(&mut message).await?;
             message.resize(1 + u32::from_be_bytes(message[1..].try_into().unwrap()) as usize, 0);
             from_server.read_exact(&mut message[5..]).await?;
+            counts.statements.fetch_add(usize::from(message[0] == b'C'), Ordering::Relaxed);
             if message[0] == b'A' && current() == Mode::DropNotifications {
-                dropped.fetch_add(1, Ordering::Relaxed);
+                counts.dropped.fetch_add(1, Ordering::Relaxed);
             } else {
                 to_client.write_all(&message).await?;
             }
