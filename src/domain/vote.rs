@@ -87,6 +87,15 @@ impl Ask {
         self.proposal.as_ref().filter(|_| !self.was_approved())
     }
 
+    /// Who made the edit that is proposed or was approved. An edit that was approved at once is its approver's.
+    pub(crate) fn editor(&self) -> Option<&str> {
+        let approved = self.answer.as_ref().filter(|answer| answer.edited_digest.is_some());
+        match approved {
+            Some(answer) => Some(self.proposal.as_ref().map_or(&answer.by, |proposal| &proposal.by)),
+            None => self.proposed().map(|proposal| proposal.by.as_str()),
+        }
+    }
+
     fn was_approved(&self) -> bool {
         self.answer.as_ref().is_some_and(|answer| answer.decision == Decision::Approve)
     }

@@ -6,13 +6,11 @@ use maud::{Markup, html};
 
 use super::layout::{Tab, avatar, layout, time};
 use super::listing::{Listing, PARAMS};
-use super::{Page, Routes, row, text};
-use crate::domain::answer::{Decision, Via};
-use crate::domain::ask::{FullAsk, State as AskState};
+use super::{Page, Routes, row, text, timeline};
+use crate::domain::ask::{Cause, FullAsk, State as AskState};
 use crate::http::Shared;
 use crate::http::auth::Overseer;
 use crate::http::params::Params;
-use crate::present;
 use crate::store::{AskQuery, Order, PAGE_BYTES};
 
 const PAGE_ASKS: usize = 50;
@@ -35,7 +33,15 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
     };
     let page = app.store.list_asks(caller.workspace, &query).await?;
     let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
-    let rows = app.bodies.parse(bytes, || html! { @for full in &page.items { (line(full)) } }).await;
+    let mut revokers = Vec::new();
+    for full in &page.items {
+        let is_revoked = full.ask.cause == Some(Cause::Revoked);
+        let steps = if is_revoked { timeline::of(&app, caller, full).await? } else { Vec::new() };
+        revokers.push(timeline::revoker(&full.ask, &steps).map(str::to_owned));
+    }
+    let lines = page.items.iter().zip(&revokers);
+    let rows =
+        app.bodies.parse(bytes, || html! { @for (full, by) in lines { (line(full, by.as_deref())) } }).await;
 
     let body = html! {
         div.page {
@@ -64,7 +70,7 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
     Ok(layout("History", Some(caller), Some(Tab::History), body))
 }
 
-fn line(full: &FullAsk) -> Markup {
+fn line(full: &FullAsk, revoker: Option<&str>) -> Markup {
     let ask = &full.ask;
     html! {
         tr {
@@ -76,23 +82,7 @@ fn line(full: &FullAsk) -> Markup {
             }
             td data-label="Agent" { span.who { (avatar(&ask.request.agent)) (text::line(&ask.request.agent)) } }
             td data-label="State" { (row::state(ask)) }
-            td data-label="Answered by" {
-                @if let Some(answer) = &ask.answer {
-                    span {
-                        @if answer.via == Via::Policy {
-                            (text::line(present::rule_of(&answer.by))) span.muted { " (rule)" }
-                        } @else if answer.decision == Decision::Approve && ask.votes.len() > 1 {
-                            (text::line(&present::names(&ask.approvers())))
-                        } @else {
-                            (text::line(&answer.by))
-                        }
-                        @if answer.via == Via::Grant { span.muted { " (grant)" } }
-                        @if answer.edited_digest.is_some() { span.muted { " (edited)" } }
-                    }
-                } @else {
-                    span.muted { @if ask.votes.is_empty() { "nobody" } @else { "too few" } }
-                }
-            }
+            td data-label="Answered by" { (row::who(ask, revoker)) }
             td.nowrap data-label="Asked" { (time(ask.created_at)) }
         }
     }

@@ -139,13 +139,12 @@ fn help() -> Markup {
         (
             "Answer",
             &[
-                (&["a"], "Approve"),
-                (&["d"], "Deny: type a reason, then Enter"),
+                (&["Ctrl Enter"], "Approve, send a question's answers, or confirm a dialog"),
+                (&["d"], "Deny: type a reason, then Ctrl Enter"),
                 (&["e"], "Edit, then approve"),
                 (&["s"], "Allow for the session"),
                 (&["w"], "Always allow"),
                 (&["1", "9"], "Choose an option or a mode, from first to ninth"),
-                (&["Ctrl Enter"], "Confirm a dialog, or send a question's answers"),
             ],
         ),
         (

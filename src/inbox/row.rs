@@ -5,13 +5,19 @@ use maud::{Markup, html};
 use super::layout::avatar;
 use super::shown::parsed;
 use super::text::{self, Flow, Pen};
-use super::votes::{self, Stance};
-use crate::domain::ask::{Ask, FullAsk, Kind, OutcomeStatus, State};
+use super::votes::{self, Offer, Stance};
+use crate::domain::answer::Via;
+use crate::domain::ask::{Ask, Cause, FullAsk, Kind, OutcomeStatus, State};
+use crate::domain::json::Json;
 use crate::domain::principal::{Caller, Right};
-use crate::present;
+use crate::present::{self, Verdict};
 
 /// Of a name or a title in a row. The stylesheet ends the line sooner, with an ellipsis.
 const ROW_CHARS: usize = 120;
+/// Of each text that the search covers, so that a long one leaves room for those after it.
+const SEARCH_TEXT_CHARS: usize = 2000;
+/// No further text is added to what the search covers of one ask once it has this much.
+const SEARCH_BYTES: usize = 8000;
 
 /// A row of the pending list.
 pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
@@ -19,10 +25,13 @@ pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
     let name = shortened(&request.action_name);
     let stance = Stance::of(caller, ask);
     html! {
-        li.row.for-others[stance.is_for_others()] data-id=(ask.id.0) data-seq=(ask.seq) data-votes=(votes::mark(ask)) {
+        li.row.for-others[stance.is_for_others()] data-id=(ask.id.0) data-seq=(ask.seq) data-votes=(votes::mark(ask))
+            data-digest=(ask.digest_to_approve()) data-editable[request.editable] data-search=(searchable(full)) {
             @if caller.may(Right::Answer) {
                 label.pick {
-                    input type="checkbox" aria-label={ "Select " (present::visible(&name)) " from " (request.agent) };
+                    // A browser would restore ticks by their position, which may by then be other asks'.
+                    input type="checkbox" autocomplete="off"
+                        aria-label={ "Select " (present::visible(&name)) " from " (request.agent) };
                 }
             }
             a href={ "/asks/" (ask.id.0) } {
@@ -41,6 +50,43 @@ pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
     }
 }
 
+/// What the list's search looks through, in lower case.
+fn searchable(full: &FullAsk) -> String {
+    let (request, mut words) = (&full.ask.request, String::new());
+    add_words(&mut words, &request.agent);
+    add_words(&mut words, &request.action_name);
+    add_words(&mut words, full.text.title.as_deref().unwrap_or_default());
+    for (key, value) in request.binding.entries() {
+        add_words(&mut words, &format!("{key}={value}"));
+    }
+    add_json(&mut words, &parsed(Offer::of(full).arguments));
+    add_words(&mut words, full.text.detail.as_deref().unwrap_or_default());
+    words
+}
+
+fn add_json(words: &mut String, json: &Json<'_>) {
+    match json {
+        _ if words.len() >= SEARCH_BYTES => {}
+        Json::String(text) => add_words(words, text),
+        Json::Array(items) => items.iter().for_each(|item| add_json(words, item)),
+        Json::Object(members) => members.iter().for_each(|(key, value)| {
+            add_words(words, &format!("{key}:"));
+            add_json(words, value);
+        }),
+        _ => add_words(words, &present::compact(json)),
+    }
+}
+
+fn add_words(words: &mut String, text: &str) {
+    if words.len() >= SEARCH_BYTES {
+        return;
+    }
+    let spaced = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+    let start: String = spaced.take(SEARCH_TEXT_CHARS).collect();
+    words.push_str(&present::visible(start.trim_end()).to_lowercase());
+    words.push(' ');
+}
+
 fn shortened(text: &str) -> String {
     match text.char_indices().nth(ROW_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
@@ -51,13 +97,41 @@ fn shortened(text: &str) -> String {
 /// The gist of the arguments, on one line. After an edit, those are the edited ones.
 pub(super) fn summary(full: &FullAsk) -> Markup {
     let request = &full.ask.request;
-    let arguments = full.text.edited_arguments.as_ref().unwrap_or(&full.text.arguments);
+    let arguments = Offer::of(full).arguments;
     let summary = present::summary(request.kind, &request.action_name, &parsed(arguments));
     let is_code = request.kind == Kind::Approval;
     let flow = if is_code && !summary.text.contains(['\n', '\t']) { Flow::Command } else { Flow::Line };
     html! {
         bdi.mono[is_code] dir=[is_code.then_some("ltr")] { (Pen::new().text(&summary.text, flow)) }
         @if summary.more { " …" } @else if summary.text.is_empty() { span.muted { "No arguments" } }
+    }
+}
+
+/// Who answered an ask that is no longer pending, who edited it, and who withdrew it.
+pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
+    let verdict = Verdict::of(ask);
+    html! {
+        span {
+            @if let Some(verdict) = &verdict {
+                (text::line(&verdict.who()))
+                @match (verdict.via, verdict.editor.filter(|_| verdict.is_edited)) {
+                    (Via::Policy, _) => span.muted { " (rule)" },
+                    (Via::Grant, _) => span.muted { " (grant)" },
+                    (_, Some(editor)) if verdict.voters == [editor] => span.muted { " (edited)" },
+                    (_, Some(editor)) => span.muted { " (edited by " (text::line(editor)) ")" },
+                    (_, None) => {},
+                }
+            }
+            @if ask.cause == Some(Cause::Revoked) {
+                span.muted { @if verdict.is_some() { ", then " } "revoked" @if revoker.is_some() { " by " } }
+                @if let Some(name) = revoker { (text::line(name)) }
+            } @else if verdict.is_none() {
+                span.muted {
+                    @if ask.cause == Some(Cause::Cancelled) { "cancelled by the agent" }
+                    @else if ask.votes.is_empty() { "nobody" } @else { "too few" }
+                }
+            }
+        }
     }
 }
 

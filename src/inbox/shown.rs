@@ -148,7 +148,8 @@ fn question(pen: &mut Pen, index: usize, question: &Question, is_open: bool) -> 
     let name = format!("question-{index}");
     let kind = if question.multi_select { "checkbox" } else { "radio" };
     html! {
-        fieldset.question data-header=(exactly(&question.header)) disabled[!is_open] {
+        fieldset.question data-header=(exactly(&question.header)) data-pointer={ "/answers/" (index) }
+            disabled[!is_open] {
             legend {
                 span.badge { (pen.line(&question.header)) }
                 span.prose { (pen.text(&question.question, Flow::Prose)) }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::domain::answer::Via;
-use crate::domain::ask::{Cause, FullAsk, OutcomeStatus};
+use crate::domain::ask::{Ask, Cause, FullAsk, OutcomeStatus};
 use crate::domain::event::{Event, EventType};
 use crate::domain::filter::Filter;
 use crate::domain::principal::Caller;
@@ -29,12 +29,18 @@ pub(super) struct Step {
 pub(super) async fn of(app: &App, caller: &Caller, full: &FullAsk) -> Result<Vec<Step>, Problem> {
     let query = EventQuery { filter: Filter::default(), ask: Some(full.ask.id), after: 0, limit: MAX_STEPS };
     let page = app.store.list_events(caller.workspace, &query).await?;
-    let mut steps: Vec<_> = page.items.into_iter().map(step).collect();
+    let mut steps: Vec<_> = page.items.into_iter().map(|event| step(event, &full.ask)).collect();
     if let (Some(_), Some(last)) = (page.next, steps.last()) {
         let what = format!("Only the first {MAX_STEPS} events are shown; the log has the rest");
         steps.push(Step { at: last.at, kind: None, actor: None, what });
     }
     Ok(steps)
+}
+
+/// Who revoked the ask, if anyone did. Only the log has that.
+pub(super) fn revoker<'a>(ask: &Ask, steps: &'a [Step]) -> Option<&'a str> {
+    let expiry = steps.iter().find(|step| step.kind == Some(EventType::AskExpired))?;
+    expiry.actor.as_deref().filter(|_| ask.cause == Some(Cause::Revoked))
 }
 
 /// The parts of an event's data that change its wording.
@@ -46,7 +52,7 @@ struct Details {
     status: Option<OutcomeStatus>,
 }
 
-fn step(event: Event) -> Step {
+fn step(event: Event, ask: &Ask) -> Step {
     let details: Details = serde_json::from_str(event.data.as_str()).unwrap_or_default();
     let kind = EventType::parse(&event.kind);
     let what = match kind {
@@ -55,7 +61,10 @@ fn step(event: Event) -> Step {
         Some(EventType::AskVoted) => "Approval given",
         Some(EventType::AskApproved) if details.via == Some(Via::Policy) => "Allowed",
         Some(EventType::AskApproved) if details.via == Some(Via::Grant) => "Approved under a grant given",
-        Some(EventType::AskApproved) if details.edited_from.is_some() => "Approved with edited arguments",
+        // An edit that was proposed has a step of its own, which names its editor.
+        Some(EventType::AskApproved) if details.edited_from.is_some() && ask.proposal.is_none() => {
+            "Approved with edited arguments"
+        }
         Some(EventType::AskApproved) => "Approved",
         Some(EventType::AskDenied) => "Denied",
         Some(EventType::AskConsumed) => "Consumed",

@@ -64,7 +64,7 @@ impl Stance {
     }
 }
 
-/// The action that people are answering: the agent's, or an edit of it that has not been approved.
+/// The action that people are answering: the agent's, or the last edit of it. After an approval, it is what can run.
 pub(super) struct Offer<'a> {
     pub(super) arguments: &'a JsonText,
     pub(super) digest: Digest,
@@ -74,10 +74,8 @@ pub(super) struct Offer<'a> {
 impl<'a> Offer<'a> {
     pub(super) fn of(full: &'a FullAsk) -> Self {
         let FullAsk { ask, text, .. } = full;
-        match ask.proposed().zip(full.proposed_arguments()) {
-            Some((edit, arguments)) => Self { arguments, digest: edit.digest, editor: Some(&edit.by) },
-            None => Self { arguments: &text.arguments, digest: ask.request.digest, editor: None },
-        }
+        let arguments = full.proposed_arguments().or(full.approved_edit()).unwrap_or(&text.arguments);
+        Self { arguments, digest: ask.digest_to_approve(), editor: ask.editor() }
     }
 }
 

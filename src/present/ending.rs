@@ -1,6 +1,7 @@
 //! How an ask ended, in the words that the inbox, the terminal and Slack all use.
 
 use super::routing::{join, rule_of};
+use super::visible;
 use crate::domain::answer::{Decision, Via};
 use crate::domain::ask::{Ask, Cause};
 
@@ -11,6 +12,8 @@ pub(crate) struct Verdict<'a> {
     pub(crate) by: &'a str,
     pub(crate) voters: Vec<&'a str>,
     pub(crate) is_edited: bool,
+    /// Who made the edit, who need not be among the voters. The API does not say.
+    pub(crate) editor: Option<&'a str>,
     /// Whether it answers questions.
     pub(crate) has_answers: bool,
 }
@@ -24,21 +27,27 @@ impl<'a> Verdict<'a> {
             by: &answer.by,
             voters: ask.approvers(),
             is_edited: answer.edited_digest.is_some(),
+            editor: ask.editor(),
             has_answers: answer.remarks.answers.is_some(),
         })
     }
 
     /// The words before [`Self::who`], such as "Approved under a grant given by".
-    pub(crate) fn how(&self) -> &'static str {
-        match (self.decision, self.via) {
+    pub(crate) fn how(&self) -> String {
+        let words = match (self.decision, self.via) {
             (Decision::Approve, Via::Policy) => "Allowed by the rule",
             (Decision::Deny, Via::Policy) => "Denied by the rule",
             (Decision::Deny, _) => "Denied by",
             (Decision::Approve, Via::Grant) => "Approved under a grant given by",
-            (Decision::Approve, _) if self.is_edited => "Approved with edits by",
+            (Decision::Approve, _) if self.is_edited => match self.editor {
+                Some(editor) if self.voters == [editor] => "Approved with edits by",
+                Some(editor) => return format!("Edited by {}, and approved by", visible(editor)),
+                None => "Approved, after an edit, by",
+            },
             (Decision::Approve, _) if self.has_answers => "Answered by",
             (Decision::Approve, _) => "Approved by",
-        }
+        };
+        words.to_owned()
     }
 
     /// The rule, the person, or all of several approvers. A name can hold hidden characters.

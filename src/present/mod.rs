@@ -19,7 +19,7 @@ mod text;
 pub(crate) use diff::{Change, Diff, DiffLine, edit_diff};
 pub(crate) use ending::{Stage, Verdict, expiry, expiry_label};
 pub(crate) use json::{compact, key, pretty};
-pub(crate) use routing::{Tally, agreement, names, routed, rule_of, unevaluated};
+pub(crate) use routing::{Tally, agreement, names, routed, unevaluated};
 pub(crate) use sentences::{count, duration, grant_covers, grant_lasts};
 pub(crate) use shape::shell_line;
 pub(crate) use size::Size;

@@ -148,10 +148,13 @@ pub(crate) async fn run(client: &Client, id: &str, mut reply: Reply, options: Op
     let mut ask = asks::find(client, id).await?;
     if let Some(digest) = &options.digest {
         // Repeating the approval of an edit is no error either.
-        let approved = ask.record().part("answer").and_then(|answer| answer.optional("digest"));
+        let requested = ask.record().optional("digest").filter(|_| ask.editor().is_none());
         let edited = ask.editor().map(|by| format!(": {by} has edited it")).unwrap_or_default();
         ensure!(
-            approved.into_iter().chain([ask.digest.as_str()]).any(|known| digest.eq_ignore_ascii_case(known)),
+            requested
+                .into_iter()
+                .chain([ask.digest.as_str()])
+                .any(|known| digest.eq_ignore_ascii_case(known)),
             "ask {} has another digest than --digest{edited}",
             ask.short_id()
         );

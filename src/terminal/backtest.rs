@@ -141,8 +141,11 @@ fn summary(counts: &Counts) -> Sheet {
 
 fn describe(item: Record<'_>) -> Result<[Line; 2]> {
     let ask = item.part("ask").context(NOT_ASKD)?;
-    let name = Line::of(Style::Strong, ask.action()?.0).clip(30);
-    let summary = ask.summary(ask.word("kind")?)?.clip(100);
+    // A draft is tested on what the agent asked for, whatever was approved.
+    let action = ask.part("action").context(NOT_ASKD)?;
+    let (name, arguments) = (action.text("name")?, action.0.get("arguments").context(NOT_ASKD)?);
+    let summary = super::record::summary(ask.word("kind")?, name, arguments).clip(100);
+    let name = Line::of(Style::Strong, name).clip(30);
     let first = Line::of(Style::Key, &format!("  {}", ask.id()?)).pad(2).then(name).pad(2).then(summary);
     let why = match item.optional("error") {
         Some(error) => error.to_owned(),

@@ -62,7 +62,8 @@ pub(super) fn body(sheet: &mut Sheet, ask: &Ask) {
     let record = ask.record();
     action(sheet, &ask.brief.name, &ask.shown);
     sheet.section("binding", fields(&present::fields(&ask.binding.to_json())));
-    if let Some(by) = ask.editor() {
+    if record.edit().is_some() {
+        let by = ask.editor().unwrap_or("An approver");
         sheet.gap().line(Line::of(Style::Warning, &format!("{by} changed what the agent asked for:")));
         sheet.section("edit", diff(&present::edit_diff(ask.requested(), ask.arguments())));
     }
@@ -100,9 +101,6 @@ fn aftermath(sheet: &mut Sheet, ask: &Ask) {
         sheet.line(Line::of(Style::Warning, "Its arguments and text have since been erased."));
     }
     if let Some(answer) = record.part("answer") {
-        if let Some(Record(edited)) = answer.part("arguments") {
-            edit(sheet, ask, edited);
-        }
         choices(sheet, answer);
         blocks(sheet, &[("grant", answer.optional("grant_id"))]);
     }

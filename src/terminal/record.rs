@@ -57,18 +57,21 @@ impl<'a> Record<'a> {
         self.0.get("binding").cloned().and_then(Binding::from_json).context(NOT_ASKD)
     }
 
-    /// Its action's name and arguments. While an edit awaits more approvals, those are the edited ones.
+    /// The edit that awaits more approvals, or the answer that approved one. Each has `arguments` and a `digest`.
+    pub(super) fn edit(self) -> Option<Self> {
+        self.part("proposed").or(self.part("answer").filter(|answer| answer.part("arguments").is_some()))
+    }
+
+    /// Its action's name and arguments. After an edit, those are the edited ones.
     pub(super) fn action(self) -> Result<(&'a str, &'a Json<'a>)> {
         let action = self.part("action").context(NOT_ASKD)?;
-        let source = self.part("proposed").unwrap_or(action);
-        Ok((action.text("name")?, source.0.get("arguments").context(NOT_ASKD)?))
+        Ok((action.text("name")?, self.edit().unwrap_or(action).0.get("arguments").context(NOT_ASKD)?))
     }
 
     /// Its action on one line.
     pub(super) fn summary(self, kind: Kind) -> Result<Line> {
         let (name, arguments) = self.action()?;
-        let summary = present::summary(kind, name, arguments);
-        Ok(Line::of(Style::Plain, &summary.text).and(Style::Warning, if summary.more { " …" } else { "" }))
+        Ok(summary(kind, name, arguments))
     }
 
     /// Of an answer or a vote: ` for "u-7" 5s ago, saying "Fine."`
@@ -101,11 +104,17 @@ impl<'a> Record<'a> {
             by: answer.optional("by")?,
             voters: self.voters(),
             is_edited: answer.part("arguments").is_some(),
+            editor: None,
             has_answers: !answer.items("answers").is_empty(),
         };
         let circumstances = if verdict.is_joint() { String::new() } else { answer.circumstances() };
         Some(format!("was {} {}{circumstances}", verdict.how().to_lowercase(), verdict.who()))
     }
+}
+
+pub(super) fn summary(kind: Kind, name: &str, arguments: &Json<'_>) -> Line {
+    let summary = present::summary(kind, name, arguments);
+    Line::of(Style::Plain, &summary.text).and(Style::Warning, if summary.more { " …" } else { "" })
 }
 
 pub(super) fn since(then: OffsetDateTime) -> String {
@@ -181,7 +190,7 @@ impl Ask {
             brief: Brief::read(ask)?,
             kind,
             state: ask.word("state")?,
-            digest: ask.part("proposed").unwrap_or(ask).text("digest")?.to_owned(),
+            digest: ask.edit().unwrap_or(ask).text("digest")?.to_owned(),
             binding: ask.binding()?,
             editable: json.get("editable") == Some(&Json::Bool(true)),
             shown: present::action(kind, name, arguments),
@@ -206,7 +215,7 @@ impl Ask {
         self.json.get("action").and_then(|action| action.get("arguments")).unwrap_or(&Json::Null)
     }
 
-    /// Who made the edit that is shown in their place.
+    /// Who proposed the edit that is shown in their place, unless it has been approved.
     pub(super) fn editor(&self) -> Option<&str> {
         self.record().part("proposed")?.optional("by")
     }

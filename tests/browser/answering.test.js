@@ -11,47 +11,48 @@ import {
   questions,
   row,
   sentAnswers,
+  sentDigests,
   shell,
 } from "./support/inbox.js";
-import { askd, assertAccessible, open, PHONE } from "./support/index.js";
+import { askd, assertAccessible, open, PHONE, tap } from "./support/index.js";
 
-test("one key approves the open ask with its digest, and opens the next", async (t) => {
+test("Ctrl+Enter approves the open ask with its digest, and opens the next", async (t) => {
   const { w, page, asks } = await inboxWith(t, [shell("make test"), shell("make deploy")]);
-  const sent = sentAnswers(page);
+  const sent = await sentDigests(page);
   await armed(page, asks[0]);
   await assertAccessible(page);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await armed(page, asks[1]);
 
   const { answer } = await w.read(asks[0].id);
   assert.deepEqual([answer.decision, answer.by, answer.reason], ["approve", "ops", null]);
-  assert.deepEqual(
-    sent.map((body) => JSON.parse(body).digest),
-    [asks[0].digest],
-  );
+  assert.deepEqual(await sent(), [asks[0].digest]);
   assert.equal((await w.read(asks[1].id)).state, "pending");
 });
 
-test("d, a reason and Enter deny, and the letters of the reason are no shortcuts", async (t) => {
+test("d, a reason and Ctrl+Enter deny, and the letters of the reason are no shortcuts", async (t) => {
   const { w, page, ask } = await inboxWith(t, [shell("rm -rf /")]);
   await armed(page, ask);
   await page.keyboard.type("dask ops, please");
-  await page.keyboard.press("Enter");
+  await page.keyboard.press("Control+Enter");
   const { answer } = await answered(w, ask);
   assert.deepEqual([answer.decision, answer.reason], ["deny", "ask ops, please"]);
   await page.locator(".verdict", { hasText: "Denied by ops: ask ops, please" }).waitFor();
+  // The focus has left the field, so the next ask to arrive opens.
+  await armed(page, await w.request(shell("ls")));
 });
 
 test("a held key answers one ask, however long it is held", async (t) => {
   const { w, page, asks } = await inboxWith(t, [shell("one"), shell("two")]);
   const sent = sentAnswers(page);
   await armed(page, asks[0]);
-  await page.keyboard.down("a");
+  await page.keyboard.down("Control");
+  await page.keyboard.down("Enter");
   for (let repeats = 0; repeats < 3; repeats++) {
     await armed(page, asks[1]);
-    await page.keyboard.down("a");
+    await page.keyboard.down("Enter");
   }
-  await page.keyboard.up("a");
+  await page.keyboard.up("Enter");
   await armed(page, asks[1]);
   assert.equal(sent.length, 1);
   assert.equal((await w.read(asks[1].id)).state, "pending");
@@ -64,7 +65,9 @@ test("hammering a key or a button never answers an ask that has only just appear
   // In the page, so that a busy machine cannot stretch the gaps. It goes on for three times the pause.
   await page.evaluate(async (next) => {
     for (let presses = 0; presses < 150; ) {
-      document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+      document.body.dispatchEvent(
+        new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true }),
+      );
       document.querySelector("[data-do=approve]").click();
       if (document.querySelector(".ask").dataset.id === next) presses++;
       await new Promise((resolve) => setTimeout(resolve, 10));
@@ -74,34 +77,11 @@ test("hammering a key or a button never answers an ask that has only just appear
   assert.equal((await w.read(asks[1].id)).state, "pending");
 });
 
-test("a reason that is typed outside its field approves nothing", async (t) => {
-  const { page, ask } = await inboxWith(t, [shell("one")]);
-  const sent = sentAnswers(page);
-  await armed(page, ask);
-  await page.evaluate(() => {
-    for (const key of "that plan")
-      document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  });
-  await armed(page, ask);
-  assert.deepEqual(sent, []);
-});
-
-test("d goes to the reason even when it is pressed before the ask has loaded", async (t) => {
-  const { page, asks } = await inboxWith(t, [shell("one"), shell("two")]);
-  await armed(page, asks[0]);
-  await page.route(`**/inbox/asks/${asks[1].id}`, async (route) => {
-    await page.keyboard.press("d");
-    await route.continue();
-  });
-  await page.keyboard.press("j");
-  await page.locator(`.ask[data-id="${asks[1].id}"] [name=reason]:focus`).waitFor();
-});
-
 test("an edit is shown as a diff first, and keeps every digit and carriage return", async (t) => {
   const rest = String.raw`"account":9007199254740993,"body":"a\r\nb","script":"\nfirst\nsecond"`;
   const request = `{"editable":true,"action":{"name":"pay","arguments":{"memo":"rent","amount":1.10,${rest}}}}`;
   const { w, page, ask } = await inboxWith(t, [request]);
-  const sent = sentAnswers(page);
+  const sent = await sentDigests(page);
   await armed(page, ask);
   await page.keyboard.press("e");
   await page.getByLabel("memo").fill('the "March" rent');
@@ -110,14 +90,14 @@ test("an edit is shown as a diff first, and keeps every digit and carriage retur
   await page.keyboard.press("Control+Enter");
   await page.locator(".preview ins", { hasText: "0.10000000000000000001" }).waitFor();
   assert.equal(await page.locator(".preview del").count(), 2);
-  assert.deepEqual(sent, []);
+  assert.deepEqual(await sent(), []);
 
   await confirm(page);
   const { answer } = await answered(w, ask);
   const { text } = await askd.call(w.operator, "GET", `asks/${ask.id}`);
   assert.ok(text.includes(`{"memo":"the \\"March\\" rent","amount":0.10000000000000000001,${rest}}`), text);
-  assert.equal(JSON.parse(sent[0]).digest, answer.digest);
-  await page.locator("[data-part=history] ins", { hasText: "March" }).waitFor();
+  assert.deepEqual(await sent(), [answer.digest]);
+  await page.locator(".original ins", { hasText: "March" }).waitFor();
 });
 
 test("an edit that is no change, or is not JSON, is refused with the cause and nothing typed is lost", async (t) => {
@@ -128,7 +108,7 @@ test("an edit that is no change, or is not JSON, is refused with the cause and n
   await button(page, "Edit all as JSON").click();
   await page.getByLabel("Arguments, as JSON").fill('{"command": "ls", "command": "pwd"}');
   await button(page, "Review the changes").click();
-  await page.locator("#sheet .fault", { hasText: /not JSON.*command/ }).waitFor();
+  await page.locator("#sheet .field-fault", { hasText: /^This is not valid JSON.*command/ }).waitFor();
 
   await page.keyboard.press("Escape");
   await button(page, "Edit").click();
@@ -234,7 +214,7 @@ test("an ask's own link answers it, and its timeline follows it to its outcome",
   const ask = await w.request(shell("deploy"));
   const page = await open(t, w.operator, { path: new URL(ask.url).pathname });
   await armed(page, ask);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await answered(w, ask);
   await askd.api(w.agent, `asks/${ask.id}/consume`, shell("deploy"));
   await askd.api(w.agent, `asks/${ask.id}/outcome`, { status: "failed", note: "No space left" });
@@ -255,7 +235,10 @@ test("an auditor reads an ask, and has nothing to answer it with", async (t) => 
   const sent = sentAnswers(page);
   await linkIs(page, "live");
   await page.locator(".ask .command", { hasText: "deploy" }).waitFor();
-  await page.keyboard.type("adeswx*?");
+  await page.keyboard.type("deswx*");
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("Control+Enter");
+  await page.keyboard.press("?");
   await page.getByRole("heading", { name: "Keyboard shortcuts" }).waitFor();
   await assertAccessible(page);
   assert.equal(await page.locator("[data-answers], .row input").count(), 0);
@@ -273,14 +256,14 @@ test("on a phone the list and the ask take turns, and nothing is wider than the 
     );
   assert.equal(await overflow(), false);
   await assertAccessible(page);
-  await row(page, ask).getByRole("link").tap();
+  await tap(row(page, ask).getByRole("link"));
   await armed(page, ask);
   assert.equal(await row(page, ask).isVisible(), false);
   assert.equal(await overflow(), false);
   await assertAccessible(page);
 
   await page.goBack();
-  await row(page, ask).getByRole("link").tap();
-  await button(page, "Approve").tap();
+  await tap(row(page, ask).getByRole("link"));
+  await tap(button(page, "Approve"));
   assert.equal((await answered(w, ask)).state, "approved");
 });

@@ -100,6 +100,8 @@ test("a half-typed reason is still there after a look at another ask, and after 
   await armed(page, asks[1]);
   assert.equal(await page.getByLabel("Reason").inputValue(), "");
   await page.reload();
+  await armed(page, asks[1]);
+  await page.keyboard.press("k");
   await armed(page, asks[0]);
   assert.equal(await page.getByLabel("Reason").inputValue(), "half a tho");
 });
@@ -108,8 +110,8 @@ test("a filter and a search narrow the list, and hold for asks that arrive", asy
   const of = (user, command) => shell(command, { binding: { user } });
   const { w, page } = await inboxWith(t, [of("u=7", "make test"), of("u-8", "make docs")]);
   await page.keyboard.press("f");
-  await page.getByLabel("Agent", { exact: true }).fill("builder");
-  await page.getByLabel("Binding").fill("user=u=7");
+  await page.getByLabel("Agent", { exact: true }).fill(" builder ");
+  await page.getByLabel("Binding").fill("user = u=7 ");
   await assertAccessible(page);
   await page.keyboard.press("Enter");
   await page.waitForURL(/binding\.user/);
@@ -121,6 +123,24 @@ test("a filter and a search narrow the list, and hold for asks that arrive", asy
   await w.request(of("u=7", "git pull"));
   await row(page, await w.request(of("u=7", "docker push"))).waitFor();
   assert.deepEqual(await listed(page), ["git push", "docker push"]);
+});
+
+test("a search finds a command's second line, a later argument and the binding", async (t) => {
+  const late = {
+    action: { name: "post", arguments: { body: "word ".repeat(5000), to: { channel: "Finance" } } },
+  };
+  const requests = [shell("cd shop\nmake deploy"), late, shell("ls", { binding: { user: "u-17" } })];
+  const { page, asks } = await inboxWith(t, requests);
+  const found = () => page.locator(".row:visible").evaluateAll((rows) => rows.map((row) => row.dataset.id));
+  for (const [words, at] of [
+    ["DEPLOY", 0],
+    ["finance", 1],
+    ["u-17", 2],
+    [" user=u-17 ", 2],
+  ]) {
+    await page.getByLabel("Search the list").fill(words);
+    assert.deepEqual(await found(), [asks[at].id], words);
+  }
 });
 
 test("the countdown goes by the server's clock, and an ask that runs out says so", async (t) => {
@@ -258,11 +278,11 @@ test("1,000 pending asks are all listed in order, and can be searched and answer
 
   await page.keyboard.type("jjj");
   await armed(page, asks[3]);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await armed(page, asks[4]);
   await page.keyboard.type(`/${asks[999].action.arguments.command}\n`);
   await armed(page, asks[999]);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await titleIs(page, "(998) Pending · askd");
   assert.deepEqual(
     (await w.list("state=approved")).map((ask) => ask.id),

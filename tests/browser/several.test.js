@@ -1,19 +1,28 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { armed, button, confirm, inboxWith, questions, sentAnswers, shell } from "./support/inbox.js";
+import {
+  armed,
+  button,
+  confirm,
+  inboxWith,
+  questions,
+  sentAnswers,
+  sentDigests,
+  shell,
+} from "./support/inbox.js";
 import { askd, assertAccessible } from "./support/index.js";
 
 test("several asks are shown in full before one answer, and a question among them is left out", async (t) => {
   const question = questions({ header: "Name", question: "Called what?", allow_other: true });
   const { w, page, asks } = await inboxWith(t, [shell("one"), shell("two"), shell("three"), question]);
-  const sent = sentAnswers(page);
+  const sent = await sentDigests(page);
   await armed(page, asks[0]);
   await page.keyboard.type("xjjxjxA");
   await page.getByRole("heading", { name: "Approve 2 asks" }).waitFor();
   assert.deepEqual(await page.locator("#sheet .command").allInnerTexts(), ["one", "three"]);
   await page.locator(".left-out", { hasText: "A question needs answers of its own" }).waitFor();
   await assertAccessible(page);
-  assert.deepEqual(sent, []);
+  assert.deepEqual(await sent(), []);
 
   await confirm(page);
   await page.getByText("Approved 2 of 2").waitFor();
@@ -21,10 +30,7 @@ test("several asks are shown in full before one answer, and a question among the
     (await w.list()).map((ask) => ask.state),
     ["approved", "pending", "approved", "pending"],
   );
-  assert.deepEqual(
-    sent.map((body) => JSON.parse(body).digest),
-    [asks[0].digest, asks[2].digest],
-  );
+  assert.deepEqual(await sent(), [asks[0].digest, asks[2].digest]);
 });
 
 test("several asks cannot be approved until the last has been in view", async (t) => {

@@ -86,7 +86,7 @@ test("padding cannot hide the end of a command: there is a warning, and the key 
   await page.locator(".answer .warnings", { hasText: "long" }).waitFor();
   assert.equal(await page.locator(".action .eol").count(), 200);
   await page.locator(".answer .more-below").waitFor();
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await armed(page, ask);
   assert.deepEqual(sent, []);
   assert.ok((await page.locator(".ask-body").evaluate((body) => body.scrollTop)) > 0);
@@ -95,7 +95,7 @@ test("padding cannot hide the end of a command: there is a warning, and the key 
   await page.locator(".answer .more-below").waitFor({ state: "hidden" });
   const [left] = await lefts(page.locator(".action .command"), ["TAIL"]);
   assert.ok(left < page.viewportSize().width);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await answered(w, ask);
 });
 

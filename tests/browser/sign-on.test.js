@@ -61,7 +61,7 @@ describe("single sign-on", () => {
 
   async function approve(page, ask) {
     await armed(page, ask);
-    await page.keyboard.press("a");
+    await page.keyboard.press("Control+Enter");
   }
 
   test("an ask's url leads through the provider back to the ask, and signing out ends the session", async (t) => {

@@ -9,6 +9,7 @@ import {
   row,
   sentAnswers,
   shell,
+  shows,
 } from "./support/inbox.js";
 import { assertAccessible, open } from "./support/index.js";
 import { pay, team } from "./support/team.js";
@@ -18,8 +19,6 @@ async function inboxOf(t, key) {
   await linkIs(page, "live");
   return page;
 }
-
-const shows = (page, selector, hasText) => page.locator(selector, { hasText }).waitFor();
 
 test("an approval that is short of the count leaves the ask waiting, and others see it at once", async (t) => {
   const w = await team();
@@ -64,10 +63,10 @@ test("an action that is edited while it is open cannot be approved until that is
 
   await shows(page, ".changed:not([hidden])", "bob changed the action while you had it open.");
   await shows(page, ".ask-body > .action", "9000");
-  await shows(page, "[data-part=proposal] del", "900");
+  await shows(page, ".original del", "900");
   await shows(page, ".row-what", "9000");
   await armed(page, ask);
-  await page.keyboard.press("a");
+  await page.keyboard.press("Control+Enter");
   await page.locator("[data-do=seen]:focus").waitFor();
   assert.ok(await button(page, "Approve").isDisabled());
   await assertAccessible(page);
@@ -75,7 +74,7 @@ test("an action that is edited while it is open cannot be approved until that is
 
   await page.keyboard.press("Enter");
   await button(page, "Approve").click();
-  await shows(page, ".verdict", "Approved with edits by bob and carol");
+  await shows(page, ".verdict", "Edited by bob, and approved by bob and carol");
   assert.deepEqual(
     sent.map((body) => JSON.parse(body).digest),
     [proposed.digest],
@@ -102,7 +101,7 @@ test("an edit starts from the last one and begins the count again, unless the po
   await w.vote(w.bob, ask, { arguments: { to: "acme", amount: 800 } });
   const page = await inboxOf(t, w.carol);
   await button(page, "Edit").click();
-  const amount = page.locator("#sheet .boxes textarea").nth(1);
+  const amount = page.locator("#sheet").getByLabel("amount");
   assert.equal(await amount.inputValue(), "800");
   await amount.fill("2000000");
   await button(page, "Review the changes").click();
@@ -128,7 +127,7 @@ test("an edit is not left above the approval of another, and history says whose 
   await w.vote(w.bob, ask, { arguments: { to: "acme", amount: 5 }, digest: proposed.digest });
   await shows(page, ".verdict", "Approved with edits by bob");
   assert.doesNotMatch(await page.locator(".ask").textContent(), /8000/);
-  await shows(page, "[data-part=history] ins", "5");
+  await shows(page, ".original ins", "5");
 
   await w.vote(w.bob, denied, { arguments: { to: "acme", amount: 7000 } });
   await w.vote(w.carol, denied, { decision: "deny" });

@@ -142,8 +142,24 @@ async fn watch_does_not_leave_an_edit_beneath_the_approval_of_another() {
     let watch = desk.at_terminal(&[], &["watch"]);
     watch.sees(&["amount: 9000"]).await;
     bob.answer(&ask, edit(75).plus(json!({"digest": seen}))).await.ok();
-    let screen = watch.sees(&["was approved with edits by bob", "\"amount\": 75"]).await;
+    let screen = watch.sees(&["was approved, after an edit, by bob", "\"amount\": 75"]).await;
     assert!(!screen.contains("amount: 9000"), "{screen}");
+}
+
+#[tokio::test]
+async fn show_and_watch_put_an_approved_edit_first_and_the_original_below() {
+    let (desk, bob) = team().await;
+    let ask = desk.agent.ask(pay(90)).await;
+    let watch = desk.at_terminal(&[], &["watch"]);
+    watch.sees(&["amount: 90"]).await;
+    let approved = bob.answer(&ask, edit(45)).await.ok();
+    let watched = watch.sees(&["was approved", "amount: 45"]).await;
+    let shown = desk.askd(&["show", &ask.id]).await.success();
+    for text in [&watched, &shown] {
+        let (edited, original) = (text.find("amount: 45"), text.find("\"amount\": 90"));
+        assert!(edited.is_some() && edited < original, "{text}");
+    }
+    assert!(shown.contains(approved["ask"]["answer"]["digest"].text()), "{shown}");
 }
 
 #[tokio::test]

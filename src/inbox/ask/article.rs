@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{controls, status};
+use super::{controls, edit, status};
 use crate::domain::action::Effect;
 use crate::domain::ask::{FullAsk, Kind, State};
 use crate::domain::principal::Caller;
@@ -26,8 +26,8 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
     };
     html! {
         form.ask data-id=(ask.id.0) data-seq=(ask.seq) data-digest=(Offer::of(full).digest)
-            data-edited[ask.proposed().is_some()] data-stance=(stance.name()) data-votes=(votes::mark(ask))
-            aria-labelledby="ask-title" novalidate {
+            data-stance=(stance.name()) data-votes=(votes::mark(ask))
+            aria-labelledby="ask-title" autocomplete="off" novalidate {
             div.ask-body tabindex="0" role="group" aria-labelledby="ask-title" {
                 header.ask-head {
                     a.back href="/" data-do="back" aria-label="Back to the list" { "←" }
@@ -40,8 +40,14 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
                     }
                     (status::state(full))
                 }
+                @if is_pending && request.editable {
+                    section.unsent-edit.while-pending hidden {
+                        h3.label { "Your edit" span { "Not sent yet" } }
+                        div {}
+                    }
+                }
                 (bound.markup)
-                (status::proposal(full))
+                (original(full))
                 div.end {}
                 (status::route(full))
                 (own_words(full))
@@ -50,7 +56,7 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
             }
             footer.answer {
                 div {
-                    (status::verdict(full))
+                    (status::verdict(full, steps))
                     @if is_pending { (controls::controls(caller, full, &bound, &stance)) }
                 }
             }
@@ -110,6 +116,19 @@ fn action(pen: &mut Pen, full: &FullAsk, shown: &Shown, is_open: bool) -> Markup
     }
 }
 
+/// What the agent asked for, where the action above is someone's edit of that.
+fn original(full: &FullAsk) -> Markup {
+    let offer = Offer::of(full);
+    html! {
+        @if let Some(editor) = offer.editor.filter(|_| full.ask.erased_at.is_none()) {
+            section.original {
+                h3.label { b { "Edited by " (text::line(editor)) } span { "How it differs from what the agent asked for" } }
+                (edit::changes(Pen::new(), &full.text.arguments, offer.arguments))
+            }
+        }
+    }
+}
+
 fn own_words(full: &FullAsk) -> Markup {
     let (text, pen) = (&full.text, &mut Pen::sharing(4));
     let metadata = present::fields(&parsed(&text.metadata));
@@ -149,6 +168,11 @@ fn small_print(full: &FullAsk) -> Markup {
 /// The script shows it until the end of what is being answered has been in view.
 pub(super) fn more_below() -> Markup {
     html! { button.more-below type="button" data-do="read-on" hidden { "There is more below ↓" } }
+}
+
+/// The script lays it over the buttons while an answer is on its way.
+pub(super) fn sending() -> Markup {
+    html! { span.sending role="status" hidden { "Sending…" } }
 }
 
 pub(super) fn warnings(full: &FullAsk, bound: &Bound) -> Markup {

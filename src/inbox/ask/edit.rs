@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::{load, sheet};
 use crate::domain::answer::{self, Remarks};
-use crate::domain::json::{Json, JsonText};
+use crate::domain::json::{Json, JsonText, pointer_to};
 use crate::http::Shared;
 use crate::http::auth::Operator;
 use crate::http::params::Id;
@@ -19,7 +19,7 @@ use crate::inbox::votes::Offer;
 use crate::present::{self, Change, DiffLine, Span};
 
 /// With more arguments than this, one box of JSON is the easier way.
-const MAX_BOXES: usize = 20;
+const MAX_BOXES: usize = 100;
 /// Unchanged lines that are kept on each side of a change.
 const CONTEXT_LINES: usize = 10;
 
@@ -32,16 +32,16 @@ pub(super) async fn editor(State(app): Shared, Operator(session): Operator, Id(i
             _ => &[],
         };
         html! {
-            div.editor {
+            div.editor data-digest=(Offer::of(&full).digest) {
                 div.stack.boxes { @for (name, value) in members { (argument(name, value)) } }
                 label.field.whole hidden[!members.is_empty()] {
                     span { "Arguments, as JSON" }
-                    textarea.mono dir="ltr" spellcheck="false" autocapitalize="off" {
+                    textarea.mono data-pointer="/arguments" dir="ltr" spellcheck="false" autocapitalize="off" {
                         @if members.is_empty() { (present::pretty(&arguments)) }
                     }
                 }
                 @if !members.is_empty() {
-                    button.button.quiet.small type="button" data-do="as-json" { "Edit all as JSON" }
+                    button.button.quiet.small.as-json type="button" { "Edit all as JSON" }
                 }
             }
             div.preview hidden {}
@@ -50,30 +50,47 @@ pub(super) async fn editor(State(app): Shared, Operator(session): Operator, Id(i
     let buttons = html! {
         button.button.primary type="button" data-do="preview" { "Review the changes" (key("Ctrl ↵")) }
         button.button.primary type="button" data-do="confirm" data-answers hidden { "Approve with edits" (key("Ctrl ↵")) }
-        button.button type="button" data-do="revise" hidden { "Back to editing" }
+        button.button.revise type="button" hidden { "Back to editing" }
     };
     Ok(sheet("Edit the arguments", app.bodies.parse(full.text.size_bytes(), render).await, buttons))
 }
 
-/// A string is edited as plain text, unless a text box would hide or alter some of it, as it does a carriage return.
+/// A field for one argument. Its `data-type` tells the script how to check it and make JSON of it.
 fn argument(name: &str, value: &Json<'_>) -> Markup {
-    let plain = match value {
+    let (kind, content) = match value {
+        // A text box would hide or alter some characters, as it does a carriage return. Those need JSON's escapes.
         Json::String(text) if present::spans(text).iter().all(|span| matches!(span, Span::Plain(_))) => {
-            Some(text)
+            ("text", text.to_string())
         }
-        _ => None,
+        Json::Number(spelling) => ("number", spelling.to_string()),
+        _ => ("json", present::pretty(value)),
     };
-    let content = plain.map_or_else(|| present::pretty(value), |text| text.to_string());
-    // For browsers that do not size a box to its content.
-    let rows = content.lines().count().clamp(2, 20);
+    let (key, pointer) = (exactly(name), present::visible(&pointer_to("/arguments", name)));
     html! {
         label.field {
-            span { (text::line(name)) @if plain.is_none() { " " span.badge { "JSON" } } }
-            textarea.mono data-name=(exactly(name)) data-plain[plain.is_some()] rows=(rows) dir="ltr"
-                spellcheck="false" autocapitalize="off" {
-                // HTML drops one newline here.
-                "\n"
-                (content)
+            span {
+                (text::line(name))
+                @if kind != "text" && !matches!(value, Json::Bool(_)) {
+                    " " span.badge { (if kind == "json" { "JSON" } else { kind }) }
+                }
+            }
+            @match value {
+                Json::Bool(truth) => select.mono data-name=(key) data-type=(kind) data-pointer=(pointer) {
+                    option selected[*truth] { "true" }
+                    option selected[!truth] { "false" }
+                },
+                // Not `type="number"`, which rounds, and reads "1,200" by the browser's language.
+                Json::Number(_) => {
+                    input.mono type="text" data-name=(key) data-type=(kind) data-pointer=(pointer) value=(content)
+                        dir="ltr" spellcheck="false";
+                },
+                // `rows` is for browsers that do not size a box to its content.
+                _ => textarea.mono data-name=(key) data-type=(kind) data-pointer=(pointer)
+                    rows=(content.lines().count().clamp(2, 20)) dir="ltr" spellcheck="false" autocapitalize="off" {
+                    // HTML drops one newline here.
+                    "\n"
+                    (content)
+                },
             }
         }
     }
@@ -87,7 +104,7 @@ pub(super) async fn preview(State(app): Shared, Operator(session): Operator, Id(
     let render = || {
         let edit = answer::check_against(&full, &Remarks::default(), Some(edited))?
             .filter(|edit| edit.digest != Offer::of(&full).digest)
-            .ok_or_else(|| Problem::new(Code::InvalidField, "Nothing has been changed yet."))?;
+            .ok_or_else(|| Problem::new(Code::Conflict, "Nothing has been changed yet."))?;
         // Going back to what the agent asked for must name the edit that it undoes.
         let seen = if edit.digest == full.ask.request.digest { Offer::of(&full).digest } else { edit.digest };
         // The diff folds what is unchanged, which is approved all the same.

@@ -62,7 +62,7 @@ pub(super) async fn terms(
             }
             label.field {
                 span { "Further uses" }
-                input type="number" name="max_uses" min="1" max="1000000000" placeholder="No limit";
+                input type="number" name="max_uses" data-pointer="/grant/max_uses" min="1" max="1000000000" placeholder="No limit";
             }
         }
         (bound.markup)

@@ -72,8 +72,8 @@ async fn changing_parts(State(app): Shared, Overseer(session): Overseer, Id(id):
         let stance = Stance::of(&session.caller, &full.ask).name();
         html! {
             div data-digest=(full.ask.digest_to_approve()) data-stance=(stance) data-votes=(votes::mark(&full.ask)) {
-                (status::state(&full)) (status::proposal(&full)) (status::route(&full))
-                (status::history(&full, &steps)) (status::verdict(&full))
+                (status::state(&full)) (status::route(&full))
+                (status::history(&full, &steps)) (status::verdict(&full, &steps))
             }
         }
     };
@@ -111,12 +111,12 @@ async fn raw(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Rep
 /// The content of a dialog.
 fn sheet(title: &str, body: Markup, buttons: Markup) -> Markup {
     html! {
-        form.sheet-form novalidate {
+        form.sheet-form autocomplete="off" novalidate {
             header { h2 #sheet-title { (title) } (close()) }
             div.sheet-body tabindex="0" role="group" aria-labelledby="sheet-title" { (body) div.end {} }
             footer {
                 p.notice.bad.fault role="alert" hidden {}
-                div.buttons { (article::more_below()) (buttons) }
+                div.buttons { (article::more_below()) (buttons) (article::sending()) }
             }
         }
     }

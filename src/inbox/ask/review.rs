@@ -2,12 +2,13 @@
 
 use axum::extract::State;
 use maud::{Markup, html};
+use uuid::Uuid;
 
 use super::article::{self, Bound};
 use super::{load, sheet, status};
 use crate::domain::answer::Decision;
 use crate::domain::ask::{FullAsk, Kind, State as AskState};
-use crate::domain::fields::Field;
+use crate::domain::fields::{Field, Read};
 use crate::domain::json::Json;
 use crate::http::Shared;
 use crate::http::auth::Operator;
@@ -22,14 +23,14 @@ const MAX_ASKS: usize = 100;
 /// Of markup, shared among the asks.
 const MAX_BYTES: usize = 8 << 20;
 const TOO_LARGE: &str = "This one is too large to show among others.";
+const DRAFTED: &str = "You have begun to edit or deny this one. Send that, or discard it.";
 
 pub(super) async fn review(State(app): Shared, Operator(session): Operator, params: Params) -> Page {
-    let mut query = params.only(&["decision", "ids"])?;
+    let mut query = params.only(&["decision", "ids", "drafted"])?;
     let decision: Decision = query.fields.required("decision", Field::word)?;
-    let ids: Vec<_> = query.fields.required("ids", |ids| {
-        let list = Json::Array(ids.as_str()?.split(',').map(Json::string).collect());
-        Field::new(list, "/ids").items(1..=MAX_ASKS)?.into_iter().map(Field::uuid).collect()
-    })?;
+    let ids = query.fields.required("ids", id_list)?;
+    // Those on which the person has begun an edit or a denial, which only their browser knows.
+    let drafted = query.fields.optional("drafted", id_list)?.unwrap_or_default();
 
     let (mut included, mut left_out) = (Vec::new(), Vec::new());
     // One at a time, since each can be megabytes.
@@ -38,7 +39,9 @@ pub(super) async fn review(State(app): Shared, Operator(session): Operator, para
         let render = || Bound::of(&mut Pen::sharing(ids.len()), &full, false);
         let bound = app.bodies.parse(full.text.size_bytes(), render).await;
         let is_too_large = bound.is_cut || bound.markup.0.len() > MAX_BYTES / ids.len();
-        match why_not(&full, &Stance::of(&session.caller, &full.ask), is_too_large, decision) {
+        let why = why_not(&full, &Stance::of(&session.caller, &full.ask), is_too_large, decision);
+        let is_drafted = decision == Decision::Approve && drafted.contains(id);
+        match why.or_else(|| is_drafted.then(|| html! { p.muted { (DRAFTED) } })) {
             Some(why) => left_out.push(html! { li { (heading(&full)) (why) } }),
             None => included.push(html! {
                 li data-id=(id) data-digest=(Offer::of(&full).digest) {
@@ -66,12 +69,17 @@ pub(super) async fn review(State(app): Shared, Operator(session): Operator, para
     };
     let buttons = html! {
         @if !included.is_empty() {
-            input type="text" name="reason" dir="auto" aria-label="Reason"
+            input type="text" name="reason" dir="auto" aria-label="Reason" data-pointer="/reason"
                 placeholder="Reason (optional)" autocomplete="off";
             button class={ "button " (tone) } type="button" data-do="confirm" data-answers { (title) (key("Ctrl ↵")) }
         }
     };
     Ok(sheet(&title, body, buttons))
+}
+
+fn id_list(ids: Field<'_>) -> Read<Vec<Uuid>> {
+    let list = Json::Array(ids.as_str()?.split(',').map(Json::string).collect());
+    Field::new(list, &ids.pointer).items(1..=MAX_ASKS)?.into_iter().map(Field::uuid).collect()
 }
 
 fn heading(full: &FullAsk) -> Markup {
@@ -86,7 +94,7 @@ fn heading(full: &FullAsk) -> Markup {
 
 fn why_not(full: &FullAsk, stance: &Stance, is_too_large: bool, decision: Decision) -> Option<Markup> {
     if full.ask.state != AskState::Pending {
-        return Some(status::verdict(full));
+        return Some(status::verdict(full, &[]));
     }
     if let Some(why) = stance.explanation().filter(|_| decision == Decision::Approve || !stance.may_deny()) {
         return Some(html! { p.muted { (why) } });

@@ -2,7 +2,6 @@
 
 use maud::{Markup, html};
 
-use super::edit;
 use crate::domain::answer::Answer;
 use crate::domain::ask::{Ask, FullAsk, State};
 use crate::domain::event::EventType;
@@ -11,8 +10,8 @@ use crate::domain::route::Then;
 use crate::domain::word::Word as _;
 use crate::inbox::layout::time;
 use crate::inbox::text::{self, Flow, Pen};
-use crate::inbox::timeline::Step;
-use crate::inbox::votes::{self, Offer};
+use crate::inbox::timeline::{self, Step};
+use crate::inbox::votes;
 use crate::inbox::{row, shown};
 use crate::present::{self, Stage, Verdict};
 
@@ -31,7 +30,7 @@ pub(super) fn state(full: &FullAsk) -> Markup {
 }
 
 /// Who is still needed, or who answered and how, or why nobody can any more.
-pub(super) fn verdict(full: &FullAsk) -> Markup {
+pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
     let ask = &full.ask;
     let ending = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
     let tone = match ask.state {
@@ -47,7 +46,11 @@ pub(super) fn verdict(full: &FullAsk) -> Markup {
                     @if let Some((answer, verdict)) = ask.answer.as_ref().zip(Verdict::of(ask)) {
                         (who_and_how(ask, answer, &verdict)) " "
                     }
-                    @if let Some(ending) = ending { (ending) }
+                    @match (ending, timeline::revoker(ask, steps)) {
+                        (Some(ending), Some(name)) => { (ending.trim_end_matches('.')) " by " (text::line(name)) "." },
+                        (Some(ending), None) => (ending),
+                        (None, _) => {},
+                    }
                 }
             }
         }
@@ -79,34 +82,13 @@ pub(super) fn route(full: &FullAsk) -> Markup {
     html! { div data-part="route" { (votes::routed(&full.ask)) } }
 }
 
-/// An edit that has not been approved.
-pub(super) fn proposal(full: &FullAsk) -> Markup {
-    let offer = Offer::of(full);
-    html! {
-        div data-part="proposal" {
-            @if let Some(editor) = offer.editor {
-                section {
-                    h3.label { b { "Edited by " (text::line(editor)) } span { "How it differs from what the agent asked for" } }
-                    (edit::changes(Pen::new(), &full.text.arguments, offer.arguments))
-                }
-            }
-        }
-    }
-}
-
-/// What the answer put in place of the request or added to it, and the timeline.
+/// What the answer added to the request, and the timeline.
 pub(super) fn history(full: &FullAsk, steps: &[Step]) -> Markup {
     let pen = &mut Pen::new();
     let answers = full.ask.answer.as_ref().and_then(|answer| answer.remarks.answers.as_ref());
     let note = full.ask.outcome.as_ref().and_then(|outcome| outcome.note.as_ref());
     html! {
         div data-part="history" {
-            @if let Some(edited) = full.approved_edit() {
-                section {
-                    h3.label { "Edited before approval" span { "Only the edited action can run" } }
-                    (edit::changes(Pen::new(), &full.text.arguments, edited))
-                }
-            }
             @if let Some(answers) = answers {
                 section {
                     h3.label { "Answers" }

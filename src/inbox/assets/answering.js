@@ -1,52 +1,65 @@
 // Answering the ask that is being read.
-import { current, isPending, pane, refresh } from "./ask.js";
-import { acknowledge, isHeldBack } from "./changed.js";
-import { define, fault, one, toast } from "./dom.js";
-import { openEditor } from "./edit.js";
-import { approval, clearReason, firstUnanswered, textOf } from "./form.js";
-import { answer, explain } from "./server.js";
-import { closeSheet, openSheet } from "./sheet.js";
+import { current, isPending, pane, refresh, whileSending } from "./ask.js";
+import { firstBlocker, revise } from "./blockers.js";
+import { all, around, define, one, toast } from "./dom.js";
+import { deleteDraft, draftOf } from "./drafts.js";
+import { discardEdit, openEditor } from "./edit.js";
+import { clearFaults, describe, showError, showFault, showFieldFault } from "./faults.js";
+import { approval, firstUnanswered, restoreDraft, textOf } from "./form.js";
+import { answer, explain, fragment, Refusal } from "./server.js";
+import { openSheet } from "./sheet.js";
 
 /**
- * @param {{ decision: string, [name: string]: unknown }} fields
- * @param {string} [edited]
- * @param {string} [digest] That of the edit.
+ * Whether an answer whose reply was lost can still be sent, as far as can be found out.
+ * @param {HTMLElement} form
  */
-async function send(fields, edited, digest = current?.form.dataset.digest) {
-  const asked = current;
-  if (!asked || asked.isBusy) return;
-  const { id } = asked.form.dataset;
-  asked.isBusy = true;
-  fault(asked.form);
-  try {
-    const result = await answer({ id, digest }, fields, edited);
-    closeSheet();
-    if (result === "late") {
-      report(asked.form, "Your answer was not recorded: this ask was no longer waiting.");
-    } else if (result === "changed") {
-      // The form is about to be replaced, and a notice in it would go too.
-      toast("Your answer was not recorded: the action had just been changed.");
-    } else {
+async function isStillOpen({ dataset }) {
+  const now = await fragment(`/inbox/asks/${dataset.id}/status`).catch(explain);
+  if (typeof now === "string") return true;
+  return isPending(now) && now.dataset.stance === dataset.stance && now.dataset.digest === dataset.digest;
+}
+
+/**
+ * Answers the ask that `form` shows, and no other.
+ * @param {HTMLElement} form
+ * @param {{ decision: string, [name: string]: unknown }} fields
+ * @param {{ text: string, digest?: string }} [edit]
+ */
+const send = (form, fields, edit) =>
+  whileSending(form, async () => {
+    const { id, digest } = form.dataset;
+    clearFaults(form);
+    const result = await answer({ id, digest: edit?.digest ?? digest }, fields, edit?.text).catch(
+      async (error) => {
+        const isLost = error instanceof Refusal && error.status === 0;
+        if (!isLost || (await isStillOpen(form))) throw error;
+      },
+    );
+    // The stream may have replaced the form in the meantime.
+    const shown = () => (current?.form.dataset.id === id ? current?.form : undefined);
+    if (result === "decided" || result === "counted") {
+      deleteDraft(id);
+      restoreDraft(shown() ?? form);
+      all("[name=reason]", shown() ?? form)[0]?.blur();
       const detail = { id, decision: fields.decision, isCounted: result === "counted" };
-      if (detail.isCounted)
-        clearReason(current && current.form.dataset.id === id ? current.form : asked.form);
-      else asked.form.classList.add("answered");
       pane.dispatchEvent(new CustomEvent("answered", { detail }));
     }
-    if (asked === current) await refresh();
-  } finally {
-    asked.isBusy = false;
-  }
-}
+    if (shown()) await refresh();
+    if (result === "changed") toast("Your answer was not recorded: the action had just been changed.");
+    if (result === "late") {
+      const text = "Your answer was not recorded: the ask was no longer waiting.";
+      if (shown()) Object.assign(one(".late", pane), { textContent: text, hidden: false });
+      else toast(text);
+    }
+  });
 
 /**
+ * For the buttons of the ask itself. A dialog shows its own errors.
  * @param {HTMLElement} form
- * @param {string} text
+ * @param {Parameters<typeof send>[1]} fields
  */
-function report(form, text) {
-  if (form === current?.form) fault(form, text);
-  else toast(text);
-}
+const sendAndReport = (form, fields) =>
+  send(form, fields).catch((error) => (form.isConnected ? showError(form, error) : toast(describe(error))));
 
 /**
  * The ask's form, if it has a button for `command` and `event` may press it.
@@ -54,14 +67,35 @@ function report(form, text) {
  * @param {Event} event
  */
 function answerable(command, event) {
-  if (!current || !isPending(current.form) || !current.form.querySelector(`[data-do=${command}]`)) return;
-  if (command !== "deny" && isHeldBack(current.form)) return void one("[data-do=seen]", current.form).focus();
+  if (!current || current.isSending || !isPending(current.form)) return;
+  const { form, arming } = current;
+  if (!form.querySelector(`[data-do=${command}]`)) return;
+  const blocker = command !== "deny" && firstBlocker(form, command === "edit" ? ".unsent" : undefined);
+  if (blocker) return void one("button", blocker).focus();
   // A dialog has a pause of its own.
-  if (command !== "approve" && command !== "deny") return current.form;
+  if (command !== "approve" && command !== "deny") return form;
   // Questions are read by filling them in.
   const needsEnd =
-    command === "approve" && event instanceof KeyboardEvent && !current.form.querySelector(".question");
-  return current.arming.permits(event, needsEnd) ? current.form : undefined;
+    command === "approve" && event instanceof KeyboardEvent && !form.querySelector(".question");
+  return arming.permits(event, needsEnd) ? form : undefined;
+}
+
+/** @param {Event} event */
+function approve(event) {
+  const form = answerable("approve", event);
+  if (!form) return;
+  const unanswered = firstUnanswered(form);
+  clearFaults(form);
+  if (unanswered) showFieldFault(unanswered, "Answer each question first.");
+  else sendAndReport(form, approval(form));
+}
+
+/** @param {Event} event */
+function deny(event) {
+  const form = answerable("deny", event);
+  if (!form) return;
+  revise(form, { isDenial: true });
+  sendAndReport(form, { decision: "deny", reason: textOf(form, "[name=reason]") });
 }
 
 /** @param {string} scope */
@@ -72,54 +106,46 @@ const allow = (scope) => (/** @type {Event} */ event) => {
   const confirm = (terms) => {
     const [ttl, uses] = [textOf(terms, "[name=ttl_seconds]"), textOf(terms, "[name=max_uses]")];
     const grant = { scope, ttl_seconds: Number(ttl), max_uses: uses ? Number(uses) : null };
-    return sendFor(form, { ...approval(form), grant });
+    return send(form, { ...approval(form), grant });
   };
-  openSheet(`/inbox/asks/${form.dataset.id}/grant?scope=${scope}`, { confirm }, () => form === current?.form);
+  openSheet(`/inbox/asks/${form.dataset.id}/grant?scope=${scope}`, { owner: form, confirm });
 };
 
 /**
- * For a dialog, which must never answer any ask but the one that it was opened for.
- * @param {HTMLElement} form
- * @param {Parameters<typeof send>} sent
+ * A command that settles a blocker. What it leaves to approve must then be on the screen for the usual pause.
+ * @param {(form: HTMLElement) => void} settle
  */
-async function sendFor(form, ...sent) {
-  if (form === current?.form) await send(...sent);
-  else closeSheet();
-}
+const settling = (settle) => () => {
+  if (!current) return;
+  settle(current.form);
+  current.arming.restart();
+  one(".ask-body", current.form).focus();
+};
 
 define({
-  approve(event) {
-    const form = answerable("approve", event);
-    if (!form) return;
-    const unanswered = firstUnanswered(form);
-    if (unanswered) {
-      fault(form, "Answer each question first.");
-      one("input", unanswered).focus();
-    } else {
-      send(approval(form)).catch((error) => report(form, explain(error)));
-    }
-  },
-  deny(event) {
-    const form = answerable("deny", event);
-    if (!form) return;
-    const denial = { decision: "deny", reason: textOf(form, "[name=reason]") };
-    send(denial).catch((error) => report(form, explain(error)));
+  approve,
+  deny,
+  send(event) {
+    if (!current) return;
+    const { form } = current;
+    const isInReason = !!around(event, "[name=reason]");
+    if (around(event, "[data-do=deny]") || (isInReason && draftOf(form.dataset.id).isDenial)) deny(event);
+    else if (!isInReason || form.querySelector(".question")) approve(event);
+    else showFault(form, "This reason could go with either answer. Choose one with its button.");
   },
   edit(event) {
     const form = answerable("edit", event);
-    if (!form) return;
-    const isWanted = () => form === current?.form;
-    openEditor(
-      form.dataset.id ?? "",
-      (text, digest) => sendFor(form, approval(form), text, digest),
-      isWanted,
-    );
+    if (form) openEditor(form, (edit) => send(form, approval(form), edit));
   },
   session: allow("session"),
   always: allow("always"),
-  seen() {
-    if (!current) return;
-    acknowledge(current.form);
-    current.arming.restart();
-  },
+  seen: settling((form) => {
+    revise(form, { digest: form.dataset.digest });
+    for (const body of all(".ask-body", form)) body.scrollTop = 0;
+  }),
+  "discard-edit": settling(discardEdit),
+  "discard-reason": settling((form) => {
+    revise(form, { reason: "", isDenial: false });
+    restoreDraft(form);
+  }),
 });

@@ -1,21 +1,15 @@
 // Keeps a key or a click that was meant for one thing from answering the next.
-import { all, around, one, TEXT_FIELD } from "./dom.js";
+import { all, one } from "./dom.js";
 
 /** How long something must have been on the screen, with no attempt to answer it, before it can be answered. */
 const PAUSE_MS = 500;
-
-/**
- * A character that has no part in answering. Someone who thinks that they are in a text field types these, and
- * their next "a" is no approval.
- * @param {KeyboardEvent} event
- */
-const isStray = (event) => /^[^ad1-9 ]$/u.test(event.key) && !around(event, TEXT_FIELD);
 
 export class Arming {
   #root;
   #scroller;
   #isArmed = false;
   #round = 0;
+  #pause;
   #watching = new AbortController();
   #sizes = new ResizeObserver(() => this.#look());
   hasSeenEnd = false;
@@ -23,11 +17,12 @@ export class Arming {
   /**
    * @param {HTMLElement} root Holds the buttons, which have `data-answers`.
    * @param {HTMLElement} scroller Holds what is being answered, up to an element `.end`.
-   * @param {number} [pause]
+   * @param {number} [pause] Applies until it has passed once.
    */
-  constructor(root, scroller, pause) {
+  constructor(root, scroller, pause = PAUSE_MS) {
     this.#root = root;
     this.#scroller = scroller;
+    this.#pause = pause;
     const { signal } = this.#watching;
     document.addEventListener("visibilitychange", () => this.restart(), { signal });
     // A dialog that closes was covering this.
@@ -35,18 +30,17 @@ export class Arming {
       signal,
       capture: true,
     });
-    document.addEventListener("keydown", (event) => isStray(event) && this.restart(), { signal });
     scroller.addEventListener("scroll", () => this.#look(), { signal });
     this.#sizes.observe(scroller);
     this.#look();
-    this.restart(pause);
+    this.restart();
   }
 
-  restart(pause = PAUSE_MS) {
+  restart() {
     const round = ++this.#round;
     this.#arm(false);
     // A tab that is out of view gets no frames.
-    requestAnimationFrame(() => setTimeout(() => round === this.#round && this.#arm(true), pause));
+    requestAnimationFrame(() => setTimeout(() => round === this.#round && this.#arm(true), this.#pause));
   }
 
   stop() {
@@ -78,6 +72,7 @@ export class Arming {
   /** @param {boolean} isArmed */
   #arm(isArmed) {
     this.#isArmed = isArmed;
+    if (isArmed) this.#pause = PAUSE_MS;
     for (const button of all("[data-answers]", this.#root)) button.ariaDisabled = String(!isArmed);
   }
 

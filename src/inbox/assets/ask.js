@@ -1,24 +1,33 @@
 // The ask that is being read, and keeping it current.
 import { Arming } from "./arming.js";
-import { holdBack, isHeldBack } from "./changed.js";
+import { revise } from "./blockers.js";
 import { showTimes } from "./clock.js";
 import { all, define, isTyping, one } from "./dom.js";
-import { attend, choose } from "./form.js";
+import { draftOf, updateDraft } from "./drafts.js";
+import { showUnsentEdit } from "./edit.js";
+import { describe } from "./faults.js";
+import { choose, restoreDraft, trackDraft } from "./form.js";
+import { pauseShortcuts } from "./keys.js";
 import { followVotes, hasEnded, onLive } from "./live.js";
 import { call, explain, fragment } from "./server.js";
-import { outdateSheet, readOnInSheet } from "./sheet.js";
+import { closeSheet, readOnInSheet } from "./sheet.js";
 
 const LONGEST_POLL_MS = 30_000;
 
 /** Dispatches `answered`. Its `detail` has the ask's `id`, the `decision`, and `isCounted` if more are needed. */
 export const pane = one("#pane");
 
-/** @type {{ form: HTMLFormElement, arming: Arming, isBusy: boolean, poll?: number } | undefined} */
+/** @type {{ form: HTMLFormElement, arming: Arming, isSending: boolean, poll?: number } | undefined} */
 export let current;
 let loads = 0;
 let refreshes = 0;
-/** The person pressed its key while the ask was loading, and is about to type. */
-let wantsReason = false;
+/** The id of the ask that is on its way. @type {string | undefined} */
+let loading;
+/** Takes a denial's reason from the moment of its key, while the ask that it is for has yet to appear. */
+const earlyReason = Object.assign(document.createElement("textarea"), {
+  className: "sr-only",
+  ariaLabel: "Reason",
+});
 
 /** @param {HTMLElement} form */
 export const isPending = (form) => one(".ask-state", form).dataset.state === "pending";
@@ -28,11 +37,12 @@ export const isPending = (form) => one(".ask-state", form).dataset.state === "pe
  * @param {number} [pause]
  */
 function adopt(form, pause) {
-  current = { form, arming: new Arming(form, one(".ask-body", form), pause), isBusy: false };
-  attend(form);
+  current = { form, arming: new Arming(form, one(".ask-body", form), pause), isSending: false };
+  restoreDraft(form);
+  trackDraft(form);
+  showUnsentEdit(form);
   showTimes(form);
   if (!isTyping() && !document.querySelector("dialog[open]")) one(".ask-body", form).focus();
-  if (wantsReason) goToReason();
   const raw = form.querySelector("details.raw");
   raw?.addEventListener("toggle", async () => {
     const text = one("pre", raw);
@@ -43,10 +53,12 @@ function adopt(form, pause) {
 }
 
 function release() {
+  if (loading) saveEarlyReason(loading);
+  if (current) closeSheet(current.form);
   current?.arming.stop();
   clearTimeout(current?.poll);
   current = undefined;
-  wantsReason = false;
+  loading = undefined;
   return ++loads;
 }
 
@@ -63,18 +75,45 @@ export function closeAsk() {
  */
 export async function showAsk(id, pause) {
   const load = release();
+  loading = id;
   pane.inert = true;
   let shown;
   try {
     shown = await fragment(`/inbox/asks/${id}`);
   } catch (error) {
-    shown = Object.assign(document.createElement("p"), { className: "empty", textContent: explain(error) });
+    shown = Object.assign(document.createElement("p"), { className: "empty", textContent: describe(error) });
   } finally {
     if (load === loads) pane.inert = false;
   }
   if (load !== loads) return;
+  loading = undefined;
   pane.replaceChildren(shown);
   if (shown instanceof HTMLFormElement) adopt(shown, pause);
+  resumeReason(id);
+}
+
+/**
+ * Runs `send` if `form` is the open ask's and is not being answered already, and shows that it is under way.
+ * @param {HTMLElement} form
+ * @param {() => Promise<void>} send
+ */
+export async function whileSending(form, send) {
+  const asked = current;
+  if (form !== asked?.form || asked.isSending) return;
+  /** @param {boolean} isSending */
+  const show = (isSending) => {
+    asked.isSending = isSending;
+    one(".sending", form).hidden = !isSending;
+    one("[name=reason]", form).toggleAttribute("readonly", isSending);
+  };
+  show(true);
+  try {
+    await send();
+    closeSheet(form);
+  } finally {
+    show(false);
+    if (current && !current.isSending) resumeReason(current.form.dataset.id);
+  }
 }
 
 /** @param {number} wait */
@@ -94,13 +133,13 @@ async function replace(form) {
   if (!(fresh instanceof HTMLFormElement)) return false;
   if (form !== current?.form) return true;
   const hadReason = !!form.querySelector("[name=reason]:focus");
-  const isUnseen = isHeldBack(form) || fresh.dataset.digest !== form.dataset.digest;
+  if (isTyping() && !hadReason) pauseShortcuts();
+  // The draft keeps the digest that was read, so that another must be acknowledged.
+  if (isPending(fresh) && fresh.dataset.digest !== form.dataset.digest) updateDraft(form.dataset, {});
   release();
-  outdateSheet(`/inbox/asks/${form.dataset.id}/`);
-  if (isUnseen) holdBack(fresh);
   pane.replaceChildren(fresh);
-  wantsReason = hadReason;
   adopt(fresh);
+  if (hadReason) focusReason();
   return true;
 }
 
@@ -114,12 +153,12 @@ export async function refresh(wait = 500) {
   // After a failure, the next poll or the next word from the stream tries again.
   if (typeof fresh !== "string") {
     const { digest, stance, votes = "" } = fresh.dataset;
-    const isOther = digest !== form.dataset.digest;
-    // An edit must not stay above the verdict on another action.
-    const isOutdated = isPending(fresh)
-      ? isOther || stance !== form.dataset.stance
-      : isOther && "edited" in form.dataset;
+    const isOutdated = digest !== form.dataset.digest || (isPending(fresh) && stance !== form.dataset.stance);
     if (isOutdated) return replace(form);
+    if (!isPending(fresh)) {
+      if (document.querySelector("dialog[open] :focus") && isTyping()) pauseShortcuts();
+      closeSheet(form);
+    }
     form.dataset.votes = votes;
     showTimes(fresh);
     for (const part of all("[data-part]", fresh)) {
@@ -133,13 +172,48 @@ export async function refresh(wait = 500) {
   return typeof fresh !== "string";
 }
 
-function goToReason() {
-  wantsReason = pane.inert;
-  if (current) all("[name=reason]", current.form)[0]?.focus();
+function focusReason() {
+  const [field] = all("[name=reason]", pane);
+  field?.focus();
+  // The rest of what was being typed has nowhere to go.
+  if (field !== document.activeElement) pauseShortcuts();
+}
+
+function beginDenial() {
+  if (loading || current?.isSending) {
+    document.body.append(earlyReason);
+    earlyReason.focus();
+  } else if (current) {
+    if (current.form.querySelector("[name=reason]")) revise(current.form, { isDenial: true });
+    focusReason();
+  }
+}
+
+/**
+ * Moves the early reason, if there is one, to the draft of this ask.
+ * @param {string | undefined} id
+ */
+function saveEarlyReason(id) {
+  if (!earlyReason.isConnected) return false;
+  const digest = current?.form.dataset.digest;
+  updateDraft({ id, digest }, { reason: (draftOf(id).reason ?? "") + earlyReason.value, isDenial: true });
+  earlyReason.value = "";
+  earlyReason.remove();
+  return true;
+}
+
+/**
+ * Lets the person go on typing an early reason in the ask's own field.
+ * @param {string | undefined} id
+ */
+function resumeReason(id) {
+  if (!saveEarlyReason(id)) return;
+  if (current) restoreDraft(current.form);
+  focusReason();
 }
 
 define({
-  reason: goToReason,
+  reason: beginDenial,
   choose: (event) => current && choose(current.form, Number(/** @type {KeyboardEvent} */ (event).key)),
   raw: () => current && one("a.raw, .raw summary", current.form).click(),
   open: () => current && one(".permalink", current.form).click(),

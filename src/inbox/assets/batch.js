@@ -1,5 +1,7 @@
 // Selecting several asks, and giving them one answer.
+import { blockersOf } from "./blockers.js";
 import { all, define, one, toast, write } from "./dom.js";
+import { describe } from "./faults.js";
 import { textOf } from "./form.js";
 import { changed, end, leaveToOthers, list, pendingRows, rowOf } from "./list.js";
 import { answer, fragment, Refusal } from "./server.js";
@@ -35,7 +37,7 @@ async function answerItem(item, fields) {
   } catch (error) {
     // An edit can hand an ask to other people.
     if (!(error instanceof Refusal && error.code === "forbidden")) throw error;
-    say(error.message);
+    say(describe(error));
   }
   return "missed";
 }
@@ -43,6 +45,7 @@ async function answerItem(item, fields) {
 /** @param {"approve" | "deny"} decision */
 const review = (decision) => () => {
   const ids = checked().map((box) => box.closest("li")?.dataset.id);
+  const drafted = ids.filter((id) => blockersOf({ id }).unsent || blockersOf({ id }).denial);
   if (ids.length === 0) return toast("Select some asks first, with x or their boxes.");
   const done = decision === "approve" ? "Approved" : "Denied";
 
@@ -80,10 +83,9 @@ const review = (decision) => () => {
     one(".sheet-body", form).focus();
   }
 
-  openSheet(`/inbox/review?decision=${decision}&ids=${ids.join(",")}`, {
-    confirm,
-    needsEnd: decision === "approve",
-  });
+  const query = new URLSearchParams({ decision, ids: ids.join(",") });
+  if (drafted.length > 0) query.set("drafted", drafted.join(","));
+  openSheet(`/inbox/review?${query}`, { confirm, needsEnd: decision === "approve" });
 };
 
 define({

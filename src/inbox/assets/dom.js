@@ -33,7 +33,7 @@ export function around(event, selector) {
   return event.target instanceof Element ? event.target.closest(selector) : null;
 }
 
-export const TEXT_FIELD = "textarea, select, input:not([type=checkbox], [type=radio])";
+export const TEXT_FIELD = "textarea:not([readonly]), select, input:not([type=checkbox], [type=radio])";
 
 export function isTyping() {
   return document.activeElement?.matches(TEXT_FIELD) ?? false;
@@ -81,16 +81,4 @@ export function toast(text) {
   sign.hidden = false;
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (sign.hidden = true), 5000);
-}
-
-/**
- * Shows what went wrong beside the buttons in `root`. With no text, takes that away.
- * @param {ParentNode} root
- * @param {string} [text]
- */
-export function fault(root, text = "") {
-  for (const notice of all(".fault", root)) {
-    notice.textContent = text;
-    notice.hidden = !text;
-  }
 }

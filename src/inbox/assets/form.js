@@ -1,45 +1,37 @@
 // What a person has filled in on an ask: a reason, answers to questions, a plan's mode.
+import { revise, showBlockers } from "./blockers.js";
 import { all, around, one } from "./dom.js";
-
-const DRAFTS = `askd.drafts.${document.body.dataset.viewer}`;
-const KEPT_DRAFTS = 50;
-
-/** @returns {Map<string, [string, string][]>} */
-function drafts() {
-  return new Map(JSON.parse(sessionStorage.getItem(DRAFTS) ?? "[]"));
-}
+import { draftOf } from "./drafts.js";
 
 /**
- * Keeps what is filled in, for when the person comes back to this ask or reloads the page.
- * @param {HTMLFormElement} form
+ * Fills the form in from its ask's draft.
+ * @param {HTMLElement} form
  */
-function saveDraft(form) {
-  const others = [...drafts()].filter(([id]) => id !== form.dataset.id).slice(1 - KEPT_DRAFTS);
-  sessionStorage.setItem(DRAFTS, JSON.stringify([...others, [form.dataset.id, [...new FormData(form)]]]));
-}
-
-/**
- * For a reason that has been sent with an approval, and must not turn up in a later denial.
- * @param {HTMLFormElement} form
- */
-export function clearReason(form) {
-  /** @type {HTMLTextAreaElement[]} */
-  const fields = all("[name=reason]", form);
-  for (const field of fields) field.value = "";
-  saveDraft(form);
-}
-
-/** @param {HTMLFormElement} form */
-export function attend(form) {
+export function restoreDraft(form) {
+  const { reason = "", choices = [] } = draftOf(form.dataset.id);
   /** @type {HTMLInputElement[]} */
   const fields = all("[name]:enabled", form);
-  for (const [name, value] of drafts().get(form.dataset.id ?? "") ?? []) {
+  for (const [name, value] of [["reason", reason], ...choices]) {
     for (const field of fields.filter((field) => field.name === name)) {
       if (field.type === "radio" || field.type === "checkbox") field.checked ||= field.value === value;
-      else field.value = value;
+      else field.value = value ?? "";
       if (value) field.closest("details")?.setAttribute("open", "");
     }
   }
+  showBlockers(form);
+}
+
+/**
+ * Keeps the ask's draft up to date with what is filled in.
+ * @param {HTMLFormElement} form
+ */
+export function trackDraft(form) {
+  // A denial that is left without a reason is no longer under way.
+  form.querySelector("[name=reason]")?.addEventListener("blur", ({ target }) => {
+    const { isDenial, reason } = draftOf(form.dataset.id);
+    const isLeft = target !== document.activeElement && document.hasFocus();
+    if (isDenial && !reason?.trim() && isLeft) revise(form, { isDenial: false });
+  });
   form.addEventListener("input", (event) => {
     // A question with one answer takes an option or free text, not both.
     const question = around(event, ".question:has([type=radio])");
@@ -49,7 +41,9 @@ export function attend(form) {
       if (around(event, "[data-other]")) input.checked = false;
       else if (around(event, "[type=radio]") && "other" in input.dataset) input.value = "";
     }
-    saveDraft(form);
+    const entries = /** @type {[string, string][]} */ ([...new FormData(form)]);
+    const choices = entries.filter(([name]) => name !== "reason");
+    revise(form, { reason: textOf(form, "[name=reason]"), choices });
   });
 }
 

@@ -18,71 +18,107 @@ import {
   tidy,
 } from "./list.js";
 import { onLive } from "./live.js";
+import { closeSheet } from "./sheet.js";
 
-/** An ask that opens by itself waits longer before it can be answered, since nobody was expecting it. */
-const ARRIVAL_PAUSE_MS = 1200;
+/**
+ * An ask waits longer before it can be answered if nobody was expecting it, or if its button has come up under the
+ * pointer or the finger that answered the last one.
+ */
+const LONG_PAUSE_MS = 1500;
 
 const inbox = one("#inbox");
-/** On a narrow screen the list and the ask take turns. */
-const narrow = matchMedia("(max-width: 820px)");
+/** On a phone the list and the ask take turns. The stylesheets have the same query. */
+const narrow = matchMedia("(max-width: 820px), (max-width: 960px) and (max-height: 500px)");
+const { viewer } = document.body.dataset;
 
-/** @type {HTMLElement | undefined} */
+/** The ask that is open. @type {string | undefined} */
+let openId;
+/** Its row. After a reload there may be none, or none yet. @type {HTMLElement | undefined} */
 let current;
 /** The person has answered the last ask, so the next to come may take its place. */
 let isDone = false;
+let wasPointerLast = false;
+
+/** @returns {string | undefined} The ask that was open at this entry of the browser's history. */
+const remembered = () => (history.state?.viewer === viewer ? history.state.ask : undefined);
+
+/** Records the open ask, for a reload or Back. On a phone it gets an entry of its own, so that Back is the list. */
+function remember() {
+  const state = { ...history.state, viewer, ask: isDone ? undefined : openId };
+  try {
+    if (narrow.matches && state.ask && !state.isPushed) history.pushState({ ...state, isPushed: true }, "");
+    else history.replaceState(state, "");
+  } catch {
+    // A held key can exceed a browser's limit on how often the history changes.
+    setTimeout(remember, 1000);
+  }
+}
+
+function markRow() {
+  current?.classList.remove("current");
+  current?.querySelector("a")?.removeAttribute("aria-current");
+  current = rowOf(openId);
+  current?.classList.add("current");
+  current?.querySelector("a")?.setAttribute("aria-current", "true");
+}
+
+/**
+ * @param {string | undefined} id
+ * @param {number} [pause]
+ */
+function select(id, pause) {
+  openId = id;
+  isDone = false;
+  markRow();
+  remember();
+  inbox.classList.toggle("reading", !!id);
+  if (!id) return closeAsk();
+  one("#welcome").hidden = true;
+  showAsk(id, pause);
+}
 
 /**
  * @param {HTMLElement | undefined} row
  * @param {number} [pause]
  */
-function select(row, pause) {
-  current?.classList.remove("current");
-  current?.querySelector("a")?.removeAttribute("aria-current");
-  current = row;
-  isDone = false;
-  inbox.classList.toggle("reading", !!row);
-  if (!row) return closeAsk();
-  one("#welcome").hidden = true;
-  row.classList.add("current");
-  one("a", row).ariaCurrent = "true";
-  if (narrow.matches && !history.state) history.pushState("reading", "");
-  showAsk(row.dataset.id ?? "", pause);
-}
-
-/** @param {HTMLElement | undefined} row */
-function moveTo(row) {
+function moveTo(row, pause) {
   if (!row) return;
-  select(row);
+  select(row.dataset.id, pause);
   tidy(true);
   row.scrollIntoView({ block: "nearest" });
 }
 
 function moveOn() {
   const next = neighbour(current, 1, isOwn) ?? neighbour(current, -1, isOwn);
-  moveTo(next);
+  moveTo(next, wasPointerLast ? LONG_PAUSE_MS : undefined);
   isDone = !next;
+  if (isDone) remember();
 }
 
 /** The ask to open unasked. One that is for others is better than an empty pane, but replaces nothing. */
 function firstToOpen() {
   const rows = pendingRows();
-  return rows.find(isOwn) ?? (current ? undefined : rows[0]);
+  return (rows.find(isOwn) ?? (openId ? undefined : rows[0]))?.dataset.id;
 }
 
+addEventListener("pointerdown", () => (wasPointerLast = true), true);
+addEventListener("keydown", () => (wasPointerLast = false), true);
+
 list.addEventListener("changed", () => {
-  if (current && !current.isConnected) select(undefined);
+  if (!current) markRow();
+  else if (!current.isConnected) select(undefined);
   const isFree =
-    (!current || isDone) && !narrow.matches && !isTyping() && !document.querySelector("dialog[open]");
+    (!openId || isDone) && !narrow.matches && !isTyping() && !document.querySelector("dialog[open]");
   const first = isFree && firstToOpen();
-  if (first) select(first, ARRIVAL_PAUSE_MS);
-  one("#welcome").hidden = !!current || !isEmpty() || !!location.search;
+  if (first) select(first, LONG_PAUSE_MS);
+  one("#welcome").hidden = !!openId || !isEmpty() || !!location.search;
 });
 
 list.addEventListener("click", (event) => {
   const row = around(event, "a")?.parentElement;
   if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  select(row);
+  select(row.dataset.id);
 });
 
 list.addEventListener("answered", () => current?.matches(".ended, .for-others") && moveOn());
@@ -90,7 +126,7 @@ list.addEventListener("answered", () => current?.matches(".ended, .for-others") 
 pane.addEventListener("answered", (event) => {
   const { id, decision, isCounted } = /** @type {CustomEvent} */ (event).detail;
   const [row, done] = [rowOf(id), decision === "approve" ? "Approved" : "Denied"];
-  if (!row) return;
+  if (!row) return id === openId && moveOn();
   if (isCounted) leaveToOthers(row);
   else if (!row.matches(".ended")) end(row, done);
   const names = all(".row-names > *", row).map((name) => name.textContent);
@@ -107,24 +143,29 @@ one("#search").addEventListener("keydown", (event) => {
 
 one("#filter form").addEventListener("submit", () => {
   const query = new URLSearchParams(location.search);
-  const typed = (/** @type {string} */ name) => textOf(one("#filter"), `[name=${name}]`);
+  const typed = (/** @type {string} */ name) => textOf(one("#filter"), `[name=${name}]`).trim();
   const [key, ...value] = typed("binding").split("=");
   for (const name of ["agent", "action"].filter(typed)) query.set(name, typed(name));
-  if (key) query.set(`binding.${key}`, value.join("="));
+  if (key) query.set(`binding.${key.trim()}`, value.join("=").trim());
   location.assign(`/?${query}`);
 });
 
-addEventListener("popstate", () => narrow.matches && select(undefined));
+addEventListener("popstate", () => {
+  closeSheet();
+  // A link within the page, such as "Skip to the content", makes an entry with no state.
+  if (remembered() !== openId && (remembered() || narrow.matches)) select(remembered());
+  else remember();
+});
 
 // An ask that could not be loaded is tried again once the connection is back.
 onLive(({ link }) => {
-  if (link === "live" && current && !pane.inert && !pane.querySelector("form")) select(current);
+  if (link === "live" && current && !pane.inert && !pane.querySelector("form")) select(openId);
 });
 
 define({
   next: () => moveTo(neighbour(current, 1)),
   previous: () => moveTo(neighbour(current, -1)),
-  back: () => (history.state ? history.back() : select(undefined)),
+  back: () => (history.state?.isPushed ? history.back() : select(undefined)),
   sweep,
   search: () => one("#search").focus(),
   filter() {
@@ -133,6 +174,6 @@ define({
   },
 });
 
-history.replaceState(null, "");
-if (!narrow.matches) select(firstToOpen());
+select(remembered() ?? (narrow.matches ? undefined : firstToOpen()));
+current?.scrollIntoView({ block: "nearest" });
 changed();

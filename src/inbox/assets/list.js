@@ -52,20 +52,30 @@ export function neighbour(from, step, isWanted = () => true) {
   return beyond.find((row) => !row.hidden && !ended.has(row) && isWanted(row));
 }
 
+/**
+ * A selection is of an action that the person can see, so it ends when the row is hidden or its action changes.
+ * @param {HTMLElement} row
+ */
+function deselect(row) {
+  const box = row.querySelector("input");
+  if (box) box.checked = false;
+}
+
 /** One row is fetched at a time, so that many votes at once hold up no answer. */
 let updates = Promise.resolve(true);
 
 /**
  * Brings a row's votes and summary up to date, in its place. False if that failed.
  * @param {HTMLElement} row
+ * @param {boolean} [isApproved] It has ended, and its approval may have been of an edit.
  */
-async function update(row) {
-  if (ended.has(row)) return true;
+async function update(row, isApproved = false) {
+  if (ended.has(row) && !isApproved) return true;
   const fresh = await fragment(`/inbox/asks/${row.dataset.id}/row`).catch(explain);
   if (typeof fresh === "string") return false;
-  if (ended.has(row)) return true;
+  if (fresh.dataset.digest !== row.dataset.digest) deselect(row);
   for (const part of [".row-what", ".row-foot"]) one(part, row).replaceWith(one(part, fresh));
-  row.dataset.votes = fresh.dataset.votes ?? "";
+  for (const name of ["digest", "votes", "search"]) row.dataset[name] = fresh.dataset[name] ?? "";
   row.classList.toggle("for-others", !isOwn(fresh));
   changed();
   return true;
@@ -77,8 +87,7 @@ async function update(row) {
  */
 export function leaveToOthers(row) {
   row.classList.add("for-others");
-  const box = row.querySelector("input");
-  if (box) box.checked = false;
+  deselect(row);
 }
 
 /**
@@ -98,10 +107,9 @@ export function end(row, how) {
 
 /** @param {HTMLElement} row */
 function match(row) {
-  const words = search.value.toLowerCase().split(" ").filter(Boolean);
-  const parts = words.length > 0 ? all(".row-names, .row-what, .row-title", row) : [];
-  const text = parts.map((part) => part.textContent.toLowerCase()).join(" ");
-  row.hidden = !words.every((word) => text.includes(word));
+  const words = search.value.toLowerCase().match(/\S+/g) ?? [];
+  row.hidden = !words.every((word) => row.dataset.search?.includes(word));
+  if (row.hidden) deselect(row);
 }
 
 function note() {
@@ -201,6 +209,12 @@ onLive((live) => {
   changed();
   if (live.link !== "live") return;
   fetchMore();
+  for (const row of over.filter((row) => row.matches("[data-editable]"))) {
+    if (!(live.endings.get(row.dataset.id ?? "") ?? "Approved").startsWith("Approved")) continue;
+    // The attribute is off while the row is fetched, and stays off once it has been.
+    row.removeAttribute("data-editable");
+    updates = updates.then(async () => (await update(row, true)) || row.toggleAttribute("data-editable"));
+  }
   for (const id of live.votes.keys()) {
     const row = rows.get(id);
     if (row) followVotes(row, () => (updates = updates.then(() => update(row))));

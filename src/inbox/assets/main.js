@@ -1,6 +1,7 @@
 // What every signed-in page runs.
 import { startClock } from "./clock.js";
 import { all, around, define, one, run, toast, write } from "./dom.js";
+import { eraseDrafts } from "./drafts.js";
 import { startKeys } from "./keys.js";
 import { goLive, onLive } from "./live.js";
 import { startNotifying } from "./notify.js";
@@ -55,7 +56,10 @@ document.addEventListener("submit", (event) => {
 });
 
 define({
-  "sign-out": signOut,
+  "sign-out"() {
+    eraseDrafts();
+    signOut();
+  },
   help: () => /** @type {HTMLDialogElement} */ (one("#help")).showModal(),
   close: (event) => /** @type {HTMLDialogElement | null} */ (around(event, "dialog"))?.close(),
 });

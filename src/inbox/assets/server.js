@@ -8,11 +8,13 @@ export class Refusal extends Error {
    * @param {number} status 0 if there was no reply.
    * @param {string} message
    * @param {string} [code] The problem's, if askd sent one.
+   * @param {string} [pointer] The field at fault.
    */
-  constructor(status, message, code) {
+  constructor(status, message, code, pointer) {
     super(message);
     this.status = status;
     this.code = code;
+    this.pointer = pointer;
   }
 }
 
@@ -39,7 +41,7 @@ export async function call(path, { body, patience = PATIENCE_MS } = {}) {
   const problem = isProblem
     ? JSON.parse(text)
     : { detail: `askd cannot be reached (${response.status}). Try again.` };
-  throw new Refusal(response.status, problem.detail, problem.code);
+  throw new Refusal(response.status, problem.detail, problem.code, problem.pointer);
 }
 
 /**

@@ -1,22 +1,27 @@
 // The dialog in which an edit, a grant or several answers are confirmed.
 import { Arming } from "./arming.js";
-import { define, fault, one, toast } from "./dom.js";
-import { explain, fragment } from "./server.js";
+import { all, define, one, toast } from "./dom.js";
+import { clearFaults, describe, showError } from "./faults.js";
+import { fragment } from "./server.js";
 
 /**
  * @typedef {object} Purpose
  * @property {(form: HTMLFormElement) => Promise<unknown>} confirm
+ * @property {(form: HTMLFormElement) => Promise<unknown>} [preview] The step before confirming.
+ * @property {(form: HTMLFormElement) => void} [prepare] Runs before it is shown.
+ * @property {() => void} [closed]
+ * @property {HTMLElement} [owner] The form of the ask that it is for. It opens only while that is in use.
  * @property {boolean} [needsEnd] Even a click confirms only once all of it has been in view.
- * @property {boolean} [keep] What is typed in it is still there if it is opened again.
  */
 
 /** @type {HTMLDialogElement} */
 const dialog = one("#sheet");
-/** @type {{ url: string, form: HTMLFormElement, purpose: Purpose } | undefined} */
+/** @type {{ form: HTMLFormElement, purpose: Purpose, isBusy: boolean } | undefined} */
 let shown;
 /** @type {Arming | undefined} */
 let arming;
-let isBusy = false;
+/** Counts what makes a dialog that is still loading unwanted: a later one, or more typing. */
+let interruptions = 0;
 
 /** Starts the pause, and the reading, afresh. */
 export function rearm() {
@@ -29,35 +34,32 @@ export function rearm() {
 /**
  * @param {string} url
  * @param {Purpose} purpose
- * @param {() => boolean} isWanted Whether it still is, once it has loaded.
  */
-export async function openSheet(url, purpose, isWanted = () => true) {
+export async function openSheet(url, purpose) {
+  const before = ++interruptions;
   try {
-    const kept = purpose.keep && shown?.url === url ? shown.form : undefined;
-    const form = kept ?? /** @type {HTMLFormElement} */ (await fragment(url));
-    if (dialog.open || isBusy || !isWanted()) return;
-    shown = { url, form, purpose };
+    const form = /** @type {HTMLFormElement} */ (await fragment(url));
+    const { owner } = purpose;
+    const isOwnerGone = owner && (!owner.isConnected || owner.closest("[inert]"));
+    if (dialog.open || before !== interruptions || isOwnerGone) return;
+    shown = { form, purpose, isBusy: false };
+    purpose.prepare?.(form);
     dialog.replaceChildren(form);
     dialog.showModal();
-    (form.querySelector("textarea") ?? one(".sheet-body", form)).focus();
+    (all(".editor :is(input, select, textarea)", form)[0] ?? one(".sheet-body", form)).focus();
     rearm();
   } catch (error) {
-    toast(explain(error));
+    toast(describe(error));
   }
 }
 
-export function closeSheet() {
-  dialog.close();
-}
-
 /**
- * Closes a dialog that shows something out of date. What was being typed in it is kept; an older one is not.
- * @param {string} prefix How the addresses of such dialogs begin.
+ * Closes the dialog, and cancels one that is loading.
+ * @param {HTMLElement} [owner] Close it only if it is for this ask's form.
  */
-export function outdateSheet(prefix) {
-  if (!shown?.url.startsWith(prefix)) return;
-  if (dialog.open) dialog.close();
-  else shown = undefined;
+export function closeSheet(owner) {
+  if (!owner) interruptions++;
+  if (!owner || shown?.purpose.owner === owner) dialog.close();
 }
 
 /**
@@ -65,17 +67,17 @@ export function outdateSheet(prefix) {
  * @param {(form: HTMLFormElement) => Promise<unknown>} work
  */
 export async function inSheet(work) {
-  if (!shown || !dialog.open || isBusy) return;
-  const { form } = shown;
-  isBusy = true;
-  fault(form);
+  const sheet = shown;
+  if (!sheet || !dialog.open || sheet.isBusy) return;
+  sheet.isBusy = true;
+  clearFaults(sheet.form);
   try {
-    await work(form);
+    await work(sheet.form);
   } catch (error) {
-    if (dialog.open) fault(form, explain(error));
-    else toast(explain(error));
+    if (dialog.open && sheet === shown) showError(sheet.form, error);
+    else toast(describe(error));
   } finally {
-    isBusy = false;
+    sheet.isBusy = false;
   }
 }
 
@@ -85,12 +87,26 @@ export function readOnInSheet() {
   return dialog.open;
 }
 
-dialog.addEventListener("close", () => dialog.open || arming?.stop());
+dialog.addEventListener("close", () => {
+  if (dialog.open) return;
+  arming?.stop();
+  shown?.purpose.closed?.();
+});
+addEventListener(
+  "keydown",
+  ({ key, repeat }) => !repeat && /^(.|Escape)$/u.test(key) && interruptions++,
+  true,
+);
 
 define({
+  preview: () => shown?.purpose.preview && inSheet(shown.purpose.preview),
   confirm(event) {
-    const needsEnd = shown?.purpose.needsEnd ?? event instanceof KeyboardEvent;
-    if (shown && arming?.permits(event, needsEnd) && shown.form.reportValidity())
-      inSheet(shown.purpose.confirm);
+    if (!shown) return;
+    const { confirm, needsEnd = event instanceof KeyboardEvent } = shown.purpose;
+    if (!arming?.permits(event, needsEnd) || !shown.form.reportValidity()) return;
+    inSheet((form) => {
+      one(".sending", form).hidden = false;
+      return confirm(form).finally(() => (one(".sending", form).hidden = true));
+    });
   },
 });

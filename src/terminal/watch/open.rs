@@ -114,10 +114,11 @@ impl Open {
         }
     }
 
-    /// An edit must not stay beneath the fate of another action.
+    /// The action that is shown must not stay above the fate of another.
     fn is_superseded(&self, ended: Record<'_>) -> bool {
         let answered = ended.part("answer").and_then(|answer| answer.optional("digest"));
-        self.ask.editor().is_some() && answered != Some(self.ask.digest.as_str())
+        let was_edited = self.ask.editor().is_some() || ended.edit().is_some();
+        was_edited && answered != Some(self.ask.digest.as_str())
     }
 
     pub(super) fn has_approved(&self) -> bool {

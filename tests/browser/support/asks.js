@@ -11,3 +11,8 @@ export const questions = (...list) => ({
   kind: "question",
   action: { name: "ask_user", arguments: { questions: list } },
 });
+
+export const refund = (amount, more = {}) => ({
+  action: { name: "refund", arguments: { order: "A-1", amount, ...more } },
+  editable: true,
+});

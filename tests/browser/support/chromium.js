@@ -7,18 +7,24 @@ import { chromium } from "playwright-core";
 /** A name for this machine at which plain HTTP is no secure context, like an address on a LAN. */
 export const INSECURE_HOST = "askd.test";
 
-function findChromium() {
-  const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
-  const onPath = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
-  const found = process.env.CHROMIUM_BIN || onPath.find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or name it in CHROMIUM_BIN.");
+/** The path in the variable `NAME_BIN`, or else that of the first of `programs` that is on PATH. */
+export function findBrowser(name, programs) {
+  const variable = `${name.toUpperCase()}_BIN`;
+  const onPath = programs.flatMap((file) => process.env.PATH.split(delimiter).map((dir) => join(dir, file)));
+  const found = process.env[variable] || onPath.find(existsSync);
+  if (!found) throw new Error(`${name} is not on PATH. Install it, or name it in ${variable}.`);
   return found;
 }
 
 /** Options are Playwright's. */
 export function launchChromium(options = {}) {
   return chromium.launch({
-    executablePath: findChromium(),
+    executablePath: findBrowser("Chromium", [
+      "chromium",
+      "chromium-browser",
+      "google-chrome",
+      "google-chrome-stable",
+    ]),
     args: ["--no-proxy-server", `--host-resolver-rules=MAP ${INSECURE_HOST} 127.0.0.1`],
     timeout: 180_000,
     ...options,

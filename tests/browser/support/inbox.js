@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { askd, eventually, open } from "./index.js";
 
-export { plan, questions, shell } from "./asks.js";
+export { plan, questions, refund, shell } from "./asks.js";
 
 /** A new workspace with these asks pending, and its operator's inbox once that is live. */
 export async function inboxWith(t, requests, { server = askd, ...options } = {}) {
@@ -39,6 +39,33 @@ export const answered = (w, ask) =>
 
 export const titleIs = (page, title) =>
   eventually(`the title ${title}`, async () => (await page.title()) === title);
+
+/** Records the digest of each answer that a page sends, and returns a function that lists them. */
+export async function sentDigests(page) {
+  // In the page, since Firefox does not report the body of a request.
+  await page.evaluate(() => {
+    const original = fetch;
+    window.digests = [];
+    window.fetch = (url, options) => {
+      if (String(url).endsWith("/answer")) window.digests.push(JSON.parse(options.body).digest);
+      return original(url, options);
+    };
+  });
+  return () => page.evaluate(() => window.digests);
+}
+
+/** Holds back the page's requests to `url`, and returns a function that lets them go. */
+export async function holdRequests(page, url) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(url, async (route) => {
+    await released;
+    await route.continue();
+  });
+  return release;
+}
+
+export const shows = (page, selector, hasText) => page.locator(selector, { hasText }).waitFor();
 
 /** Records the body of each answer that a page sends. */
 export function sentAnswers(page) {

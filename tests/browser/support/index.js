@@ -1,12 +1,19 @@
-// One askd and one Chromium for all the tests in a process. A test gets a workspace and a browser profile of its own.
+// One askd and one browser for all the tests in a process. A test gets a workspace and a browser profile of its own.
 import assert from "node:assert/strict";
 import { after, before } from "node:test";
 import { startAskd } from "../../node/askd.mjs";
 import { accessibilityFaults, launchChromium } from "./chromium.js";
+import { launchFirefox } from "./firefox.js";
 
 export { eventually, startAskd } from "../../node/askd.mjs";
 
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
+
+const isFirefox = process.env.ASKD_TEST_BROWSER === "firefox";
+const launch = isFirefox ? launchFirefox : launchChromium;
+
+/** Playwright cannot touch the screen of a stock Firefox, so there it clicks. */
+export const tap = (locator, options) => (isFirefox ? locator.click(options) : locator.tap(options));
 
 export let askd;
 export let browser;
@@ -14,7 +21,7 @@ export let browser;
 before(async () => {
   const starts = [
     startAskd().then((server) => (askd = server)),
-    launchChromium().then((launched) => (browser = launched)),
+    launch().then((launched) => (browser = launched)),
   ];
   // If one fails, the other must still be there to be closed.
   await Promise.allSettled(starts);
@@ -71,9 +78,9 @@ export async function fetchAs(page, url, options = {}) {
   return page.request.fetch(url, { headers: { "askd-proof": proof }, ...options });
 }
 
-/** Checks the page as it stands with axe-core, in light and in dark. */
+/** Checks the page as it stands with axe-core, in light and in dark. Firefox cannot be told which to use. */
 export async function assertAccessible(page) {
-  for (const colorScheme of ["dark", "light"]) {
+  for (const colorScheme of isFirefox ? ["light"] : ["dark", "light"]) {
     await page.emulateMedia({ colorScheme });
     assert.deepEqual(await accessibilityFaults(page), [], `in ${colorScheme}`);
   }

@@ -70,7 +70,7 @@ async fn after_an_edit_only_the_redrawn_message_approves() {
     slack.send(after.press(CAROL, "Approve")).await;
     assert!(
         slack
-            .until_shown(&ask, "Approved with edits by bob and carol.")
+            .until_shown(&ask, "Edited by bob, and approved by bob and carol.")
             .await
             .text()
             .contains("amount: 90\n")
