@@ -1651,7 +1651,9 @@ paths:
       tags:
       - webhooks
       summary: Replay a webhook
-      description: For admins. It goes on at once from the event after `after`, whether that repeats events or skips them.
+      description: |-
+        For admins. It goes on at once from the event after `after`, whether that repeats events or skips them. This
+        also enables a webhook that was disabled.
       operationId: replay_webhook
       parameters:
       - name: id
@@ -1689,6 +1691,64 @@ paths:
           $ref: '#/components/responses/Error408'
         '409':
           description: '`conflict`: the log ends before `after`.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/webhooks/{id}/rotate:
+    post:
+      tags:
+      - webhooks
+      summary: Rotate a webhook's secret
+      description: |-
+        For admins. For a day, each delivery is signed with the old secret as well as the new one. Rotating again within
+        that day keeps both, so a rotation whose reply was lost can be repeated.
+      operationId: rotate_webhook
+      parameters:
+      - name: id
+        in: path
+        description: In any letter case, with or without hyphens.
+        required: true
+        schema:
+          type: string
+          format: uuid
+        example: 0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '200':
+          description: The webhook, with its new secret.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookCreated'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: 10 old secrets still sign.'
           content:
             application/problem+json:
               schema:
@@ -2581,6 +2641,8 @@ components:
       - key.signed_out
       - webhook.created
       - webhook.replayed
+      - webhook.rotated
+      - webhook.disabled
       - webhook.removed
       - policy.applied
       - account.signed_in
@@ -3914,6 +3976,8 @@ components:
       - last_error
       - last_error_at
       - next_attempt_at
+      - disabled_at
+      - old_secrets_expire_at
       properties:
         id:
           type: string
@@ -3956,7 +4020,17 @@ components:
         next_attempt_at:
           oneOf:
           - $ref: '#/components/schemas/Time'
-            description: Null unless it is failing.
+            description: Null unless it is failing and will be tried again.
+          - type: 'null'
+        disabled_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+            description: When its endpoint answered 410. Nothing is sent until a replay. Null unless it is disabled.
+          - type: 'null'
+        old_secrets_expire_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+            description: Until when the secrets that a rotation replaced also sign. Null if none does.
           - type: 'null'
     WebhookChanged:
       type: object

@@ -32,7 +32,7 @@ pub(super) enum Operator {
     Grants(manage::Grants),
     /// List, create or revoke keys
     Keys(manage::Keys),
-    /// List, add, replay or remove webhooks
+    /// List, add, replay, rotate or remove webhooks
     Webhooks(webhooks::Webhooks),
     /// Apply, show, check or test the rules that allow, deny or ask
     #[command(subcommand)]

@@ -31,7 +31,7 @@ enum WebhooksCommand {
         #[command(flatten)]
         common: Common,
     },
-    /// Have a webhook go on at once, from where it is or from another place in the log
+    /// Have a webhook go on at once, even a disabled one, from where it is or from another place in the log
     Replay {
         /// The last seq not to send; 0 sends the whole log [default: its position]
         #[arg(long, value_name = "SEQ", value_parser = clap::value_parser!(i64).range(0..))]
@@ -39,6 +39,8 @@ enum WebhooksCommand {
         #[command(flatten)]
         target: Target,
     },
+    /// Give a webhook a new secret, and print it. The old one also signs for a day
+    Rotate(Target),
     /// Stop a webhook for good
     Remove(Target),
 }
@@ -52,6 +54,9 @@ impl Webhooks {
             }
             WebhooksCommand::Replay { after, target: Target { id, common } } => {
                 webhooks::replay(&common.server.client(ADMIN)?, &id, after, common.json).await
+            }
+            WebhooksCommand::Rotate(Target { id, common }) => {
+                webhooks::rotate(&common.server.client(ADMIN)?, &id, common.json).await
             }
             WebhooksCommand::Remove(Target { id, common }) => {
                 webhooks::remove(&common.server.client(ADMIN)?, &id, common.json).await

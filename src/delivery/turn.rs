@@ -175,7 +175,7 @@ impl Turn {
         let Some(failure) = failure else { return };
         let error = failure.summary();
         if state.failures == 0 {
-            tracing::warn!(sink, id = %self.claim.id, error, "a delivery failed; trying again");
+            tracing::warn!(sink, id = %self.claim.id, error, "a delivery failed");
         }
         state.failures += 1;
         state.failed = Some((error, backoff::pause(state.failures, failure.retry_after, entropy()[0])));

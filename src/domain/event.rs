@@ -26,6 +26,8 @@ words! {
         KeySignedOut = "key.signed_out",
         WebhookCreated = "webhook.created",
         WebhookReplayed = "webhook.replayed",
+        WebhookRotated = "webhook.rotated",
+        WebhookDisabled = "webhook.disabled",
         WebhookRemoved = "webhook.removed",
         PolicyApplied = "policy.applied",
         AccountSignedIn = "account.signed_in",

@@ -1,17 +1,15 @@
 //! All that an approval would be good for, as labelled texts, or else why Slack is no place to approve it.
 
-use crate::domain::ask::FullAsk;
 use crate::domain::json::Json;
 use crate::domain::word::Word as _;
-use crate::present::{self, Diff, Field, Question, Span, Value, View};
+use crate::present::{self, Diff, Field, Masked, Question, Span, Value, View};
 
 /// Well inside what Slack takes for one message, with room for the rest of it.
 const MAX_CHARS: usize = 3_000;
 const MAX_LINES: usize = 60;
-/// More than this is not even parsed.
-const MAX_BYTES: usize = 64 << 10;
 
 const TOO_LONG: &str = "This action is too long to show whole here, so approve it in the inbox.";
+const HAS_SECRETS: &str = "Part of this ask is masked here, so approve it in the inbox.";
 const HAS_CHOICES: &str = "This needs a choice, so answer it in the inbox.";
 
 #[derive(Default)]
@@ -24,8 +22,8 @@ pub(super) struct Drawing {
 }
 
 impl Drawing {
-    pub(super) fn of(full: &FullAsk) -> Self {
-        Self::whole(full).filter(Self::fits).unwrap_or_else(Self::too_long)
+    pub(super) fn of(masked: &Masked) -> Self {
+        Self::whole(masked).filter(Self::fits).unwrap_or_else(Self::too_long)
     }
 
     pub(super) fn too_long() -> Self {
@@ -39,14 +37,11 @@ impl Drawing {
             && texts().map(|text| 1 + text.split('\n').count()).sum::<usize>() <= MAX_LINES
     }
 
-    fn whole(full: &FullAsk) -> Option<Self> {
-        let request = &full.ask.request;
-        let arguments = full.proposed_arguments().or(full.approved_edit()).unwrap_or(&full.text.arguments);
-        if arguments.as_str().len() + request.binding.size_bytes() > MAX_BYTES {
-            return None;
-        }
-        let shown = present::action(request.kind, &request.action_name, &arguments.parse().ok()?);
-        let mut drawing = Self { warnings: shown.size.warnings(), ..Self::default() };
+    fn whole(masked: &Masked) -> Option<Self> {
+        let request = &masked.ask.request;
+        let shown = present::action(request.kind, &request.action_name, masked.arguments.as_ref()?);
+        let needs_inbox = masked.has_secrets.then_some(HAS_SECRETS);
+        let mut drawing = Self { parts: Vec::new(), warnings: shown.size.warnings(), needs_inbox };
         drawing.line("Action", Some(&request.action_name));
         match &shown.view {
             View::Command { line, cwd } => {

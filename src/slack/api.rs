@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use reqwest::{Response, StatusCode, Upgraded, Url, header};
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -21,6 +22,8 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_BYTES: usize = 1 << 20;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
+const NO_TLS: &str = "cannot set up TLS for Slack; install this system's CA certificates";
+
 pub(super) type Socket = WebSocketStream<Upgraded>;
 
 pub(super) struct Api {
@@ -30,11 +33,17 @@ pub(super) struct Api {
     bot_token: Secret,
 }
 
+/// Where the bot is installed.
+pub(super) struct Installation {
+    /// The id of its Slack workspace.
+    pub(super) team: String,
+    /// The id of its Enterprise organisation, if it is in one.
+    pub(super) enterprise: Option<String>,
+}
+
 impl Api {
     pub(super) fn new(config: &Config) -> anyhow::Result<Self> {
-        let http = crate::client::builder(&config.api_url)
-            .build()
-            .context("cannot set up TLS for Slack; install this system's CA certificates")?;
+        let http = crate::client::builder(&config.api_url).build().context(NO_TLS)?;
         Ok(Self {
             http,
             base: config.api_url.as_str().trim_end_matches('/').to_owned(),
@@ -48,19 +57,25 @@ impl Api {
         self.call_with(&self.bot_token, method, arguments).await
     }
 
-    /// The id of the Slack workspace that the bot is in.
-    pub(super) async fn team(&self) -> Result<String, Error> {
-        member(&self.call("auth.test", &json!({})).await?, "team_id")
+    pub(super) async fn installation(&self) -> Result<Installation, Error> {
+        let reply = self.call("auth.test", &json!({})).await?;
+        Ok(Installation {
+            team: member(&reply, "team_id")?,
+            enterprise: member(&reply, "enterprise_id").ok(),
+        })
     }
 
-    /// The handshake goes through the HTTP client, so that the socket has its proxy and its certificates.
+    /// The handshake goes through an HTTP client, which brings the proxy and the certificates. It is made for the
+    /// socket's URL, whose scheme and host can differ from the Web API's.
     pub(super) async fn open_socket(&self) -> Result<Socket, Error> {
         let opened = self.call_with(&self.app_token, "apps.connections.open", &json!({})).await?;
         let url = socket_url(&member(&opened, "url")?)
             .ok_or_else(|| Error::Broken("Slack gave a socket URL that is not wss".into()))?;
+        let builder = crate::client::builder(&url);
+        let http = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
         let key = generate_key();
-        let request = self
-            .http
+        let request = http
+            .ok_or_else(|| Error::Broken(NO_TLS.into()))?
             .get(url)
             .header(header::CONNECTION, "Upgrade")
             .header(header::UPGRADE, "websocket")

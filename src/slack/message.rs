@@ -1,4 +1,4 @@
-//! An ask as a message: the same ask always gives the same one.
+//! An ask as a message: the same ask always gives the same one. It is drawn only from the masked ask.
 
 use serde_json::{Value, json};
 
@@ -6,9 +6,9 @@ use super::action::{Drawing, spelt_out};
 use super::blocks::{Section, boxed, button, rich_text};
 use super::presses::Press;
 use crate::domain::answer::Decision;
-use crate::domain::ask::{Ask, FullAsk, Kind, State};
+use crate::domain::ask::{Ask, Kind, State};
 use crate::domain::word::Word as _;
-use crate::present::{self, Stage, Tally, Verdict};
+use crate::present::{self, MASK, Masked, Stage, Tally, Verdict};
 use crate::public_url::AskUrl;
 
 /// Of a text that decides nothing.
@@ -16,26 +16,27 @@ const EXCERPT_CHARS: usize = 400;
 const EXCERPT_LINES: usize = 6;
 
 /// The `text` and `blocks` of the ask's message.
-pub(super) fn whole(full: &FullAsk) -> Value {
-    if full.ask.erased_at.is_some() {
-        return brief(&full.ask);
+pub(super) fn whole(masked: &Masked) -> Value {
+    if masked.ask.erased_at.is_some() {
+        return brief(masked);
     }
-    let reason = full.ask.answer.as_ref().and_then(|answer| answer.remarks.reason.as_ref());
+    let reason = masked.ask.answer.as_ref().and_then(|answer| answer.remarks.reason.as_ref());
     let words = [
-        ("Title, in the agent's own words", full.text.title.as_ref()),
-        ("Detail, in the agent's own words", full.text.detail.as_ref()),
+        ("Title, in the agent's own words", masked.title.as_ref()),
+        ("Detail, in the agent's own words", masked.detail.as_ref()),
         ("Reason for the answer", reason),
     ];
     let words = words.into_iter().filter_map(|(label, text)| Some((label, excerpt(text?))));
-    draw(&full.ask, Drawing::of(full), words.collect())
+    draw(masked, Drawing::of(masked), words.collect())
 }
 
 /// Without the action or anyone's free text, for when Slack refuses [`whole`].
-pub(super) fn brief(ask: &Ask) -> Value {
-    draw(ask, Drawing::too_long(), Vec::new())
+pub(super) fn brief(masked: &Masked) -> Value {
+    draw(masked, Drawing::too_long(), Vec::new())
 }
 
-fn draw(ask: &Ask, drawing: Drawing, words: Vec<(&'static str, String)>) -> Value {
+fn draw(masked: &Masked, drawing: Drawing, words: Vec<(&'static str, String)>) -> Value {
+    let ask = &masked.ask;
     let request = &ask.request;
     let heading =
         Section::default().code(&present::visible(&request.agent)).bold(&format!(" {} ", wish(ask)));
@@ -46,6 +47,9 @@ fn draw(ask: &Ask, drawing: Drawing, words: Vec<(&'static str, String)>) -> Valu
         parts.push(Section::default().bold(&format!("The arguments were edited by {editor}.")).into());
     }
     parts.extend(drawing.parts.iter().chain(&words).flat_map(|(label, text)| boxed(label, text)));
+    if masked.has_secrets {
+        parts.push(Section::default().text(&format!("What looks like a secret is shown as {MASK}.")).into());
+    }
 
     let mut blocks = vec![rich_text(parts), rich_text(vec![standing(ask, &drawing).into()])];
     if ask.state == State::Pending {

@@ -1,6 +1,6 @@
 //! Asks as messages in a Slack channel, and answers from their buttons.
 //!
-//! One replica at a time follows the log and keeps the messages current. Every replica holds a Socket Mode
+//! One replica at a time posts the messages, and one at a time updates them. Every replica holds a Socket Mode
 //! connection, and Slack sends a press to any one of them.
 
 mod action;
@@ -8,6 +8,7 @@ mod api;
 mod blocks;
 mod error;
 mod message;
+mod pace;
 mod poster;
 mod presses;
 mod settings;

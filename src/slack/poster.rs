@@ -1,5 +1,7 @@
 //! Keeping the channel's messages current. An event only says which ask to look at, and its message is made from
 //! the ask as it is now, so an event that comes twice or late does no harm.
+//!
+//! Slack limits each method separately, so posts and updates have a cursor each, and neither waits for the other.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,36 +9,43 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::api::member;
 use super::error::Error;
+use super::pace::{Method, Pacer};
 use super::{Slack, message};
 use crate::delivery::{self, Failure, Sink};
-use crate::domain::ask::{AskId, FullAsk, State};
+use crate::domain::ask::{AskId, State};
 use crate::domain::digest::Digest;
 use crate::domain::event::{Event, EventType};
 use crate::domain::principal::WorkspaceId;
 use crate::domain::word::Word as _;
 use crate::http::App;
 use crate::periodic::Trouble;
-use crate::store::{self, Claim, SlackMessage, Store};
+use crate::present::Masked;
+use crate::store::{self, Claim, SlackMessage, Store, cursor_id};
 
 /// Failures in a row, after which a fault of Slack's may be the doing of the message's text: about half a minute.
 const FAILURES_UNTIL_BRIEF: u32 = 5;
-/// And after which one update no longer holds up all other messages: about ten minutes.
+/// And after which one update no longer holds up all other updates: about ten minutes.
 const FAILURES_UNTIL_PASSED_OVER: u32 = 10;
 
 struct Poster {
     slack: Arc<Slack>,
     store: Arc<Store>,
-    cursor_name: String,
-    /// A message that Slack has and the database may not. Forgetting it would mean posting it again.
+    sink_name: String,
+    post_cursor: Uuid,
+    update_cursor: Uuid,
+    /// A post that Slack has and the database may not. Forgetting it would mean posting it again.
     unsaved: Mutex<Option<(AskId, SlackMessage)>>,
 }
 
 /// What the poster knows during one turn.
 struct Outlook {
     workspace: WorkspaceId,
+    /// What this turn's cursor is for.
+    method: Method,
     /// The event that the turn begins with, and how often it has failed.
     first_seq: i64,
     failures: u32,
@@ -47,8 +56,16 @@ struct Outlook {
 
 /// Returns soon after the server begins to stop.
 pub(super) async fn run(slack: Arc<Slack>, app: &App) {
-    let cursor_name = format!("slack:{}", slack.config.workspace_name);
-    let poster = Poster { slack, store: app.store.clone(), cursor_name, unsaved: Mutex::default() };
+    let workspace_name = &slack.config.workspace_name;
+    let sink_name = format!("slack:{workspace_name}");
+    let poster = Poster {
+        post_cursor: cursor_id(&[&sink_name, workspace_name]),
+        update_cursor: cursor_id(&[&sink_name, workspace_name, "updates"]),
+        sink_name,
+        slack,
+        store: app.store.clone(),
+        unsaved: Mutex::default(),
+    };
     if app.closing.run_until_cancelled(poster.find_workspace()).await.is_some() {
         delivery::run(app.store.clone(), Arc::new(poster), &app.closing).await;
     }
@@ -64,7 +81,7 @@ impl Sink for Poster {
     type Target = Outlook;
 
     fn name(&self) -> &str {
-        &self.cursor_name
+        &self.sink_name
     }
 
     fn kind(&self) -> &'static str {
@@ -73,7 +90,8 @@ impl Sink for Poster {
 
     async fn open(&self, cursor: &Claim) -> store::Result<Option<Outlook>> {
         let (workspace, failures) = (cursor.workspace, cursor.failures);
-        Ok(Some(Outlook { workspace, first_seq: cursor.seq + 1, failures, asks: HashSet::new() }))
+        let method = if cursor.id == self.post_cursor { Method::Post } else { Method::Update };
+        Ok(Some(Outlook { workspace, method, first_seq: cursor.seq + 1, failures, asks: HashSet::new() }))
     }
 
     async fn preview(&self, outlook: &mut Outlook, page: &[Event]) -> store::Result<()> {
@@ -84,32 +102,26 @@ impl Sink for Poster {
     }
 
     fn wants(&self, outlook: &Outlook, event: &Event) -> bool {
-        let changes_nothing =
-            matches!(EventType::parse(&event.kind), Some(EventType::AskMismatch | EventType::AskOutcome));
-        event.kind.starts_with("ask.")
-            && !changes_nothing
-            && event.ask_id.is_some_and(|id| outlook.asks.contains(&id))
+        let method = match EventType::parse(&event.kind) {
+            Some(EventType::AskRequested) => Some(Method::Post),
+            Some(EventType::AskMismatch | EventType::AskOutcome) => None,
+            _ => event.kind.starts_with("ask.").then_some(Method::Update),
+        };
+        method == Some(outlook.method) && event.ask_id.is_some_and(|id| outlook.asks.contains(&id))
     }
 
     async fn deliver(&self, outlook: &Outlook, event: &Event) -> Result<(), Failure> {
         let Some(id) = event.ask_id else { return Ok(()) };
-        let workspace = outlook.workspace;
-        self.save(workspace).await?;
-        let posted = self.store.slack_message(workspace, id).await?;
-        if posted.is_none() && event.kind != EventType::AskRequested.as_str() {
-            return Ok(());
-        }
-        let Some((_, full)) = self.store.tailing().asks(&[(workspace, id)]).await?.pop() else {
-            return Ok(());
-        };
-        // What has ended meanwhile needs nobody now.
-        if posted.is_none() && full.ask.state != State::Pending {
-            return Ok(());
-        }
         let failures = if event.position.seq == outlook.first_seq { outlook.failures } else { 0 };
-        let shown = self.show(&full, posted.as_ref(), failures).await?;
-        *self.unsaved.lock() = shown.map(|message| (id, message));
-        Ok(self.save(workspace).await?)
+        let mut pacer = Pacer::new(&self.slack, outlook.method);
+        let delivered = if outlook.method == Method::Post {
+            self.post(&mut pacer, outlook.workspace, id, failures).await
+        } else {
+            self.update(&mut pacer, outlook.workspace, id, failures).await
+        };
+        // This replica still holds the cursor, so the pause also holds for whichever has it next.
+        pacer.wait().await;
+        delivered
     }
 }
 
@@ -118,8 +130,12 @@ impl Poster {
     async fn find_workspace(&self) {
         let (name, mut trouble) = (&self.slack.config.workspace_name, Trouble::new("posting to Slack"));
         loop {
-            let found =
-                self.store.ensure_cursor(&self.cursor_name, name).await.map_err(|error| error.to_string());
+            let cursors = [self.post_cursor, self.update_cursor];
+            let found = self
+                .store
+                .ensure_cursors(&self.sink_name, name, &cursors)
+                .await
+                .map_err(|error| error.to_string());
             let missing = || format!("ASKD_SLACK_WORKSPACE is {name}, and there is no such workspace yet");
             if trouble.note(found.and_then(|workspace| workspace.ok_or_else(missing))).is_some() {
                 return;
@@ -128,7 +144,54 @@ impl Poster {
         }
     }
 
-    async fn save(&self, workspace: WorkspaceId) -> store::Result<()> {
+    async fn post(
+        &self,
+        pacer: &mut Pacer<'_>,
+        workspace: WorkspaceId,
+        id: AskId,
+        failures: u32,
+    ) -> Result<(), Failure> {
+        self.save_post(workspace).await?;
+        let mut posted = self.store.slack_message(workspace, id).await?;
+        // What has ended meanwhile needs nobody now.
+        if posted.is_none()
+            && let Some(masked) = self.read(workspace, id).await?.filter(|it| it.ask.state == State::Pending)
+        {
+            posted = self.show(pacer, &masked, None, failures).await?;
+            *self.unsaved.lock() = posted.clone().map(|message| (id, message));
+            self.save_post(workspace).await?;
+        }
+        // If the ask changed before its message was stored, the updates found no message and passed over that event.
+        if let Some(posted) = posted
+            && let Some(now) = self.read(workspace, id).await?
+            && content_of(&message::whole(&now)) != posted.content
+        {
+            self.store.rewind_cursor(self.update_cursor, now.ask.seq).await?;
+        }
+        Ok(())
+    }
+
+    async fn update(
+        &self,
+        pacer: &mut Pacer<'_>,
+        workspace: WorkspaceId,
+        id: AskId,
+        failures: u32,
+    ) -> Result<(), Failure> {
+        if let Some(posted) = self.store.slack_message(workspace, id).await?
+            && let Some(masked) = self.read(workspace, id).await?
+            && let Some(updated) = self.show(pacer, &masked, Some(&posted), failures).await?
+        {
+            self.store.save_slack_message(workspace, id, &updated).await?;
+        }
+        Ok(())
+    }
+
+    async fn read(&self, workspace: WorkspaceId, id: AskId) -> store::Result<Option<Masked>> {
+        Ok(self.store.tailing().asks(&[(workspace, id)]).await?.pop().map(|(_, full)| Masked::of(&full)))
+    }
+
+    async fn save_post(&self, workspace: WorkspaceId) -> store::Result<()> {
         let Some((id, message)) = self.unsaved.lock().clone() else { return Ok(()) };
         self.store.save_slack_message(workspace, id, &message).await?;
         *self.unsaved.lock() = None;
@@ -138,12 +201,13 @@ impl Poster {
     /// Posts or updates. `None` if there was nothing to change, or Slack will never take the change.
     async fn show(
         &self,
-        full: &FullAsk,
+        pacer: &mut Pacer<'_>,
+        masked: &Masked,
         posted: Option<&SlackMessage>,
         failures: u32,
     ) -> Result<Option<SlackMessage>, Error> {
-        let whole = message::whole(full);
-        let content = Digest::of(&[whole.to_string().as_bytes()]);
+        let whole = message::whole(masked);
+        let content = content_of(&whole);
         if posted.is_some_and(|posted| posted.content == content) {
             return Ok(None);
         }
@@ -152,7 +216,7 @@ impl Poster {
         let tries = [
             (whole, failures >= FAILURES_UNTIL_BRIEF),
             // If a brief message cannot be posted, no other could be.
-            (message::brief(&full.ask), posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER),
+            (message::brief(masked), posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER),
         ];
         for (body, is_suspect) in tries {
             let is_hopeless = |error: &Error| {
@@ -160,28 +224,37 @@ impl Poster {
                     || (is_suspect && error.is_slacks_fault())
                     || (is_former_channel && error.is_about_channel())
             };
-            match self.send(body, channel, posted.map(|posted| posted.ts.as_str())).await {
+            match send(pacer, body, channel, posted.map(|posted| posted.ts.as_str())).await {
                 Ok(ts) => return Ok(Some(SlackMessage { channel: channel.clone(), ts, content })),
                 Err(error) if is_hopeless(&error) => {
-                    tracing::warn!(%error, ask = %full.ask.id.0, "Slack refused a message");
+                    tracing::warn!(%error, ask = %masked.ask.id.0, "Slack refused a message");
                 }
                 Err(error) => return Err(error),
             }
         }
         Ok(None)
     }
+}
 
-    /// Gives the message's `ts`.
-    async fn send(&self, mut body: Value, channel: &str, ts: Option<&str>) -> Result<String, Error> {
-        body["channel"] = json!(channel);
-        body["parse"] = json!("none");
-        if let Some(ts) = ts {
-            body["ts"] = json!(ts);
-            return self.slack.api.call("chat.update", &body).await.map(|_| ts.to_owned());
-        }
-        for feature in ["mrkdwn", "unfurl_links", "unfurl_media"] {
-            body[feature] = json!(false);
-        }
-        member(&self.slack.api.call("chat.postMessage", &body).await?, "ts")
+fn content_of(message: &Value) -> Digest {
+    Digest::of(&[message.to_string().as_bytes()])
+}
+
+/// Gives the message's `ts`.
+async fn send(
+    pacer: &mut Pacer<'_>,
+    mut body: Value,
+    channel: &str,
+    ts: Option<&str>,
+) -> Result<String, Error> {
+    body["channel"] = json!(channel);
+    body["parse"] = json!("none");
+    if let Some(ts) = ts {
+        body["ts"] = json!(ts);
+        return pacer.call(&body).await.map(|_| ts.to_owned());
     }
+    for feature in ["mrkdwn", "unfurl_links", "unfurl_media"] {
+        body[feature] = json!(false);
+    }
+    member(&pacer.call(&body).await?, "ts")
 }

@@ -10,8 +10,10 @@ use tokio::time::sleep;
 
 use super::Slack;
 use super::action::Drawing;
+use super::api::Installation;
 use super::blocks::{self, Section};
 use super::message::fate;
+use super::pace::{Method, Pacer};
 use crate::domain::answer::{Decision, Remarks};
 use crate::domain::ask::{AskId, FullAsk, State};
 use crate::domain::digest::Digest;
@@ -20,6 +22,7 @@ use crate::domain::word::Word as _;
 use crate::http::App;
 use crate::http::problem::Code;
 use crate::http::routes::answer::submit;
+use crate::present::Masked;
 use crate::public_url::AskUrl;
 use crate::store::StoreError;
 
@@ -31,9 +34,15 @@ const MAX_KEYS_TRIED: i64 = 100;
 const UNKNOWN: &str =
     "askd had trouble with its database, so your answer may not have been recorded. Press again.";
 const EDITED: &str = "The action has been edited since that message was drawn. Read it again, then answer.";
+const OTHER_WORKSPACE: &str =
+    "Only members of the Slack workspace that askd is installed in can answer here, so use the inbox.";
+const OTHER_CHANNEL: &str = "askd takes answers in another channel now, so use the inbox.";
 
 pub(super) struct Press {
     user: String,
+    channel: String,
+    /// Why it cannot count, if where it came from settles that.
+    refusal: Option<&'static str>,
     decision: Decision,
     ask: AskId,
     /// Of the action that the message showed.
@@ -45,29 +54,41 @@ impl Press {
         format!("{} {digest}", ask.0)
     }
 
-    /// `None` for anything but one of our buttons, in our channel.
-    pub(super) fn read(payload: &Value, team: &str, channel: &str) -> Option<Self> {
+    /// `None` for anything but one of our buttons.
+    pub(super) fn read(payload: &Value, installation: &Installation, channel: &str) -> Option<Self> {
         if payload["type"] != "block_actions" {
             return None;
         }
-        // In a channel that is shared with another company, `team` is the bot's whoever presses. In an Enterprise
-        // organisation, a user's own can be any of its workspaces.
-        let is_outsider = payload["user"]["team_id"].as_str().is_some_and(|own| own != team)
-            && payload["enterprise"]["id"].is_null()
-            && payload["team"]["enterprise_id"].is_null();
-        if is_outsider || payload["team"]["id"] != team || payload["channel"]["id"] != channel {
-            tracing::warn!("ignoring a press from another Slack workspace or channel");
-            return None;
-        }
+        let refusal = if is_from_member(payload, installation) {
+            (payload["channel"]["id"] != channel).then_some(OTHER_CHANNEL)
+        } else {
+            Some(OTHER_WORKSPACE)
+        };
+        let id_of = |name: &str| payload[name]["id"].as_str().filter(|id| id.len() <= 64).map(str::to_owned);
         let button = &payload["actions"][0];
         let (ask, digest) = button["value"].as_str()?.split_once(' ')?;
         Some(Self {
-            user: payload["user"]["id"].as_str().filter(|id| id.len() <= 64)?.to_owned(),
+            user: id_of("user")?,
+            channel: id_of("channel")?,
+            refusal,
             decision: Decision::parse(button["action_id"].as_str()?)?,
             ask: AskId(ask.parse().ok()?),
             digest: Digest::parse(digest)?,
         })
     }
+}
+
+fn is_from_member(payload: &Value, Installation { team, enterprise }: &Installation) -> bool {
+    // For an app that is installed for a whole Enterprise organisation, `team` is null.
+    if payload["team"].is_null() {
+        return enterprise.as_deref().is_some_and(|id| payload["enterprise"]["id"] == id);
+    }
+    // In a channel that is shared with another company, `team` is the bot's whoever presses. In an Enterprise
+    // organisation, a user's own can be any of its workspaces.
+    let is_outsider = payload["user"]["team_id"].as_str().is_some_and(|own| own != team)
+        && payload["enterprise"]["id"].is_null()
+        && payload["team"]["enterprise_id"].is_null();
+    payload["team"]["id"] == *team && !is_outsider
 }
 
 /// Why a press changed nothing, for the person who pressed.
@@ -95,8 +116,9 @@ pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press
         },
     );
     let tell_all = async {
+        let mut pacer = Pacer::new(slack, Method::Ephemeral);
         while let Some((press, notice)) = notices.recv().await {
-            tell(slack, &press, notice).await;
+            tell(&mut pacer, &press, notice).await;
         }
     };
     tokio::select! {
@@ -106,12 +128,22 @@ pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press
 }
 
 async fn answer(slack: &Slack, app: &App, press: &Press) -> Result<(), Notice> {
+    if let Some(why) = press.refusal {
+        tracing::warn!(
+            user = press.user,
+            channel = press.channel,
+            why,
+            "a press in Slack came from elsewhere"
+        );
+        return Err(Notice(why.into()));
+    }
     let (caller, full) = operator(slack, app, press).await?;
     if full.ask.state == State::Pending && press.decision == Decision::Approve {
         if press.digest != full.ask.digest_to_approve() {
             return Err(Notice(EDITED.into()));
         }
-        if let Some(why) = Drawing::of(&full).needs_inbox {
+        // The button that was pressed may be an old one, which the message would no longer have.
+        if let Some(why) = Drawing::of(&Masked::of(&full)).needs_inbox {
             return Err(Notice(why.into()));
         }
     }
@@ -161,20 +193,19 @@ async fn operator(slack: &Slack, app: &App, press: &Press) -> Result<(Arc<Caller
     Err(Notice(format!("You cannot answer: in askd you are {name}, who {why}.")))
 }
 
-async fn tell(slack: &Slack, press: &Press, Notice(why): Notice) {
+async fn tell(pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
     let section = Section::default().text(&why).text(" ").link(AskUrl::of(press.ask), "Open in the inbox");
     let arguments = json!({
-        "channel": slack.config.channel,
+        "channel": press.channel,
         "user": press.user,
         "text": "Your press changed nothing.",
         "blocks": [blocks::rich_text(vec![section.into()])],
     });
-    let send = || slack.api.call("chat.postEphemeral", &arguments);
-    let mut sent = send().await;
+    let mut sent = pacer.call(&arguments).await;
     if let Some(wait) = sent.as_ref().err().and_then(|error| error.retry_after()) {
         sleep(wait).await;
         if wait <= LONGEST_NOTICE_WAIT {
-            sent = send().await;
+            sent = pacer.call(&arguments).await;
         }
     }
     if let Err(error) = sent {

@@ -1,6 +1,7 @@
 //! Slack's settings. No error quotes a value, since a token may have been put in the wrong one.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
 use reqwest::Url;
@@ -33,6 +34,10 @@ pub(crate) struct SlackArgs {
     /// Where Slack's Web API is
     #[arg(long, env = "ASKD_SLACK_API_URL", default_value = API_URL, value_name = "URL")]
     slack_api_url: String,
+    /// The pause after each post, in milliseconds. Updates and notices are paced in proportion
+    #[arg(long, env = "ASKD_SLACK_POST_INTERVAL_MS", default_value_t = 1000, value_name = "MS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    slack_post_interval_ms: u64,
 }
 
 pub(super) struct Config {
@@ -43,6 +48,7 @@ pub(super) struct Config {
     pub(super) users: HashMap<String, String>,
     pub(super) workspace_name: String,
     pub(super) api_url: Url,
+    pub(super) post_interval: Duration,
 }
 
 /// Empty is the same as unset, which is what a compose file passes on.
@@ -89,6 +95,7 @@ impl SlackArgs {
             api_url: api_url(given(&self.slack_api_url).unwrap_or(API_URL)).context(
                 "ASKD_SLACK_API_URL must be an https URL with no query or user; http is only for this machine",
             )?,
+            post_interval: Duration::from_millis(self.slack_post_interval_ms),
         }))
     }
 }

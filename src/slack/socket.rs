@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::Message;
 
 use super::Slack;
-use super::api::{Socket, TIMEOUT};
+use super::api::{Installation, Socket, TIMEOUT};
 use super::error::Error;
 use super::presses::Press;
 use crate::periodic::Trouble;
@@ -21,8 +21,7 @@ const FAREWELL: Duration = Duration::from_secs(10);
 
 struct Connection<'a> {
     socket: Socket,
-    /// The Slack workspace that presses must come from.
-    team: String,
+    installation: Installation,
     slack: &'a Slack,
     pressed: &'a Sender<Press>,
 }
@@ -60,12 +59,12 @@ pub(super) async fn keep_listening(slack: &Slack, pressed: Sender<Press>) {
 
 impl<'a> Connection<'a> {
     async fn open(slack: &'a Slack, pressed: &'a Sender<Press>) -> Result<Self, Error> {
-        let team = slack.api.team().await?;
-        let mut connection = Self { socket: slack.api.open_socket().await?, team, slack, pressed };
+        let installation = slack.api.installation().await?;
+        let mut connection = Self { socket: slack.api.open_socket().await?, installation, slack, pressed };
         timeout(TIMEOUT, connection.until("hello"))
             .await
             .map_err(|_| broken("Slack did not say hello"))??;
-        tracing::info!(team = connection.team, "connected to Slack");
+        tracing::info!(team = connection.installation.team, "connected to Slack");
         Ok(connection)
     }
 
@@ -77,6 +76,14 @@ impl<'a> Connection<'a> {
                 self.take(id, &frame).await?;
             }
             match frame["type"].as_str() {
+                // This is logged each time, since the loop logs only the first of a run of failures.
+                _ if frame["reason"] == "too_many_websockets" => {
+                    tracing::warn!(
+                        "Slack answered too_many_websockets: an app can have ten sockets, and each replica takes one. \
+                         Stop whatever else uses this app's token"
+                    );
+                    return Err(broken("Slack turned the connection away"));
+                }
                 Some("disconnect") if frame["reason"] == "link_disabled" => {
                     return Err(broken("Socket Mode has been turned off in the app's settings"));
                 }
@@ -88,7 +95,7 @@ impl<'a> Connection<'a> {
     }
 
     async fn take(&mut self, envelope_id: &str, frame: &Value) -> Result<(), Error> {
-        let press = Press::read(&frame["payload"], &self.team, &self.slack.config.channel);
+        let press = Press::read(&frame["payload"], &self.installation, &self.slack.config.channel);
         if let Some(press) = press.filter(|_| frame["type"] == "interactive")
             && self.pressed.try_send(press).is_err()
         {

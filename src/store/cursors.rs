@@ -29,6 +29,7 @@ pub(crate) struct Room {
 }
 
 /// A cursor as it was when this replica claimed it.
+#[derive(Clone)]
 pub(crate) struct Claim {
     pub(crate) id: Uuid,
     pub(crate) workspace: WorkspaceId,
@@ -50,6 +51,11 @@ pub(crate) struct Progress<'a> {
     pub(crate) closed_for: Duration,
 }
 
+/// The id of a cursor that every replica must find again by name.
+pub(crate) fn cursor_id(names: &[&str]) -> Uuid {
+    term(Digest::of_list(names.iter().map(|name| name.as_bytes())))
+}
+
 pub(super) async fn insert(
     db: &mut Lease,
     id: Uuid,
@@ -67,16 +73,27 @@ pub(super) async fn insert(
     db.run(|db| query.execute(db)).await.map(drop)
 }
 
-/// Puts a cursor at `seq`, and ends its backoff.
+/// Puts a cursor at `seq`, ends its backoff, and enables it.
 pub(super) async fn replay(db: &mut Lease, id: Uuid, seq: i64) -> Result<()> {
     let query = sqlx::query!(
-        "UPDATE cursors SET seq = $2, replays = replays + 1, failures = 0,
+        "UPDATE cursors SET seq = $2, replays = replays + 1, failures = 0, disabled_at = NULL,
              free_at = CASE WHEN holder IS NULL THEN now() ELSE free_at END
          WHERE id = $1",
         id,
         seq
     );
     db.run(|db| query.execute(db)).await.map(drop)
+}
+
+/// Keeps a cursor from being claimed again. Says whether it did: a claim that was lost or replayed since cannot.
+pub(super) async fn disable(db: &mut Lease, claim: &Claim) -> Result<bool> {
+    let query = sqlx::query!(
+        "UPDATE cursors SET disabled_at = now() WHERE id = $1 AND holder = $2 AND replays = $3",
+        claim.id,
+        claim.holder,
+        claim.replays
+    );
+    Ok(db.run(|db| query.execute(db)).await?.rows_affected() == 1)
 }
 
 pub(super) async fn remove(db: &mut Lease, id: Uuid) -> Result<()> {
@@ -90,27 +107,45 @@ impl Store {
         self.cursor_made.subscribe()
     }
 
-    /// Gives `sink` its one cursor in a workspace, unless it has it. It starts at the oldest pending ask, or else at
-    /// the log's head. `None` if there is no such workspace.
-    pub(crate) async fn ensure_cursor(
+    /// Gives `sink` these cursors in a workspace, unless it has them. A new one starts at the oldest pending ask or at
+    /// another of the sink's cursors, whichever is earlier, or else at the log's head. `None` if there is no such workspace.
+    pub(crate) async fn ensure_cursors(
         &self,
         sink: &str,
         workspace_name: &str,
+        ids: &[Uuid],
     ) -> Result<Option<WorkspaceId>> {
         let mut db = self.background.lease().await?;
         db.begin().await?;
         let find = sqlx::query!(
-            r#"SELECT id, coalesce(
-                   (SELECT min(seq) - 1 FROM asks WHERE workspace = w.id AND state = 'pending' AND seq > 0), head_seq
+            r#"SELECT id, least(
+                   (SELECT min(seq) - 1 FROM asks WHERE workspace = w.id AND state = 'pending' AND seq > 0),
+                   (SELECT min(seq) FROM cursors WHERE workspace = w.id AND sink = $2),
+                   head_seq
                ) AS "start!" FROM workspaces w WHERE name = $1"#,
-            workspace_name
+            workspace_name,
+            sink
         );
         let Some(found) = db.run(|db| find.fetch_optional(db)).await? else { return Ok(None) };
-        let id = term(Digest::of_list([sink.as_bytes(), workspace_name.as_bytes()]));
-        insert(&mut db, id, sink, WorkspaceId(found.id), found.start).await?;
+        for id in ids {
+            insert(&mut db, *id, sink, WorkspaceId(found.id), found.start).await?;
+        }
         db.commit().await?;
         self.cursor_made.send_replace(());
         Ok(Some(WorkspaceId(found.id)))
+    }
+
+    /// Has a cursor go over the events after `seq` again, if it has passed them. Its backoff stays.
+    pub(crate) async fn rewind_cursor(&self, id: Uuid, seq: i64) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE cursors SET seq = least(seq, $2), replays = replays + 1 WHERE id = $1",
+            id,
+            seq
+        );
+        let mut db = self.background.lease().await?;
+        db.begin().await?;
+        db.run(|db| query.execute(db)).await?;
+        db.commit().await
     }
 
     pub(crate) async fn survey_cursors(&self, sink: &str) -> Result<Survey> {

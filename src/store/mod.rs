@@ -32,7 +32,7 @@ use tokio::sync::{Semaphore, watch};
 pub(crate) use accounts::{Parting, SignInRefusal};
 pub(crate) use asks::{AskQuery, Order};
 pub(crate) use connect::Database;
-pub(crate) use cursors::{Claim, Progress, Room, Survey};
+pub(crate) use cursors::{Claim, Progress, Room, Survey, cursor_id};
 pub(crate) use error::StoreError;
 pub(crate) use grants::{FullGrant, GrantQuery};
 pub(crate) use keys::{KeyRefusal, NewKey, RootKey};

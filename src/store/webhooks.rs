@@ -5,16 +5,19 @@ use uuid::Uuid;
 use super::change::Change;
 use super::columns::{instant, read_count};
 use super::pool::Lease;
-use super::{Page, Result, Store, StoreError, cursors};
+use super::{Claim, Page, Result, Store, StoreError, cursors};
 use crate::domain::event::{EventType, Fact};
 use crate::domain::json::Json;
 use crate::domain::principal::{Caller, WorkspaceId};
-use crate::domain::webhook::{Endpoint, MAX_PER_WORKSPACE, SINK, Webhook};
+use crate::domain::webhook::{
+    Endpoint, MAX_OLD_SECRETS, MAX_PER_WORKSPACE, OLD_SECRETS_SECONDS, SINK, Webhook,
+};
 
 #[derive(Debug)]
 pub(crate) enum WebhookRefusal {
     NotFound,
     TooMany,
+    TooManyOldSecrets,
     /// The log ends at this `seq`, before the place that was named.
     LogEnds(i64),
 }
@@ -44,6 +47,8 @@ async fn load(
             last_error: row.last_error,
             last_error_at: row.failed_at.map(Into::into),
             next_attempt_at: row.next_attempt_at.map(Into::into),
+            disabled_at: row.disabled_at.map(Into::into),
+            old_secrets_expire_at: row.old_secrets_expire_at.map(Into::into),
         });
     }
     Ok(webhooks)
@@ -53,15 +58,31 @@ async fn load_one(db: &mut Lease, workspace: WorkspaceId, id: Uuid) -> Result<Op
     Ok(load(db, workspace, Some(id), 0, 1).await?.pop())
 }
 
+async fn load_endpoint(db: &mut Lease, id: Uuid) -> Result<Option<Endpoint>> {
+    let query = sqlx::query!(
+        "SELECT url, types, secret, CASE WHEN old_secrets_expire_at > now() THEN old_secrets END AS old_secrets
+         FROM webhooks WHERE id = $1",
+        id
+    );
+    let Some(row) = db.run(|db| query.fetch_optional(db)).await? else { return Ok(None) };
+    let secret = row.secret.try_into().map_err(|_| StoreError::corrupt("webhook secret"))?;
+    Ok(Some(Endpoint {
+        url: row.url,
+        types: row.types,
+        secret,
+        old_secrets: row.old_secrets.unwrap_or_default(),
+    }))
+}
+
 fn note<'a>(
     change: &mut Change<'_>,
     kind: EventType,
-    by: &'a Caller,
+    by: Option<&'a Caller>,
     id: Uuid,
     more: Vec<(&'a str, Json<'a>)>,
 ) {
     let data = Json::object([("webhook_id", Json::string(id.to_string()))].into_iter().chain(more));
-    change.log.append(Fact { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
+    change.log.append(Fact { kind, actor: by.map(|by| by.name.as_str()), ask_id: None, digest: None, data });
 }
 
 /// Commits, and returns the webhook as that leaves it.
@@ -92,12 +113,7 @@ impl Store {
 
     /// For sending.
     pub(crate) async fn endpoint(&self, id: Uuid) -> Result<Option<Endpoint>> {
-        let query = sqlx::query!("SELECT url, types, secret FROM webhooks WHERE id = $1", id);
-        let Some(row) = self.background.lease().await?.run(|db| query.fetch_optional(db)).await? else {
-            return Ok(None);
-        };
-        let secret = row.secret.try_into().map_err(|_| StoreError::corrupt("webhook secret"))?;
-        Ok(Some(Endpoint { url: row.url, types: row.types, secret }))
+        load_endpoint(&mut self.background.lease().await?, id).await
     }
 
     /// It begins after its own event. That names only the URL's `origin`, since a path or query can be a secret.
@@ -127,7 +143,7 @@ impl Store {
         note(
             &mut change,
             EventType::WebhookCreated,
-            by,
+            Some(by),
             id,
             vec![("origin", Json::string(origin)), ("types", types)],
         );
@@ -136,7 +152,7 @@ impl Store {
         Ok(created)
     }
 
-    /// Has the webhook go on from the event after `after`.
+    /// Has the webhook go on from the event after `after`, also if it was disabled.
     pub(crate) async fn replay_webhook(&self, by: &Caller, id: Uuid, after: i64) -> Changed {
         let mut change = Change::begin(self, &by.workspace_name).await?;
         let Some(was) = load_one(&mut change.db, by.workspace, id).await? else {
@@ -147,8 +163,50 @@ impl Store {
         }
         cursors::replay(&mut change.db, id, after).await?;
         let places = vec![("position", Json::integer(was.position)), ("after", Json::integer(after))];
-        note(&mut change, EventType::WebhookReplayed, by, id, places);
+        note(&mut change, EventType::WebhookReplayed, Some(by), id, places);
         finish(change, id).await
+    }
+
+    /// Makes `secret` the webhook's. Those that signed until now go on signing for a day.
+    pub(crate) async fn rotate_webhook(&self, by: &Caller, id: Uuid, secret: &[u8; 32]) -> Changed {
+        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let is_own = load_one(&mut change.db, by.workspace, id).await?.is_some();
+        let Some(was) = load_endpoint(&mut change.db, id).await?.filter(|_| is_own) else {
+            return Ok(Err(WebhookRefusal::NotFound));
+        };
+        if was.old_secrets.len() >= MAX_OLD_SECRETS {
+            return Ok(Err(WebhookRefusal::TooManyOldSecrets));
+        }
+        let old_secrets = [vec![was.secret.to_vec()], was.old_secrets].concat();
+        let expire_at = change.log.now.plus_seconds(OLD_SECRETS_SECONDS);
+        let query = sqlx::query!(
+            "UPDATE webhooks SET secret = $2, old_secrets = $3, old_secrets_expire_at = $4 WHERE id = $1",
+            id,
+            secret,
+            &old_secrets,
+            instant(expire_at),
+        );
+        change.db.run(|db| query.execute(db)).await?;
+        let expiry = vec![("old_secrets_expire_at", Json::string(expire_at.to_string()))];
+        note(&mut change, EventType::WebhookRotated, Some(by), id, expiry);
+        finish(change, id).await
+    }
+
+    /// Stops the deliveries of a webhook whose endpoint has refused the event `seq` for good. Its position stays.
+    /// Says whether it did, which it does not if the webhook has been replayed meanwhile.
+    pub(crate) async fn disable_webhook(&self, claim: &Claim, seq: i64) -> Result<bool> {
+        let mut change = Change::begin(self, &claim.workspace_name).await?;
+        if !cursors::disable(&mut change.db, claim).await? {
+            return Ok(false);
+        }
+        note(
+            &mut change,
+            EventType::WebhookDisabled,
+            None,
+            claim.id,
+            vec![("position", Json::integer(seq - 1))],
+        );
+        change.commit().await.map(|()| true)
     }
 
     /// The webhook as it was. Its URL and secret go with it.
@@ -158,7 +216,13 @@ impl Store {
             return Ok(Err(WebhookRefusal::NotFound));
         };
         cursors::remove(&mut change.db, id).await?;
-        note(&mut change, EventType::WebhookRemoved, by, id, vec![("position", Json::integer(was.position))]);
+        note(
+            &mut change,
+            EventType::WebhookRemoved,
+            Some(by),
+            id,
+            vec![("position", Json::integer(was.position))],
+        );
         change.commit().await?;
         Ok(Ok(was))
     }

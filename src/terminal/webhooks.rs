@@ -35,22 +35,29 @@ pub(crate) async fn list(client: &Client, json: bool) -> Result<()> {
     }
     let mut troubles = Vec::new();
     let row = |webhook: Record<'_>| {
-        let failures = number(webhook, "failures")?;
-        if failures > 0 {
+        let (id, failures) = (ids::short(webhook.id()?), number(webhook, "failures")?);
+        let state = if webhook.optional("disabled_at").is_some() {
             troubles.push(format!(
-                "{}: {}. Attempt {} is in {}.",
-                ids::short(webhook.id()?),
+                "{id}: the endpoint answered 410. To go on from there: askd webhooks replay {id}"
+            ));
+            Line::of(Style::Bad, "disabled")
+        } else if failures > 0 {
+            troubles.push(format!(
+                "{id}: {}. Attempt {} is in {}.",
                 webhook.text("last_error")?,
                 failures.saturating_add(1),
                 until(webhook.time("next_attempt_at")?),
             ));
-        }
+            Line::of(Style::Bad, "failing")
+        } else {
+            Line::of(Style::Good, "ok")
+        };
         let types = webhook.0.get("types").and_then(Json::as_array);
         let types = types.map(|types| Vec::from_iter(types.iter().filter_map(Json::as_str)).join(","));
         let plain = |text: &str| Line::of(Style::Plain, text);
         let cells = vec![
             plain(&origin(webhook)?),
-            if failures > 0 { Line::of(Style::Bad, "failing") } else { Line::of(Style::Good, "ok") },
+            state,
             plain(&number(webhook, "position")?.to_string()),
             plain(&number(webhook, "backlog")?.to_string()),
             plain(types.as_deref().unwrap_or("all")),
@@ -62,19 +69,30 @@ pub(crate) async fn list(client: &Client, json: bool) -> Result<()> {
     troubles.iter().try_for_each(|trouble| print(Sheet::new().line(Line::of(Style::Warning, trouble))))
 }
 
-/// Standard output gets the secret alone, for `$(…)`.
 pub(crate) async fn add(client: &Client, url: &str, types: &[EventType], json: bool) -> Result<()> {
     let names: Vec<_> = types.iter().map(|kind| Json::string(kind.as_str())).collect();
     let types = if names.is_empty() { Json::Null } else { Json::Array(names) };
     let body =
         client.post("/v1/webhooks", &Json::object([("url", Json::string(url)), ("types", types)])).await?;
-    let made = client::parse(&body)?;
+    report_secret(&body, json, |id| format!("Added webhook {id}. Its secret is shown only now."))
+}
+
+pub(crate) async fn rotate(client: &Client, typed: &str, json: bool) -> Result<()> {
+    let id = resolve(client, typed).await?;
+    let body = client.post(&format!("/v1/webhooks/{id}/rotate"), &Json::object([])).await?;
+    report_secret(&body, json, |id| {
+        format!("Webhook {id} has a new secret, which is shown only now. The old one also signs for a day.")
+    })
+}
+
+/// Standard output gets the secret alone, for `$(…)`.
+fn report_secret(body: &[u8], json: bool, note: impl FnOnce(String) -> String) -> Result<()> {
+    let reply = client::parse(body)?;
     if json {
-        return print_json(&made);
+        return print_json(&reply);
     }
-    let webhook = Record(&made);
-    let note = format!("Added webhook {}. Its secret is shown only now.", ids::short(webhook.id()?));
-    remark(Sheet::new().line(Line::of(Style::Plain, &note)));
+    let webhook = Record(&reply);
+    remark(Sheet::new().line(Line::of(Style::Plain, &note(ids::short(webhook.id()?)))));
     write_out(&(present::visible(webhook.text("secret")?) + "\n"))
 }
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::domain::event::Event;
 use crate::domain::json;
 use crate::domain::time::Timestamp;
+use crate::domain::webhook::Endpoint;
 use crate::public_url::AskUrl;
 use crate::view::EventView;
 
@@ -44,8 +45,14 @@ impl Message {
         }
     }
 
-    pub(super) fn signature(&self, secret: &[u8], unix_seconds: i64) -> String {
+    /// One for each of the endpoint's secrets, newest first, with spaces between.
+    pub(super) fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
         let signed = [format!("{}.{unix_seconds}.", self.id).as_bytes(), &self.body].concat();
-        format!("v1,{}", STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), &signed)))
+        let sign = |secret: &[u8]| {
+            format!("v1,{}", STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), &signed)))
+        };
+        let secrets =
+            std::iter::once(&endpoint.secret[..]).chain(endpoint.old_secrets.iter().map(Vec::as_slice));
+        secrets.map(sign).collect::<Vec<_>>().join(" ")
     }
 }

@@ -7,7 +7,7 @@ mod sender;
 
 use std::sync::Arc;
 
-use reqwest::Url;
+use reqwest::{StatusCode, Url};
 
 pub(crate) use address::AddressRule;
 pub(crate) use message::show_secret;
@@ -28,7 +28,7 @@ pub(crate) struct Webhooks {
 
 pub(crate) struct Target {
     endpoint: Endpoint,
-    workspace_name: String,
+    claim: Claim,
 }
 
 impl Webhooks {
@@ -56,7 +56,7 @@ impl Sink for Webhooks {
 
     async fn open(&self, claim: &Claim) -> store::Result<Option<Target>> {
         let endpoint = self.store.endpoint(claim.id).await?;
-        Ok(endpoint.map(|endpoint| Target { endpoint, workspace_name: claim.workspace_name.clone() }))
+        Ok(endpoint.map(|endpoint| Target { endpoint, claim: claim.clone() }))
     }
 
     fn wants(&self, target: &Target, event: &Event) -> bool {
@@ -64,6 +64,16 @@ impl Sink for Webhooks {
     }
 
     async fn deliver(&self, target: &Target, event: &Event) -> Result<(), Failure> {
-        self.sender.send(&target.endpoint, Message::of(&target.workspace_name, event)).await
+        let Target { endpoint, claim } = target;
+        let (status, retry_after) =
+            self.sender.send(endpoint, Message::of(&claim.workspace_name, event)).await?;
+        if status.is_success() {
+            return Ok(());
+        }
+        if status == StatusCode::GONE && self.store.disable_webhook(claim, event.position.seq).await? {
+            tracing::warn!(id = %claim.id, "a webhook's endpoint answered 410, so it is disabled until it is replayed");
+        }
+        let note = if status.is_redirection() { ", and redirects are not followed" } else { "" };
+        Err(Failure { error: format!("the endpoint answered {}{note}", status.as_u16()), retry_after })
     }
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, StatusCode, Url, redirect};
 use time::OffsetDateTime;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
@@ -36,7 +36,12 @@ impl Sender {
         Self { resolver, plain: OnceCell::new(), tls: OnceCell::new() }
     }
 
-    pub(super) async fn send(&self, endpoint: &Endpoint, message: Message) -> Result<(), Failure> {
+    /// The response's status, and its `Retry-After`.
+    pub(super) async fn send(
+        &self,
+        endpoint: &Endpoint,
+        message: Message,
+    ) -> Result<(StatusCode, Option<Duration>), Failure> {
         let url = Url::parse(&endpoint.url).map_err(|_| Failure::new("the stored URL is not valid"))?;
         self.resolver.check_literal(&url).map_err(|refused| Failure::new(refused.to_string()))?;
         let client = self.client(&url).await?;
@@ -46,13 +51,14 @@ impl Sender {
             .header(CONTENT_TYPE, "application/json")
             .header("webhook-id", &message.id)
             .header("webhook-timestamp", now)
-            .header("webhook-signature", message.signature(&endpoint.secret, now))
+            .header("webhook-signature", message.signatures(endpoint, now))
             .body(message.body);
         let silent = |_| Failure::new(format!("no response within {} s", PATIENCE.as_secs()));
         let response = timeout(PATIENCE, request.send()).await.map_err(silent)?.map_err(explain)?;
-        let verdict = judge(&response);
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let status = response.status();
         let _ = timeout(BODY_PATIENCE, drain(response)).await;
-        verdict
+        Ok((status, seconds.map(Duration::from_secs)))
     }
 
     async fn client(&self, url: &Url) -> Result<&Client, Failure> {
@@ -70,19 +76,6 @@ impl Sender {
         };
         if url.scheme() == "https" { &self.tls } else { &self.plain }.get_or_try_init(build).await
     }
-}
-
-fn judge(response: &Response) -> Result<(), Failure> {
-    let status = response.status();
-    if status.is_success() {
-        return Ok(());
-    }
-    let note = if status.is_redirection() { ", and redirects are not followed" } else { "" };
-    let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    Err(Failure {
-        error: format!("the endpoint answered {}{note}", status.as_u16()),
-        retry_after: seconds.map(Duration::from_secs),
-    })
 }
 
 async fn drain(mut response: Response) {

@@ -69,6 +69,21 @@ test("deliveries verify with the standardwebhooks package, and only as they were
   }
 });
 
+test("after rotations, a delivery verifies with the new secret and with each old one", async (t) => {
+  const [space, { deliveries, port }] = [await askd.workspace(), await endpoint(t)];
+  const add = (types) => askd.api(space.admin, "webhooks", { url: `https://localhost:${port}/`, types });
+  const [other, first] = [await add(["grant.erased"]), await add(["ask.requested"])];
+  const rotate = () => askd.api(space.admin, `webhooks/${first.id}/rotate`, {});
+  const secrets = [first.secret, (await rotate()).secret, (await rotate()).secret];
+  assert.equal(new Set(secrets).size, 3);
+  await space.request({ action: { name: "shell" } });
+  await eventually("the retry", () => deliveries.length === 2);
+
+  const { body, headers } = deliveries[1];
+  for (const secret of secrets) assert.equal(new Webhook(secret).verify(body, headers).type, "ask.requested");
+  assert.throws(() => new Webhook(other.secret).verify(body, headers), WebhookVerificationError);
+});
+
 test("an endpoint whose certificate is for another name gets nothing", async (t) => {
   const [space, { deliveries, port }] = [await askd.workspace(), await endpoint(t)];
   const { id } = await askd.api(space.admin, "webhooks", { url: `https://127.0.0.1:${port}/` });

@@ -94,7 +94,7 @@ def subject(operation: str, body: Any) -> str:
             return granted()
         case "revoke_key":
             return new_key()["id"]
-        case "read_webhook" | "replay_webhook" | "remove_webhook":
+        case "read_webhook" | "replay_webhook" | "rotate_webhook" | "remove_webhook":
             return webhook()
         case "sign_out_account" | "remove_account":
             return account()

@@ -1,4 +1,4 @@
-//! Adding, reading, replaying and removing webhooks.
+//! Adding, reading, replaying, rotating and removing webhooks.
 
 use axum::body::Body;
 use axum::extract::State;
@@ -9,13 +9,13 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::shared::{ById, Paging};
+use super::shared::{ById, Nothing, Paging};
 use super::{Routes, cursor};
 use crate::domain::event::EventType;
 use crate::domain::fields::{Field, Invalid, Read};
 use crate::domain::rules::Refusal;
 use crate::domain::time::Timestamp;
-use crate::domain::webhook::{Endpoint, MAX_PER_WORKSPACE, Webhook};
+use crate::domain::webhook::{Endpoint, MAX_OLD_SECRETS, MAX_PER_WORKSPACE, Webhook};
 use crate::domain::word::Word;
 use crate::http::auth::Admin;
 use crate::http::params::{Id, NoParams, Params};
@@ -35,6 +35,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(create_webhook, list_webhooks))
         .routes(routes!(read_webhook, remove_webhook))
         .routes(routes!(replay_webhook))
+        .routes(routes!(rotate_webhook))
 }
 
 impl From<WebhookRefusal> for Problem {
@@ -45,6 +46,13 @@ impl From<WebhookRefusal> for Problem {
                 Code::Conflict,
                 format!(
                     "This workspace has the most webhooks that it may, {MAX_PER_WORKSPACE}. Remove one first."
+                ),
+            ),
+            WebhookRefusal::TooManyOldSecrets => Self::new(
+                Code::Conflict,
+                format!(
+                    "This webhook still signs with {MAX_OLD_SECRETS} old secrets. Wait until they expire, or add a new \
+                     webhook."
                 ),
             ),
             WebhookRefusal::LogEnds(seq) => Self::new(
@@ -78,9 +86,15 @@ struct WebhookView<'a> {
     last_error: Option<&'a str>,
     #[schema(required, value_type = Option<schema::Time>)]
     last_error_at: Option<Timestamp>,
-    /// Null unless it is failing.
+    /// Null unless it is failing and will be tried again.
     #[schema(required, value_type = Option<schema::Time>)]
     next_attempt_at: Option<Timestamp>,
+    /// When its endpoint answered 410. Nothing is sent until a replay. Null unless it is disabled.
+    #[schema(required, value_type = Option<schema::Time>)]
+    disabled_at: Option<Timestamp>,
+    /// Until when the secrets that a rotation replaced also sign. Null if none does.
+    #[schema(required, value_type = Option<schema::Time>)]
+    old_secrets_expire_at: Option<Timestamp>,
 }
 
 impl<'a> From<&'a Webhook> for WebhookView<'a> {
@@ -97,6 +111,8 @@ impl<'a> From<&'a Webhook> for WebhookView<'a> {
             last_error: webhook.last_error.as_deref(),
             last_error_at: webhook.last_error_at,
             next_attempt_at: webhook.next_attempt_at,
+            disabled_at: webhook.disabled_at,
+            old_secrets_expire_at: webhook.old_secrets_expire_at,
         }
     }
 }
@@ -140,7 +156,8 @@ fn read_url(field: Field<'_>) -> Read<Url> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct WebhookCreated<'a> {
+#[schema(as = WebhookCreated)]
+struct WebhookWithSecret<'a> {
     #[serde(flatten)]
     webhook: WebhookView<'a>,
     /// `whsec_` and the signing key in base64. Shown only here.
@@ -155,7 +172,7 @@ struct WebhookCreated<'a> {
     post, path = "/v1/webhooks", tag = "webhooks",
     request_body(content = WebhookBody, example = json!({"url": "http://127.0.0.1:9000/askd", "types": ["ask.requested"]})),
     responses(
-        (status = 201, description = "The webhook, with its secret.", body = WebhookCreated),
+        (status = 201, description = "The webhook, with its secret.", body = WebhookWithSecret),
         (status = 409, description = "`conflict`: the workspace has 20 webhooks."),
     )
 )]
@@ -169,12 +186,17 @@ async fn create_webhook(State(app): Shared, Admin(session): Admin, _: NoParams, 
             .map(|kind| kind.as_str().to_owned())
             .collect()
     };
-    let endpoint = Endpoint { url: url.to_string(), types: types.map(once_each), secret: entropy() };
+    let endpoint = Endpoint {
+        url: url.to_string(),
+        types: types.map(once_each),
+        secret: entropy(),
+        old_secrets: Vec::new(),
+    };
     let origin = url.origin().ascii_serialization();
     let webhook = app.store.create_webhook(&session.caller, &endpoint, &origin).await??;
     reply(
         StatusCode::CREATED,
-        &WebhookCreated { webhook: (&webhook).into(), secret: show_secret(&endpoint.secret) },
+        &WebhookWithSecret { webhook: (&webhook).into(), secret: show_secret(&endpoint.secret) },
     )
 }
 
@@ -240,7 +262,8 @@ impl ReplayBody {
 
 /// Replay a webhook
 ///
-/// For admins. It goes on at once from the event after `after`, whether that repeats events or skips them.
+/// For admins. It goes on at once from the event after `after`, whether that repeats events or skips them. This
+/// also enables a webhook that was disabled.
 #[utoipa::path(
     post, path = "/v1/webhooks/{id}/replay", tag = "webhooks", params(ById),
     request_body(content = ReplayBody, example = json!({"after": 0})),
@@ -259,6 +282,30 @@ async fn replay_webhook(
     let ReplayBody { after } = app.read_body(&session, body, ReplayBody::read).await?;
     let webhook = app.store.replay_webhook(&session.caller, id, after).await??;
     ok(&WebhookChanged { webhook: (&webhook).into() })
+}
+
+/// Rotate a webhook's secret
+///
+/// For admins. For a day, each delivery is signed with the old secret as well as the new one. Rotating again within
+/// that day keeps both, so a rotation whose reply was lost can be repeated.
+#[utoipa::path(
+    post, path = "/v1/webhooks/{id}/rotate", tag = "webhooks", params(ById), request_body = Nothing,
+    responses(
+        (status = 200, description = "The webhook, with its new secret.", body = WebhookWithSecret),
+        (status = 409, description = "`conflict`: 10 old secrets still sign."),
+    )
+)]
+async fn rotate_webhook(
+    State(app): Shared,
+    Admin(session): Admin,
+    _: NoParams,
+    Id(id): Id,
+    body: Body,
+) -> Reply {
+    app.read_no_body(&session, body).await?;
+    let secret = entropy();
+    let webhook = app.store.rotate_webhook(&session.caller, id, &secret).await??;
+    ok(&WebhookWithSecret { webhook: (&webhook).into(), secret: show_secret(&secret) })
 }
 
 /// Remove a webhook

@@ -1,3 +1,4 @@
+mod mask;
 mod routing;
 mod text;
 mod views;

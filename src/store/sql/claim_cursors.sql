@@ -3,7 +3,7 @@
 WITH due AS MATERIALIZED (
     SELECT id FROM cursors c
     WHERE sink = $1 AND free_at <= now() AND (failures > 0) = $5 AND id <> ALL($6)
-        AND seq < (SELECT head_seq FROM workspaces w WHERE w.id = c.workspace)
+        AND disabled_at IS NULL AND seq < (SELECT head_seq FROM workspaces w WHERE w.id = c.workspace)
     ORDER BY free_at LIMIT $4
     FOR NO KEY UPDATE SKIP LOCKED
 )

@@ -17,7 +17,7 @@ const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "
 const METRICS: &str = "GET /metrics";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 33] = [
+const GUARDED: [(&str, &[&str], u16, u16); 34] = [
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
@@ -50,6 +50,7 @@ const GUARDED: [(&str, &[&str], u16, u16); 33] = [
     ("GET /v1/webhooks", ADMIN, 200, 200),
     ("GET /v1/webhooks/{id}", ADMIN, 200, 404),
     ("POST /v1/webhooks/{id}/replay", ADMIN, 200, 404),
+    ("POST /v1/webhooks/{id}/rotate", ADMIN, 200, 404),
     ("DELETE /v1/webhooks/{id}", ADMIN, 200, 404),
 ];
 

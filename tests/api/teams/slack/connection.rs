@@ -68,14 +68,33 @@ async fn calls_and_sockets_go_over_tls_and_only_with_a_trusted_certificate() {
     let authority = Sandbox::file(trusted.pem());
     let trusting = [("SSL_CERT_FILE", authority.as_str())];
 
-    let slack = Slack::start_with_tls(Some([&*trusted, &*trusted])).await;
+    let slack = Slack::start_with_tls([Some(&*trusted), Some(&*trusted)]).await;
     let app = slack.askd(&trusting).await;
     app.operator("alice").await;
     approve_on(0, &slack, &app.agent("bot").await).await;
 
-    let slack = Slack::start_with_tls(Some([&*trusted, &*stranger])).await;
+    let slack = Slack::start_with_tls([Some(&*trusted), Some(&*stranger)]).await;
     let app = slack.askd(&trusting).await;
     eventually("the log says why", async || app.process.stderr().contains("invalid peer certificate")).await;
     assert!(slack.calls("apps.connections.open") > 0 && slack.world().sockets.is_empty());
     assert!(!app.process.stderr().contains(TICKET));
+}
+
+#[tokio::test]
+async fn a_web_api_without_tls_can_give_a_socket_with_it() {
+    let trusted = self_signed_authority();
+    let (slack, authority) =
+        (Slack::start_with_tls([None, Some(&*trusted)]).await, Sandbox::file(trusted.pem()));
+    let app = slack.askd(&[("SSL_CERT_FILE", authority.as_str())]).await;
+    app.operator("alice").await;
+    approve_on(0, &slack, &app.agent("bot").await).await;
+}
+
+#[tokio::test]
+async fn too_many_sockets_is_logged_with_its_cause_and_askd_connects_again() {
+    let (slack, app, agent, _) = start().await;
+    slack.order(0, disconnect("too_many_websockets")).await;
+    eventually("the log says why", async || app.process.stderr().contains("an app can have ten sockets"))
+        .await;
+    approve_on(1, &slack, &agent).await;
 }

@@ -8,7 +8,9 @@ mod web_api;
 
 mod connection;
 mod failures;
+mod masking;
 mod messages;
+mod pacing;
 mod posting;
 mod presses;
 mod settings;
@@ -30,7 +32,7 @@ async fn start_with(settings: &[(&str, &str)]) -> (Slack, TestApp, Client, Clien
     (slack, app, agent, alice)
 }
 
-/// Waits until all that is in the log so far has been dealt with, by waiting for one more ask's message.
+/// Waits until every ask so far has been posted or passed over, by waiting for one more ask's message.
 async fn catch_up(slack: &Slack, agent: &Client) {
     slack.until_posted(&agent.ask(shell("true")).await).await;
 }

@@ -76,7 +76,7 @@ async fn askd_works_while_slack_is_down_and_then_posts_what_still_needs_a_person
 async fn no_replica_calls_before_retry_after_is_over() {
     let (slack, app, agent, _) = start().await;
     let _other = app.replica().await;
-    slack.world().limit_next = Some(3);
+    slack.world().limit_next = Some(("chat.postMessage", 3));
     for ask in agent.ask_many(3, shell("make")).await {
         slack.until_posted(&ask).await;
     }
@@ -136,9 +136,12 @@ async fn a_former_channel_that_is_gone_does_not_hold_up_the_new_one() {
     app.restart().await;
     alice.deny(&old).await.ok();
     assert_eq!(slack.until_posted(&agent.ask(shell("ls")).await).await.0["channel"], "C0NEW");
-    assert!(slack.calls("chat.update") > 0);
+    eventually("the update is tried", async || slack.calls("chat.update") > 0).await;
 
     slack.world().chokes_on = Some((web_api::CHANNEL.into(), "restricted_action"));
     alice.deny(&other).await.ok();
-    catch_up(&slack, &agent).await;
+    let next = agent.ask(shell("make")).await;
+    slack.until_posted(&next).await;
+    alice.deny(&next).await.ok();
+    slack.until_shown(&next, "Denied by alice.").await;
 }

@@ -55,10 +55,6 @@ async fn what_is_not_a_press_of_ours_is_acknowledged_and_changes_nothing() {
     let ask = agent.ask(shell("make")).await;
     let message = slack.until_posted(&ask).await;
     for (pointer, value) in [
-        ("/team/id", json!("T0OTHER")),
-        ("/team", Value::Null),
-        ("/user/team_id", json!("T0OTHER")),
-        ("/channel/id", json!("C0OTHER")),
         ("/type", json!("view_submission")),
         ("/user", json!(7)),
         ("/actions", json!([])),
@@ -78,10 +74,40 @@ async fn what_is_not_a_press_of_ours_is_acknowledged_and_changes_nothing() {
     assert!(!app.history(&ask.id).await.iter().any(|kind| kind == "ask.approved" || kind == "ask.denied"));
 
     let mut from_a_sister_workspace =
-        message.press(ALICE, "Deny").plus(json!({"enterprise": {"id": "E0ORG"}}));
+        message.press(ALICE, "Deny").plus(json!({"enterprise": {"id": web_api::ENTERPRISE}}));
     from_a_sister_workspace["user"]["team_id"] = json!("T0SISTER");
     slack.send(from_a_sister_workspace).await;
     slack.until_shown(&ask, "Denied by alice.").await;
+}
+
+#[tokio::test]
+async fn a_press_from_another_workspace_or_channel_changes_nothing_and_the_person_and_the_log_are_told() {
+    let (slack, app, agent, _) = start().await;
+    let ask = agent.ask(shell("make")).await;
+    let message = slack.until_posted(&ask).await;
+    for (change, why) in [
+        (json!({"user": {"id": ALICE, "team_id": "T0OTHER"}}), "Only members of the Slack workspace"),
+        (json!({"team": {"id": "T0OTHER"}}), "Only members of the Slack workspace"),
+        (json!({"team": null}), "Only members of the Slack workspace"),
+        (json!({"team": null, "enterprise": {"id": "E0OTHER"}}), "Only members of the Slack workspace"),
+        (json!({"channel": {"id": "C0OTHER"}}), "in another channel"),
+    ] {
+        slack.refused(message.press(ALICE, "Approve").plus(change), why).await;
+        let is_logged =
+            || app.process.stderr().lines().any(|line| line.contains(ALICE) && line.contains(why));
+        eventually("the log says who and why", async || is_logged()).await;
+    }
+    assert_eq!(app.history(&ask.id).await, ["ask.requested"]);
+}
+
+#[tokio::test]
+async fn a_press_counts_if_the_app_is_installed_for_the_whole_organisation() {
+    let (slack, _app, agent, _) = start().await;
+    let ask = agent.ask(shell("make")).await;
+    let organisation =
+        json!({"team": null, "enterprise": {"id": web_api::ENTERPRISE}, "is_enterprise_install": true});
+    slack.send(slack.until_posted(&ask).await.press(ALICE, "Approve").plus(organisation)).await;
+    slack.until_shown(&ask, "Approved by alice.").await;
 }
 
 #[tokio::test]
@@ -94,7 +120,7 @@ async fn a_late_or_repeated_press_is_told_what_happened() {
     slack.until_shown(&ask, "Approved").await;
 
     slack.refused(message.press(ALICE, "Approve"), "already given this answer").await;
-    slack.world().limit_next = Some(1);
+    slack.world().limit_next = Some(("chat.postEphemeral", 1));
     slack.refused(message.press(BOB, "Deny"), "no longer open. Approved by alice.").await;
     assert_eq!(slack.world().too_early, 0);
     agent.cancel(&ask).await.ok();

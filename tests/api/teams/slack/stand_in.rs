@@ -75,21 +75,22 @@ impl Message {
 
 impl Slack {
     pub async fn start() -> Self {
-        Self::start_with_tls(None).await
+        Self::start_with_tls([None, None]).await
     }
 
     /// With certificates from these authorities, for the Web API and for the sockets.
-    pub async fn start_with_tls(authorities: Option<[&Issuer<'_, KeyPair>; 2]>) -> Self {
+    pub async fn start_with_tls([of_web, of_sockets]: [Option<&Issuer<'_, KeyPair>>; 2]) -> Self {
         let bind = async || TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (web, sockets, world) = (bind().await, bind().await, Shared::default());
         let (web_at, sockets_at) = (web.local_addr().unwrap(), sockets.local_addr().unwrap());
         let mut servers = JoinSet::new();
-        let (api_url, socket_origin) = match authorities {
-            None => (format!("http://{web_at}/api"), format!("ws://{sockets_at}")),
-            Some([of_web, of_sockets]) => (
-                format!("https://{}/api", tls::front(web_at, of_web, &mut servers).await),
-                format!("wss://{}", tls::front(sockets_at, of_sockets, &mut servers).await),
-            ),
+        let api_url = match of_web {
+            None => format!("http://{web_at}/api"),
+            Some(authority) => format!("https://{}/api", tls::front(web_at, authority, &mut servers).await),
+        };
+        let socket_origin = match of_sockets {
+            None => format!("ws://{sockets_at}"),
+            Some(authority) => format!("wss://{}", tls::front(sockets_at, authority, &mut servers).await),
         };
         world.lock().socket_origin = socket_origin;
         let router = Router::new().route("/api/{method}", post(web_api::call)).with_state(world.clone());
@@ -109,8 +110,9 @@ impl Slack {
         ]
     }
 
+    /// It hardly pauses between calls, which keeps the tests quick.
     pub async fn askd(&self, more: &[(&str, &str)]) -> TestApp {
-        TestApp::with(&[&self.settings()[..], more].concat()).await
+        TestApp::with(&[&self.settings()[..], &[("ASKD_SLACK_POST_INTERVAL_MS", "1")], more].concat()).await
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -118,7 +120,7 @@ impl Slack {
     }
 
     pub fn calls(&self, method: &str) -> usize {
-        self.world().calls.iter().filter(|called| *called == method).count()
+        self.world().calls.iter().filter(|(called, _)| called == method).count()
     }
 
     pub fn messages_about(&self, ask: &Ask) -> Vec<Message> {
@@ -174,7 +176,10 @@ impl Slack {
         self.send(payload.clone()).await;
         eventually("the user is told", async || self.world().ephemeral.len() > before).await;
         let notice = Message(self.world().ephemeral[before].clone());
-        assert_eq!(notice.0["user"], payload["user"]["id"]);
+        assert_eq!(
+            [&notice.0["user"], &notice.0["channel"]],
+            [&payload["user"]["id"], &payload["channel"]["id"]]
+        );
         assert!(notice.text().contains(words), "{words:?} is not in {:?}", notice.text());
     }
 }

@@ -1,12 +1,13 @@
 //! The stand-in's Web API, written from Slack's references for each method.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse as _, Response};
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::limits;
@@ -16,6 +17,7 @@ use crate::support::*;
 pub const APP_TOKEN: &str = "xapp-1-stand-in-app-secret";
 pub const BOT_TOKEN: &str = "xoxb-stand-in-bot-secret";
 pub const TEAM: &str = "T0TEAM";
+pub const ENTERPRISE: &str = "E0ORG";
 pub const CHANNEL: &str = "C0APPROVALS";
 pub const TICKET: &str = "stand-in-ticket";
 
@@ -28,8 +30,8 @@ pub struct World {
     /// The arguments of each message, as last updated.
     pub messages: Vec<Value>,
     pub ephemeral: Vec<Value>,
-    /// The methods that were called, in order.
-    pub calls: Vec<String>,
+    /// The methods that were called, and when, in order.
+    pub calls: Vec<(String, Instant)>,
     /// Each can be used once.
     pub tickets: Vec<String>,
     pub sockets: Vec<UnboundedSender<Order>>,
@@ -44,11 +46,11 @@ pub struct World {
     pub errors: VecDeque<&'static str>,
     /// Every `chat.` call whose arguments hold this text gets this error code.
     pub chokes_on: Option<(String, &'static str)>,
-    /// The next post is made, and its reply never sent.
-    pub hangs_next_post: bool,
-    /// The next `chat.` call gets a 429 with this `Retry-After`.
-    pub limit_next: Option<u64>,
-    pub limited_until: Option<Instant>,
+    /// The next post is made, and its reply is held back until this is notified.
+    pub holds_next_post: Option<Arc<Notify>>,
+    /// The next call of this method gets a 429 with this `Retry-After`.
+    pub limit_next: Option<(&'static str, u64)>,
+    pub limited_until: HashMap<String, Instant>,
     /// Calls that came before a `Retry-After` was over.
     pub too_early: usize,
 }
@@ -59,27 +61,25 @@ pub async fn call(
     headers: HeaderMap,
     body: String,
 ) -> Response {
-    let hangs = method == "chat.postMessage" && std::mem::take(&mut world.lock().hangs_next_post);
+    let hold = world.lock().holds_next_post.take_if(|_| method == "chat.postMessage");
     let response = respond(&mut world.lock(), &method, &headers, &body);
-    if hangs {
-        std::future::pending::<()>().await;
+    if let Some(release) = hold {
+        release.notified().await;
     }
     response
 }
 
 fn respond(world: &mut World, method: &str, headers: &HeaderMap, body: &str) -> Response {
-    world.calls.push(method.to_owned());
+    world.calls.push((method.to_owned(), Instant::now()));
     if world.is_down {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
-    if method.starts_with("chat.") {
-        world.too_early += usize::from(world.limited_until.is_some_and(|until| Instant::now() < until));
-        if let Some(seconds) = world.limit_next.take() {
-            world.limited_until = Some(Instant::now() + Duration::from_secs(seconds));
-            let body = json!({"ok": false, "error": "ratelimited"}).to_string();
-            return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds.to_string())], body)
-                .into_response();
-        }
+    world.too_early +=
+        usize::from(world.limited_until.get(method).is_some_and(|until| Instant::now() < *until));
+    if let Some((_, seconds)) = world.limit_next.take_if(|(limited, _)| *limited == method) {
+        world.limited_until.insert(method.to_owned(), Instant::now() + Duration::from_secs(seconds));
+        let body = json!({"ok": false, "error": "ratelimited"}).to_string();
+        return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds.to_string())], body).into_response();
     }
     let reply = match world.answer(method, headers, body) {
         Ok(reply) => reply.plus(json!({"ok": true})),
@@ -103,9 +103,9 @@ impl World {
             .ok_or("invalid_post_type")?;
         let arguments: Value = serde_json::from_str(body).map_err(|_| "invalid_json")?;
         match method {
-            "auth.test" => {
-                Ok(json!({"team": "Stand-in", "team_id": TEAM, "user_id": "U0BOT", "bot_id": "B0BOT"}))
-            }
+            "auth.test" => Ok(
+                json!({"team": "Stand-in", "team_id": TEAM, "enterprise_id": ENTERPRISE, "user_id": "U0BOT", "bot_id": "B0BOT"}),
+            ),
             "apps.connections.open" => {
                 let path = format!("/link/?ticket={TICKET}-{}&app_id=A0APP", new_id());
                 self.tickets.push(path.clone());
@@ -122,7 +122,7 @@ impl World {
         {
             return Err(*code);
         }
-        if arguments["channel"] != self.moved_to.unwrap_or(CHANNEL) {
+        if method != "chat.postEphemeral" && arguments["channel"] != self.moved_to.unwrap_or(CHANNEL) {
             return Err("channel_not_found");
         }
         limits::check(&arguments)?;

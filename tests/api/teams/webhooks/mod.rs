@@ -2,14 +2,22 @@
 
 mod addresses;
 mod delivery;
+mod disabling;
 mod failover;
 mod managing;
 mod replicas;
+mod rotation;
 
 use crate::support::*;
 
 async fn start() -> TestApp {
     TestApp::with(&[ALLOW_LOOPBACK]).await
+}
+
+/// Runs `askd` with these words, as the root key.
+async fn askd(app: &TestApp, words: &str) -> String {
+    let terminal = app.settings.with(&[("ASKD_URL", &app.url()), ("ASKD_KEY", ROOT_KEY)]);
+    terminal.run(&Vec::from_iter(words.split(' '))).await.success()
 }
 
 /// A webhook, and the admin who added it.

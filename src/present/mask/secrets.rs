@@ -1,0 +1,237 @@
+//! Finds the secrets in a text, by their format or by the name that they stand under. Where it is unclear how far a
+//! secret reaches, it takes too much rather than too little.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+
+/// Secrets that can be told by their format. The secret is the first group, or else the whole match.
+const FORMATS: &[&str] = &[
+    // Private keys. An edit can hold only the start or the end of one.
+    r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)",
+    r"[A-Za-z0-9+/=\s]+-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
+    r"(?s)PuTTY-User-Key-File-.*",
+    // Tokens with a prefix. The short prefixes also occur inside ordinary words, so those must begin one.
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|[sr]k_(?:live|test)_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|GOCSPX-|pypi-AgE|AGE-SECRET-KEY-)[A-Za-z0-9_+/=-]{10,}",
+    r"(?-u:\b)(?:sk-|ya29\.|hv[sb]\.|SG\.)[A-Za-z0-9_.-]{20,}",
+    r"(?-u:\b)(?:askd|npm|hf|gsk|sbp)_[A-Za-z0-9]{30,}",
+    r"A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}",
+    // A JSON Web Token, and a Telegram bot's token.
+    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]{8,}|[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}",
+    r"(?-u:\b)[Bb]earer +([A-Za-z0-9_.~+/=-]{16,})",
+    // In URLs. Digits and then a slash are a port, not a password.
+    r"://[^\s:/]*:([0-9]*[^\s0-9/]\S*|[0-9]+)@",
+    r"://([A-Za-z0-9_-]{20,})[:@]",
+    r":([^\s:]+)@(?:tcp|unix)\(",
+    r#"(?i)[?&](?:key|sig|[a-z-]*signature)=([^\s&"']+)"#,
+    r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]+)",
+    // In SQL, and in a .netrc file.
+    r#"(?i)(?:password|identified\s+by)\s+((?:'[^']*'|"[^"]*")+)"#,
+    r"login\s+\S+\s+password\s+(\S+)",
+];
+
+/// How far a value reaches, unless it is in quotes.
+#[derive(Clone, Copy)]
+enum Extent {
+    Word,
+    Line,
+}
+
+/// The ways to give a value a name. The first group is the name, and the value follows the match.
+const ASSIGNMENTS: &[(&str, Extent)] = &[
+    // TOKEN=…, --password=…
+    (r#"([A-Za-z][A-Za-z0-9_.-]*)[\\"'\]]*="#, Extent::Word),
+    // Authorization: …, "password": …, secret = …
+    (r#"([A-Za-z][A-Za-z0-9_.-]*)[\\"'\]]*(?:[ \t]*(?::=?|=>)|[ \t]+=+|=[ \t])[ \t]*"#, Extent::Line),
+    // --password …, aws configure set aws_secret_access_key …
+    (r"(?:(?-u:\B)--?|(?-u:\b)(?:set|ENV) +_?)([A-Za-z][A-Za-z0-9_.-]*)(?:[ \t]|\\\r?\n)+", Extent::Word),
+    (r"<([A-Za-z][A-Za-z0-9_.-]*)>", Extent::Line),
+];
+
+/// Options that take a password only in some programs. They count in a text that names one of those.
+const OPTIONS: &[(&[&str], &str)] = &[
+    (&["curl"], r"\s(?:-[a-zA-Z]*[uU] +|-[ub] *|--(?:proxy-)?user[ =]+)"),
+    (&["mysql", "mariadb"], r"\s-p"),
+    (&["sshpass", "docker login", "podman login", "az login", "mongo"], r"\s-p *"),
+    (&["redis-cli"], r"\s-a +"),
+];
+
+/// A name is a secret's if any of its words ends in one of these, as in `PGPASSWORD` and `secret_key_base`.
+const SECRET_WORDS: &[&str] = &[
+    "authorization",
+    "cookie",
+    "cookies",
+    "credential",
+    "credentials",
+    "passcode",
+    "passphrase",
+    "passwd",
+    "password",
+    "passwords",
+    "secret",
+    "secrets",
+    "token",
+];
+/// It is also a secret's if its last word is one of these.
+const SECRET_LAST_WORDS: &[&str] = &["auth", "cvc", "cvv", "otp", "pass", "passin", "passout", "pw", "pwd"];
+/// Or if it ends in one of these and `key`.
+const SECRET_KEY_KINDS: &[&str] = &[
+    "access",
+    "account",
+    "api",
+    "app",
+    "auth",
+    "client",
+    "encryption",
+    "license",
+    "master",
+    "private",
+    "signing",
+    "ssh",
+    "subscription",
+];
+/// A name that ends in one of these only describes a secret, as `password_file` does.
+const DESCRIBING_WORDS: &[&str] =
+    &["arn", "count", "dir", "file", "length", "limit", "name", "path", "stdin", "ttl", "type"];
+
+struct Patterns {
+    formats: Vec<Regex>,
+    assignments: Vec<(Regex, Extent)>,
+    options: Vec<(&'static [&'static str], Regex)>,
+    /// A word as a shell reads it, at the start of a text. A quote that is never closed takes the rest.
+    word: Regex,
+    /// The rest of a line, or a YAML block scalar.
+    line: Regex,
+    /// A value that is empty, a truth value or a variable. The first group is the variable's name.
+    no_value: Regex,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let compile = |pattern: &str| Regex::new(pattern).expect("the patterns are constants");
+    let quoted = r#""(?:[^"\\]|\\.)*"?|'[^']*'?|\\".*?(?:\\"|\z)"#;
+    Patterns {
+        formats: FORMATS.iter().map(|pattern| compile(pattern)).collect(),
+        assignments: ASSIGNMENTS.iter().map(|&(pattern, extent)| (compile(pattern), extent)).collect(),
+        options: OPTIONS.iter().map(|&(programs, pattern)| (programs, compile(pattern))).collect(),
+        word: compile(&format!(
+            r"(?s)\A(?:\$?(?:{quoted})(?:{quoted}|\\.|[^\s,;)}}\]&|])*|(?:=(?:{quoted})|\\.|\S)*)"
+        )),
+        line: compile(r"\A(?:[|>][+-]?(?:\s*\n[+-]?[ \t].*)+|[^\r\n]*)"),
+        no_value: compile(
+            r#"\A["']?(?:(?:Bearer|Basic|token) +)?(?:\$\{?([A-Za-z_]+)\}?|[Tt]rue|[Ff]alse|null|None)?["']?[,;]?\z"#,
+        ),
+    }
+});
+
+/// Where the secrets are, as [`merged`] gives them.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for format in &PATTERNS.formats {
+        let secrets = format.captures_iter(text).filter_map(|it| it.get_group(1).or(it.get_group(0)));
+        found.extend(secrets.map(|span| span.range()));
+    }
+    for (assignment, extent) in &PATTERNS.assignments {
+        let named = assignment.captures_iter(text).filter_map(|it| {
+            let (name, start) = (it.get_group(1)?.range(), it.get_group(0)?.end);
+            // `token::parse` is a path, and in `--password --verbose` there is no value.
+            let is_no_assignment = text[start..].starts_with(':') && text[..start].ends_with(':')
+                || text[start..].starts_with('-') && text[name.end..start].trim().is_empty();
+            (is_secret_name(&text[name.clone()]) && !is_no_assignment).then_some((name, start))
+        });
+        add_values(&mut found, text, named, *extent);
+    }
+    for (programs, option) in &PATTERNS.options {
+        if programs.iter().any(|program| text.contains(program)) {
+            add_values(
+                &mut found,
+                text,
+                option.find_iter(text).map(|it| (it.range(), it.end())),
+                Extent::Word,
+            );
+        }
+    }
+    merged(found)
+}
+
+/// The same bytes, as ranges that are in order and neither touch nor overlap.
+pub(super) fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    found.retain(|range| !range.is_empty());
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    found
+}
+
+/// Adds the value of each of `named`, which gives a name and where its value starts.
+fn add_values(
+    found: &mut Vec<Range<usize>>,
+    text: &str,
+    named: impl Iterator<Item = (Range<usize>, usize)>,
+    extent: Extent,
+) {
+    let mut covered = 0;
+    for (name, start) in named {
+        // Reading each of many nested values to its end would take quadratic time.
+        if start < covered {
+            continue;
+        }
+        let end = value_end(text, name, start, extent);
+        if is_value(&text[start..end]) {
+            found.push(start..end);
+            covered = end;
+        }
+    }
+}
+
+fn value_end(text: &str, name: Range<usize>, start: usize, extent: Extent) -> usize {
+    const QUOTES: [char; 2] = ['"', '\''];
+    let end_of = |pattern: &Regex, from: usize| from + pattern.find(&text[from..]).map_or(0, |it| it.end());
+    if text[start..].trim_start_matches('\\').starts_with(QUOTES) {
+        return end_of(&PATTERNS.word, start);
+    }
+    // The name and the value can be in one pair of quotes, as in -H 'Authorization: Bearer …'.
+    let before = text[..name.start].trim_end_matches('-');
+    let end = match extent {
+        _ if before.ends_with(QUOTES) && !text[name.end..start].contains(QUOTES) => {
+            end_of(&PATTERNS.word, before.len() - 1).max(start)
+        }
+        Extent::Word => end_of(&PATTERNS.word, start),
+        Extent::Line => end_of(&PATTERNS.line, start),
+    };
+    end - usize::from(text[start..end].ends_with(QUOTES))
+}
+
+/// A variable such as `$API_TOKEN` is not its value. One with another name could be a password that begins with `$`.
+fn is_value(value: &str) -> bool {
+    let mut groups = PATTERNS.no_value.create_captures();
+    PATTERNS.no_value.captures(value, &mut groups);
+    !groups.is_match() || groups.get_group(1).is_some_and(|name| !is_secret_name(&value[name.range()]))
+}
+
+/// Whether a value under this name is a secret, in any of the spellings `api_key`, `apiKey` and `X-API-Key`.
+pub(super) fn is_secret_name(name: &str) -> bool {
+    let mut spaced = String::new();
+    for (before, letter) in " ".chars().chain(name.chars()).zip(name.chars()) {
+        if before.is_ascii_lowercase() && letter.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    let words: Vec<_> = spaced.split_whitespace().collect();
+    let Some(last) = words.last().filter(|last| !DESCRIBING_WORDS.contains(last)) else { return false };
+    let joined = words.concat();
+    let key_kind =
+        joined.strip_suffix("key").or(joined.strip_suffix("keys")).or(joined.strip_suffix("keydata"));
+    words.iter().any(|word| SECRET_WORDS.iter().any(|secret| word.ends_with(secret)))
+        // PWD is the working directory.
+        || (SECRET_LAST_WORDS.contains(last) && name != "PWD")
+        || key_kind.is_some_and(|kind| SECRET_KEY_KINDS.iter().any(|secret| kind.ends_with(secret)))
+        // In an environment variable, such as STRIPE_KEY, any key is a secret.
+        || name.ends_with("_KEY")
+}
