@@ -31,6 +31,7 @@ services:
       ASKD_SLACK_CHANNEL:
       ASKD_SLACK_USERS:
       ASKD_SLACK_WORKSPACE:
+      ASKD_SLACK_POST_INTERVAL_MS:
       ASKD_LOG:
       ASKD_LOG_FORMAT:
     ports:
