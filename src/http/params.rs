@@ -51,6 +51,14 @@ impl Params {
         })
     }
 
+    /// For a page of the inbox. Mail and chat programs add parameters to a link, and a page shows which filters it used.
+    pub(crate) fn ignoring_others(mut self, known: &[&str]) -> Read<Query> {
+        self.0.retain(|(name, _)| {
+            known.contains(&if name.starts_with(BINDING_PREFIX) { BINDING } else { name.as_ref() })
+        });
+        self.only(known)
+    }
+
     pub(crate) fn only(self, known: &[&str]) -> Read<Query> {
         let takes_binding = known.contains(&BINDING);
         let (binding, rest) =

@@ -1,12 +1,14 @@
 //! An admin's page of the accounts of single sign-on: list, sign out and remove.
 
+use axum::body::Body;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
 use super::layout::{Tab, avatar, layout, time};
-use super::{Page, Routes, listing, text};
+use super::paging::{self, Paging};
+use super::{Page, Routes, text};
 use crate::domain::account::{Account, AccountId};
 use crate::domain::key;
 use crate::domain::principal::Caller;
@@ -23,9 +25,13 @@ const PAGE_ACCOUNTS: usize = 100;
 
 pub(super) fn routes() -> Routes {
     let part = |how| {
-        post(move |State(app): Shared, Admin(session): Admin, Id(id): Id| async move {
+        post(move |State(app): Shared, Admin(session): Admin, Id(id): Id, body: Body| async move {
+            let form = app.read_form(body).await?;
             let account = accounts::part_with(&app, &session.caller, AccountId(id), how).await?;
-            Ok::<_, Problem>(Redirect::to(&path(&account.holder.workspace_name)))
+            Ok::<_, Problem>(Redirect::to(paging::return_address(
+                &form,
+                &path(&account.holder.workspace_name),
+            )))
         })
     };
     Routes::new()
@@ -48,11 +54,11 @@ pub(super) fn pointer(app: &App, workspace: &str) -> Markup {
 }
 
 async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page {
-    let mut query = params.only(&["workspace", "cursor"])?;
+    let mut query = params.ignoring_others(&["workspace", "cursor"])?;
     let workspace =
         keys::workspace_for(&session.caller, query.fields.optional("workspace", key::read_workspace_name)?)?;
-    let cursor = query.cursor("cursor")?;
-    let page = app.store.list_accounts(&workspace, cursor.unwrap_or(0), PAGE_ACCOUNTS).await?;
+    let paging = Paging::read(path(&workspace), &mut query)?;
+    let page = app.store.list_accounts(&workspace, paging.cursor().unwrap_or(0), PAGE_ACCOUNTS).await?;
     let body = html! {
         div.page {
             header.page-head {
@@ -70,17 +76,17 @@ async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page
                                 th { span.sr-only { "Sign out" } } th { span.sr-only { "Remove" } }
                             }
                         }
-                        tbody { @for account in &page.items { (line(account, &session.caller)) } }
+                        tbody { @for account in &page.items { (line(account, &session.caller, &paging)) } }
                     }
                 }
             }
-            (listing::pager(&path(&workspace), cursor, page.next))
+            (paging.links(page.next))
         }
     };
     Ok(layout("Accounts", Some(&session.caller), Some(Tab::Keys), body))
 }
 
-fn line(account: &Account, viewer: &Caller) -> Markup {
+fn line(account: &Account, viewer: &Caller, paging: &Paging) -> Markup {
     let (holder, name) = (&account.holder, present::visible(&account.holder.name));
     let is_own = (holder.workspace, &holder.name) == (viewer.workspace, &viewer.name);
     html! {
@@ -98,6 +104,7 @@ fn line(account: &Account, viewer: &Caller) -> Markup {
                 @if account.sessions > 0 {
                     form method="post" action={ "/accounts/" (account.id.0) "/sign-out" }
                         data-confirm={ "Sign " (name) " out everywhere? The provider decides whether they get back in." } {
+                        (paging.return_field())
                         button.button.small aria-label={ "Sign out " (name) } { "Sign out" }
                     }
                 }
@@ -105,6 +112,7 @@ fn line(account: &Account, viewer: &Caller) -> Markup {
             td.actions {
                 form method="post" action={ "/accounts/" (account.id.0) "/remove" }
                     data-confirm={ "Remove " (name) "? Its sessions end, and another account can then take the name." } {
+                    (paging.return_field())
                     button.button.danger.small aria-label={ "Remove " (name) } { "Remove" }
                 }
             }

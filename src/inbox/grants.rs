@@ -1,13 +1,16 @@
 //! The grants: what each covers, and a way to revoke it.
 
+use axum::body::Body;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
 use super::layout::{Tab, layout, time};
-use super::listing::{Listing, PARAMS};
-use super::{Page, Routes, shown, text};
+use super::listing::{self, Listing, PARAMS};
+use super::paging::{self, Paging};
+use super::text::{self, Flow, Pen};
+use super::{Page, Routes, shown};
 use crate::domain::ask::Kind;
 use crate::domain::fields::Field;
 use crate::domain::grant::{GrantId, GrantState, Scope};
@@ -27,13 +30,20 @@ pub(super) fn routes() -> Routes {
     Routes::new().route("/grants", get(show)).route("/grants/{id}/revoke", post(revoke))
 }
 
-async fn revoke(State(app): Shared, Operator(session): Operator, Id(id): Id) -> Result<Redirect, Problem> {
+async fn revoke(
+    State(app): Shared,
+    Operator(session): Operator,
+    Id(id): Id,
+    body: Body,
+) -> Result<Redirect, Problem> {
+    let form = app.read_form(body).await?;
     grants::revoke(&app, &session, GrantId(id)).await?;
-    Ok(Redirect::to(&format!("/grants?revoked={id}")))
+    Ok(paging::after_revoking(&form, "/grants?state=active", id))
 }
 
 async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
-    let (caller, mut query) = (&session.caller, params.only(&[&PARAMS[..], &["revoked"]].concat())?);
+    let (caller, mut query) =
+        (&session.caller, params.ignoring_others(&[&PARAMS[..], &["revoked"]].concat())?);
     let listing = Listing::read("/grants", &mut query, Some(GrantState::Active))?;
     // Looked up, so that a link cannot claim that a grant has ended.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
@@ -46,12 +56,17 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
     let query = GrantQuery {
         filter: listing.filter(caller)?,
         states: listing.state.map_or_else(|| GrantState::ALL.to_vec(), |state| vec![state]),
-        after: listing.cursor,
+        after: listing.paging.cursor(),
         limit: PAGE_GRANTS,
     };
     let page = app.store.list_grants(caller.workspace, &query).await?;
     let bytes = page.items.iter().map(|full| full.arguments.as_str().len()).sum();
-    let cards = app.bodies.parse(bytes, || html! { @for full in &page.items { (card(caller, full)) } }).await;
+    let cards = || html! { @for full in &page.items { (card(caller, full, &listing.paging)) } };
+    let cards = app.bodies.parse(bytes, cards).await;
+    let notice = match &revoked {
+        Some(full) => app.bodies.parse(full.arguments.as_str().len(), || revoked_notice(full)).await,
+        None => html! {},
+    };
 
     let body = html! {
         div.page {
@@ -59,12 +74,8 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
                 h1 { "Grants" }
                 p.muted { "Standing approvals. Each lets one agent repeat one exact action without asking." }
             }
-            @if let Some(FullGrant { grant, .. }) = &revoked {
-                div.notice.ok role="status" {
-                    "The grant of " (text::line(&grant.action_name)) " to " (text::line(&grant.agent)) " is revoked."
-                }
-            }
-            (listing.form(GrantState::ALL))
+            (notice)
+            (listing.form())
             (cards)
             @if page.items.is_empty() {
                 div.empty {
@@ -72,13 +83,24 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
                     p { "Allowing an ask for its session, or always, makes one." }
                 }
             }
-            (listing.pager(page.next))
+            (listing.paging.links(page.next))
         }
     };
     Ok(layout("Grants", Some(caller), Some(Tab::Grants), body))
 }
 
-fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant) -> Markup {
+fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {
+    let summary = present::summary(Kind::Approval, &grant.action_name, &shown::parsed(arguments));
+    html! {
+        div.notice.ok role="status" {
+            "The grant of " (text::line(&grant.action_name)) " to " (text::line(&grant.agent)) " is revoked. "
+            bdi.mono dir="ltr" { (Pen::new().text(&summary.text, Flow::Command)) } @if summary.more { " …" }
+            " " (text::binding(&grant.binding))
+        }
+    }
+}
+
+fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant, paging: &Paging) -> Markup {
     let is_active = *state == GrantState::Active;
     // One that is used up or past its time can still have approvals that wait to be consumed.
     let is_revocable = *state != GrantState::Revoked && caller.may(Right::Answer);
@@ -86,7 +108,7 @@ fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant) -> M
         section.card.grant {
             header {
                 h2 { (text::line(&grant.action_name)) span.muted { " for " } (text::line(&grant.agent)) }
-                span.badge.ok[is_active].bad[*state == GrantState::Revoked] { (state.as_str()) }
+                span.badge.ok[is_active].bad[*state == GrantState::Revoked] { (listing::label(*state)) }
                 span.badge.warn[grant.scope == Scope::Always] {
                     @match grant.scope { Scope::Session => "one session", Scope::Always => "every session" }
                 }
@@ -122,6 +144,7 @@ fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant) -> M
             @if is_revocable {
                 form method="post" action={ "/grants/" (grant.id.0) "/revoke" }
                     data-confirm="Revoke this grant? Its approvals that are not yet consumed end with it." {
+                    (paging.return_field())
                     button.button.small.danger[is_active] { "Revoke" }
                 }
             }

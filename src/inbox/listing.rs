@@ -1,10 +1,12 @@
-//! The filters and paging that the history and the grants share.
+//! The filters that the history and the grants share.
 
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::domain::fields::{Invalid, Read};
+use super::paging::Paging;
+use crate::domain::fields::{Field, Invalid, Read};
 use crate::domain::filter::{Filter, Term};
+use crate::domain::json::Json;
 use crate::domain::principal::Caller;
 use crate::domain::word::Word;
 use crate::http::params::Query;
@@ -19,24 +21,28 @@ pub(super) struct Listing<S> {
     action: Option<String>,
     /// As `key=value`.
     binding: Option<String>,
-    pub(super) cursor: Option<i64>,
+    pub(super) paging: Paging,
 }
 
 impl<S: Word + PartialEq> Listing<S> {
     /// `usual` is the state to show until the form has been sent.
     pub(super) fn read(path: &'static str, query: &mut Query, usual: Option<S>) -> Read<Self> {
-        let state = query.fields.optional("state", |state| match state.as_str()? {
+        let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
             "" => Ok(None),
-            _ => state.word().map(Some),
+            word => Field::new(Json::string(word.to_lowercase()), "/state").word().map(Some),
         })?;
-        Ok(Self {
-            path,
-            state: state.unwrap_or(usual),
-            agent: query.fields.note("agent", usize::MAX)?,
-            action: query.fields.note("action", usize::MAX)?,
-            binding: query.fields.note("binding", usize::MAX)?,
-            cursor: query.cursor("cursor")?,
-        })
+        let state: Option<S> = state.unwrap_or(usual);
+        let mut first = format!("{path}?state={}", state.map_or("", Word::as_str));
+        let mut typed = |name| -> Read<_> {
+            let text = query.fields.note(name, usize::MAX)?.map(|text| text.trim().to_owned());
+            let text = text.filter(|text| !text.is_empty());
+            first.extend(
+                text.iter().map(|text| format!("&{name}={}", utf8_percent_encode(text, NON_ALPHANUMERIC))),
+            );
+            Ok(text)
+        };
+        let (agent, action, binding) = (typed("agent")?, typed("action")?, typed("binding")?);
+        Ok(Self { path, state, agent, action, binding, paging: Paging::read(first, query)? })
     }
 
     /// Within what the caller may see.
@@ -54,14 +60,16 @@ impl<S: Word + PartialEq> Listing<S> {
         self.agent.is_some() || self.action.is_some() || self.binding.is_some()
     }
 
-    pub(super) fn form(&self, states: &[S]) -> Markup {
+    pub(super) fn form(&self) -> Markup {
         html! {
             form.filters method="get" action=(self.path) role="search" {
                 label.field {
                     span { "State" }
                     select name="state" {
-                        option value="" { "any" }
-                        @for state in states { option selected[self.state == Some(*state)] { (state.as_str()) } }
+                        option value="" { "Any" }
+                        @for state in S::ALL {
+                            option value=(state.as_str()) selected[self.state == Some(*state)] { (label(*state)) }
+                        }
                     }
                 }
                 label.field { span { "Agent" } input name="agent" value=[&self.agent] autocapitalize="off"; }
@@ -76,31 +84,16 @@ impl<S: Word + PartialEq> Listing<S> {
             }
         }
     }
-
-    pub(super) fn pager(&self, next: Option<i64>) -> Markup {
-        let mut first = format!("{}?state={}", self.path, self.state.map_or("", Word::as_str));
-        for (name, value) in [("agent", &self.agent), ("action", &self.action), ("binding", &self.binding)] {
-            first.extend(
-                value.iter().map(|value| format!("&{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC))),
-            );
-        }
-        pager(&first, self.cursor, next)
-    }
 }
 
-/// A binding entry as a person types it.
+/// A state as its badge spells it.
+pub(super) fn label(state: impl Word) -> String {
+    let (initial, rest) = state.as_str().split_at(1);
+    initial.to_uppercase() + rest
+}
+
+/// A binding entry as a person types it, with any spaces around the `=`.
 pub(super) fn entry<'a>(text: &'a str, pointer: &str) -> Read<(&'a str, &'a str)> {
-    text.split_once('=').ok_or_else(|| Invalid::at(pointer, "must be written as key=value, such as user=u-7"))
-}
-
-/// `first` is the address of the first page, and has a query.
-pub(super) fn pager(first: &str, cursor: Option<i64>, next: Option<i64>) -> Markup {
-    html! {
-        @if cursor.or(next).is_some() {
-            nav.pager aria-label="More results" {
-                @if cursor.is_some() { a.button href=(first) { "First page" } }
-                @if let Some(next) = next { a.button href={ (first) "&cursor=" (next) } rel="next" { "Next page" } }
-            }
-        }
-    }
+    let parts = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+    parts.ok_or_else(|| Invalid::at(pointer, "must be written as key=value, such as user=u-7"))
 }

@@ -29,7 +29,7 @@ pub(super) fn filtered(name: &str, value: &str) -> String {
 }
 
 async fn more_rows(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
-    let mut query = params.only(&["agent", "action", BINDING, "cursor"])?;
+    let mut query = params.ignoring_others(&["agent", "action", BINDING, "cursor"])?;
     rows(&app, &session.caller, query.filter(&app.limits)?, query.cursor("cursor")?).await
 }
 
@@ -56,7 +56,7 @@ async fn rows(app: &App, caller: &Caller, filter: Filter, after: Option<i64>) ->
 
 async fn inbox(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
     let caller = &*session.caller;
-    let filter = params.only(&["agent", "action", BINDING])?.filter(&app.limits)?;
+    let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&app.limits)?;
     let rows = rows(&app, caller, filter.clone(), None).await?;
     let body = html! {
         div.inbox #inbox {

@@ -87,7 +87,7 @@ fn add_words(words: &mut String, text: &str) {
     words.push(' ');
 }
 
-fn shortened(text: &str) -> String {
+pub(super) fn shortened(text: &str) -> String {
     match text.char_indices().nth(ROW_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

@@ -169,16 +169,20 @@ struct KeyCreated<'a> {
 )]
 async fn create_key(State(app): Shared, Admin(session): Admin, _: NoParams, body: Body) -> Reply {
     let body = app.read_body(&session, body, |body| KeyBody::read(body, &app.limits)).await?;
-    let (key, secret) = create(&app, &session, body).await?;
+    let (key, secret) = create(&app, &session, body).await??;
     reply(StatusCode::CREATED, &KeyCreated { key: (&key).into(), secret: secret.expose() })
 }
 
-pub(crate) async fn create(app: &App, session: &Session, body: KeyBody) -> Result<(Key, Secret), Problem> {
+pub(crate) async fn create(
+    app: &App,
+    session: &Session,
+    body: KeyBody,
+) -> Result<Result<(Key, Secret), KeyRefusal>, Problem> {
     let KeyBody { name, role, groups, workspace, only, ttl_seconds } = body;
     let workspace_name = workspace_for(&session.caller, workspace)?;
     let secret = Secret::from_entropy(entropy());
     let new = NewKey { workspace_name, name, role, groups, only, ttl_seconds, secret_hash: secret.hash() };
-    Ok((app.store.create_key(&session.caller, new).await??, secret))
+    Ok(app.store.create_key(&session.caller, new).await?.map(|key| (key, secret)))
 }
 
 #[derive(Serialize, ToSchema)]

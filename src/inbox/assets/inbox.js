@@ -8,6 +8,7 @@ import {
   changed,
   end,
   isEmpty,
+  isFiltered,
   isOwn,
   leaveToOthers,
   list,
@@ -111,7 +112,7 @@ list.addEventListener("changed", () => {
     (!openId || isDone) && !narrow.matches && !isTyping() && !document.querySelector("dialog[open]");
   const first = isFree && firstToOpen();
   if (first) select(first, LONG_PAUSE_MS);
-  one("#welcome").hidden = !!openId || !isEmpty() || !!location.search;
+  one("#welcome").hidden = !!openId || !isEmpty() || isFiltered;
 });
 
 list.addEventListener("click", (event) => {

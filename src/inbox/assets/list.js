@@ -12,6 +12,7 @@ const LINGER_MS = 4000;
 
 /** Dispatches `changed` when rows have come, ended or gone. */
 export const list = one("#rows");
+export const isFiltered = all(".list-tools .chip").length > 0;
 const scroller = one("#list-body");
 /** @type {HTMLInputElement} */
 const search = one("#search");
@@ -114,7 +115,7 @@ function match(row) {
 
 function note() {
   if (rows.size >= MAX_ROWS && isBehind()) return "More are waiting. Answer some of these, or filter.";
-  if (isEmpty()) return location.search ? "No pending ask matches this filter." : "All caught up.";
+  if (isEmpty()) return isFiltered ? "No pending ask matches this filter." : "All caught up.";
   return search.value && pendingRows().length === 0 ? "No pending ask matches this search." : "";
 }
 

@@ -175,7 +175,7 @@ async fn every_page_and_error_forbids_framing_inline_code_and_caching() {
         (browser.get("/keys"), 200),
         (browser.submit("/keys", &[("name", "new"), ("role", "agent")]), 201),
         (browser.get(&unknown), 404),
-        (browser.get("/history?%3Cscript%3E=1"), 400),
+        (browser.get("/history?state=%3Cscript%3E"), 400),
     ];
     for (call, status) in pages {
         let reply = call.await.expect(status);
