@@ -814,7 +814,9 @@ paths:
       tags:
       - asks
       summary: Revoke every live ask and grant that matches
-      description: The stop button, for operators and admins. It commits in steps; after an error, repeat it.
+      description: |-
+        For operators and admins. It takes effect at once on all that there is, and then works through them; after an
+        error, repeat it. The agent can ask again, unless it is suspended.
       operationId: revoke_asks
       requestBody:
         content:
@@ -1207,7 +1209,7 @@ paths:
         '408':
           $ref: '#/components/responses/Error408'
         '409':
-          description: '`conflict`: the name has another role or other groups, or is the root key''s.'
+          description: '`conflict`: the name has another role or other groups, looks like another name, or is the root key''s.'
           content:
             application/problem+json:
               schema:
@@ -1230,7 +1232,8 @@ paths:
       summary: Revoke a key
       description: |-
         For admins; the root key reaches every workspace. It takes effect on every replica within a second, and ends the
-        key's streams and waits. The principal's asks and grants stay.
+        key's streams and waits. If it was a person's last valid key and they have no account, their grants,
+        unconsumed approvals and votes end too. An agent's asks and grants stay.
       operationId: revoke_key
       parameters:
       - name: id
@@ -1265,6 +1268,137 @@ paths:
               examples:
                 conflict:
                   $ref: '#/components/examples/conflict'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/principals/{name}/suspend:
+    post:
+      tags:
+      - keys
+      summary: Suspend a principal
+      description: |-
+        For an operator if it is an agent, and for an admin if it is anyone. It holds on every replica by the time that the
+        call returns. An agent's live asks and grants end, and its requests and consumes get 403 `suspended`. A person's
+        grants, unconsumed approvals, votes and sessions end, and their keys get 403 `suspended`.
+      operationId: suspend_principal
+      parameters:
+      - name: name
+        in: path
+        description: A key's or an account's, percent-encoded.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+          minLength: 1
+        example: builder
+      - name: workspace
+        in: query
+        description: Only the root key may name another than its own.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '200':
+          description: It is suspended.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PrincipalChanged'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: it is the root key''s name.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/principals/{name}/resume:
+    post:
+      tags:
+      - keys
+      summary: Resume a principal
+      description: For whoever may suspend it. Its keys work again. What ended with the suspension stays ended.
+      operationId: resume_principal
+      parameters:
+      - name: name
+        in: path
+        description: A key's or an account's, percent-encoded.
+        required: true
+        schema:
+          type: string
+          maxLength: 200
+          minLength: 1
+        example: builder
+      - name: workspace
+        in: query
+        description: Only the root key may name another than its own.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '200':
+          description: It is not suspended.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PrincipalChanged'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: it is the root key''s name.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
         '429':
           $ref: '#/components/responses/Error429'
         '500':
@@ -1871,7 +2005,7 @@ paths:
       summary: Remove an account
       description: |-
         For admins; the root key reaches every workspace. Its sessions end, and its name goes to the next account that
-        signs in with it. Its answers and grants stay.
+        signs in with it. The keys of that name are revoked, and the person's grants, unconsumed approvals and votes end.
       operationId: remove_account
       parameters:
       - name: id
@@ -2125,6 +2259,9 @@ components:
           format: int64
           description: How many have not ended.
           minimum: 0
+        suspended:
+          type: boolean
+          description: Present, and true, while the principal is suspended.
     AccountPage:
       type: object
       required:
@@ -2331,6 +2468,11 @@ components:
           items:
             $ref: '#/components/schemas/Vote'
           description: People's approvals of the action as it now stands, oldest first, the deciding one included.
+        void_votes:
+          type: array
+          items:
+            $ref: '#/components/schemas/VoidVote'
+          description: The latest 32 votes that no longer count. It is left out if there are none.
         proposed:
           oneOf:
           - $ref: '#/components/schemas/Proposed'
@@ -2429,6 +2571,8 @@ components:
       - deadline
       - cancelled
       - revoked
+      - suspended
+      - restored
     Checkpoint:
       type: object
       required:
@@ -2458,6 +2602,7 @@ components:
       - invalid_field
       - unauthenticated
       - forbidden
+      - suspended
       - not_found
       - method_not_allowed
       - timeout
@@ -2625,6 +2770,7 @@ components:
       enum:
       - ask.requested
       - ask.voted
+      - ask.vote_voided
       - ask.approved
       - ask.denied
       - ask.consumed
@@ -2635,6 +2781,10 @@ components:
       - grant.created
       - grant.revoked
       - grant.erased
+      - principal.suspended
+      - principal.resumed
+      - database.restored
+      - database.restore_dismissed
       - key.created
       - key.revoked
       - key.signed_in
@@ -2935,6 +3085,9 @@ components:
           - type: 'null'
         root:
           type: boolean
+        suspended:
+          type: boolean
+          description: Present, and true, while the principal is suspended.
         created_at:
           $ref: '#/components/schemas/Time'
         expires_at:
@@ -3494,6 +3647,30 @@ components:
           - string
           - 'null'
           description: Null on the last page.
+    PrincipalChanged:
+      type: object
+      required:
+      - name
+      - suspended
+      - replayed
+      - revoked
+      - grants_revoked
+      properties:
+        name:
+          type: string
+          example: builder
+        suspended:
+          type: boolean
+        replayed:
+          type: boolean
+          description: It was so before, and nothing changed now.
+        revoked:
+          type: integer
+          description: How many asks ended.
+          minimum: 0
+        grants_revoked:
+          type: integer
+          minimum: 0
     Problem:
       type: object
       description: An error, as RFC 9457 problem details.
@@ -3928,6 +4105,25 @@ components:
       - operator
       - grant
       - policy
+    VoidCause:
+      type: string
+      description: |-
+        Why a vote no longer counts: the action was edited, a later vote chose another mode or other answers, or the
+        voter lost access.
+      enum:
+      - edited
+      - other_choice
+      - access_lost
+    VoidVote:
+      allOf:
+      - $ref: '#/components/schemas/Vote'
+      - type: object
+        required:
+        - cause
+        properties:
+          cause:
+            $ref: '#/components/schemas/VoidCause'
+      description: A vote that no longer counts.
     Vote:
       type: object
       description: One principal's approval.
@@ -4099,7 +4295,7 @@ components:
             unauthenticated:
               $ref: '#/components/examples/unauthenticated'
     Error403:
-      description: '`forbidden`: the key''s role or `only` filter does not allow it.'
+      description: '`forbidden`: the key''s role or `only` filter does not allow it. `suspended`: its principal is.'
       content:
         application/problem+json:
           schema:
@@ -4107,6 +4303,8 @@ components:
           examples:
             forbidden:
               $ref: '#/components/examples/forbidden'
+            suspended:
+              $ref: '#/components/examples/suspended'
     Error404:
       description: '`not_found`, also for what exists but is not this key''s to see.'
       content:
@@ -4626,6 +4824,13 @@ components:
         detail: Nobody has answered yet. Do not run the action; wait for an answer.
         status: 409
         title: Conflict
+        type: about:blank
+    suspended:
+      value:
+        code: suspended
+        detail: This principal has been suspended. Do not try again until it is resumed.
+        status: 403
+        title: Forbidden
         type: about:blank
     timeout:
       value:

@@ -2,7 +2,7 @@
 -- database, and so would let them read the signing key and add keys. This function takes those rights back from the
 -- tables, views, sequences and functions in `names`, and askd calls it at every start. It revokes from PUBLIC and from
 -- the roles that default privileges name, or from every other role if `from_all`.
-CREATE FUNCTION revoke_askd_privileges(names text[], from_all boolean) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION revoke_askd_privileges(names text[], from_all boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     held record;
 BEGIN

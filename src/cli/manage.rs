@@ -1,12 +1,12 @@
-//! `askd grants` and `askd keys`. Each lists if it is given no subcommand.
+//! `askd grants` and `askd keys`, which list if they are given no subcommand, and `askd suspend` and `askd resume`.
 
 use anyhow::Result;
 
 use super::operator::{Common, Listing, OPERATOR, Target, word};
 use super::{binding, duration};
 use crate::domain::principal::Role;
-use crate::terminal::grants;
 use crate::terminal::keys::{self, NewKey};
+use crate::terminal::{grants, principals};
 
 pub(super) const ADMIN: &str = "an admin's";
 
@@ -126,5 +126,22 @@ impl Keys {
                 keys::revoke(&common.server.client(ADMIN)?, workspace.as_deref(), &id, common.json).await
             }
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Principal {
+    /// An agent's name or, with an admin's key, a person's
+    name: String,
+    #[command(flatten)]
+    place: InWorkspace,
+}
+
+impl Principal {
+    pub(super) async fn set_suspended(self, suspended: bool) -> Result<()> {
+        let InWorkspace { workspace, common } = self.place;
+        let client = common.server.client(OPERATOR)?;
+        principals::set_suspended(&client, workspace.as_deref(), self.name.trim(), suspended, common.json)
+            .await
     }
 }

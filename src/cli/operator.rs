@@ -30,6 +30,10 @@ pub(super) enum Operator {
     Watch(Listing),
     /// List, show or revoke grants
     Grants(manage::Grants),
+    /// Stop an agent or a person at once, until they are resumed
+    Suspend(manage::Principal),
+    /// Let a suspended agent or person work again
+    Resume(manage::Principal),
     /// List, create or revoke keys
     Keys(manage::Keys),
     /// List, add, replay, rotate or remove webhooks
@@ -153,6 +157,8 @@ impl Operator {
                 watch::run(&client, &list.filter(), list.common.json, signals::cancel_on_stop()?).await
             }
             Self::Grants(grants) => grants.run().await,
+            Self::Suspend(principal) => principal.set_suspended(true).await,
+            Self::Resume(principal) => principal.set_suspended(false).await,
             Self::Keys(keys) => keys.run().await,
             Self::Webhooks(webhooks) => webhooks.run().await,
             Self::Policy(command) => command.run().await,

@@ -24,6 +24,7 @@ pub(crate) struct Account {
     pub(crate) signed_in_at: Timestamp,
     /// Those that have not ended.
     pub(crate) sessions: i64,
+    pub(crate) is_suspended: bool,
 }
 
 /// Someone whom the provider has vouched for, and the settings admit.

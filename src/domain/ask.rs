@@ -9,11 +9,12 @@ use super::action::{Action, Effect};
 use super::answer::Answer;
 use super::binding::Binding;
 use super::digest::Digest;
+use super::grant::GrantId;
 use super::json::JsonText;
 use super::route::Route;
 use super::signing::SignerId;
 use super::time::Timestamp;
-use super::vote::{Proposal, Vote};
+use super::vote::{Proposal, VoidVote, Vote};
 use super::word::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
@@ -34,7 +35,13 @@ impl State {
 
 words! {
     /// Why an ask expired.
-    Cause { Deadline = "deadline", Cancelled = "cancelled", Revoked = "revoked" }
+    Cause {
+        Deadline = "deadline",
+        Cancelled = "cancelled",
+        Revoked = "revoked",
+        Suspended = "suspended",
+        Restored = "restored",
+    }
 }
 
 words! {
@@ -142,6 +149,8 @@ pub(crate) struct Ask {
     pub(crate) route: Option<Arc<Route>>,
     /// In the order cast, the deciding one included.
     pub(crate) votes: Vec<Vote>,
+    /// Those that no longer count, in the order that they became void.
+    pub(crate) void_votes: Vec<VoidVote>,
     /// It stays once approved. See [`Ask::proposed`].
     pub(crate) proposal: Option<Proposal>,
     pub(crate) answer: Option<Answer>,
@@ -151,6 +160,8 @@ pub(crate) struct Ask {
     pub(crate) consumption: Option<Consumption>,
     pub(crate) outcome: Option<Outcome>,
     pub(crate) erased_at: Option<Timestamp>,
+    /// It was read as pending, and is older than a restore, which may have lost its answer.
+    pub(crate) predates_restore: bool,
 }
 
 impl Ask {
@@ -164,6 +175,7 @@ impl Ask {
             request,
             route: None,
             votes: Vec::new(),
+            void_votes: Vec::new(),
             proposal: None,
             answer: None,
             ended_at: None,
@@ -171,6 +183,7 @@ impl Ask {
             consumption: None,
             outcome: None,
             erased_at: None,
+            predates_restore: false,
         }
     }
 
@@ -180,6 +193,11 @@ impl Ask {
 
     pub(crate) fn consumed_at(&self) -> Option<Timestamp> {
         self.ended_at.filter(|_| self.state == State::Consumed)
+    }
+
+    /// The grant that its answer made or came from.
+    pub(crate) fn grant_id(&self) -> Option<GrantId> {
+        self.answer.as_ref()?.grant_id
     }
 
     /// The digest of the only action that can be consumed: the edited one, if there is one.

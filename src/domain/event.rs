@@ -1,6 +1,7 @@
 //! The log: what each change records, and the hash that chains it to the one before.
 
 use super::ask::AskId;
+use super::bulk::{Actor, Bulk, Target};
 use super::digest::Digest;
 use super::json::{Json, JsonText};
 use super::time::Timestamp;
@@ -10,6 +11,7 @@ words! {
     EventType {
         AskRequested = "ask.requested",
         AskVoted = "ask.voted",
+        AskVoteVoided = "ask.vote_voided",
         AskApproved = "ask.approved",
         AskDenied = "ask.denied",
         AskConsumed = "ask.consumed",
@@ -20,6 +22,10 @@ words! {
         GrantCreated = "grant.created",
         GrantRevoked = "grant.revoked",
         GrantErased = "grant.erased",
+        PrincipalSuspended = "principal.suspended",
+        PrincipalResumed = "principal.resumed",
+        DatabaseRestored = "database.restored",
+        DatabaseRestoreDismissed = "database.restore_dismissed",
         KeyCreated = "key.created",
         KeyRevoked = "key.revoked",
         KeySignedIn = "key.signed_in",
@@ -85,11 +91,33 @@ pub(crate) struct Log {
     pub(crate) policy_version: i64,
     pub(crate) policy_digest: Option<Digest>,
     pub(crate) appended: Vec<Event>,
+    /// The bulk changes in force, oldest first.
+    pub(crate) bulk: Vec<Bulk>,
+    pub(crate) is_bulk_changed: bool,
 }
 
 impl Log {
     pub(crate) fn new(workspace_name: String, head: Position, now: Timestamp) -> Self {
-        Self { workspace_name, head, now, policy_version: 0, policy_digest: None, appended: Vec::new() }
+        Self {
+            workspace_name,
+            head,
+            now,
+            policy_version: 0,
+            policy_digest: None,
+            appended: Vec::new(),
+            bulk: Vec::new(),
+            is_bulk_changed: false,
+        }
+    }
+
+    /// Puts a bulk change in force, for all that the log holds so far.
+    pub(crate) fn begin_bulk(&mut self, target: Target, actor: Actor) -> Bulk {
+        let bulk = Bulk::new(target, actor, self.next_seq(), self.now);
+        if self.bulk.iter().all(|other| !other.is(&bulk)) {
+            self.bulk.push(bulk.clone());
+        }
+        self.is_bulk_changed = true;
+        bulk
     }
 
     pub(crate) fn next_seq(&self) -> i64 {

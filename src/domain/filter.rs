@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::binding::Binding;
 use super::digest::Digest;
 
 /// One thing that must be true of an ask or a grant. Lists and streams select by a set of them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Term {
     Agent(String),
     Action(String),
@@ -14,7 +17,7 @@ pub(crate) enum Term {
 }
 
 /// What a list or a stream selects: whatever has every one of these terms.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Filter(BTreeSet<Term>);
 
 impl Filter {

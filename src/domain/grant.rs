@@ -15,7 +15,7 @@ use super::word::words;
 const MAX_TTL_SECONDS: u32 = 365 * DAY_SECONDS;
 const MAX_USES: u32 = 1_000_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct GrantId(pub(crate) Uuid);
 
 words! {

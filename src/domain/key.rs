@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::digest::Digest;
 use super::fields::{Field, Read};
 use super::limits::{DAY_SECONDS, NAME_CHARS};
-use super::principal::Caller;
+use super::principal::{Caller, Role};
 use super::route::POLICY_PREFIX;
 use super::time::Timestamp;
 use super::word::words;
@@ -36,7 +36,7 @@ pub(crate) fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
     Ok(groups)
 }
 
-/// People read a name to learn who asked and who approved, so nothing in it may be hidden.
+/// Every stored name and group passes this. A new name must also pass [`super::name::check_new`].
 fn read_visible(field: Field<'_>) -> Read<String> {
     // The joiners U+200C and U+200D are left in: Persian and Indic names need them.
     let is_hidden = |c: char| {
@@ -72,11 +72,18 @@ pub(crate) struct Key {
     pub(crate) created_at: Timestamp,
     pub(crate) expires_at: Option<Timestamp>,
     pub(crate) revoked_at: Option<Timestamp>,
+    /// Its holder is.
+    pub(crate) is_suspended: bool,
 }
 
 impl Key {
     pub(crate) fn is_valid(&self, now: Timestamp) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|deadline| now < deadline)
+    }
+
+    /// A suspended agent can still read how its asks ended, and report outcomes. A suspended person can do nothing.
+    pub(crate) fn is_locked_out(&self) -> bool {
+        self.is_suspended && self.holder.role != Role::Agent
     }
 }
 

@@ -22,4 +22,8 @@ pub(crate) const NOTE_CHARS: usize = 10_000;
 pub(crate) const NAME_CHARS: usize = 200;
 /// Of an agent's unconsumed approvals from grants.
 pub(crate) const MAX_GRANTED: i32 = 5_000;
+/// Of the bulk changes under way in a workspace. Only a revoke by filter is refused for it.
+pub(crate) const MAX_BULK: usize = 256;
+/// Of the void votes that an ask keeps. One more drops the oldest.
+pub(crate) const MAX_VOID_VOTES: usize = 32;
 pub(crate) const DAY_SECONDS: u32 = 24 * 60 * 60;

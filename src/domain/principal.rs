@@ -3,6 +3,7 @@
 use super::ask::Request;
 use super::binding::Binding;
 use super::filter::{Filter, Term};
+use super::rules::Refusal;
 use super::word::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -37,6 +38,26 @@ impl Right {
     }
 }
 
+/// What the database says of a name. A replica's copy of a key can be a second older.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Standing {
+    #[default]
+    Active,
+    Suspended,
+    /// A person with no valid key and no account.
+    NoAccess,
+}
+
+impl Standing {
+    pub(crate) fn check(self) -> Result<(), Refusal> {
+        match self {
+            Self::Active => Ok(()),
+            Self::Suspended => Err(Refusal::Suspended),
+            Self::NoAccess => Err(Refusal::NoAccess),
+        }
+    }
+}
+
 /// A principal, as one of its keys presents it.
 #[derive(Clone, Debug)]
 pub(crate) struct Caller {
@@ -54,6 +75,17 @@ pub(crate) struct Caller {
 impl Caller {
     pub(crate) fn may(&self, right: Right) -> bool {
         right.roles().contains(&self.role)
+    }
+
+    /// Whether the caller may suspend and resume a principal of this role.
+    pub(crate) fn may_suspend(&self, role: Role) -> Result<(), Refusal> {
+        let right = if role == Role::Agent { Right::Answer } else { Right::Manage };
+        match (self.may(right), &self.only) {
+            (false, _) => Err(Refusal::Forbidden(right)),
+            // A suspension stops the agent for every binding.
+            (true, Some(_)) => Err(Refusal::OutsideFilter),
+            (true, None) => Ok(()),
+        }
     }
 
     pub(crate) fn reaches(&self, binding: &Binding) -> bool {

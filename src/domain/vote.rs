@@ -7,10 +7,13 @@ use super::ask::{Ask, FullAsk};
 use super::binding::USER;
 use super::digest::Digest;
 use super::json::JsonText;
+use super::limits::MAX_VOID_VOTES;
+use super::name::is_one_person;
 use super::principal::{Caller, Right};
 use super::route::{Needs, ONE_OPERATOR, Route, Then};
 use super::rules::Refusal;
 use super::time::Timestamp;
+use super::word::words;
 
 /// One principal's approval of [`Ask::digest_to_approve`]. It is stored as this JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,9 +47,21 @@ pub(crate) struct Proposal {
     pub(crate) seq: i64,
 }
 
-/// A provider, an admin and an agent may each spell one person's address in another letter case.
-fn is_one_person(name: &str, other: &str) -> bool {
-    name.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+words! {
+    /// Why a vote no longer counts: the action was edited, a later vote chose another mode or other answers, or the
+    /// voter lost access.
+    VoidCause { Edited = "edited", OtherChoice = "other_choice", AccessLost = "access_lost" }
+}
+
+/// A vote that no longer counts, kept for the record. It is stored as this JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct VoidVote {
+    pub(crate) vote: Vote,
+    /// What it was for.
+    pub(crate) digest: Digest,
+    pub(crate) cause: VoidCause,
+    /// Of the event that made it void.
+    pub(crate) seq: i64,
 }
 
 impl Ask {
@@ -75,6 +90,20 @@ impl Ask {
 
     pub(crate) fn has_voted(&self, name: &str) -> bool {
         self.votes.iter().any(|vote| is_one_person(&vote.by, name))
+    }
+
+    /// Makes the votes that pass `test` void, as of the event `seq`.
+    pub(crate) fn void(&mut self, cause: VoidCause, seq: i64, test: impl Fn(&Vote) -> bool) {
+        let digest = self.digest_to_approve();
+        let choices =
+            self.votes.first().map(|first| (first.remarks.answers.clone(), first.remarks.mode.clone()));
+        let voided = self.votes.extract_if(.., |vote| test(vote));
+        self.void_votes.extend(voided.map(|vote| VoidVote { vote, digest, cause, seq }));
+        self.void_votes.drain(..self.void_votes.len().saturating_sub(MAX_VOID_VOTES));
+        // Only the first vote holds what all of them chose.
+        if let Some((first, choices)) = self.votes.first_mut().zip(choices) {
+            (first.remarks.answers, first.remarks.mode) = choices;
+        }
     }
 
     /// Whether a grant may approve it, or be made from it.
@@ -121,6 +150,7 @@ impl Ask {
         Self {
             route: self.route.clone(),
             votes: votes.cloned().collect(),
+            void_votes: self.void_votes.iter().filter(|void| void.seq <= seq).cloned().collect(),
             proposal: self.proposal.clone(),
             ..Self::pending(self.id, self.seq, self.request.clone(), self.created_at)
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Result, bail};
 use nix::sys::signal::Signal;
@@ -76,6 +76,12 @@ impl Launcher {
         let mut command = self.account.command(self.programs.postgres());
         command.arg("-D").arg(self.cluster.path()).args(["-p", &socket::PORT.to_string()]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        // Part of the database's identity: a copy of the folder is made later than the original, and may lack commits.
+        let made =
+            std::fs::metadata(self.folder.cluster().join("PG_VERSION")).and_then(|file| file.created());
+        if let Some(made) = made.ok().and_then(|made| made.duration_since(UNIX_EPOCH).ok()) {
+            command.args(["-c", &format!("askd.folder_made={}", made.as_nanos())]);
+        }
         command.stdin(alive).stdout(Stdio::null());
         let mut process = Process::spawn(command, Signal::SIGQUIT)?;
         tracing::info!(

@@ -16,8 +16,14 @@ use crate::view::{AskView, ResolvedView};
 pub(super) const RESOLVING: [EventType; 3] =
     [EventType::AskApproved, EventType::AskDenied, EventType::AskExpired];
 /// The events that can make a frame.
-pub(super) const FRAMED: [EventType; 5] =
-    [EventType::AskRequested, EventType::AskVoted, RESOLVING[0], RESOLVING[1], RESOLVING[2]];
+pub(super) const FRAMED: [EventType; 6] = [
+    EventType::AskRequested,
+    EventType::AskVoted,
+    EventType::AskVoteVoided,
+    RESOLVING[0],
+    RESOLVING[1],
+    RESOLVING[2],
+];
 
 /// One event of the log. Most of its frame is serialised once, for all streams.
 pub(super) struct Delta {
@@ -46,7 +52,7 @@ impl Frame {
             {
                 return None;
             }
-            (EventType::AskRequested | EventType::AskVoted, _) => {
+            (EventType::AskRequested | EventType::AskVoted | EventType::AskVoteVoided, _) => {
                 encode("pending", &AskView::new(&ask.as_pending_at(seq), text))
             }
             (EventType::AskApproved, _) => resolved(State::Approved),

@@ -10,13 +10,11 @@ use super::App;
 use super::problem::{Code, Problem};
 use crate::domain::key::{Key, Secret};
 use crate::domain::principal::Right;
+use crate::domain::rules::Refusal;
 use crate::keyring::Session;
 
 pub(crate) fn key_has_ended() -> Problem {
-    Problem::new(
-        Code::Unauthenticated,
-        "This key is unknown, expired or revoked. Ask an admin for a new one.",
-    )
+    Refusal::NoAccess.into()
 }
 
 /// For what is made from a key, and ends with it.
@@ -35,7 +33,7 @@ pub(super) async fn authenticate(app: &App, headers: &HeaderMap) -> Result<Arc<S
         .ok_or_else(|| {
             Problem::new(Code::Unauthenticated, "Send one key, in the header `Authorization: Bearer KEY`.")
         })?;
-    app.callers.by_secret(&secret).await?.ok_or_else(key_has_ended)
+    Ok(app.callers.check_secret(&secret).await??)
 }
 
 /// A browser's session. Only the inbox puts one on a request, and only on its own routes: the API takes no cookie.

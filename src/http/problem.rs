@@ -25,6 +25,7 @@ words! {
         InvalidField = "invalid_field",
         Unauthenticated = "unauthenticated",
         Forbidden = "forbidden",
+        Suspended = "suspended",
         NotFound = "not_found",
         MethodNotAllowed = "method_not_allowed",
         Timeout = "timeout",
@@ -50,7 +51,7 @@ impl Code {
         match self {
             Self::InvalidJson | Self::UnknownField | Self::InvalidField => StatusCode::BAD_REQUEST,
             Self::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::Forbidden | Self::Suspended => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
@@ -190,6 +191,20 @@ impl From<Refusal> for Problem {
                 let detail = format!("The edit was not accepted, and the ask is as it was. {reason}");
                 return Self::new(Code::DeniedByPolicy, detail);
             }
+            Refusal::Suspended => {
+                (Code::Suspended, "This principal has been suspended. Do not try again until it is resumed.")
+            }
+            Refusal::NoAccess => (
+                Code::Unauthenticated,
+                "This key is unknown, expired or revoked. Ask an admin for a new one.",
+            ),
+            Refusal::IsRoot => {
+                (Code::Conflict, "The root key cannot be suspended. Use `askd root-key reset`.")
+            }
+            Refusal::TooManyBulk => (
+                Code::TooMany,
+                "Too many revokes by filter are under way. Nothing was done; try again shortly.",
+            ),
             Refusal::IsRequester => (
                 Code::Forbidden,
                 "This ask was made for you (`binding.user`), so someone else must answer it.",

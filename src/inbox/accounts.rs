@@ -93,6 +93,7 @@ fn line(account: &Account, viewer: &Caller, paging: &Paging) -> Markup {
         tr {
             td data-label="Name" {
                 span.who { (avatar(&holder.name)) (text::line(&holder.name)) @if is_own { span.badge.info { "you" } } }
+                @if account.is_suspended { span.badge.bad { "suspended" } }
             }
             td data-label="Role" { (holder.role.as_str()) }
             td data-label="Groups" {

@@ -35,6 +35,7 @@ words! {
         Denied = "denied",
         Cancelled = "cancelled",
         Revoked = "revoked",
+        Suspended = "suspended",
         Expired = "expired",
     }
 }
@@ -45,7 +46,7 @@ impl Status {
             Self::Approved => &[AskState::Approved, AskState::Consumed, AskState::Expired],
             Self::Consumed | Self::Succeeded | Self::Failed => &[AskState::Consumed],
             Self::Denied => &[AskState::Denied],
-            Self::Cancelled | Self::Revoked | Self::Expired => &[AskState::Expired],
+            Self::Cancelled | Self::Revoked | Self::Suspended | Self::Expired => &[AskState::Expired],
         }
     }
 
@@ -57,7 +58,7 @@ impl Status {
             Self::Consumed | Self::Denied => true,
             Self::Succeeded => outcome == Some(OutcomeStatus::Succeeded),
             Self::Failed => outcome == Some(OutcomeStatus::Failed),
-            Self::Cancelled | Self::Revoked | Self::Expired => ask
+            Self::Cancelled | Self::Revoked | Self::Suspended | Self::Expired => ask
                 .cause
                 .is_some_and(|cause| present::expiry_label(cause).eq_ignore_ascii_case(self.as_str())),
         }
@@ -103,7 +104,7 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
     let bytes = size_bytes(&page.items);
     let mut revokers = Vec::new();
     for full in &page.items {
-        let is_revoked = full.ask.cause == Some(Cause::Revoked);
+        let is_revoked = matches!(full.ask.cause, Some(Cause::Revoked | Cause::Suspended));
         let steps = if is_revoked { timeline::of(&app, caller, full).await? } else { Vec::new() };
         revokers.push(timeline::revoker(&full.ask, &steps).map(str::to_owned));
     }

@@ -8,6 +8,7 @@ use crate::domain::fields::{Field, Invalid, Read};
 use crate::domain::json::{self, Json, excerpt};
 use crate::domain::key::{Key, Secret};
 use crate::domain::limits::DAY_SECONDS;
+use crate::domain::name::NameFault;
 use crate::domain::principal::Role;
 use crate::domain::word::Word as _;
 use crate::http::App;
@@ -101,6 +102,11 @@ fn explain(refusal: KeyRefusal, name: &str) -> FormError {
             ("groups", format!("{name} is already in {groups}. Enter exactly that, or use another name."))
         }
         KeyRefusal::Root => ("name", "This name belongs to the root key. Use another.".to_owned()),
+        KeyRefusal::Name(NameFault::Hidden) => (
+            "name",
+            "This name has a character that cannot be seen, or two spaces together. Type it again."
+                .to_owned(),
+        ),
         other => return FormError { field: Some("name"), ..Problem::from(other).into() },
     };
     FormError::conflict(field, message)

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, html};
 
 use super::{assets, live, text};
-use crate::domain::principal::{Caller, Right};
+use crate::domain::principal::{Caller, Right, Role};
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word as _;
 
@@ -14,6 +14,7 @@ pub(super) enum Tab {
     Pending,
     History,
     Grants,
+    Suspend,
     Keys,
 }
 
@@ -84,6 +85,7 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
                 (link(Tab::Pending, "/", "Pending"))
                 (link(Tab::History, "/history", "History"))
                 (link(Tab::Grants, "/grants", "Grants"))
+                @if caller.may_suspend(Role::Agent).is_ok() { (link(Tab::Suspend, "/suspended", "Suspend")) }
                 @if caller.may(Right::Manage) { (link(Tab::Keys, "/keys", "Keys")) }
             }
             span.link #link data-link="connecting" { span { "Connecting" } }

@@ -18,9 +18,11 @@ mod login;
 mod markdown;
 mod paging;
 mod pending;
+mod restore;
 mod row;
 mod shown;
 mod sign_on;
+mod suspensions;
 mod text;
 mod timeline;
 mod votes;
@@ -55,6 +57,8 @@ pub(crate) fn router(app: &Arc<App>) -> Routes {
         grants::routes(),
         keys::routes(),
         accounts::routes(),
+        suspensions::routes(),
+        restore::routes(),
     ];
     let limit = from_fn_with_state(failed_sign_ins::Limit::new(), failed_sign_ins::limit);
     let public = [login::routes().merge(sign_on::routes()).route_layer(limit), assets::routes()];

@@ -7,7 +7,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::layout::{Tab, key, layout};
 use super::text::{self, Pen};
-use super::{Page, Routes, assets, row};
+use super::{Page, Routes, assets, restore, row};
 use crate::domain::ask::State as AskState;
 use crate::domain::filter::{Filter, Term};
 use crate::domain::principal::{Caller, Right};
@@ -58,7 +58,9 @@ async fn inbox(State(app): Shared, Overseer(session): Overseer, params: Params) 
     let caller = &*session.caller;
     let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&app.limits)?;
     let rows = rows(&app, caller, filter.clone(), None).await?;
+    let restored = restore::notice(&app, caller).await?;
     let body = html! {
+        (restored)
         div.inbox #inbox {
             section.list aria-labelledby="list-title" {
                 h1.sr-only #list-title { "Pending asks" }

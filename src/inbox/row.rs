@@ -10,6 +10,7 @@ use crate::domain::answer::Via;
 use crate::domain::ask::{Ask, Cause, FullAsk, Kind, OutcomeStatus, State};
 use crate::domain::json::Json;
 use crate::domain::principal::{Caller, Right};
+use crate::domain::word::Word as _;
 use crate::present::{self, Verdict};
 
 /// Of a name or a title in a row. The stylesheet ends the line sooner, with an ellipsis.
@@ -122,8 +123,8 @@ pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
                     (_, None) => {},
                 }
             }
-            @if ask.cause == Some(Cause::Revoked) {
-                span.muted { @if verdict.is_some() { ", then " } "revoked" @if revoker.is_some() { " by " } }
+            @if let Some(cause @ (Cause::Revoked | Cause::Suspended)) = ask.cause {
+                span.muted { @if verdict.is_some() { ", then " } (cause.as_str()) @if revoker.is_some() { " by " } }
                 @if let Some(name) = revoker { (text::line(name)) }
             } @else if verdict.is_none() {
                 span.muted {

@@ -14,6 +14,7 @@ use maud::{Markup, html};
 use super::failed_sign_ins::FailedSignIn;
 use super::layout::{NEEDS_SCRIPT, layout};
 use super::{Routes, login, text};
+use crate::domain::name::NameFault;
 use crate::domain::rules::Refusal;
 use crate::http::params::Params;
 use crate::http::problem::Problem;
@@ -126,6 +127,13 @@ fn explain(refusal: SignInRefusal, name: &str, subject: String) -> Failure {
     let why = match refusal {
         SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
         SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
+        SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
+        SignInRefusal::Name(NameFault::Hidden) => {
+            format!("The name {name} has characters that cannot be seen.")
+        }
+        SignInRefusal::Name(NameFault::LooksLike(other)) => {
+            format!("The name {name} looks the same as {other}, which belongs to someone else.")
+        }
         SignInRefusal::NameTaken => {
             format!("The name {name} belongs to another account. An admin can remove that one from askd.")
         }

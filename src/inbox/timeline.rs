@@ -37,10 +37,10 @@ pub(super) async fn of(app: &App, caller: &Caller, full: &FullAsk) -> Result<Vec
     Ok(steps)
 }
 
-/// Who revoked the ask, if anyone did. Only the log has that.
+/// Who revoked the ask or suspended its agent, if anyone did. Only the log has that.
 pub(super) fn revoker<'a>(ask: &Ask, steps: &'a [Step]) -> Option<&'a str> {
     let expiry = steps.iter().find(|step| step.kind == Some(EventType::AskExpired))?;
-    expiry.actor.as_deref().filter(|_| ask.cause == Some(Cause::Revoked))
+    expiry.actor.as_deref().filter(|_| matches!(ask.cause, Some(Cause::Revoked | Cause::Suspended)))
 }
 
 /// The parts of an event's data that change its wording.
@@ -59,6 +59,7 @@ fn step(event: Event, ask: &Ask) -> Step {
         Some(EventType::AskRequested) => "Requested",
         Some(EventType::AskVoted) if details.edited_from.is_some() => "Edit proposed",
         Some(EventType::AskVoted) => "Approval given",
+        Some(EventType::AskVoteVoided) => "An approver's access was ended",
         Some(EventType::AskApproved) if details.via == Some(Via::Policy) => "Allowed",
         Some(EventType::AskApproved) if details.via == Some(Via::Grant) => "Approved under a grant given",
         // An edit that was proposed has a step of its own, which names its editor.

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::restore;
 use super::shown::{self, parsed};
 use super::text::{self, Flow, Pen};
 use crate::domain::ask::{Ask, FullAsk, Kind, State};
@@ -9,6 +10,7 @@ use crate::domain::digest::Digest;
 use crate::domain::json::JsonText;
 use crate::domain::principal::{Caller, Right};
 use crate::domain::rules::Refusal;
+use crate::domain::vote::{VoidCause, Vote};
 use crate::http::problem::Problem;
 use crate::present::{self, Tally};
 
@@ -94,12 +96,19 @@ pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
         Stance::Free | Stance::Auditor => None,
     };
     let brief = Tally::of(ask).brief();
-    let notes =
-        [has_failed.then_some("rule failed"), ask.proposed().map(|_| "edited"), brief.as_deref(), own];
+    let restored = ask.predates_restore.then_some("may have been answered");
+    let is_warning = has_failed || restored.is_some();
+    let notes = [
+        restored,
+        has_failed.then_some("rule failed"),
+        ask.proposed().map(|_| "edited"),
+        brief.as_deref(),
+        own,
+    ];
     let notes: Vec<_> = notes.into_iter().flatten().collect();
     html! {
         @if !notes.is_empty() {
-            span.badge.warn[has_failed].info[!has_failed && own.is_none()] { (notes.join(" · ")) } " "
+            span.badge.warn[is_warning].info[!is_warning && own.is_none()] { (notes.join(" · ")) } " "
         }
     }
 }
@@ -114,6 +123,7 @@ pub(super) fn standing(full: &FullAsk) -> Markup {
     let (tally, failure) = (Tally::of(ask), ask.route.as_deref().and_then(present::unevaluated));
     let needed = tally.needed();
     html! {
+        (restore::warning(ask))
         @if ask.state == State::Pending && (failure.is_some() || needed.is_some()) {
             div.standing {
                 @if let Some(needed) = needed {
@@ -139,23 +149,40 @@ pub(super) fn routed(ask: &Ask) -> Markup {
     }
 }
 
-/// Each approval with what came with it. A lone one that decided the ask is told of as its answer.
+/// Each approval with what came with it, the void ones first. A lone one that decided the ask is told of as its answer.
 pub(super) fn approvals(ask: &Ask) -> Markup {
     let is_the_answer = ask.votes.len() == 1 && ask.votes[0].seq.is_none();
+    let counted = if is_the_answer { &[] } else { &ask.votes[..] };
     let pen = &mut Pen::new();
     html! {
-        @if !ask.votes.is_empty() && !is_the_answer {
+        @if !counted.is_empty() || !ask.void_votes.is_empty() {
             section {
                 h3.label { "Approvals" }
-                ol.votes { @for vote in &ask.votes { li {
-                    strong { (text::line(&vote.by)) }
-                    @if let Some(person) = &vote.remarks.on_behalf_of { " on behalf of " (text::line(person)) }
-                    @if let Some(reason) = &vote.remarks.reason { ": " q.prose { (pen.text(reason, Flow::Prose)) } }
-                    @if let Some(answers) = vote.remarks.answers.as_ref().filter(|_| ask.state == State::Pending) {
-                        (shown::answers(pen, answers))
-                    }
-                } } }
+                ol.votes {
+                    @for void in &ask.void_votes { li.void {
+                        (said(pen, &void.vote)) " "
+                        span.badge { "void: " (match void.cause {
+                            VoidCause::Edited => "the action was edited afterwards",
+                            VoidCause::OtherChoice => "a later approval chose otherwise",
+                            VoidCause::AccessLost => "they have lost access",
+                        }) }
+                    } }
+                    @for vote in counted { li {
+                        (said(pen, vote))
+                        @if let Some(answers) = vote.remarks.answers.as_ref().filter(|_| ask.state == State::Pending) {
+                            (shown::answers(pen, answers))
+                        }
+                    } }
+                }
             }
         }
+    }
+}
+
+fn said(pen: &mut Pen, vote: &Vote) -> Markup {
+    html! {
+        strong { (text::line(&vote.by)) }
+        @if let Some(person) = &vote.remarks.on_behalf_of { " on behalf of " (text::line(person)) }
+        @if let Some(reason) = &vote.remarks.reason { ": " q.prose { (pen.text(reason, Flow::Prose)) } }
     }
 }

@@ -13,7 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::domain::digest::Digest;
 use crate::domain::key::{Key, KeyId, Secret, Ticket};
-use crate::domain::principal::Caller;
+use crate::domain::principal::{Caller, Role};
+use crate::domain::rules::Refusal;
 use crate::domain::time::Timestamp;
 use crate::periodic::{Again, repeat};
 use crate::store::{Result, Store, StoreError};
@@ -55,17 +56,29 @@ impl Callers {
     }
 
     pub(crate) async fn by_secret(&self, secret: &Secret) -> Result<Option<Arc<Session>>> {
+        Ok(self.check_secret(secret).await?.ok())
+    }
+
+    /// [`Callers::by_secret`], with the reason for a refusal.
+    pub(crate) async fn check_secret(
+        &self,
+        secret: &Secret,
+    ) -> Result<std::result::Result<Arc<Session>, Refusal>> {
         let (hash, asked) = (secret.hash(), Instant::now());
         if let Some(session) = self.cached(hash, asked) {
-            return Ok(Some(session));
+            return Ok(Ok(session));
         }
         let look_up = async {
             let _turn = self.turns[usize::from(hash.0[0])].lock().await;
             if let Some(session) = self.cached(hash, asked) {
-                return Ok(Some(session));
+                return Ok(Ok(session));
             }
             let asked = Instant::now();
-            Ok(self.store.key_by_hash(hash).await?.and_then(|(key, now)| self.admit(key, now, asked)))
+            let Some((key, now)) = self.store.key_by_hash(hash).await? else {
+                return Ok(Err(Refusal::NoAccess));
+            };
+            let refusal = if key.is_valid(now) { Refusal::Suspended } else { Refusal::NoAccess };
+            Ok(self.admit(key, now, asked).ok_or(refusal))
         };
         timeout(PATIENCE, Box::pin(look_up)).await.map_err(|_| StoreError::timed_out())?
     }
@@ -92,7 +105,7 @@ impl Callers {
     }
 
     fn admit(&self, key: Key, now: Timestamp, asked: Instant) -> Option<Arc<Session>> {
-        if !key.is_valid(now) {
+        if !key.is_valid(now) || key.is_locked_out() {
             self.end(&key);
             return None;
         }
@@ -116,6 +129,16 @@ impl Callers {
         if let Some(entry) = self.entries.lock().remove(&key.secret_hash) {
             entry.session.ended.cancel();
         }
+    }
+
+    /// The same for every key of a person who has been suspended.
+    pub(crate) fn end_person(&self, workspace_name: &str, name: &str) {
+        let is_person =
+            |it: &Caller| it.role != Role::Agent && it.workspace_name == workspace_name && it.name == name;
+        let mut entries = self.entries.lock();
+        entries
+            .extract_if(|_, entry| is_person(&entry.session.caller))
+            .for_each(|(_, entry)| entry.session.ended.cancel());
     }
 
     /// Runs for ever.

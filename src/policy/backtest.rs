@@ -108,7 +108,7 @@ fn against_allowing(ask: &Ask) -> Option<Finding> {
         Some((.., Some(_))) => Some(Finding::AllowsEdited),
         // An edit that has not had all of its votes.
         None if ask.proposal.is_some() => Some(Finding::AllowsEdited),
-        _ => (ask.cause == Some(Cause::Revoked)).then_some(Finding::AllowsRevoked),
+        _ => matches!(ask.cause, Some(Cause::Revoked | Cause::Suspended)).then_some(Finding::AllowsRevoked),
     }
 }
 

@@ -94,14 +94,19 @@ pub(crate) fn expiry(cause: Cause, stage: Stage) -> &'static str {
         (Cause::Deadline, Stage::Approved) => "The approval expired unused.",
         (Cause::Cancelled, _) => "The agent has cancelled this ask.",
         (Cause::Revoked, _) => "This ask has been revoked.",
+        (Cause::Suspended, _) => "This ask ended when its agent was suspended.",
+        (Cause::Restored, _) => {
+            "The database was restored, which ended this approval. It may have been used before."
+        }
     }
 }
 
 /// The same in a word, for a badge or a timeline.
 pub(crate) fn expiry_label(cause: Cause) -> &'static str {
     match cause {
-        Cause::Deadline => "Expired",
+        Cause::Deadline | Cause::Restored => "Expired",
         Cause::Cancelled => "Cancelled",
         Cause::Revoked => "Revoked",
+        Cause::Suspended => "Suspended",
     }
 }

@@ -5,7 +5,6 @@
 
 mod diff;
 mod ending;
-mod hidden;
 mod json;
 mod mask;
 mod routing;

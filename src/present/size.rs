@@ -1,6 +1,7 @@
 //! How much there is to read, so that nothing can hide below the fold or among blanks.
 
-use super::{count, hidden};
+use super::count;
+use crate::domain::hidden;
 use crate::domain::json::Json;
 
 const LONG_LINES: usize = 30;

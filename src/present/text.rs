@@ -1,6 +1,6 @@
 //! Text, split into what can be shown as it is and what must be spelt out.
 
-use super::hidden;
+use crate::domain::hidden;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Span<'a> {

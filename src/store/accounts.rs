@@ -1,5 +1,7 @@
 //! The accounts of single sign-on, and their sessions. Like a key, each changes under its workspace's log head.
 
+use std::collections::BTreeSet;
+
 use uuid::Uuid;
 
 use super::change::Change;
@@ -11,7 +13,8 @@ use crate::domain::digest::Digest;
 use crate::domain::event::{EventType, Fact};
 use crate::domain::json::Json;
 use crate::domain::key::Login;
-use crate::domain::principal::{Caller, WorkspaceId};
+use crate::domain::name::NameFault;
+use crate::domain::principal::{Caller, Standing, WorkspaceId};
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 
@@ -23,12 +26,14 @@ pub(crate) enum SignInRefusal {
     NameTaken,
     /// The account has this other name.
     Renamed(String),
+    Name(NameFault),
+    Suspended,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Parting {
     SignOut,
-    /// Also frees the name.
+    /// Also frees the name, revokes the person's keys, and ends what they had approved.
     Remove,
 }
 
@@ -73,6 +78,7 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
             terms: read_digest(&row.terms)?,
             signed_in_at: row.signed_in_at.into(),
             sessions: row.sessions,
+            is_suspended: row.is_suspended,
         });
     }
     Ok(accounts)
@@ -184,6 +190,15 @@ impl Store {
         if is_agent(&mut change, &new.name).await? {
             return Ok(Err(SignInRefusal::AgentsName));
         }
+        let similar = change.similar(&new.name).await?;
+        if let Err(fault) = similar.check_new() {
+            return Ok(Err(SignInRefusal::Name(fault)));
+        }
+        if similar.of_person().any(|name| name.is_suspended)
+            || change.standing(&new.name).await? == Standing::Suspended
+        {
+            return Ok(Err(SignInRefusal::Suspended));
+        }
         let which = Which {
             workspace_name: Some(&new.workspace_name),
             name: Some(&new.name),
@@ -224,6 +239,7 @@ impl Store {
     ) -> Result<Option<Account>> {
         let mut change = Change::begin(self, &account.holder.workspace_name).await?;
         let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
+        let similar = change.similar(&account.holder.name).await?;
         let (kind, query) = match how {
             Parting::SignOut if account.sessions == 0 => return Ok(Some(account)),
             Parting::SignOut => (
@@ -240,6 +256,12 @@ impl Store {
             ("name", Json::string(account.holder.name.as_str())),
         ]);
         change.log.append(Fact { kind, actor, ask_id: None, digest: None, data });
+        if how == Parting::Remove {
+            for name in similar.of_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
+                change.revoke_keys_of(actor, name).await?;
+                change.end_approvals_if_no_access(actor, name).await?;
+            }
+        }
         change.commit().await.map(|()| Some(account))
     }
 }

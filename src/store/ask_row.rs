@@ -84,6 +84,7 @@ struct Row {
     erased_at: Option<OffsetDateTime>,
     route: Option<String>,
     ballot: Option<String>,
+    predates_restore: bool,
     arguments: Option<String>,
     title: Option<String>,
     detail: Option<String>,
@@ -137,7 +138,7 @@ impl Row {
             _ => None,
         };
         let attempt = self.attempt.as_deref().map(read_digest).transpose()?;
-        let (votes, proposal) = ballot::read(self.ballot.as_deref(), answer.as_ref())?;
+        let (votes, void_votes, proposal) = ballot::read(self.ballot.as_deref(), answer.as_ref())?;
         let ask = Ask {
             id: AskId(self.id),
             seq: self.seq,
@@ -147,6 +148,7 @@ impl Row {
             expires_at: self.expires_at.into(),
             route: self.route.as_deref().map(read_json).transpose()?.map(Arc::new),
             votes,
+            void_votes,
             proposal,
             answer,
             ended_at: self.ended_at.map(Into::into),
@@ -154,6 +156,7 @@ impl Row {
             consumption: self.signer.map(|signer| Consumption { attempt, signer: SignerId(signer) }),
             outcome,
             erased_at: self.erased_at.map(Into::into),
+            predates_restore: self.predates_restore,
         };
         Ok(Loaded { workspace: WorkspaceId(self.workspace), ask, text, now: self.now.into() })
     }

@@ -5,6 +5,7 @@
 
 use super::ask_row::{self, Loaded};
 use super::columns::{array, terms, words};
+use super::pool::Lease;
 use super::{Page, Result, Store, StoreError, fitting};
 use crate::domain::ask::{AskId, FullAsk, State};
 use crate::domain::filter::Filter;
@@ -34,6 +35,37 @@ pub(crate) struct AskQuery {
     pub(crate) max_bytes: usize,
 }
 
+/// The ids on a page.
+pub(super) async fn find(db: &mut Lease, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
+    let terms = terms(&query.filter);
+    let states = if query.states.is_empty() && terms.is_empty() { State::ALL } else { &query.states };
+    let newest_first = query.order == Order::Newest;
+    let start = match query.order {
+        Order::Oldest => query.after.unwrap_or(0),
+        Order::Newest => -query.after.unwrap_or(i64::MAX),
+    };
+    let statement = sqlx::query_file!(
+        "src/store/sql/find_asks.sql",
+        workspace.0,
+        &terms,
+        &words(states) as _,
+        start,
+        newest_first,
+        query.limit as i32 + 1,
+        WALK_STEPS,
+    );
+    let rows = db.run(|db| statement.fetch_all(db)).await?;
+
+    let count = fitting(rows.iter().filter_map(|row| row.size), query.limit, query.max_bytes);
+    let items = rows.iter().take(count).filter_map(|row| row.id.map(AskId)).collect();
+    let next = match rows.get(count) {
+        Some(stop) if stop.id.is_none() => Some(stop),
+        Some(_) => rows.get(count - 1),
+        None => None,
+    };
+    Ok(Page { items, next: next.map(|row| row.place.abs()) })
+}
+
 impl Store {
     /// The ask, if it is the caller's to see.
     pub(crate) async fn ask(&self, caller: &Caller, id: AskId) -> Result<Option<FullAsk>> {
@@ -47,7 +79,7 @@ impl Store {
         }
         let mut query = query.clone();
         for _ in 0..WALKS_PER_PAGE {
-            let Page { items: ids, next } = self.find_asks(workspace, &query).await?;
+            let Page { items: ids, next } = find(&mut self.reads.lease().await?, workspace, &query).await?;
             let mut items = self.current_asks(workspace, &ids).await?;
             items.retain(|full| query.states.is_empty() || query.states.contains(&full.ask.state));
             if !items.is_empty() || next.is_none() {
@@ -56,37 +88,6 @@ impl Store {
             query.after = next;
         }
         Ok(Page { items: Vec::new(), next: query.after })
-    }
-
-    /// The ids on a page.
-    pub(super) async fn find_asks(&self, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
-        let terms = terms(&query.filter);
-        let states = if query.states.is_empty() && terms.is_empty() { State::ALL } else { &query.states };
-        let newest_first = query.order == Order::Newest;
-        let start = match query.order {
-            Order::Oldest => query.after.unwrap_or(0),
-            Order::Newest => -query.after.unwrap_or(i64::MAX),
-        };
-        let statement = sqlx::query_file!(
-            "src/store/sql/find_asks.sql",
-            workspace.0,
-            &terms,
-            &words(states) as _,
-            start,
-            newest_first,
-            query.limit as i32 + 1,
-            WALK_STEPS,
-        );
-        let rows = self.reads.lease().await?.run(|db| statement.fetch_all(db)).await?;
-
-        let count = fitting(rows.iter().filter_map(|row| row.size), query.limit, query.max_bytes);
-        let items = rows.iter().take(count).filter_map(|row| row.id.map(AskId)).collect();
-        let next = match rows.get(count) {
-            Some(stop) if stop.id.is_none() => Some(stop),
-            Some(_) => rows.get(count - 1),
-            None => None,
-        };
-        Ok(Page { items, next: next.map(|row| row.place.abs()) })
     }
 
     async fn current_asks(&self, workspace: WorkspaceId, ids: &[AskId]) -> Result<Vec<FullAsk>> {

@@ -10,11 +10,13 @@ use crate::domain::answer::Answer;
 use crate::domain::ask::{Ask, Kind};
 use crate::domain::json;
 use crate::domain::route::Then;
-use crate::domain::vote::{Proposal, Vote};
+use crate::domain::vote::{Proposal, VoidVote, Vote};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Ballot<'a> {
     votes: Cow<'a, [Vote]>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    void: Cow<'a, [VoidVote]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     proposal: Option<Proposal>,
 }
@@ -24,15 +26,23 @@ fn earlier_votes(ask: &Ask) -> &[Vote] {
 }
 
 pub(super) fn ballot(ask: &Ask) -> Option<String> {
-    let ballot = Ballot { votes: earlier_votes(ask).into(), proposal: ask.proposal.clone() };
-    (!ballot.votes.is_empty() || ballot.proposal.is_some()).then(|| json::to_string(&ballot))
+    let ballot = Ballot {
+        votes: earlier_votes(ask).into(),
+        void: (&ask.void_votes).into(),
+        proposal: ask.proposal.clone(),
+    };
+    (!ballot.votes.is_empty() || !ballot.void.is_empty() || ballot.proposal.is_some())
+        .then(|| json::to_string(&ballot))
 }
 
-pub(super) fn read(ballot: Option<&str>, answer: Option<&Answer>) -> Result<(Vec<Vote>, Option<Proposal>)> {
-    let Ballot { votes, proposal } = ballot.map(read_json).transpose()?.unwrap_or_default();
+pub(super) fn read(
+    ballot: Option<&str>,
+    answer: Option<&Answer>,
+) -> Result<(Vec<Vote>, Vec<VoidVote>, Option<Proposal>)> {
+    let Ballot { votes, void, proposal } = ballot.map(read_json).transpose()?.unwrap_or_default();
     let mut votes = votes.into_owned();
     votes.extend(answer.and_then(Vote::deciding));
-    Ok((votes, proposal))
+    Ok((votes, void.into_owned(), proposal))
 }
 
 /// A line for each, since a statement cannot unnest an array of arrays. No name has a line break.

@@ -1,5 +1,6 @@
 //! Reaching the database at the start: waiting for it, learning what it is, and migrating it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
@@ -8,6 +9,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions as _, Connection as _, PgConnection, Row as _};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::identity::Seen;
 use super::{StoreError, privileges};
 
 /// Every statement is written for one plan: probes of an index, in a loop. These keep it to that plan and spare
@@ -56,6 +58,11 @@ pub(crate) struct Database {
     /// A transaction-mode pooler is in the way, so nothing outlives a transaction: no prepared statement, no
     /// setting, no LISTEN.
     pub(super) pooled: bool,
+    pub(super) seen: Arc<Seen>,
+    /// Held while this replica makes a restored database safe.
+    pub(super) recovering: Arc<tokio::sync::Mutex<()>>,
+    /// Whether new connections wait for that. Only its own does not.
+    pub(super) is_checked: bool,
 }
 
 impl Database {
@@ -83,16 +90,21 @@ impl Database {
         if pooled {
             tracing::info!("the database is behind a transaction-mode pooler");
         }
-        Ok(Self { options: if pooled { unprepared } else { options }, pooled })
+        let options = if pooled { unprepared } else { options };
+        let database =
+            Self { options, pooled, seen: Arc::default(), recovering: Arc::default(), is_checked: true };
+        database.recover_at_start(patience).await?;
+        Ok(database)
     }
 
-    pub(super) async fn connect(&self) -> sqlx::Result<PgConnection> {
+    pub(super) async fn connect(&self) -> super::Result<PgConnection> {
         let mut connection = self.options.connect().await?;
         if !self.pooled {
             sqlx::raw_sql(concat!(tuning!("false"), insist_on_durability!("false")))
                 .execute(&mut connection)
                 .await?;
         }
+        self.admit(&mut connection).await?;
         Ok(connection)
     }
 

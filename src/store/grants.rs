@@ -106,11 +106,7 @@ impl Store {
         Ok(Page { items, next })
     }
 
-    pub(super) async fn find_grants(
-        &self,
-        workspace: WorkspaceId,
-        query: &GrantQuery,
-    ) -> Result<Page<GrantId>> {
+    async fn find_grants(&self, workspace: WorkspaceId, query: &GrantQuery) -> Result<Page<GrantId>> {
         let statement = sqlx::query_file!(
             "src/store/sql/find_grants.sql",
             workspace.0,

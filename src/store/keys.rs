@@ -11,7 +11,9 @@ use crate::domain::digest::Digest;
 use crate::domain::event::{EventType, Fact};
 use crate::domain::json::{self, Json};
 use crate::domain::key::{DEFAULT_WORKSPACE, Key, KeyId, ROOT_NAME};
-use crate::domain::principal::{Caller, Role, WorkspaceId};
+use crate::domain::name::NameFault;
+use crate::domain::principal::{Caller, Role, Standing, WorkspaceId};
+use crate::domain::rules::Refusal;
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 
@@ -34,6 +36,9 @@ pub(crate) enum KeyRefusal {
     HasGroups(Vec<String>),
     /// The root key and its name are managed from the command line.
     Root,
+    Name(NameFault),
+    /// The caller has lost access.
+    Caller(Refusal),
 }
 
 /// What became of a secret that was offered as the root key.
@@ -82,6 +87,7 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<(Key, Timestamp)>>
             created_at: row.created_at.into(),
             expires_at: row.expires_at.map(Into::into),
             revoked_at: row.revoked_at.map(Into::into),
+            is_suspended: row.is_suspended,
         };
         keys.push((key, row.now.into()));
     }
@@ -109,6 +115,7 @@ impl Change<'_> {
 
     async fn create(&mut self, actor: Option<&str>, new: NewKey, is_root: bool) -> Result<Key> {
         let NewKey { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
+        let is_suspended = self.standing(&name).await? == Standing::Suspended;
         let key = Key {
             id: KeyId(Uuid::now_v7()),
             seq: self.log.next_seq(),
@@ -117,6 +124,7 @@ impl Change<'_> {
             created_at: self.log.now,
             expires_at: ttl_seconds.map(|ttl| self.log.now.plus_seconds(ttl)),
             revoked_at: None,
+            is_suspended,
         };
         let query = sqlx::query!(
             "INSERT INTO keys (workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at)
@@ -142,6 +150,23 @@ impl Change<'_> {
         self.db.run(|db| query.execute(db)).await?;
         key.revoked_at = Some(self.log.now);
         self.note(EventType::KeyRevoked, actor, key);
+        Ok(())
+    }
+
+    /// Revokes every key of a name but the root key.
+    pub(super) async fn revoke_keys_of(&mut self, actor: Option<&str>, name: &str) -> Result<()> {
+        let query = sqlx::query_scalar!(
+            "SELECT id FROM keys WHERE workspace = $1 AND principal = $2 AND revoked_at IS NULL AND NOT is_root
+                 AND (expires_at IS NULL OR expires_at > $3)",
+            self.workspace.0,
+            name,
+            instant(self.log.now),
+        );
+        for id in self.db.run(|db| query.fetch_all(db)).await? {
+            if let Some(mut key) = self.load_one(Which::Id(KeyId(id))).await? {
+                self.revoke(actor, &mut key).await?;
+            }
+        }
         Ok(())
     }
 
@@ -207,6 +232,12 @@ impl Store {
             return Ok(Err(KeyRefusal::Root));
         }
         let mut change = Change::begin(self, &new.workspace_name).await?;
+        if let Err(refusal) = change.check_caller(by).await? {
+            return Ok(Err(KeyRefusal::Caller(refusal)));
+        }
+        if let Err(fault) = change.similar(&new.name).await?.check_new() {
+            return Ok(Err(KeyRefusal::Name(fault)));
+        }
         if new.role == Role::Agent
             && let Some(person) = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?
         {
@@ -240,6 +271,7 @@ impl Store {
             Some(key) if key.holder.is_root => Err(KeyRefusal::Root),
             Some(mut key) => {
                 change.revoke(Some(&by.name), &mut key).await?;
+                change.end_approvals_if_no_access(Some(&by.name), &key.holder.name).await?;
                 change.commit().await?;
                 Ok((key, false))
             }

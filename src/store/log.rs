@@ -3,14 +3,15 @@
 use time::OffsetDateTime;
 
 use super::ask_row;
-use super::columns::{array, instant, read_digest, terms, words};
+use super::columns::{array, instant, read_digest, read_json, terms, words};
+use super::identity::Evidence;
 use super::pool::{Lease, Pool};
 use super::{Page, Result, Store, StoreError};
 use crate::domain::ask::{AskId, FullAsk};
 use crate::domain::digest::Digest;
 use crate::domain::event::{Event, EventType, Log, Position};
 use crate::domain::filter::Filter;
-use crate::domain::json::{Json, JsonText};
+use crate::domain::json::{self, Json, JsonText};
 use crate::domain::principal::WorkspaceId;
 use crate::domain::rules::Backlog;
 use crate::domain::time::Timestamp;
@@ -26,7 +27,9 @@ struct HeadRow {
     head_hash: Vec<u8>,
     policy_version: i64,
     policy_digest: Option<Vec<u8>>,
+    bulk: Option<String>,
     now: OffsetDateTime,
+    intact_since: Option<OffsetDateTime>,
 }
 
 impl HeadRow {
@@ -35,31 +38,65 @@ impl HeadRow {
         let mut log = Log::new(self.name, head, self.now.into());
         log.policy_version = self.policy_version;
         log.policy_digest = self.policy_digest.as_deref().map(read_digest).transpose()?;
+        log.bulk = self.bulk.as_deref().map(read_json).transpose()?.unwrap_or_default();
         Ok((WorkspaceId(self.id), log))
     }
 }
 
 /// Locks the heads that are free, and leaves the rest.
 pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
-    let query =
-        sqlx::query_file_as!(HeadRow, "src/store/sql/lock_free_heads.sql", array!(workspaces, |id| id.0));
-    db.run(|db| query.fetch_all(db)).await?.into_iter().map(HeadRow::read).collect()
+    let Evidence { since, workspaces: seen, seqs, hashes } = db.database().seen.evidence();
+    let query = sqlx::query_file_as!(
+        HeadRow,
+        "src/store/sql/lock_free_heads.sql",
+        array!(workspaces, |id| id.0),
+        since,
+        &seen,
+        &seqs,
+        &hashes,
+    );
+    let rows = db.run(|db| query.fetch_all(db)).await?;
+    if_intact(db, rows)
 }
 
-/// Waits for one head.
-pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Log> {
-    let query = sqlx::query_file_as!(HeadRow, "src/store/sql/lock_head.sql", workspace.0);
-    let (_, log) = db.run(|db| query.fetch_one(db)).await?.read()?;
+/// Waits for one head. `None` is as if it were still held.
+pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Option<Log>> {
+    let Evidence { since, workspaces, seqs, hashes } = db.database().seen.evidence();
+    let query = sqlx::query_file_as!(
+        HeadRow,
+        "src/store/sql/lock_head.sql",
+        workspace.0,
+        since,
+        &workspaces,
+        &seqs,
+        &hashes
+    );
+    let row = db.run(|db| query.fetch_one(db)).await?;
     db.renew();
-    Ok(log)
+    Ok(if_intact(db, vec![row])?.pop().map(|(_, log)| log))
 }
 
-/// Writes what was appended to these locked logs, and what those events added to each agent's backlog.
+/// Nobody gets a log head of a database that may have lost commits, until it has been made safe.
+fn if_intact(db: &mut Lease, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log)>> {
+    db.intact_since = rows.first().and_then(|row| row.intact_since).map(Into::into);
+    if db.intact_since.is_none() && !rows.is_empty() {
+        db.database().begin_recovery();
+        return Ok(Vec::new());
+    }
+    rows.into_iter().map(HeadRow::read).collect()
+}
+
+/// Writes what was appended to these locked logs, their bulk changes, and what those events added to each agent's backlog.
 pub(super) async fn append(
     db: &mut Lease,
     logs: &[(WorkspaceId, &Log)],
     backlogs: &[(WorkspaceId, &str, Backlog)],
 ) -> Result<()> {
+    for (workspace, log) in logs.iter().filter(|(_, log)| log.is_bulk_changed) {
+        let bulk = (!log.bulk.is_empty()).then(|| json::to_string(&log.bulk));
+        let query = sqlx::query!("UPDATE workspaces SET bulk = $2 WHERE id = $1", workspace.0, bulk);
+        db.run(|db| query.execute(db)).await?;
+    }
     let grown: Vec<_> = logs.iter().filter(|(_, log)| !log.appended.is_empty()).collect();
     let events: Vec<_> =
         grown.iter().flat_map(|(id, log)| log.appended.iter().map(|event| (*id, event))).collect();
@@ -87,6 +124,7 @@ pub(super) async fn append(
         array!(backlogs, |(.., added)| added.granted),
     );
     let moved = db.run(|db| query.fetch_one(db)).await?;
+    db.appended = grown.last().map(|(workspace, log)| (*workspace, log.head));
     StoreError::check_rows("log heads", moved as u64, grown.len())
 }
 

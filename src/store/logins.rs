@@ -53,10 +53,12 @@ fn owner(key: Option<Uuid>, account: Option<Uuid>) -> Option<Owner> {
     key.map(KeyId).map(Owner::Key).or(account.map(AccountId).map(Owner::Account))
 }
 
+/// A restore can bring back a session that had ended, so none counts until the database has been made safe.
 async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
     let query = sqlx::query!(
         "SELECT token_hash, key_id, account_id FROM logins
-         WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()",
+         WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()
+             AND CASE WHEN pg_is_in_recovery() THEN true ELSE intact_since(NULL, NULL, NULL, NULL) IS NOT NULL END",
         array!(hashes, |hash| hash.0) as _,
         kind.as_str(),
     );
@@ -79,7 +81,8 @@ impl Store {
         db.commit().await.map(|()| expires_at)
     }
 
-    /// Begins a key's session, and logs that. With `link`, it uses that link up, or returns false if it has gone.
+    /// Begins a key's session, and logs that. With `link`, it uses that link up. It returns false if the link or
+    /// the holder's access has gone.
     pub(crate) async fn begin_session(
         &self,
         key: &Key,
@@ -87,6 +90,10 @@ impl Store {
         link: Option<Digest>,
     ) -> Result<bool> {
         let mut change = Change::begin(self, &key.holder.workspace_name).await?;
+        // The key may have been checked just before its holder was suspended.
+        if change.standing(&key.holder.name).await?.check().is_err() {
+            return Ok(false);
+        }
         if let Some(link) = link
             && take(&mut change.db, Login::Link, link).await?.is_none()
         {

@@ -12,12 +12,15 @@ mod cursors;
 mod error;
 mod grants;
 mod hints;
+mod identity;
 mod keys;
 mod log;
 mod logins;
 mod policies;
 mod pool;
+mod principals;
 mod privileges;
+mod restore;
 mod signing_keys;
 mod slack;
 mod upkeep;
@@ -27,7 +30,7 @@ mod writer;
 
 use std::sync::Arc;
 
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 pub(crate) use accounts::{Parting, SignInRefusal};
 pub(crate) use asks::{AskQuery, Order};
@@ -39,6 +42,7 @@ pub(crate) use keys::{KeyRefusal, NewKey, RootKey};
 pub(crate) use log::{Entry, EventQuery, Follower, Start};
 pub(crate) use logins::Owner;
 pub(crate) use policies::PolicyVersion;
+pub(crate) use principals::Suspension;
 pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
 pub(crate) use upkeep::Upkeep;
@@ -49,6 +53,7 @@ use crate::domain::ask::{AskId, FullAsk};
 use crate::domain::principal::Caller;
 use crate::domain::rules::{Act, Command, Refusal, Verdict};
 use ask_row::Loaded;
+use change::ChangeLimits;
 use pool::Pool;
 use writer::Writer;
 
@@ -96,8 +101,7 @@ pub(crate) struct Store {
     /// For the tailer, the key check and upkeep, which a flood of requests must not hold up.
     background: Pool,
     writer: Writer,
-    /// Changes to keys take turns, so that those waiting for a log head cannot take up all of `reads`.
-    managing: Semaphore,
+    changes: ChangeLimits,
     hints: watch::Sender<()>,
     cursor_made: watch::Sender<()>,
 }
@@ -109,7 +113,7 @@ impl Store {
             reads: Pool::new(database.clone(), capacity.readers),
             background: Pool::new(database.clone(), 3),
             writer: Writer::new(database.clone(), capacity, hints.clone()),
-            managing: Semaphore::new(1),
+            changes: ChangeLimits::new(),
             database,
             hints,
             cursor_made: watch::Sender::new(()),
@@ -135,6 +139,7 @@ impl Store {
     /// Rare steps that query are boxed, here and in the handlers, or every request would carry and copy their room.
     pub(crate) async fn execute(&self, caller: &Arc<Caller>, act: Act) -> Result<Verdict<FullAsk>> {
         let workspace = caller.workspace;
+        let (revokes, answers) = (act.revokes(), matches!(act, Act::Answer(_)));
         let retry = matches!(act, Act::Request(_)).then(|| act.clone());
         let mut verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
         // The counts behind the caps include overdue asks that have not been swept yet.
@@ -144,7 +149,18 @@ impl Store {
         {
             verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
         }
-
+        // A bulk change is in force already. The caller waits for its end, so that lists agree with the reply.
+        if !verdict.begun.is_empty() && (revokes || answers) {
+            match (
+                Box::pin(self.finish_bulk(workspace, std::mem::take(&mut verdict.begun))).await,
+                &mut verdict.result,
+            ) {
+                (Ok(rest), Ok(done)) => *done = [*done, rest].into_iter().sum(),
+                (Err(error), _) if revokes => return Err(error),
+                // The answer stands, and the background takes its grant to the other asks.
+                _ => {}
+            }
+        }
         self.with_text(verdict).await
     }
 
@@ -163,7 +179,7 @@ impl Store {
     }
 
     async fn with_text(&self, verdict: Verdict<Loaded>) -> Result<Verdict<FullAsk>> {
-        let Verdict { result, asks: loaded, refused_item } = verdict;
+        let Verdict { result, asks: loaded, refused_item, begun } = verdict;
         let mut asks = Vec::with_capacity(loaded.len());
         for mut one in loaded {
             if one.text.is_none() {
@@ -174,7 +190,7 @@ impl Store {
             }
             asks.push(one.into_full()?);
         }
-        Ok(Verdict { result, asks, refused_item })
+        Ok(Verdict { result, asks, refused_item, begun })
     }
 
     /// Whether the database answers, and would take a write.

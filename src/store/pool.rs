@@ -11,7 +11,11 @@ use sqlx::{Connection as _, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::identity::Source;
 use super::{Database, Result, StoreError};
+use crate::domain::event::Position;
+use crate::domain::principal::WorkspaceId;
+use crate::domain::time::Timestamp;
 
 /// For a turn. It is apart from [`PATIENCE`], or under overload each turn would go to a caller with no time left.
 pub(super) const QUEUEING: Duration = Duration::from_millis(1400);
@@ -83,6 +87,8 @@ impl Pool {
             deadline,
             health: Health::Ready,
             in_transaction: false,
+            intact_since: None,
+            appended: None,
         })
     }
 }
@@ -102,9 +108,17 @@ pub(super) struct Lease {
     deadline: Instant,
     health: Health,
     in_transaction: bool,
+    /// What the check of the database said, when the transaction locked a log head.
+    pub(super) intact_since: Option<Timestamp>,
+    /// The last event that it has written, which the replica remembers once it is committed.
+    pub(super) appended: Option<(WorkspaceId, Position)>,
 }
 
 impl Lease {
+    pub(super) fn database(&self) -> &Database {
+        &self.pool.database
+    }
+
     pub(super) async fn run<'a, T, F>(
         &'a mut self,
         statement: impl FnOnce(&'a mut PgConnection) -> F,
@@ -148,6 +162,9 @@ impl Lease {
         }
         self.command("COMMIT").await?;
         self.in_transaction = false;
+        if let Some(since) = self.intact_since {
+            self.database().seen.note(Source::Committed, since, self.appended);
+        }
         Ok(())
     }
 }

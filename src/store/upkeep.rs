@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::time::timeout;
 
+use super::identity::Evidence;
 use super::pool::Pool;
 use super::{Result, STEP_BYTES, Store, StoreError, fitting};
 use crate::domain::ask::AskId;
@@ -23,6 +24,8 @@ const LOGIN_SWEEPS: u32 = 240;
 const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
 /// No longer than a frozen session is left alone, so it is always seen before it is due to be ended.
 const LONGEST_FROZEN_CHECK_PAUSE: Duration = Duration::from_secs(4);
+/// Until then, a read over a connection that has outlived a restore can show an approval that no consume would get.
+const LONGEST_DATABASE_CHECK_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Upkeep {
@@ -45,7 +48,23 @@ impl Store {
         let rescuer = repeat("looking for stuck log heads", pauses, || self.end_frozen_holders());
         let tidier =
             repeat("removing ended logins", upkeep.sweep_every * LOGIN_SWEEPS, || self.sweep_logins());
-        tokio::join!(sweeper, eraser, rescuer, tidier);
+        let pauses = self.backoff(Duration::from_secs(1), LONGEST_DATABASE_CHECK_PAUSE);
+        let checker = repeat("checking the database", pauses, || self.check_database());
+        tokio::join!(sweeper, eraser, rescuer, tidier, checker);
+    }
+
+    /// Looks for a restore, and for bulk changes that nobody is finishing.
+    async fn check_database(&self) -> Result<Again> {
+        let seen = &self.database.seen;
+        // Without a pooler, a server that goes back in time breaks the connection, and the new one is checked in full.
+        let evidence = if self.database.pooled { seen.evidence() } else { Evidence::default() };
+        let found = self.background.lease().await?.run(|db| seen.check_against(db, evidence)).await?;
+        if !found.is_intact {
+            self.database.begin_recovery();
+        } else if found.has_bulk {
+            self.finish_leftover_bulk().await?;
+        }
+        Ok(Again::Later)
     }
 
     async fn end_frozen_holders(&self) -> Result<Again> {

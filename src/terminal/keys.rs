@@ -34,6 +34,7 @@ pub(crate) async fn list(client: &Client, workspace: Option<&str>, json: bool) -
         let state = match key.time("expires_at").ok() {
             _ if key.optional("revoked_at").is_some() => Line::of(Style::Bad, "revoked"),
             Some(end) if end <= OffsetDateTime::now_utc() => Line::of(Style::Bad, "expired"),
+            _ if key.0.get("suspended") == Some(&Json::Bool(true)) => Line::of(Style::Bad, "suspended"),
             Some(end) => Line::of(Style::Good, &format!("{} left", until(end))),
             None => Line::of(Style::Good, "active"),
         };

@@ -13,6 +13,7 @@ pub(crate) mod keys;
 mod line;
 mod listing;
 pub(crate) mod policy;
+pub(crate) mod principals;
 mod record;
 mod sheet;
 mod table;

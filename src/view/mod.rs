@@ -21,7 +21,7 @@ use crate::domain::time::Timestamp;
 use crate::public_url::AskUrl;
 pub(crate) use event::EventView;
 pub(crate) use votes::RouteView;
-use votes::{ProposedView, VoteView};
+use votes::{ProposedView, VoidVoteView, VoteView};
 
 /// On a stream's response: the time between its heartbeats, by which a reader knows how much silence is normal.
 pub(crate) const HEARTBEAT_HEADER: HeaderName = HeaderName::from_static("askd-heartbeat-seconds");
@@ -76,6 +76,10 @@ pub(crate) struct AskView<'a> {
     route: Option<RouteView<'a>>,
     /// People's approvals of the action as it now stands, oldest first, the deciding one included.
     votes: Vec<VoteView<'a>>,
+    /// The latest 32 votes that no longer count. It is left out if there are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    void_votes: Vec<VoidVoteView<'a>>,
     /// An edit that awaits votes, or still did when the ask ended. Once approved, it is in `answer`.
     #[schema(required)]
     proposed: Option<ProposedView<'a>>,
@@ -121,6 +125,7 @@ impl<'a> AskView<'a> {
             expires_at: ask.expires_at,
             route: ask.route.as_deref().map(RouteView::from),
             votes: VoteView::all(ask),
+            void_votes: ask.void_votes.iter().map(VoidVoteView::from).collect(),
             proposed: ProposedView::new(ask, text),
             answer: AnswerView::new(ask, text),
             consumed_at: ask.consumed_at(),

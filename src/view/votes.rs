@@ -10,6 +10,7 @@ use crate::domain::json::JsonText;
 use crate::domain::question::Selection;
 use crate::domain::route::{Route, Then};
 use crate::domain::time::Timestamp;
+use crate::domain::vote::{VoidCause, VoidVote, Vote};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -87,16 +88,34 @@ pub(super) struct VoteView<'a> {
 
 impl<'a> VoteView<'a> {
     pub(super) fn all(ask: &'a Ask) -> Vec<Self> {
-        let views = ask.votes.iter().map(|vote| Self {
+        ask.votes.iter().map(|vote| Self::new(vote, ask.digest_to_approve())).collect()
+    }
+
+    fn new(vote: &'a Vote, digest: Digest) -> Self {
+        Self {
             by: &vote.by,
             at: vote.at,
-            digest: ask.digest_to_approve(),
+            digest,
             reason: vote.remarks.reason.as_deref(),
             on_behalf_of: vote.remarks.on_behalf_of.as_deref(),
             answers: vote.remarks.answers.as_deref(),
             mode: vote.remarks.mode.as_deref(),
-        });
-        views.collect()
+        }
+    }
+}
+
+/// A vote that no longer counts.
+#[derive(Serialize, ToSchema)]
+#[schema(as = VoidVote)]
+pub(super) struct VoidVoteView<'a> {
+    #[serde(flatten)]
+    vote: VoteView<'a>,
+    cause: VoidCause,
+}
+
+impl<'a> From<&'a VoidVote> for VoidVoteView<'a> {
+    fn from(void: &'a VoidVote) -> Self {
+        Self { vote: VoteView::new(&void.vote, void.digest), cause: void.cause }
     }
 }
 

@@ -233,6 +233,7 @@ async fn every_request_example_in_the_openapi_file_succeeds() {
                     _ if path.starts_with("/v1/accounts/") => {
                         path.replace("{id}", &app.db.add_account(&workspace).await)
                     }
+                    _ if path.starts_with("/v1/principals/") => path.replace("{name}", "agent"),
                     Some(state) => {
                         path.replace("{id}", &agent.ask_in(state, &admin, request_for(&name)).await.id)
                     }

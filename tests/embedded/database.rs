@@ -1,11 +1,13 @@
 //! How the embedded PostgreSQL is set up, seen through its socket.
 
 use std::fs;
+use std::process::Command;
 
+use serde_json::json;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{Connection, PgConnection};
 
-use crate::support::{Sandbox, assert_mentions, eventually};
+use crate::support::{Running, Sandbox, assert_mentions, eventually};
 
 async fn connect(sandbox: &Sandbox) -> PgConnection {
     let options = PgConnectOptions::new_without_pgpass().socket(sandbox.cluster()).port(5432);
@@ -55,4 +57,28 @@ async fn postgresqls_log_holds_no_statement_or_parameter_and_is_bounded() {
     eventually("the flood is logged", || whole_log().contains("the flood is over"));
     assert!(whole_log().len() <= 2 << 20);
     assert_eq!(sandbox.names().iter().filter(|name| name.starts_with("postgres.log")).count(), 2);
+}
+
+#[test]
+fn a_copy_of_the_folder_is_a_restore_and_the_folder_itself_is_not() {
+    let sandbox = Sandbox::new();
+    let mut server = sandbox.serve();
+    let key = server.root().key;
+    let ask = server.root().store_an_ask();
+    let answer = format!("/v1/asks/{}/answer", ask["id"].as_str().unwrap());
+    assert_eq!(server.root().post(&answer, &json!({"decision": "approve"})).0, 200);
+    server.process.terminate();
+
+    let state_after = |change: &str| {
+        Running::succeeds(Command::new("sh").args(["-c", change]).arg(&sandbox.data));
+        let mut server = sandbox.serve();
+        let (_, found) = server.api(&key).read(&ask);
+        server.process.terminate();
+        json!([found["state"], found["cause"]])
+    };
+    assert_eq!(state_after(r#"mv "$0" "$0.away" && mv "$0.away" "$0""#), json!(["approved", null]));
+    assert_eq!(
+        state_after(r#"mv "$0" "$0.backup" && cp -a "$0.backup" "$0""#),
+        json!(["expired", "restored"])
+    );
 }

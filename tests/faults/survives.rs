@@ -65,11 +65,11 @@ fn an_overloaded_replica_refuses_in_flat_memory_and_serves_another_workspace() {
 }
 
 #[test]
-fn the_checker_catches_what_a_failover_to_an_asynchronous_standby_undoes() {
-    let record = Plan::short("asynchronous").run(&[AsynchronousFailover]);
+fn no_approval_is_consumed_twice_across_a_restore_and_a_failover_to_an_asynchronous_standby() {
+    let record = Plan::short("lost-commits").run(&[Restore, AsynchronousFailover]);
     assert_eq!(record.failures, [""; 0]);
     let findings = check(&record.histories[0]);
-    assert!(findings.has(Rule::ConsumedTwice) && findings.has(Rule::ChangeLost), "{findings}");
+    assert!(findings.has(Rule::ChangeLost) && !findings.has(Rule::ConsumedTwice), "{findings}");
 }
 
 /// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them.

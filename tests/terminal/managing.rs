@@ -67,3 +67,17 @@ async fn the_root_key_manages_another_workspace() {
     root.run(&["keys", "revoke", id]).await.failure("no key has an id that ends in");
     root.run(&["keys", "revoke", id, "--workspace", "blue"]).await.success();
 }
+
+#[tokio::test]
+async fn an_agent_is_suspended_and_resumed() {
+    let desk = Desk::start().await;
+    desk.agent.ask(shell("make")).await;
+    assert_eq!(
+        desk.askd(&["suspend", "bot"]).await.success(),
+        "Suspended bot, and ended 1 ask and 0 grants."
+    );
+    desk.agent.post("/v1/asks", shell("make")).await.problem(403, "suspended");
+    desk.askd(&["suspend", "nobody"]).await.failure("has that name");
+    assert_eq!(desk.askd(&["resume", "bot"]).await.success(), "Resumed bot.");
+    desk.agent.ask(shell("make")).await;
+}

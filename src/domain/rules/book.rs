@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::machine;
 use crate::domain::answer::Via;
 use crate::domain::ask::{Ask, AskId, State, Text};
+use crate::domain::bulk::Bulk;
 use crate::domain::event::{EventType, Fact, Log};
 use crate::domain::grant::{Grant, GrantId};
 use crate::domain::json::{Json, JsonText};
-use crate::domain::principal::Caller;
+use crate::domain::principal::{Caller, Standing};
 use crate::domain::word::Word;
 
 /// A row to write. Changes are in the order that they happened.
@@ -32,8 +33,7 @@ pub(crate) enum Change {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Backlog {
     pub(crate) pending: i32,
-    /// Approvals from grants that are not yet consumed, which a revoke must end in one transaction. Each counts
-    /// once, and once more for each KiB of its binding.
+    /// Approvals from grants that are not yet consumed. Each counts once, and once more for each KiB of its binding.
     pub(crate) granted: i32,
 }
 
@@ -64,6 +64,12 @@ pub(crate) struct Book {
     /// What each requesting agent had before the batch.
     pub(crate) backlog_before: HashMap<String, Backlog>,
     pub(crate) backlog_added: HashMap<String, Backlog>,
+    /// Of the callers.
+    pub(crate) standings: HashMap<String, Standing>,
+    /// The asks that giving or revoking a grant would reach were too many to load, so a bulk change must reach them.
+    pub(crate) is_partial: bool,
+    /// The bulk changes that have been applied to these rows.
+    pub(super) applied_bulk: Vec<Bulk>,
     pub(crate) changes: Vec<Change>,
 }
 
@@ -76,6 +82,9 @@ impl Book {
             grants: HashMap::new(),
             backlog_before: HashMap::new(),
             backlog_added: HashMap::new(),
+            standings: HashMap::new(),
+            is_partial: false,
+            applied_bulk: Vec::new(),
             changes: Vec::new(),
         }
     }
@@ -149,29 +158,33 @@ impl Book {
         on_behalf_of: Option<&str>,
         edited_arguments: Option<JsonText>,
     ) {
-        self.keep(&ask);
-        let mut data = vec![
-            ("approvals", Json::integer(ask.votes.len() as i64)),
-            ("needed", Json::integer(ask.needs().approvals)),
-            ("on_behalf_of", Json::shown(on_behalf_of)),
-        ];
+        let mut data = vec![("on_behalf_of", Json::shown(on_behalf_of))];
         if edited_arguments.is_some() {
             data.push(("edited_from", Json::string(ask.request.digest.to_string())));
             data.extend(routing(&ask));
         }
-        self.log.append(Fact {
-            kind: EventType::AskVoted,
-            actor: Some(by),
-            ask_id: Some(ask.id),
-            digest: Some(ask.digest_to_approve()),
-            data: without_nulls(data),
-        });
-        self.changes.push(Change::Moved {
-            seq: self.log.head.seq,
-            was: State::Pending,
-            ask,
-            edited_arguments,
-        });
+        self.record_count(EventType::AskVoted, &ask, Some(by), data, edited_arguments);
+    }
+
+    /// Keeps a change to a pending ask's votes, together with its event.
+    pub(super) fn record_count(
+        &mut self,
+        kind: EventType,
+        ask: &Ask,
+        actor: Option<&str>,
+        details: Data<'_>,
+        edited_arguments: Option<JsonText>,
+    ) {
+        self.keep(ask);
+        let mut data = vec![
+            ("approvals", Json::integer(ask.votes.len() as i64)),
+            ("needed", Json::integer(ask.needs().approvals)),
+        ];
+        data.extend(details);
+        let (ask_id, digest) = (Some(ask.id), Some(ask.digest_to_approve()));
+        self.log.append(Fact { kind, actor, ask_id, digest, data: without_nulls(data) });
+        let (seq, was) = (self.log.head.seq, State::Pending);
+        self.changes.push(Change::Moved { seq, was, ask: ask.clone(), edited_arguments });
     }
 
     pub(super) fn record_erasure(&mut self, ask: Ask) {

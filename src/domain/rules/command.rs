@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use crate::domain::answer::{Decision, Edit, Remarks};
 use crate::domain::ask::{Ask, AskId, Consumption, OutcomeStatus, Request, Text};
+use crate::domain::bulk::{Bulk, Step};
 use crate::domain::digest::Digest;
 use crate::domain::fields::Invalid;
+use crate::domain::filter::Filter;
 use crate::domain::grant::GrantId;
 use crate::domain::principal::{Caller, Right};
 use crate::domain::route::Route;
@@ -20,6 +22,8 @@ pub(crate) enum Command {
     Erase(Vec<AskId>),
     /// Erase the arguments of these ended grants.
     EraseGrants(Vec<GrantId>),
+    /// Take a bulk change further.
+    Step(Box<Step>),
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +35,8 @@ pub(crate) enum Act {
     Report(AskId, OutcomeStatus, Option<String>),
     Withdraw(Withdrawal, AskId),
     /// Whichever of these are live.
-    WithdrawAll(Withdrawal, Vec<AskId>),
+    CancelAll(Vec<AskId>),
+    RevokeMatching(Filter),
     RevokeGrant(GrantId),
 }
 
@@ -39,10 +44,19 @@ impl Act {
     pub(super) fn right(&self) -> Right {
         match self {
             Self::Request(_) | Self::Consume(..) | Self::Report(..) => Right::Ask,
-            Self::Withdraw(Withdrawal::Cancel, _) | Self::WithdrawAll(Withdrawal::Cancel, _) => Right::Ask,
-            Self::Withdraw(Withdrawal::Revoke, _) | Self::WithdrawAll(Withdrawal::Revoke, _) => Right::Answer,
+            Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_) => Right::Ask,
+            Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) => Right::Answer,
             Self::Answer(_) | Self::RevokeGrant(_) => Right::Answer,
         }
+    }
+
+    /// A suspended agent may still cancel, and report how an action went.
+    pub(super) fn needs_standing(&self) -> bool {
+        !matches!(self, Self::Report(..) | Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_))
+    }
+
+    pub(crate) fn revokes(&self) -> bool {
+        matches!(self, Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) | Self::RevokeGrant(_))
     }
 }
 
@@ -89,6 +103,12 @@ pub(crate) enum Refusal {
     NotFound,
     /// The caller's role lacks the right.
     Forbidden(Right),
+    /// The caller is suspended.
+    Suspended,
+    /// The caller has lost their last key, or their account, since it was checked.
+    NoAccess,
+    /// The root key's principal cannot be suspended.
+    IsRoot,
     /// The request or the grant reaches beyond the key's `only` filter.
     OutsideFilter,
     /// The ask is for these groups, and the caller is in none.
@@ -102,6 +122,7 @@ pub(crate) enum Refusal {
     Invalid(Invalid),
     TooManyPending(u32),
     TooManyGranted,
+    TooManyBulk,
     IdConflict,
     AlreadyDecided,
     StillPending,
@@ -133,11 +154,13 @@ pub(crate) struct Verdict<A = Ask> {
     pub(crate) asks: Vec<A>,
     /// Which of a consume's asks was refused.
     pub(crate) refused_item: usize,
+    /// The bulk changes that began with the command.
+    pub(crate) begun: Vec<Bulk>,
 }
 
 impl Verdict {
     pub(super) fn new(result: Result<Done, Refusal>, asks: impl IntoIterator<Item = Ask>) -> Self {
-        Self { result, asks: asks.into_iter().collect(), refused_item: 0 }
+        Self { result, asks: asks.into_iter().collect(), refused_item: 0, begun: Vec::new() }
     }
 
     pub(super) fn refuse(refusal: Refusal) -> Self {

@@ -3,6 +3,7 @@
 use super::{Book, CHANGED, Change, Done, NewAnswer, REPLAYED, Refusal, machine};
 use crate::domain::answer::{Answer, Decision, Remarks, Via};
 use crate::domain::ask::{Ask, Cause, Kind, Request, State};
+use crate::domain::bulk::{Actor, Target};
 use crate::domain::event::{EventType, Fact};
 use crate::domain::fields::Invalid;
 use crate::domain::grant::{self, Grant, GrantId, GrantState, GrantTerms};
@@ -75,13 +76,22 @@ impl Book {
         self.note(EventType::GrantCreated, Some(&grant.granted_by), first, data);
         self.changes.push(Change::Granted(grant.id));
 
-        let (id, waiting) = (
-            grant.id,
-            self.select(|ask| {
-                ask.state == State::Pending && ask.takes_grants() && grant.covers(&ask.request)
-            }),
-        );
+        let (id, actor) = (grant.id, Actor { name: Some(grant.granted_by.clone()), ..Actor::default() });
         self.grants.insert(id, grant);
+        if self.is_partial {
+            self.log.begin_bulk(Target::NewGrant(id, first.request.subject), actor);
+        } else {
+            self.approve_waiting(id, |_| true);
+        }
+    }
+
+    /// Lets a grant approve the pending asks that it covers and that pass `test`, oldest first. One that may have been
+    /// answered and run before a restore is left to a person.
+    pub(super) fn approve_waiting(&mut self, id: GrantId, test: impl Fn(&Ask) -> bool) {
+        let Some(grant) = self.grants.get(&id) else { return };
+        let is_waiting =
+            |ask: &Ask| ask.state == State::Pending && ask.takes_grants() && !ask.predates_restore;
+        let waiting = self.select(|ask| is_waiting(ask) && test(ask) && grant.covers(&ask.request));
         waiting.iter().for_each(|ask| self.use_grant(id, ask));
     }
 
@@ -117,26 +127,30 @@ impl Book {
     }
 
     /// Ends a grant, and each approval of its making that has not been consumed.
-    pub(super) fn revoke_grant(&mut self, caller: &Caller, id: GrantId) -> Done {
-        let now = self.log.now;
+    pub(super) fn revoke_grant(&mut self, actor: &Actor, id: GrantId) -> Done {
+        let done = self.end_grant(actor, id);
+        if done.replayed {
+            return done;
+        }
+        let unused = self.select(|ask| ask.state == State::Approved && ask.grant_id() == Some(id));
+        let with_asks = self.end_asks(actor, &unused, Cause::Revoked);
+        if self.is_partial {
+            self.log.begin_bulk(Target::RevokedGrant(id), actor.clone());
+        }
+        [done, with_asks].into_iter().sum()
+    }
+
+    /// Ends a grant, and leaves its approvals to the caller.
+    pub(super) fn end_grant(&mut self, actor: &Actor, id: GrantId) -> Done {
         let Some(grant) = self.grants.get_mut(&id).filter(|grant| grant.revoked_at.is_none()) else {
             return REPLAYED;
         };
-        let grants_revoked = usize::from(caller.reaches(&grant.binding));
-        grant.revoked_at = Some(now);
-        grant.revoked_by = Some(caller.name.clone());
-        self.record_grant_change(id, EventType::GrantRevoked, Some(&caller.name));
-
-        let from_grant = |ask: &Ask| ask.answer.as_ref().is_some_and(|answer| answer.grant_id == Some(id));
-        let unused = self.select(|ask| ask.state == State::Approved && from_grant(ask));
-        for ask in &unused {
-            if let Ok(Some(revoked)) = machine::withdraw(ask, Cause::Revoked, now) {
-                self.record_move(revoked, Some(&caller.name), None);
-            }
-        }
-        // Revoking an ask can reach a grant that is wider than the caller's `only` filter. The counts do not show it.
-        let asks_withdrawn = unused.iter().filter(|ask| caller.sees(&ask.request)).count();
-        Done { asks_withdrawn, grants_revoked, ..CHANGED }
+        let grants_revoked =
+            usize::from(actor.sees.selects(&grant.agent, &grant.action_name, &grant.binding));
+        grant.revoked_at = Some(self.log.now);
+        grant.revoked_by.clone_from(&actor.name);
+        self.record_grant_change(id, EventType::GrantRevoked, actor.name.as_deref());
+        Done { grants_revoked, ..CHANGED }
     }
 
     pub(super) fn erase_grant(&mut self, id: GrantId) {

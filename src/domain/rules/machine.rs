@@ -115,6 +115,7 @@ pub(super) fn erase(ask: &Ask, now: Timestamp) -> Option<Ask> {
     let mut erased = Ask { erased_at: Some(now), ..ask.clone() };
     erased.answer.iter_mut().for_each(|answer| answer.remarks.erase());
     erased.votes.iter_mut().for_each(|vote| vote.remarks.erase());
+    erased.void_votes.iter_mut().for_each(|void| void.vote.remarks.erase());
     if let Some(outcome) = &mut erased.outcome {
         outcome.note = None;
     }

@@ -1,9 +1,10 @@
 //! The rules: a pure function from a [`Book`] and a [`Command`] to a [`Verdict`], changes and events.
 //!
-//! Checks run in one order everywhere: role, existence, fit, eligibility, digest, state. A refusal changes nothing,
+//! Checks run in one order everywhere: role, standing, existence, fit, eligibility, digest, state. A refusal changes nothing,
 //! except that it may find an ask overdue and expire it, or log a mismatched consume.
 
 mod book;
+mod bulk;
 mod command;
 mod grants;
 pub(crate) mod machine;
@@ -17,6 +18,7 @@ pub(crate) use command::{Act, Command, Done, NewAnswer, NewAsk, Refusal, Verdict
 pub(crate) use wanted::Wanted;
 
 use super::ask::{Ask, AskId, Cause, Consumption, Outcome, State};
+use super::bulk::Actor;
 use super::digest::Digest;
 use super::event::EventType;
 use super::json::Json;
@@ -29,8 +31,18 @@ const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 impl Book {
     /// The book must hold what [`Wanted`] lists for this command.
     pub(crate) fn apply(&mut self, command: &Command) -> Verdict {
+        let known = self.log.bulk.clone();
+        self.apply_bulk_changes();
+        let verdict = self.run(command);
+        let begun =
+            self.log.bulk.iter().filter(|bulk| known.iter().all(|it| !it.is(bulk))).cloned().collect();
+        Verdict { begun, ..verdict }
+    }
+
+    fn run(&mut self, command: &Command) -> Verdict {
         match command {
             Command::By(caller, act) => return self.act(caller, act),
+            Command::Step(step) => return Verdict::new(Ok(self.step(step)), []),
             Command::Lapse(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
             Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
             Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id)),
@@ -41,6 +53,10 @@ impl Book {
     fn act(&mut self, caller: &Caller, act: &Act) -> Verdict {
         if !caller.may(act.right()) {
             return Verdict::refuse(Refusal::Forbidden(act.right()));
+        }
+        let standing = self.standings.get(&caller.name).filter(|_| act.needs_standing());
+        if let Some(Err(refusal)) = standing.map(|standing| standing.check()) {
+            return Verdict::refuse(refusal);
         }
         match act {
             Act::Request(new) => self.request(caller, new),
@@ -53,16 +69,17 @@ impl Book {
                 Ok(CHANGED)
             }),
             Act::Withdraw(how, id) => self.on_ask(caller, *id, |book, ask| book.withdraw(caller, *how, ask)),
-            Act::WithdrawAll(how, ids) => {
+            Act::CancelAll(ids) => {
                 let withdraw = |id: &AskId| {
                     let ask = self.current_for(caller, *id)?;
-                    self.withdraw(caller, *how, &ask).ok()
+                    self.withdraw(caller, Withdrawal::Cancel, &ask).ok()
                 };
                 Verdict::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
             }
+            Act::RevokeMatching(filter) => Verdict::new(self.revoke_matching(caller, filter), []),
             Act::RevokeGrant(id) => {
                 match self.grants.get(id).filter(|grant| caller.reaches(&grant.binding)) {
-                    Some(_) => Verdict::new(Ok(self.revoke_grant(caller, *id)), []),
+                    Some(_) => Verdict::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
                     None => Verdict::refuse(Refusal::NotFound),
                 }
             }
@@ -175,10 +192,22 @@ impl Book {
         self.record_move(withdrawn, Some(&caller.name), None);
 
         // The grant goes too, or the agent would only have to ask again.
-        let grant =
-            ask.answer.as_ref().and_then(|answer| answer.grant_id).filter(|_| how == Withdrawal::Revoke);
-        let with_grant = grant.map(|grant| self.revoke_grant(caller, grant));
+        let grant = ask.grant_id().filter(|_| how == Withdrawal::Revoke);
+        let with_grant = grant.map(|grant| self.revoke_grant(&caller.into(), grant));
         Ok([Done { asks_withdrawn: 1, ..CHANGED }].into_iter().chain(with_grant).sum())
+    }
+
+    /// Expires live asks.
+    fn end_asks(&mut self, actor: &Actor, asks: &[Ask], cause: Cause) -> Done {
+        for ask in asks {
+            if let Ok(Some(ended)) = machine::withdraw(ask, cause, self.log.now) {
+                self.record_move(ended, actor.name.as_deref(), None);
+            }
+        }
+        let is_seen = |ask: &&Ask| {
+            actor.sees.selects(&ask.request.agent, &ask.request.action_name, &ask.request.binding)
+        };
+        Done { asks_withdrawn: asks.iter().filter(is_seen).count(), ..CHANGED }
     }
 
     fn erase(&mut self, id: AskId) {

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use super::{Book, CHANGED, Done, NewAnswer, REPLAYED, Refusal, machine};
 use crate::domain::answer::{Answer, Decision, Edit, Remarks, Via};
 use crate::domain::ask::{Ask, Kind, Request, State};
+use crate::domain::bulk::Bulk;
 use crate::domain::digest::Digest;
+use crate::domain::event::EventType;
 use crate::domain::fields::Invalid;
+use crate::domain::json::Json;
 use crate::domain::principal::Caller;
 use crate::domain::route::{POLICY_PREFIX, Route, Then};
-use crate::domain::vote::{Proposal, Vote};
+use crate::domain::vote::{Proposal, VoidCause, Vote};
 
 impl Book {
     /// Routing happens before the lock is taken, so the policy may have changed since. The number alone would
@@ -80,7 +83,7 @@ impl Book {
         let arguments = edit.map(|edit| edit.arguments.clone());
         if approves {
             if next.votes.first().is_some_and(|first| !first.remarks.chooses_as(&new.remarks)) {
-                next.votes.clear();
+                next.void(VoidCause::OtherChoice, self.log.next_seq(), |_| true);
             }
             if next.has_voted(&caller.name) {
                 return Ok(REPLAYED);
@@ -105,14 +108,24 @@ impl Book {
         Ok(CHANGED)
     }
 
-    /// The ask with the edit proposed, on the edit's route, and with no votes.
+    /// The ask with the edit proposed, on the edit's route, and with its votes void.
     fn edited(&self, editor: &Caller, ask: &Ask, edit: &Edit) -> Result<Ask, Refusal> {
         self.check_route(edit.route.as_ref())?;
         if let Some(reason) = edit.route.as_ref().and_then(|route| route.denial(&ask.request.binding)) {
             return Err(Refusal::DeniedByPolicy(reason));
         }
         let proposal = Proposal { digest: edit.digest, by: editor.name.clone(), seq: self.log.next_seq() };
-        Ok(Ask { route: edit.route.clone(), votes: Vec::new(), proposal: Some(proposal), ..ask.clone() })
+        let mut edited = ask.clone();
+        edited.void(VoidCause::Edited, proposal.seq, |_| true);
+        Ok(Ask { route: edit.route.clone(), proposal: Some(proposal), ..edited })
+    }
+
+    /// Takes the vote of someone who has lost access off a pending ask.
+    pub(super) fn void_lost_vote(&mut self, mut ask: Ask, bulk: &Bulk) {
+        let voter = ask.votes.iter().find(|vote| bulk.voids(vote)).map(|vote| vote.by.clone());
+        ask.void(VoidCause::AccessLost, self.log.next_seq(), |vote| bulk.voids(vote));
+        let details = vec![("voter", Json::shown(voter))];
+        self.record_count(EventType::AskVoteVoided, &ask, bulk.actor.name.as_deref(), details, None);
     }
 }
 

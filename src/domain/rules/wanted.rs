@@ -1,9 +1,11 @@
 //! What must be in a [`Book`] before a batch of commands can run on it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Act, Book, Command, Withdrawal};
-use crate::domain::ask::{AskId, Request};
+use crate::domain::ask::{Ask, AskId, Request};
+use crate::domain::bulk::Target;
 use crate::domain::digest::Digest;
 use crate::domain::grant::{self, GrantId, Scope};
 use crate::domain::word::Word;
@@ -14,15 +16,16 @@ pub(crate) struct Wanted {
     pub(crate) asks: Vec<AskId>,
     /// The oldest pending ask that is the same as each of these, beside those in `asks`, which the batch may end.
     pub(crate) twins: Vec<Arc<Request>>,
-    /// Every pending ask with one of these subjects.
+    /// Every pending ask with one of these subjects. If these and `approvals_of` are too many, none of either is
+    /// loaded, and the book is [partial](Book::is_partial).
     pub(crate) waiting_subjects: Vec<Digest>,
     /// Every approved ask that one of these made or used.
     pub(crate) approvals_of: Vec<GrantId>,
     pub(crate) grants: Vec<GrantId>,
     /// Every active grant with one of these covers.
     pub(crate) covers: Vec<Digest>,
-    /// The backlog of each of these agents.
-    pub(crate) agents: Vec<String>,
+    /// The standing and the backlog of each of these.
+    pub(crate) principals: Vec<String>,
 }
 
 impl Wanted {
@@ -30,6 +33,12 @@ impl Wanted {
     pub(crate) fn first<'a>(commands: impl Iterator<Item = &'a Command>) -> Self {
         let mut wanted = Self::default();
         for command in commands {
+            if let Command::By(caller, act) = command
+                && act.needs_standing()
+                && !wanted.principals.contains(&caller.name)
+            {
+                wanted.principals.push(caller.name.clone());
+            }
             match command {
                 Command::By(_, Act::Request(new)) => {
                     wanted.asks.push(new.id);
@@ -38,18 +47,23 @@ impl Wanted {
                     wanted
                         .covers
                         .extend(scopes.iter().filter_map(|scope| grant::cover(&new.request, *scope)));
-                    if !wanted.agents.contains(&new.request.agent) {
-                        wanted.agents.push(new.request.agent.clone());
-                    }
                 }
                 Command::By(_, Act::Answer(new)) => wanted.asks.push(new.id),
                 Command::By(_, Act::Consume(items, _)) => wanted.asks.extend(items.iter().map(|(id, _)| id)),
                 Command::By(_, Act::Report(id, ..) | Act::Withdraw(_, id)) => wanted.asks.push(*id),
-                Command::By(_, Act::WithdrawAll(_, ids)) | Command::Lapse(ids) | Command::Erase(ids) => {
+                Command::By(_, Act::CancelAll(ids)) | Command::Lapse(ids) | Command::Erase(ids) => {
                     wanted.asks.extend(ids);
                 }
                 Command::By(_, Act::RevokeGrant(id)) => wanted.grants.push(*id),
                 Command::EraseGrants(ids) => wanted.grants.extend(ids),
+                Command::By(_, Act::RevokeMatching(_)) => {}
+                Command::Step(step) => {
+                    wanted.asks.extend(&step.asks);
+                    wanted.grants.extend(&step.grants);
+                    if let Target::NewGrant(id, _) = step.bulk.target {
+                        wanted.grants.push(id);
+                    }
+                }
             }
         }
         wanted
@@ -60,7 +74,7 @@ impl Wanted {
         let mut wanted = Self::default();
         let mut requested = Vec::new();
         let mut revokes = false;
-        let grant_of = |id: &AskId| book.asks.get(id)?.answer.as_ref()?.grant_id;
+        let mut by_filter = book.log.bulk.iter().any(|bulk| matches!(bulk.target, Target::Matching(_)));
         for command in commands {
             let Command::By(_, act) = command else { continue };
             match act {
@@ -74,17 +88,17 @@ impl Wanted {
                 }
                 Act::Withdraw(Withdrawal::Revoke, id) => {
                     revokes = true;
-                    wanted.grants.extend(grant_of(id));
+                    wanted.grants.extend(book.asks.get(id).and_then(Ask::grant_id));
                 }
-                Act::WithdrawAll(Withdrawal::Revoke, ids) => {
-                    revokes = true;
-                    wanted.grants.extend(ids.iter().filter_map(grant_of));
-                }
+                Act::RevokeMatching(_) => by_filter = true,
                 Act::RevokeGrant(_) => revokes = true,
                 _ => {}
             }
         }
-        if revokes {
+        if by_filter {
+            wanted.grants.extend(book.asks.values().filter_map(Ask::grant_id).collect::<HashSet<_>>());
+        }
+        if revokes || by_filter {
             // Any grant in the book may approve an ask that the same batch goes on to revoke.
             wanted.approvals_of = wanted.grants.iter().chain(book.grants.keys()).copied().collect();
         }

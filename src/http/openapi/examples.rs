@@ -115,6 +115,7 @@ pub(super) fn problem(code: Code) -> Value {
         Code::InvalidField => Invalid::at("/action/name", "is required").into(),
         Code::Unauthenticated => key_has_ended(),
         Code::Forbidden => Problem::forbidden(Right::Answer),
+        Code::Suspended => Refusal::Suspended.into(),
         Code::NotFound => Refusal::NotFound.into(),
         Code::TooMany => Refusal::TooManyPending(10_000).into(),
         Code::Unavailable => Problem::unavailable(),

@@ -97,7 +97,7 @@ const SHARED_ERRORS: [(&str, &str); 9] = [
         "The body or a parameter is malformed or over a limit: `invalid_json`, `unknown_field`, `invalid_field`.",
     ),
     ("401", "`unauthenticated`: no valid key."),
-    ("403", "`forbidden`: the key's role or `only` filter does not allow it."),
+    ("403", "`forbidden`: the key's role or `only` filter does not allow it. `suspended`: its principal is."),
     ("404", "`not_found`, also for what exists but is not this key's to see."),
     ("408", "`timeout`: the body did not arrive in time."),
     ("413", "`too_large`: the body is over the limit."),

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use uuid::Uuid;
 
 use super::keys::workspace_for;
-use super::shared::{ById, Nothing, Paging};
+use super::shared::{ById, InWorkspace, Nothing, Paging};
 use super::{Routes, cursor};
 use crate::domain::account::{Account, AccountId};
 use crate::domain::key;
@@ -50,6 +50,10 @@ struct AccountView<'a> {
     /// How many have not ended.
     #[schema(minimum = 0)]
     sessions: i64,
+    /// Present, and true, while the principal is suspended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    suspended: bool,
 }
 
 impl<'a> From<&'a Account> for AccountView<'a> {
@@ -64,6 +68,7 @@ impl<'a> From<&'a Account> for AccountView<'a> {
             subject: &account.subject,
             signed_in_at: account.signed_in_at,
             sessions: account.sessions,
+            suspended: account.is_suspended,
         }
     }
 }
@@ -80,11 +85,7 @@ struct AccountPage<'a> {
 /// For admins.
 #[utoipa::path(
     get, path = "/v1/accounts", tag = "keys",
-    params(
-        ("workspace" = Option<String>, Query, pattern = "^[A-Za-z0-9._-]{1,64}$",
-            description = "Only the root key may name another than its own."),
-        Paging,
-    ),
+    params(InWorkspace, Paging),
     responses((status = 200, description = "A page of accounts, oldest first.", body = AccountPage))
 )]
 async fn list_accounts(State(app): Shared, Admin(session): Admin, params: Params) -> Reply {
@@ -134,7 +135,7 @@ async fn sign_out_account(
 /// Remove an account
 ///
 /// For admins; the root key reaches every workspace. Its sessions end, and its name goes to the next account that
-/// signs in with it. Its answers and grants stay.
+/// signs in with it. The keys of that name are revoked, and the person's grants, unconsumed approvals and votes end.
 #[utoipa::path(
     delete, path = "/v1/accounts/{id}", tag = "keys", params(ById),
     responses((status = 200, description = "The account that was removed.", body = AccountSignedOut))

@@ -8,12 +8,13 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::shared::{ById, Paging};
+use super::shared::{ById, InWorkspace, Paging};
 use super::{Routes, cursor};
 use crate::domain::binding::Binding;
-use crate::domain::fields::{Field, Read};
+use crate::domain::fields::{Field, Invalid, Read};
 use crate::domain::key::{self, Key, KeyId, Secret};
 use crate::domain::limits::{DAY_SECONDS, Limits};
+use crate::domain::name::NameFault;
 use crate::domain::principal::{Caller, Role};
 use crate::domain::rules::Refusal;
 use crate::domain::time::Timestamp;
@@ -46,6 +47,15 @@ impl From<KeyRefusal> for Problem {
                     "This name has the groups {groups:?}, and keeps them. Send those, or use another name."
                 );
                 Self::new(Code::Conflict, detail).at("/groups")
+            }
+            KeyRefusal::Caller(refusal) => refusal.into(),
+            KeyRefusal::Name(NameFault::Hidden) => {
+                Invalid::at("/name", "must have no invisible characters, and no two spaces together").into()
+            }
+            KeyRefusal::Name(NameFault::LooksLike(other)) => {
+                let detail =
+                    format!("This name looks the same as {other:?}, which is in use. Use that, or another.");
+                Self::new(Code::Conflict, detail).at("/name")
             }
             KeyRefusal::Root => Self::new(
                 Code::Conflict,
@@ -80,6 +90,10 @@ struct KeyView<'a> {
     #[schema(required, value_type = Option<schema::Binding>)]
     only: Option<&'a Binding>,
     root: bool,
+    /// Present, and true, while the principal is suspended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    suspended: bool,
     #[schema(value_type = schema::Time)]
     created_at: Timestamp,
     #[schema(required, value_type = Option<schema::Time>)]
@@ -98,6 +112,7 @@ impl<'a> From<&'a Key> for KeyView<'a> {
             workspace: &key.holder.workspace_name,
             only: key.holder.only.as_ref(),
             root: key.holder.is_root,
+            suspended: key.is_suspended,
             created_at: key.created_at,
             expires_at: key.expires_at,
             revoked_at: key.revoked_at,
@@ -164,7 +179,7 @@ struct KeyCreated<'a> {
     request_body(content = KeyBody, example = json!({"name": "builder", "role": "agent", "only": {"user": "u-7"}})),
     responses(
         (status = 201, description = "The key, with its secret.", body = KeyCreated),
-        (status = 409, description = "`conflict`: the name has another role or other groups, or is the root key's."),
+        (status = 409, description = "`conflict`: the name has another role or other groups, looks like another name, or is the root key's."),
     )
 )]
 async fn create_key(State(app): Shared, Admin(session): Admin, _: NoParams, body: Body) -> Reply {
@@ -197,11 +212,7 @@ struct KeyPage<'a> {
 /// For admins. Revoked and expired keys are included.
 #[utoipa::path(
     get, path = "/v1/keys", tag = "keys",
-    params(
-        ("workspace" = Option<String>, Query, pattern = "^[A-Za-z0-9._-]{1,64}$",
-            description = "Only the root key may name another than its own."),
-        Paging,
-    ),
+    params(InWorkspace, Paging),
     responses((status = 200, description = "A page of keys, oldest first.", body = KeyPage))
 )]
 async fn list_keys(State(app): Shared, Admin(session): Admin, params: Params) -> Reply {
@@ -221,7 +232,8 @@ struct KeyRevoked<'a> {
 /// Revoke a key
 ///
 /// For admins; the root key reaches every workspace. It takes effect on every replica within a second, and ends the
-/// key's streams and waits. The principal's asks and grants stay.
+/// key's streams and waits. If it was a person's last valid key and they have no account, their grants,
+/// unconsumed approvals and votes end too. An agent's asks and grants stay.
 #[utoipa::path(
     delete, path = "/v1/keys/{id}", tag = "keys", params(ById),
     responses(

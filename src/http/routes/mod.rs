@@ -8,6 +8,7 @@ pub(crate) mod grants;
 pub(crate) mod keys;
 mod login_links;
 mod policy;
+pub(crate) mod principals;
 mod read;
 mod request;
 pub(super) mod service;
@@ -41,6 +42,7 @@ pub(super) fn all() -> Routes {
         stream::routes(),
         grants::routes(),
         keys::routes(),
+        principals::routes(),
         policy::routes(),
         login_links::routes(),
         webhooks::routes(),
@@ -98,6 +100,14 @@ mod shared {
         /// In any letter case, with or without hyphens.
         #[param(example = "0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11")]
         id: Uuid,
+    }
+
+    #[derive(IntoParams)]
+    #[into_params(parameter_in = Query)]
+    pub(super) struct InWorkspace {
+        /// Only the root key may name another than its own.
+        #[param(pattern = "^[A-Za-z0-9._-]{1,64}$")]
+        workspace: Option<String>,
     }
 
     #[derive(IntoParams)]

@@ -16,6 +16,7 @@ use crate::domain::limits::NAME_CHARS;
 use crate::domain::rules::{Act, Withdrawal};
 use crate::http::auth::{Agent, Operator};
 use crate::http::params::{Id, NoParams};
+use crate::http::problem::Problem;
 use crate::http::{Reply, Shared, ok};
 use crate::view::schema;
 
@@ -91,7 +92,7 @@ async fn cancel_asks(State(app): Shared, Agent(session): Agent, _: NoParams, bod
         Ok(CancelAll { binding })
     };
     let filter = Filter::default().and_binding(&app.read_body(&session, body, read).await?.binding);
-    let done = app.store.withdraw_matching(&session.caller, Withdrawal::Cancel, filter).await?;
+    let done = app.store.cancel_matching(&session.caller, filter).await?;
     ok(&AllCancelled { cancelled: done.asks_withdrawn })
 }
 
@@ -115,7 +116,8 @@ struct AllRevoked {
 
 /// Revoke every live ask and grant that matches
 ///
-/// The stop button, for operators and admins. It commits in steps; after an error, repeat it.
+/// For operators and admins. It takes effect at once on all that there is, and then works through them; after an
+/// error, repeat it. The agent can ask again, unless it is suspended.
 #[utoipa::path(
     post, path = "/v1/asks/revoke", tag = "asks",
     request_body(content = RevokeAll, example = json!({"agent": "builder"})),
@@ -134,6 +136,6 @@ async fn revoke_asks(State(app): Shared, Operator(session): Operator, _: NoParam
     };
     let RevokeAll { agent, binding } = app.read_body(&session, body, read).await?;
     let filter = binding.iter().fold(Filter::default().and(agent.map(Term::Agent)), Filter::and_binding);
-    let done = app.store.withdraw_matching(&session.caller, Withdrawal::Revoke, filter).await?;
+    let (done, _) = Problem::check(app.store.execute(&session.caller, Act::RevokeMatching(filter)).await?)?;
     ok(&AllRevoked { revoked: done.asks_withdrawn, grants_revoked: done.grants_revoked })
 }

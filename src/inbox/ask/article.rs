@@ -5,10 +5,11 @@ use maud::{Markup, html};
 use super::{controls, edit, status};
 use crate::domain::action::Effect;
 use crate::domain::ask::{FullAsk, Kind, State};
-use crate::domain::principal::Caller;
+use crate::domain::principal::{Caller, Role};
 use crate::inbox::layout::avatar;
 use crate::inbox::pending::filtered;
 use crate::inbox::shown::{self, parsed};
+use crate::inbox::suspensions;
 use crate::inbox::text::{self, Flow, Pen};
 use crate::inbox::timeline::Step;
 use crate::inbox::votes::{self, Offer, Stance};
@@ -52,7 +53,7 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
                 (status::route(full))
                 (own_words(full))
                 (status::history(full, steps))
-                (small_print(full))
+                (small_print(caller, full))
             }
             footer.answer {
                 div {
@@ -150,7 +151,7 @@ fn raw_url(full: &FullAsk) -> String {
     format!("/inbox/asks/{}/raw", full.ask.id.0)
 }
 
-fn small_print(full: &FullAsk) -> Markup {
+fn small_print(caller: &Caller, full: &FullAsk) -> Markup {
     // A larger one would make the page slow, and a browser shows plain text of any size.
     const INLINE_BYTES: usize = 200 << 10;
     html! {
@@ -161,6 +162,7 @@ fn small_print(full: &FullAsk) -> Markup {
                 a.raw href=(raw_url(full)) target="_blank" { "Raw JSON" }
             }
             a.permalink href={ "/asks/" (full.ask.id.0) } { "Link to this ask" }
+            (suspensions::link(caller, &full.ask.request.agent, Role::Agent, "Suspend this agent"))
         }
     }
 }

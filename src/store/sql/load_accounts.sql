@@ -4,7 +4,8 @@ WITH home AS (SELECT id FROM workspaces WHERE name = $2)
 SELECT a.workspace AS "workspace!", w.name AS workspace_name, a.id AS "id!", a.seq AS "seq!", a.name AS "name!",
     a.issuer AS "issuer!", a.subject AS "subject!", a.role AS "role!", a.groups AS "groups!", a.terms AS "terms!",
     a.signed_in_at AS "signed_in_at!",
-    (SELECT count(*) FROM logins WHERE account_id = a.id AND expires_at > clock_timestamp()) AS "sessions!"
+    (SELECT count(*) FROM logins WHERE account_id = a.id AND expires_at > clock_timestamp()) AS "sessions!",
+    (SELECT true FROM suspensions WHERE workspace = a.workspace AND name = a.name) IS TRUE AS "is_suspended!"
 FROM (
     SELECT * FROM accounts WHERE id = $1
     UNION ALL

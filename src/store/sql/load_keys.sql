@@ -1,7 +1,8 @@
 -- One of: the key with hash $1; the key with id $2; the root key, if $3; up to $6 keys of workspace $4 after seq $5.
 SELECT k.workspace AS "workspace!", w.name AS workspace_name, k.id AS "id!", k.secret_hash AS "secret_hash!",
     k.seq AS "seq!", p.name, p.role, p.groups, k.only_binding, k.is_root AS "is_root!", k.created_at AS "created_at!",
-    k.expires_at, k.revoked_at, clock_timestamp() AS "now!"
+    k.expires_at, k.revoked_at, clock_timestamp() AS "now!",
+    (SELECT true FROM suspensions WHERE workspace = k.workspace AND name = k.principal) IS TRUE AS "is_suspended!"
 FROM (
     SELECT * FROM keys WHERE secret_hash = $1
     UNION ALL

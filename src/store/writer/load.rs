@@ -3,16 +3,16 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use super::queue::Job;
+use super::queue::{BATCH_ROWS, Job};
 use super::{Part, Parts, SMALL_TEXT_BYTES, part_of};
 use crate::domain::ask::AskId;
 use crate::domain::principal::WorkspaceId;
-use crate::domain::rules::{Backlog, Wanted};
+use crate::domain::rules::Wanted;
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 use crate::store::columns::{array, instant};
 use crate::store::pool::Lease;
-use crate::store::{Result, ask_row, grants};
+use crate::store::{Result, ask_row, grants, principals};
 
 type AllWanted = Vec<(WorkspaceId, Timestamp, Wanted)>;
 
@@ -64,7 +64,10 @@ async fn fetch(db: &mut Lease, wanted: AllWanted, parts: &mut Parts, text_bytes:
     let mut asks: HashSet<_> =
         named.filter(|(workspace, id)| !parts[workspace].book.asks.contains_key(id)).collect();
     asks.extend(find_twins(db, &wanted).await?);
-    asks.extend(find_asks_of_grants(db, &wanted).await?);
+    match find_asks_of_grants(db, &wanted).await? {
+        found if found.len() <= BATCH_ROWS => asks.extend(found),
+        _ => parts.values_mut().for_each(|part| part.book.is_partial = true),
+    }
     for loaded in ask_row::load(db, &Vec::from_iter(asks), text_bytes).await? {
         let part = read_at(parts, loaded.workspace, loaded.now);
         part.texts.extend(loaded.text.map(|text| (loaded.ask.id, text)));
@@ -82,19 +85,12 @@ async fn fetch(db: &mut Lease, wanted: AllWanted, parts: &mut Parts, text_bytes:
         read_at(parts, loaded.workspace, loaded.now).book.grants.insert(loaded.grant.id, loaded.grant);
     }
 
-    let agents = each(&wanted, |wanted| &wanted.agents);
-    if !agents.is_empty() {
-        let query = sqlx::query_file!(
-            "src/store/sql/load_agents.sql",
-            array!(agents, |(workspace, ..)| workspace.0),
-            array!(agents, |(_, name, _)| name.as_str()) as _,
-        );
-        for row in db.run(|db| query.fetch_all(db)).await? {
-            read_at(parts, WorkspaceId(row.workspace), row.now.into())
-                .book
-                .backlog_before
-                .insert(row.name, Backlog { pending: row.pending, granted: row.granted });
-        }
+    let names = each(&wanted, |wanted| &wanted.principals);
+    let names: Vec<_> = names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())).collect();
+    for loaded in principals::load(db, &names).await? {
+        let book = &mut read_at(parts, loaded.workspace, loaded.now).book;
+        book.standings.insert(loaded.name.clone(), loaded.standing);
+        book.backlog_before.insert(loaded.name, loaded.backlog);
     }
     Ok(())
 }
@@ -120,6 +116,7 @@ async fn find_twins(db: &mut Lease, wanted: &AllWanted) -> Result<Vec<(Workspace
     Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
 }
 
+/// It stops at one more than a batch holds.
 async fn find_asks_of_grants(db: &mut Lease, wanted: &AllWanted) -> Result<Vec<(WorkspaceId, AskId)>> {
     let subjects = each(wanted, |wanted| &wanted.waiting_subjects);
     let grants = each(wanted, |wanted| &wanted.approvals_of);
@@ -132,6 +129,7 @@ async fn find_asks_of_grants(db: &mut Lease, wanted: &AllWanted) -> Result<Vec<(
         array!(subjects, |(_, subject, _)| subject.0) as _,
         array!(grants, |(workspace, ..)| workspace.0),
         array!(grants, |(_, id, _)| id.0),
+        BATCH_ROWS as i64 + 1,
     );
     let rows = db.run(|db| query.fetch_all(db)).await?;
     Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())

@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
 use super::pool::{Lease, Pool};
-use super::{Capacity, Database, Result, StoreError, log};
+use super::{Capacity, Database, Result, StoreError, log, restore};
 use crate::domain::ask::{Ask, AskId, State, Text};
 use crate::domain::event::Log;
 use crate::domain::principal::WorkspaceId;
@@ -123,7 +123,7 @@ impl Writer {
         let mut db = self.pool.lease().await?;
         db.begin().await?;
         let locking = Instant::now();
-        let log = log::lock(&mut db, workspace).await?;
+        let log = log::lock(&mut db, workspace).await?.ok_or_else(restore::not_yet_safe)?;
         self.queue.holder_let_go();
         self.commit(db, vec![(workspace, log)], locking).await
     }
@@ -173,6 +173,21 @@ impl Writer {
     }
 }
 
+/// Runs one command of askd's own in the caller's transaction, which holds the head of `log`.
+pub(super) async fn run_alone(
+    db: &mut Lease,
+    workspace: WorkspaceId,
+    log: Log,
+    command: Command,
+) -> Result<()> {
+    let part = Part { book: Book::new(log, 0), texts: HashMap::new(), kept: Kept::default() };
+    let (mut parts, jobs) =
+        (Parts::from([(workspace, part)]), [Job::new(workspace, command, oneshot::channel().0)]);
+    load::load(db, &mut parts, &jobs, Instant::now()).await?;
+    apply(&mut parts, &jobs[0]);
+    save::save(db, &parts).await
+}
+
 async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {
     match timeout(PATIENCE, reply).await {
         Ok(Ok(result)) => result,
@@ -187,7 +202,7 @@ fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
 fn apply(parts: &mut Parts, job: &Job) -> Reply {
     let Part { book, texts, .. } = part_of(parts, job.workspace);
     let changes_before = book.changes.len();
-    let Verdict { result, asks, refused_item } = book.apply(&job.command);
+    let Verdict { result, asks, refused_item, begun } = book.apply(&job.command);
     for change in &book.changes[changes_before..] {
         match change {
             Change::Requested(ask, text) => drop(texts.insert(ask.id, text.clone())),
@@ -201,7 +216,7 @@ fn apply(parts: &mut Parts, job: &Job) -> Reply {
         let text = texts.get(&ask.id).cloned();
         Loaded { workspace: job.workspace, ask, text, now: book.log.now }
     };
-    Verdict { result, asks: asks.into_iter().map(with_text).collect(), refused_item }
+    Verdict { result, asks: asks.into_iter().map(with_text).collect(), refused_item, begun }
 }
 
 fn measure(parts: &Parts, commands: usize) {

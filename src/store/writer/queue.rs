@@ -13,7 +13,7 @@ use crate::domain::rules::{Act, Command};
 use crate::store::{PAGE_BYTES, Result, StoreError};
 
 /// A batch closes once its commands name this many rows.
-const BATCH_ROWS: usize = 512;
+pub(super) const BATCH_ROWS: usize = 512;
 const BATCH_WORKSPACES: usize = 128;
 const LINE_BYTES: usize = 64 << 20;
 /// The whole queue holds this many full lines, so that a few busy workspaces cannot shut out the rest.
@@ -48,12 +48,11 @@ impl Job {
             ),
             Command::By(_, Act::Report(..) | Act::Withdraw(..)) => (1, 0),
             Command::By(_, Act::Consume(items, _)) => (items.len(), 0),
-            Command::By(_, Act::WithdrawAll(_, ids)) | Command::Lapse(ids) | Command::Erase(ids) => {
-                (ids.len(), 0)
-            }
+            Command::By(_, Act::CancelAll(ids)) | Command::Lapse(ids) | Command::Erase(ids) => (ids.len(), 0),
             Command::EraseGrants(ids) => (ids.len(), 0),
-            // Its approvals go with it, however many they are.
-            Command::By(_, Act::RevokeGrant(_)) => (BATCH_ROWS / 4, 0),
+            Command::Step(step) => (step.asks.len() + step.grants.len(), 0),
+            // Approvals go with it.
+            Command::By(_, Act::RevokeGrant(_) | Act::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
         };
         Self { workspace, command, queued_at: Instant::now(), reply, rows: rows.max(1), bytes, alone: false }
     }
@@ -155,9 +154,9 @@ impl Queue {
     pub(super) fn push(&self, job: Job) -> Result<()> {
         let mut state = self.state.lock();
         state.trim(job.workspace);
-        // A deadline does not wait behind a backlog. Each reader and the sweeper have one of these at a time, so
-        // they are bounded as long as those that were given up on are forgotten.
-        let is_urgent = matches!(job.command, Command::Lapse(_));
+        // A deadline or a stop does not wait behind a backlog. Each reader, each bulk change and the sweeper have one
+        // of these at a time, so they are bounded as long as those that were given up on are forgotten.
+        let is_urgent = matches!(job.command, Command::Lapse(_) | Command::Step(_));
         let is_full = |jobs, bytes, lines| jobs >= self.line_jobs * lines || bytes >= LINE_BYTES * lines;
         let line = state.lines.get(&job.workspace);
         let has_no_room = line.is_some_and(|line| is_full(line.jobs.len(), line.bytes, 1))

@@ -39,7 +39,12 @@ impl Kept {
 
 fn size(ask: &Ask, text: &Text) -> usize {
     let remarks = ask.answer.as_ref().map_or(0, |answer| answer.remarks.size_bytes());
-    let votes: usize = ask.votes.iter().map(|vote| vote.by.len() + vote.remarks.size_bytes()).sum();
+    let votes: usize = ask
+        .votes
+        .iter()
+        .chain(ask.void_votes.iter().map(|void| &void.vote))
+        .map(|vote| vote.by.len() + vote.remarks.size_bytes())
+        .sum();
     let route = ask.route.as_ref().map_or(0, |route| route.size_bytes());
     OVERHEAD_BYTES + ask.request.binding.size_bytes() + text.size_bytes() + remarks + votes + route
 }

@@ -212,3 +212,25 @@ async fn a_key_cannot_outlast_its_revocation_by_sending_a_body_slowly() {
     socket.read_until("unauthenticated").await;
     assert_eq!(app.db.count("principals WHERE name = 'back-door'").await, 0);
 }
+
+#[tokio::test]
+async fn changes_that_wait_for_held_log_heads_do_not_hold_up_another_workspace() {
+    let app = TestApp::start().await;
+    let leaver = app.operator("leaver").await;
+    let (mut held, mut waiting) = (Vec::new(), Vec::new());
+    // More workspaces than there are connections for requests.
+    let names = Vec::from_iter((0..12).map(|number| format!("stuck-{number}")));
+    for name in &names {
+        app.member(name, "agent").await;
+        held.push(app.db.hold_head(name).await);
+    }
+    for name in names.iter().chain(&names) {
+        waiting.push(
+            app.root().post("/v1/keys", json!({"name": "x", "role": "agent", "workspace": name})).spawn(),
+        );
+    }
+    eventually("a change waits", async || app.db.connections("wait_event_type = 'Lock'").await > 0).await;
+
+    app.root().revoke_key(&leaver).await.ok();
+    assert_eq!(app.db.count("keys WHERE principal = 'x'").await, 0);
+}

@@ -2,7 +2,9 @@
 
 mod cors;
 mod keys;
+mod names;
 mod root_key;
 mod routes;
 mod signing_keys;
+mod suspension;
 mod visibility;

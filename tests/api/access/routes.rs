@@ -17,7 +17,7 @@ const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "
 const METRICS: &str = "GET /metrics";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 34] = [
+const GUARDED: [(&str, &[&str], u16, u16); 36] = [
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
@@ -42,6 +42,8 @@ const GUARDED: [(&str, &[&str], u16, u16); 34] = [
     ("POST /v1/keys", ADMIN, 201, 201),
     ("GET /v1/keys", ADMIN, 200, 200),
     ("DELETE /v1/keys/{id}", ADMIN, 200, 404),
+    ("POST /v1/principals/{name}/suspend", DECIDERS, 200, 404),
+    ("POST /v1/principals/{name}/resume", DECIDERS, 200, 404),
     ("PUT /v1/policy", ADMIN, 200, 200),
     ("GET /v1/policy", AUDITORS, 200, 200),
     ("POST /v1/policy/test", AUDITORS, 200, 200),
@@ -96,6 +98,8 @@ impl Attempt {
             json!(db.add_account("default").await)
         } else if path.starts_with("/v1/keys") {
             home["admin"].create_key(json!({"name": "spare", "role": "agent"})).await.key["id"].clone()
+        } else if path.starts_with("/v1/principals") {
+            home["admin"].create_key(json!({"name": new_id(), "role": "agent"})).await.key["name"].clone()
         } else if path.starts_with("/v1/webhooks") {
             home["admin"].post("/v1/webhooks", &webhook).await.created()["id"].clone()
         } else {
@@ -117,7 +121,7 @@ impl Attempt {
         };
         Self {
             method,
-            path: path.replace("{id}", subject.text()),
+            path: path.replace("{id}", subject.text()).replace("{name}", subject.text()),
             body,
             subject: subject.text().to_owned(),
             _receiver,

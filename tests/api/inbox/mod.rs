@@ -6,9 +6,11 @@ mod links;
 mod pages;
 mod pooler;
 mod public_url;
+mod restore;
 mod sessions;
 mod sign_on;
 mod sizes;
+mod suspensions;
 mod votes;
 
 use crate::support::*;

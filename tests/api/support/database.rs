@@ -130,6 +130,26 @@ impl Database {
         Process::spawn(Cluster::shared().client("pg_dump").arg(&self.name)).finish().await.success()
     }
 
+    /// A backup that first drops what it is going to restore.
+    pub async fn dump_to_replace(&self) -> String {
+        let mut dump = Cluster::shared().client("pg_dump");
+        let script =
+            Process::spawn(dump.args(["--clean", "--if-exists", &self.name])).finish().await.success();
+        // Newer versions wrap the script in these, and some tests run only a part of it.
+        let is_guard = |line: &&str| line.starts_with("\\restrict") || line.starts_with("\\unrestrict");
+        script.split_inclusive('\n').filter(|line| !is_guard(line)).collect()
+    }
+
+    /// Runs a psql script as askd's role, in one transaction, under whatever is connected.
+    pub async fn run_script(&self, script: &str) {
+        let mut psql = Cluster::shared().client("psql");
+        // In a deadlock with askd, it is then askd that gives way.
+        psql.env("PGOPTIONS", "-c deadlock_timeout=60s");
+        psql.args(["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--single-transaction"]);
+        psql.args(["--command=SET ROLE askd", "--file", &Sandbox::file(script), &self.name]);
+        Process::spawn(&mut psql).finish().await.success();
+    }
+
     /// Puts a backup in this database's place, under whatever is connected to it.
     pub async fn restore(&self, dump: &str) {
         let mut other = Self::create().await;

@@ -39,6 +39,7 @@ pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
             (State::Approved, _) => ask.answer.is_some_and(|answer| answer.via != Via::Operator),
             (State::Denied, _) => ask.answer.is_some_and(|answer| answer.via == Via::Policy),
             (_, Some(Cause::Deadline)) => true,
+            (_, Some(Cause::Restored)) => ask.answer.is_some() && log.of_restores.contains(&version.seq),
             (_, Some(cause)) => {
                 let revoked = grant.and_then(|grant| grant.revoked).filter(|_| cause == Cause::Revoked);
                 went_with_session(ask.id, cause, at) || revoked.is_some_and(|(_, then)| then == at)
@@ -56,9 +57,10 @@ pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
     }
 
     for (id, grant) in &log.grants {
-        let Some((_, at)) = grant.revoked else { continue };
+        let Some((seq, at)) = grant.revoked else { continue };
         let is_asked = on_grant.get(&Some(*id)).into_iter().flatten().any(|op| op.can_have_acted(at))
-            || went_with_session(grant.first_ask, Cause::Revoked, at);
+            || went_with_session(grant.first_ask, Cause::Revoked, at)
+            || log.of_restores.contains(&seq);
         require!(findings, ChangeUnasked, is_asked, "the grant {id} was revoked at {at}");
     }
 }

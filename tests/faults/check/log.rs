@@ -30,6 +30,8 @@ pub struct Enactment {
 pub struct Log {
     /// The first is version 1.
     pub policies: Vec<Enactment>,
+    /// The `seq` of each `database.restored`, and of the events with no actor that directly follow one.
+    pub of_restores: HashSet<u64>,
     pub asks: BTreeMap<Tag, Life>,
     pub grants: BTreeMap<Uuid, GrantLife>,
 }
@@ -109,6 +111,13 @@ impl Log {
         let Event { seq, data, .. } = event;
         if event.kind == "key.created" {
             return Some(());
+        }
+        if event.kind == "database.restored" {
+            self.of_restores.insert(*seq);
+            return Some(());
+        }
+        if event.actor.is_none() && self.of_restores.contains(&(seq - 1)) {
+            self.of_restores.insert(*seq);
         }
         let (at, policy) = (parse_time(&event.at)?, self.policies.len());
         if event.kind == "policy.applied" {

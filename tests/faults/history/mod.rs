@@ -84,7 +84,7 @@ macro_rules! words {
 
 words! {
     State { Pending, Approved, Denied, Consumed, Expired }
-    Cause { Deadline, Cancelled, Revoked }
+    Cause { Deadline, Cancelled, Revoked, Restored }
     Outcome { Succeeded, Failed }
     Via { Operator, Grant, Policy }
     Conflict {

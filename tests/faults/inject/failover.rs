@@ -3,6 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::probe::{succeed, until_unavailable};
+use super::restore::Approvals;
 use crate::rig::{Postgres, Relay};
 use crate::run::Run;
 use crate::support::eventually;
@@ -67,11 +68,10 @@ pub async fn asynchronous(run: &mut Run) -> String {
     let (standby, link) = add_standby(&run.rig.postgres).await;
     // A story whose approval was lost would wait for it for ever.
     let _paused = run.load.pause().await;
-    let ask = run.approved(0).await;
+    let approvals = Approvals::give(run).await;
     until_caught_up(&run.rig.postgres, "async").await;
     link.silence();
-    succeed(&run.on(0), &ask.consume(run.dice.tag())).await;
+    approvals.consume(run).await;
     promote(run, standby).await;
-    succeed(&run.on(0), &ask.consume(run.dice.tag())).await;
-    "a consumed approval came back, and a second attempt consumed it".into()
+    approvals.consume_again(run).await
 }

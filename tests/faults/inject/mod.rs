@@ -6,6 +6,7 @@ mod middle;
 mod outage;
 mod overload;
 mod probe;
+mod restore;
 mod slow;
 
 use std::time::Instant;
@@ -32,8 +33,10 @@ pub enum Fault {
     /// The reply to a batch's lock is held back over an ask's deadline.
     LateBatch,
     Failover,
-    /// It breaks the promises, and is there to show that.
+    /// It loses commits, and so does `Restore`. Of the promises, only *once* holds across them.
     AsynchronousFailover,
+    /// `pg_restore --clean`, under the running replicas.
+    Restore,
     AddPgBouncer,
     KillPgBouncer,
     RemovePgBouncer,
@@ -77,6 +80,9 @@ impl Fault {
 
     /// Injects it, and waits until work goes on.
     pub async fn inject(self, run: &mut Run) -> String {
+        let identified_at =
+            async |run: &Run| run.rig.postgres.sql("SELECT identified_at FROM installation").await;
+        let before = identified_at(run).await;
         let seen = match self {
             Self::KillReplica => outage::kill_replica(run).await,
             Self::KillAt(point) => outage::kill_at(run, point).await,
@@ -91,6 +97,7 @@ impl Fault {
             Self::LateBatch => outage::late_batch(run).await,
             Self::Failover => failover::synchronous(run).await,
             Self::AsynchronousFailover => failover::asynchronous(run).await,
+            Self::Restore => restore::clean(run).await,
             Self::AddPgBouncer => middle::add_pgbouncer(run).await,
             Self::KillPgBouncer => middle::kill_pgbouncer(run).await,
             Self::RemovePgBouncer => middle::remove_pgbouncer(run).await,
@@ -104,6 +111,12 @@ impl Fault {
         let ended = Instant::now();
         probe::until_every_replica_serves(run).await;
         let back = ended.elapsed();
+        let may_lose_commits = matches!(self, Self::Failover | Self::AsynchronousFailover | Self::Restore);
+        assert_eq!(
+            identified_at(run).await != before,
+            may_lose_commits,
+            "whether askd took it for a restore"
+        );
         run.load.until_it_moves().await;
         // Only now, so that askd had to get over a silent connection with no help.
         run.rig.relays().for_each(|relay| relay.forget());

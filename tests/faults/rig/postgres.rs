@@ -103,6 +103,25 @@ impl Postgres {
         Self::start(yard, self.password.clone()).await
     }
 
+    pub async fn back_up(&self) {
+        run(self.client("pg_dump").args(["--format=custom", "--file=backup"])).await;
+    }
+
+    /// Puts the last backup in the database's place, under whatever is connected to it.
+    pub async fn restore(&self) {
+        // In a deadlock with askd, it is then askd that gives way.
+        let mut restore = self.client("pg_restore");
+        restore.env("PGOPTIONS", "-c deadlock_timeout=60s");
+        run(restore.args(["--single-transaction", "--clean", "--if-exists", "backup"])).await;
+    }
+
+    fn client(&self, name: &str) -> Command {
+        let mut client = self.yard.command(&program(name));
+        client.args(["-h", "127.0.0.1", "-p", &self.port.number.to_string(), "-U", "postgres", "-d", "askd"]);
+        client.env("PGPASSWORD", &self.password);
+        client
+    }
+
     async fn start(yard: Yard, password: String) -> Self {
         let port = Port::reserve();
         let mut postgres = Self { server: serve(&yard, &port), port, password, yard };

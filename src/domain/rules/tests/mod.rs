@@ -1,5 +1,6 @@
 //! Random commands, in random batches at random times, against a workspace kept in memory.
 
+mod bulk;
 mod commands;
 mod promises;
 mod routed;

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use time::macros::datetime;
 
 use crate::domain::ask::{Ask, AskId, State};
+use crate::domain::bulk::Bulk;
 use crate::domain::event::{Event, Log, Position};
 use crate::domain::grant::{Grant, GrantId, GrantState};
 use crate::domain::rules::{Backlog, Book, Change, Command, Verdict, Wanted};
@@ -23,6 +24,7 @@ pub(super) struct World {
     pub(super) now: Timestamp,
     pub(super) head: Position,
     pub(super) policy_version: i64,
+    pub(super) bulk: Vec<Bulk>,
     pub(super) events: Vec<Event>,
     pub(super) asks: HashMap<AskId, Ask>,
     pub(super) grants: HashMap<GrantId, Grant>,
@@ -32,13 +34,14 @@ pub(super) struct World {
 impl World {
     pub(super) fn new(policy_version: i64) -> Self {
         let now = datetime!(2030-01-01 0:00 UTC).into();
-        let (asks, grants, backlogs) = Default::default();
-        Self { now, head: Position::START, policy_version, events: Vec::new(), asks, grants, backlogs }
+        let (asks, grants, backlogs, bulk) = Default::default();
+        Self { now, head: Position::START, policy_version, bulk, events: Vec::new(), asks, grants, backlogs }
     }
 
     pub(super) fn commit(&mut self, commands: &[Command], loading: Loading) -> Vec<Verdict> {
         let mut book = Book::new(Log::new("default".into(), self.head, self.now), MAX_PENDING);
         book.log.policy_version = self.policy_version;
+        book.log.bulk.clone_from(&self.bulk);
         match loading {
             Loading::Wanted => {
                 self.load(&Wanted::first(commands.iter()), &mut book);
@@ -73,7 +76,7 @@ impl World {
             wanted.grants.contains(&grant.id) || (is_active && wanted.covers.contains(&grant.cover))
         });
         book.grants.extend(grants.map(|grant| (grant.id, grant.clone())));
-        let counts = self.backlogs.iter().filter(|(agent, _)| wanted.agents.contains(agent));
+        let counts = self.backlogs.iter().filter(|(agent, _)| wanted.principals.contains(agent));
         book.backlog_before.extend(counts.map(|(agent, count)| (agent.clone(), *count)));
     }
 
@@ -96,6 +99,7 @@ impl World {
             let backlog = self.backlogs.entry(agent).or_default();
             *backlog = backlog.plus(added);
         }
+        self.bulk = book.log.bulk;
         self.head = book.log.head;
         self.events.extend(book.log.appended);
     }

@@ -155,3 +155,15 @@ async fn large_edits_that_race_are_each_shown_under_their_own_digest() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_vote_that_an_edit_makes_void_is_kept_with_its_reason_and_what_it_was_for() {
+    let Team { app: _app, agent, ann, bo, .. } = Team::needing(json!({"approvals": 2})).await;
+    let ask = agent.ask(pay("a")).await;
+    let vote =
+        ann.answer(&ask, approval(json!({"reason": "I checked the invoice."}))).await.ok()["ask"]["votes"][0]
+            .take();
+    assert_eq!(counted(bo.answer(&ask, edit("b"))).await, "pending: bo");
+    assert_eq!(counted(ann.answer(&ask, edit("b"))).await, "approved: bo ann");
+    assert_eq!(agent.read(&ask).await["void_votes"], json!([vote.plus(json!({"cause": "edited"}))]));
+}

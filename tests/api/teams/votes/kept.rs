@@ -36,6 +36,7 @@ async fn retention_erases_the_text_of_votes_and_proposals_and_the_log_still_veri
     let private = json!({"reason": "PRIVATE"});
     let (cancelled, consumed) = (agent.ask(pay("a")).await, agent.ask(pay("a")).await);
     for ask in [&cancelled, &consumed] {
+        bo.answer(ask, approval(private.clone())).await.ok();
         ann.answer(ask, edit("PRIVATE").plus(private.clone())).await.ok();
     }
     agent.cancel(&cancelled).await.ok();

@@ -18,7 +18,7 @@ const FLAG_TAGS: [&str; 3] = [
 ];
 
 /// The hidden characters of `text` and their offsets. Every control is one, newlines and tabs included.
-pub(super) fn find(text: &str) -> impl Iterator<Item = (usize, char)> {
+pub(crate) fn find(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut before = Before::default();
     let mut flag_end = 0;
     text.char_indices().filter(move |&(at, character)| {

@@ -1,0 +1,101 @@
+//! A change to more rows than a batch holds is in force with its first commit, and reaches the rows in steps.
+
+use crate::support::*;
+
+/// Over two steps' worth.
+const MANY: usize = 1_100;
+
+fn always() -> Value {
+    json!({"decision": "approve", "grant": {"scope": "always"}})
+}
+
+async fn largest_transaction(db: &Database) -> i64 {
+    db.scalar("SELECT count(*) FROM events GROUP BY xmin::text ORDER BY 1 DESC LIMIT 1").await
+}
+
+#[tokio::test]
+async fn a_grant_approves_many_waiting_asks_oldest_first_and_its_revoke_ends_them_in_bounded_batches() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let asks = agent.ask_many(MANY, shell("make")).await;
+    let in_order = agent.list_ids("limit=1000").await;
+    let terms = json!({"decision": "approve", "grant": {"scope": "always", "max_uses": MANY - 11}});
+    let grant = operator.answer(&asks[0], terms).await.ok()["ask"]["answer"]["grant_id"].take();
+    assert_eq!(agent.list_ids("state=pending").await, in_order[MANY - 10..]);
+
+    let revoked = operator.delete(&format!("/v1/grants/{}", grant.text())).await.ok();
+    assert_eq!(revoked["revoked"], MANY - 10);
+    assert_eq!(agent.list_ids("state=approved").await, [""; 0]);
+    assert!(largest_transaction(&app.db).await <= 520);
+}
+
+/// The stop has committed, and each of its steps fails, as if the replica that took it had died.
+async fn is_in_force_before_it_has_reached_any_row(stop: &str, body: Value) {
+    let mut app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let mut approved = Vec::new();
+    for command in ["make", "ls", "stuck"] {
+        approved.push(agent.ask(shell(command)).await);
+        operator.answer(approved.last().unwrap(), always()).await.ok();
+    }
+    app.db
+        .execute(&format!(
+            "CREATE TRIGGER stuck BEFORE INSERT ON events FOR EACH ROW WHEN (NEW.ask_id = '{}')
+             EXECUTE FUNCTION refuse('stuck')",
+            approved[2].id
+        ))
+        .await;
+    app.root().post(stop, body).await;
+    assert_eq!(app.db.count("asks WHERE state = 'approved'").await, 3);
+
+    app.root().post("/v1/principals/bot/resume", "").await.ok();
+    app.restart().await;
+    agent.consume(&approved[0]).await.conflict("expired");
+    assert_eq!(agent.ask(shell("ls")).await["state"], "pending");
+
+    app.db.execute("DROP TRIGGER stuck ON events").await;
+    // It would be left to its request for ten seconds.
+    app.db
+        .execute(
+            r#"UPDATE workspaces SET bulk = regexp_replace(bulk, '"began_at":"\d+', '"began_at":"2000')"#,
+        )
+        .await;
+    eventually("the rest is ended", async || app.db.count("workspaces WHERE bulk IS NOT NULL").await == 0)
+        .await;
+    assert_eq!(app.db.count("grants WHERE revoked_at IS NULL").await, 0);
+    assert_eq!(
+        Vec::from_iter(agent.list("").await.iter().map(|ask| &ask["state"])),
+        ["expired", "expired", "expired", "pending"]
+    );
+}
+
+#[tokio::test]
+async fn a_revoke_by_filter_takes_effect_first_and_is_finished_by_any_replica() {
+    is_in_force_before_it_has_reached_any_row("/v1/asks/revoke", json!({"agent": "bot"})).await;
+}
+
+#[tokio::test]
+async fn a_suspension_of_an_agent_takes_effect_first_and_is_finished_by_any_replica() {
+    is_in_force_before_it_has_reached_any_row("/v1/principals/bot/suspend", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_suspension_of_a_person_takes_effect_first_and_is_finished_by_any_replica() {
+    is_in_force_before_it_has_reached_any_row("/v1/principals/ops/suspend", json!({})).await;
+}
+
+#[tokio::test]
+async fn a_stop_ends_many_grants_in_a_few_transactions() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    for round in 0..12 {
+        let requests = (0..50).map(|number| agent.post("/v1/asks", shell(&format!("make {round} {number}"))));
+        let asks = all(requests).await.into_iter().map(|reply| Ask::new(reply.created()));
+        all(asks.map(|ask| operator.answer(&ask, always()))).await;
+    }
+    let stopped = operator.post("/v1/asks/revoke", json!({"agent": "bot"})).await.ok();
+    assert_eq!(stopped, json!({"revoked": 600, "grants_revoked": 600}));
+    let transactions =
+        "SELECT count(DISTINCT xmin::text) FROM events WHERE type IN ('grant.revoked', 'ask.expired')";
+    assert!(app.db.scalar::<i64>(transactions).await <= 4);
+}

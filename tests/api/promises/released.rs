@@ -1,0 +1,71 @@
+//! What a release stored opens whole. `tests/released` has a dump of each format, and what that release said of it.
+
+use crate::support::*;
+
+const DUMP: &str = include_str!("../../released/d421b4e.sql");
+const ANSWERS: &str = include_str!("../../released/d421b4e.json");
+
+async fn open(db: &Database) -> (Server, Client, Value) {
+    let released: Value = serde_json::from_str(ANSWERS).unwrap();
+    let root_key = released["ASKD_ROOT_KEY"].text();
+    let server = Settings::new(&db.url()).with(&[("ASKD_ROOT_KEY", root_key)]).serve().await;
+    let root = server.with_key(root_key);
+    (server, root, released)
+}
+
+/// Later versions may add fields. What has passed its deadline since the dump was made may have expired.
+#[track_caller]
+fn assert_kept(now: &Value, then: &Value, place: &str) {
+    match then {
+        Value::Object(fields) => {
+            let is_live =
+                ["pending", "approved", "active", "exhausted"].iter().any(|it| then["state"] == *it);
+            let is_overdue = is_live && then["expires_at"].time() < time::OffsetDateTime::now_utc();
+            for (name, value) in
+                fields.iter().filter(|(name, _)| !(is_overdue && ["state", "cause"].contains(&name.as_str())))
+            {
+                assert_kept(&now[name], value, &format!("{place}/{name}"));
+            }
+        }
+        Value::Array(items) => {
+            assert!(
+                now.list().len() == items.len() || place == "/v1/events?limit=1000/items",
+                "{place}: {now}"
+            );
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| assert_kept(&now[index], item, &format!("{place}/{index}")));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+#[tokio::test]
+async fn the_data_of_d421b4e_opens_whole_and_keeps_its_approvals_and_grants() {
+    let db = Database::create().await;
+    db.run_script(DUMP).await;
+    let (_server, root, released) = open(&db).await;
+    for (path, then) in released["GET"].as_object().unwrap() {
+        assert_kept(&root.get(path).await.ok(), then, path);
+    }
+
+    let agent = root.create_key(json!({"name": "builder", "role": "agent"})).await;
+    agent.consume(&agent.ask_in("approved", &root, shell("after the upgrade")).await).await.ok();
+    let events = root.pages("/v1/events?limit=1000").await.concat();
+    check_chain(&events).unwrap();
+    assert!(events.iter().all(|event| event["type"] != "database.restored"));
+}
+
+#[tokio::test]
+async fn a_backup_of_d421b4e_can_be_restored_with_clean_over_a_newer_schema() {
+    let old = Database::create().await;
+    old.run_script(DUMP).await;
+    let backup = old.dump_to_replace().await;
+
+    let db = Database::create().await;
+    Settings::new(&db.url()).serve().await.terminate().await;
+    db.run_script(&backup).await;
+    let (_server, root, released) = open(&db).await;
+    assert_kept(&root.get("/v1/asks").await.ok(), &released["GET"]["/v1/asks"], "/v1/asks");
+}

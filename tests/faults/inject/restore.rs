@@ -1,0 +1,45 @@
+//! Restoring a backup that lacks some consumes.
+
+use futures_util::future::join_all;
+
+use super::probe::succeed;
+use crate::history::Cause;
+use crate::rig::REPLICAS;
+use crate::run::Run;
+use crate::workload::errand::Intent;
+
+/// One for each replica, whose consumes are going to be lost.
+pub struct Approvals(Vec<Intent>);
+
+impl Approvals {
+    pub async fn give(run: &Run) -> Self {
+        Self(join_all((0..REPLICAS).map(|replica| run.approved(replica))).await)
+    }
+
+    pub async fn consume(&self, run: &Run) {
+        for (replica, ask) in self.0.iter().enumerate() {
+            succeed(&run.on(replica), &ask.consume(run.dice.tag())).await;
+        }
+    }
+
+    /// On all replicas at once, each of an approval that another replica had consumed.
+    pub async fn consume_again(&self, run: &Run) -> String {
+        let again = async |(replica, ask): (usize, &Intent)| {
+            run.beside(replica).insist(&ask.consume(run.dice.tag())).await
+        };
+        let tries = join_all(self.0.iter().enumerate().map(again)).await;
+        let ended =
+            tries.iter().filter(|op| op.asks.iter().any(|ask| ask.cause == Some(Cause::Restored))).count();
+        format!("{ended} of {} approvals whose consume was lost had expired as restored", tries.len())
+    }
+}
+
+pub async fn clean(run: &mut Run) -> String {
+    // A story whose approval was lost would wait for it for ever.
+    let _paused = run.load.pause().await;
+    let approvals = Approvals::give(run).await;
+    run.rig.postgres.back_up().await;
+    approvals.consume(run).await;
+    run.rig.postgres.restore().await;
+    approvals.consume_again(run).await
+}
