@@ -13,16 +13,16 @@ const FORMATS: &[&str] = &[
     r"[A-Za-z0-9+/=\s]+-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
     r"(?s)PuTTY-User-Key-File-.*",
     // Tokens with a prefix. The short prefixes also occur inside ordinary words, so those must begin one.
-    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|[sr]k_(?:live|test)_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|GOCSPX-|pypi-AgE|AGE-SECRET-KEY-)[A-Za-z0-9_+/=-]{10,}",
+    r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|GOCSPX-|pypi-AgE|AGE-SECRET-KEY-)[A-Za-z0-9_+/=-]{10,}",
     r"(?-u:\b)(?:sk-|ya29\.|hv[sb]\.|SG\.)[A-Za-z0-9_.-]{20,}",
     r"(?-u:\b)(?:askd|npm|hf|gsk|sbp)_[A-Za-z0-9]{30,}",
-    r"A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}",
+    r"A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,}",
     // A JSON Web Token, and a Telegram bot's token.
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]{8,}|[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}",
     r"(?-u:\b)[Bb]earer +([A-Za-z0-9_.~+/=-]{16,})",
     // In URLs. Digits and then a slash are a port, not a password.
     r"://[^\s:/]*:([0-9]*[^\s0-9/]\S*|[0-9]+)@",
-    r"://([A-Za-z0-9_-]{20,})[:@]",
+    r"://([A-Za-z0-9_-]{20,})(?::[^\s/@]*)?@",
     r":([^\s:]+)@(?:tcp|unix)\(",
     r#"(?i)[?&](?:key|sig|[a-z-]*signature)=([^\s&"']+)"#,
     r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]+)",
@@ -47,11 +47,18 @@ const ASSIGNMENTS: &[(&str, Extent)] = &[
     // --password …, aws configure set aws_secret_access_key …
     (r"(?:(?-u:\B)--?|(?-u:\b)(?:set|ENV) +_?)([A-Za-z][A-Za-z0-9_.-]*)(?:[ \t]|\\\r?\n)+", Extent::Word),
     (r"<([A-Za-z][A-Za-z0-9_.-]*)>", Extent::Line),
+    // In a manifest, name: DB_PASSWORD and then value: …
+    (r#"name[\\"']*:[ \t\\"']*([A-Za-z][A-Za-z0-9_.-]*)[\s\\"',+-]+value[\\"']*:[ \t]*"#, Extent::Line),
 ];
 
-/// Options that take a password only in some programs. They count in a text that names one of those.
+/// Options that take a password only in some programs. They count in a text that names one of those. The value follows
+/// the first group, or else the whole match.
 const OPTIONS: &[(&[&str], &str)] = &[
-    (&["curl"], r"\s(?:-[a-zA-Z]*[uU] +|-[ub] *|--(?:proxy-)?user[ =]+)"),
+    // A password follows a : and a cookie a =, so a plain word, as in `git push -u origin`, holds neither.
+    (
+        &["curl"],
+        r"(\s(?:-[a-zA-Z]*[uU] +|-[ub] *|--(?:proxy-)?user(?:=| +)))[A-Za-z0-9_./-]*[^A-Za-z0-9_./\s;-]",
+    ),
     (&["mysql", "mariadb"], r"\s-p"),
     (&["sshpass", "docker login", "podman login", "az login", "mongo"], r"\s-p *"),
     (&["redis-cli"], r"\s-a +"),
@@ -75,7 +82,7 @@ const SECRET_WORDS: &[&str] = &[
 ];
 /// It is also a secret's if its last word is one of these.
 const SECRET_LAST_WORDS: &[&str] = &["auth", "cvc", "cvv", "otp", "pass", "passin", "passout", "pw", "pwd"];
-/// Or if it ends in one of these and `key`.
+/// Or if it has one of these and then `key`, as in `API_KEY_PROD`.
 const SECRET_KEY_KINDS: &[&str] = &[
     "access",
     "account",
@@ -119,18 +126,14 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         )),
         line: compile(r"\A(?:[|>][+-]?(?:\s*\n[+-]?[ \t].*)+|[^\r\n]*)"),
         no_value: compile(
-            r#"\A["']?(?:(?:Bearer|Basic|token) +)?(?:\$\{?([A-Za-z_]+)\}?|[Tt]rue|[Ff]alse|null|None)?["']?[,;]?\z"#,
+            r#"\A["']?(?:(?:Bearer|Basic|token) +)?(?:\$\{?([A-Za-z_]+|[A-Z][A-Z0-9]*_[A-Z0-9_]+)\}?|[Tt]rue|[Ff]alse|null|None)?["']?[,;]?\z"#,
         ),
     }
 });
 
 /// Where the secrets are, as [`merged`] gives them.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    for format in &PATTERNS.formats {
-        let secrets = format.captures_iter(text).filter_map(|it| it.get_group(1).or(it.get_group(0)));
-        found.extend(secrets.map(|span| span.range()));
-    }
+    let mut found = Vec::from_iter(PATTERNS.formats.iter().flat_map(|format| spans(format, text)));
     for (assignment, extent) in &PATTERNS.assignments {
         let named = assignment.captures_iter(text).filter_map(|it| {
             let (name, start) = (it.get_group(1)?.range(), it.get_group(0)?.end);
@@ -143,15 +146,16 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     }
     for (programs, option) in &PATTERNS.options {
         if programs.iter().any(|program| text.contains(program)) {
-            add_values(
-                &mut found,
-                text,
-                option.find_iter(text).map(|it| (it.range(), it.end())),
-                Extent::Word,
-            );
+            let options = spans(option, text).map(|option| (option.clone(), option.end));
+            add_values(&mut found, text, options, Extent::Word);
         }
     }
     merged(found)
+}
+
+/// The first group of each match, or else the whole match.
+fn spans(pattern: &Regex, text: &str) -> impl Iterator<Item = Range<usize>> {
+    pattern.captures_iter(text).filter_map(|it| Some(it.get_group(1).or(it.get_group(0))?.range()))
 }
 
 /// The same bytes, as ranges that are in order and neither touch nor overlap.
@@ -225,13 +229,16 @@ pub(super) fn is_secret_name(name: &str) -> bool {
     }
     let words: Vec<_> = spaced.split_whitespace().collect();
     let Some(last) = words.last().filter(|last| !DESCRIBING_WORDS.contains(last)) else { return false };
-    let joined = words.concat();
-    let key_kind =
-        joined.strip_suffix("key").or(joined.strip_suffix("keys")).or(joined.strip_suffix("keydata"));
+    let mut joined = String::new();
+    let names_a_key = words.iter().any(|word| {
+        joined.push_str(word);
+        let kind = joined.strip_suffix("key").or(joined.strip_suffix("keys"));
+        kind.is_some_and(|kind| SECRET_KEY_KINDS.iter().any(|secret| kind.ends_with(secret)))
+    });
     words.iter().any(|word| SECRET_WORDS.iter().any(|secret| word.ends_with(secret)))
         // PWD is the working directory.
         || (SECRET_LAST_WORDS.contains(last) && name != "PWD")
-        || key_kind.is_some_and(|kind| SECRET_KEY_KINDS.iter().any(|secret| kind.ends_with(secret)))
+        || names_a_key
         // In an environment variable, such as STRIPE_KEY, any key is a secret.
         || name.ends_with("_KEY")
 }

@@ -94,6 +94,53 @@ fn what_only_mentions_a_secret_is_left_alone() {
 }
 
 #[test]
+fn a_key_is_masked_whatever_follows_its_kind_in_the_name() {
+    for name in ["API_KEY_PROD", "SSH_PRIVATE_KEY_BASE64", "privateKeyHex", "client-key-data"] {
+        assert_eq!(masked(&format!("{name}=hunter2 make")), format!("{name}=[masked] make"));
+        assert_eq!(masked_json(&format!(r#"{{"{name}":"hunter2"}}"#)), format!(r#"{{"{name}":"[masked]"}}"#));
+    }
+    assert_eq!(masked("API_KEY_FILE=/run/key"), "API_KEY_FILE=/run/key");
+}
+
+#[test]
+fn a_manifests_value_is_masked_when_the_name_beside_it_is_a_secrets() {
+    for (text, expected) in [
+        (
+            "- name: DB_PASSWORD\r\n  value: hunter2\r\n- name: PORT\r\n  value: 80",
+            "- name: DB_PASSWORD\r\n  value: [masked]\r\n- name: PORT\r\n  value: 80",
+        ),
+        ("+- name: API_KEY\n+  value: 'hunter 2'", "+- name: API_KEY\n+  value: [masked]"),
+        (r#"{"name": "TOKEN", "value": "hunter2"}"#, r#"{"name": "TOKEN", "value": [masked]}"#),
+    ] {
+        assert_eq!(masked(text), expected);
+    }
+}
+
+#[test]
+fn an_ordinary_command_that_resembles_a_secret_is_left_alone() {
+    let changed = [
+        "curl -O https://a.test/f && git push -u origin main",
+        "git checkout -b fix/curl-timeout",
+        "curl -b cookies.txt a.test | sort -u names.txt",
+        "pytest tests/network_test_connections.py",
+        "get http://kube-prometheus-stack-grafana:3000/health",
+        "S3_SECRET=$S3_SECRET deploy --token \"${K8S_TOKEN}\"",
+    ]
+    .map(|text| (text, masked(text)));
+    assert!(changed.iter().all(|(text, masked)| text == masked), "{changed:#?}");
+
+    for (text, expected) in [
+        ("curl -uann@a.test:hunter2 -b 'id=hunter2'", "curl -u[masked] -b [masked]"),
+        ("curl --user=ann:hunter2 -b id=hunter2", "curl --user=[masked] -b [masked]"),
+        ("https://A1B2C3D4A1B2C3D4A1B2C3D4:@a.test", "https://[masked]:@a.test"),
+        ("https://A1B2C3D4A1B2C3D4A1B2C3D4@a.test", "https://[masked]@a.test"),
+        ("PASSWORD=$up3rsecret", "PASSWORD=[masked]"),
+    ] {
+        assert_eq!(masked(text), expected);
+    }
+}
+
+#[test]
 fn json_is_masked_by_name_at_any_depth_and_keeps_its_shape() {
     for (text, expected) in [
         (r#"{"a":[{"Password":1234,"n":1.0}]}"#, r#"{"a":[{"Password":"[masked]","n":1.0}]}"#),
