@@ -97,9 +97,10 @@ async fn trust_only(options: PgConnectOptions, authorities: Vec<u8>) -> Result<P
             socket.write_all(b"S").await?;
             socket.read_u8().await
         };
-        tokio::select! {
-            Ok(_) = receive_hello => Ok(()),
-            ended = local.connect() => Err(ended.err().context("the handshake was skipped")?.into()),
+        // Both must end. If another program's connection is accepted in place of sqlx's, this times out.
+        match tokio::join!(receive_hello, local.connect()) {
+            (Ok(_), _) => Ok(()),
+            (Err(_), ended) => Err(ended.err().context("the handshake was skipped")?.into()),
         }
     };
     let begun: Result<()> =
