@@ -90,7 +90,7 @@ def subject(operation: str, body: Any) -> str:
             return approved(body)
         case "report_outcome":
             return consumed()
-        case "revoke_grant":
+        case "read_grant" | "revoke_grant":
             return granted()
         case "revoke_key":
             return new_key()["id"]
@@ -104,6 +104,9 @@ def subject(operation: str, body: Any) -> str:
 
 def supply(case: Case) -> None:
     """Changes the ids of valid requests in the coverage phase. The other phases keep theirs, found or made up."""
+    if case.path_parameters.get("name") == "builder":
+        # The other subjects are this agent's, so it must not be suspended.
+        case.path_parameters = {"name": as_root("keys", {"name": "bystander", "role": "agent"})["name"]}
     meta = case.meta
     if meta is None or meta.phase.name.value != "coverage" or not meta.generation.mode.is_positive:
         return
