@@ -57,6 +57,101 @@ test("Ctrl+Enter approves nothing after stray text, or when the keys before it b
   assert.equal((await w.read(ask.id)).state, "pending");
 });
 
+test("Ctrl+Enter approves nothing after one stray key, however often it is pressed, nor in a dialog", async (t) => {
+  const { w, page, ask } = await inboxWith(t, [shell("one")]);
+  const sent = sentAnswers(page);
+  await armed(page, ask);
+  await page.keyboard.press("n");
+  for (let presses = 0; presses < 2; presses++) await page.keyboard.press("Control+Enter");
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("w");
+  await page.locator("#sheet[open]").waitFor();
+  await page.keyboard.press("d");
+  await confirm(page);
+  await page.keyboard.press("Escape");
+  await armed(page, ask);
+  assert.deepEqual(sent, []);
+  await page.keyboard.press("Control+Enter");
+  assert.equal((await answered(w, ask)).answer.decision, "approve");
+});
+
+test("Ctrl+Enter never approves with a reason in the box, wherever the focus has gone", async (t) => {
+  const { w, page, ask } = await inboxWith(t, [shell("one")]);
+  const sent = sentAnswers(page);
+  await armed(page, ask);
+  await page.getByLabel("Reason").click();
+  await page.keyboard.type("no");
+  for (const key of ["Tab", "Escape"]) {
+    await page.keyboard.press(key);
+    await page.keyboard.press("Control+Enter");
+  }
+  await armed(page, ask);
+  assert.deepEqual(sent, []);
+  await page.keyboard.press("d");
+  await page.keyboard.press("Control+Enter");
+  const { answer } = await answered(w, ask);
+  assert.deepEqual([answer.decision, answer.reason], ["deny", "no"]);
+});
+
+test("a denial that has no reason yet outlasts a click on the action, and Esc cancels it", async (t) => {
+  const { w, page, ask } = await inboxWith(t, [shell("one")]);
+  const sent = sentAnswers(page);
+  await armed(page, ask);
+  await page.keyboard.press("d");
+  await page.locator(".ask .command").click();
+  await page.keyboard.press("Control+Enter");
+  await armed(page, ask);
+  assert.deepEqual(sent, []);
+  assert.ok(await button(page, "Approve").isDisabled());
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("Control+Enter");
+  assert.equal((await answered(w, ask)).answer.decision, "approve");
+});
+
+test("Ctrl+Enter does not approve the open ask after a tick, or a click whose dialog is on its way", async (t) => {
+  const { page, asks } = await inboxWith(t, [refund(500), shell("two")]);
+  const sent = sentAnswers(page);
+  await holdRequests(page, /\/(edit|review)/);
+  await armed(page, asks[0]);
+  const tick = row(page, asks[1]).getByRole("checkbox");
+  for (const control of [tick, button(page, "Deny…"), button(page, "Edit")]) {
+    await control.click();
+    await page.keyboard.press("Control+Enter");
+    await armed(page, asks[0]);
+    assert.deepEqual(sent, []);
+  }
+});
+
+test("the Ctrl+Enter that denied one ask or several, pressed again, does not approve another", async (t) => {
+  const { w, page, asks } = await inboxWith(t, [shell("one"), shell("two"), shell("three")]);
+  const sent = sentAnswers(page);
+  // In the page, so that a busy machine cannot stretch the gap.
+  const pressAgain = (denied) =>
+    page.evaluate(
+      async ([denied, next]) => {
+        const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+        const has = (selector) => document.querySelector(selector);
+        while (!has(`.ended[data-id="${denied}"]`) || !has(`.ask[data-id="${next}"]`)) await sleep(10);
+        await sleep(900);
+        const event = new KeyboardEvent("keydown", { key: "Enter", ctrlKey: true, bubbles: true });
+        document.body.dispatchEvent(event);
+      },
+      [denied.id, asks[1].id],
+    );
+  await armed(page, asks[0]);
+  await page.keyboard.press("d");
+  await Promise.all([pressAgain(asks[0]), page.keyboard.press("Control+Enter")]);
+  await armed(page, asks[1]);
+  assert.equal(sent.length, 1);
+
+  await row(page, asks[2]).getByRole("checkbox").check();
+  await page.keyboard.press("D");
+  await Promise.all([pressAgain(asks[2]), confirm(page)]);
+  await armed(page, asks[1]);
+  assert.equal(sent.length, 2);
+  assert.equal((await w.read(asks[1].id)).state, "pending");
+});
+
 test("Back never brings ticks back on other asks", async (t) => {
   const { w, page, asks } = await inboxWith(
     t,

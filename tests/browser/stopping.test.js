@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
+import { armed, linkIs, row, shell } from "./support/inbox.js";
 import { askd, assertAccessible, open, PHONE, startAskd } from "./support/index.js";
-
-const shell = (command) => ({ action: { name: "shell", arguments: { command } } });
 
 test("an operator suspends an agent from its ask, on a phone, and resumes it", async (t) => {
   const w = await askd.workspace();
@@ -23,11 +22,28 @@ test("an operator suspends an agent from its ask, on a phone, and resumes it", a
   await w.request(shell("ls"));
 });
 
+test("every tab of the top bar is in view on a narrow phone", async (t) => {
+  const w = await askd.workspace();
+  await w.request(shell("ls"));
+  const page = await open(t, w.admin, PHONE);
+  await linkIs(page, "live");
+  for (const width of [320, 390, 521]) {
+    await page.setViewportSize({ width, height: 640 });
+    const covered = await page.locator(".top nav a").evaluateAll((tabs) =>
+      tabs.flatMap((tab) => {
+        const { right, top, height } = tab.getBoundingClientRect();
+        return tab.contains(document.elementFromPoint(right - 2, top + height / 2)) ? [] : [tab.textContent];
+      }),
+    );
+    assert.deepEqual(covered, [], `at ${width} px`);
+  }
+});
+
 test("after a restore the inbox warns beside the buttons, and tells an admin until they dismiss it", async (t) => {
   const server = await startAskd();
   t.after(() => server.close());
   const w = await server.workspace();
-  await w.request(shell("./deploy production"));
+  const ask = await w.request(shell("./deploy production"));
   const psql = join(process.env.ASKD_PG_BIN ?? "", "psql");
   const restored = "UPDATE installation SET identity = 'restored'";
   execFileSync(psql, ["-X", "-h", join(server.dataDir, "postgres"), "-U", "askd", "-c", restored, "askd"]);
@@ -37,6 +53,17 @@ test("after a restore the inbox warns beside the buttons, and tells an admin unt
   const notice = page.getByText("are as of the backup");
   await notice.waitFor();
   await assertAccessible(page);
+
+  const phone = await open(t, w.admin, {
+    baseURL: server.url,
+    ...PHONE,
+    viewport: { width: 320, height: 640 },
+  });
+  await row(phone, ask).getByRole("link").tap();
+  await armed(phone, ask);
+  const { height } = await phone.locator(".ask-body").boundingBox();
+  assert.ok(height > 250, `on a phone the action has ${height} px`);
+
   await page.getByRole("button", { name: "Dismiss" }).click();
   await notice.waitFor({ state: "detached" });
 });

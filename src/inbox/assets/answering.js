@@ -129,8 +129,10 @@ define({
     if (!current) return;
     const { form } = current;
     const isInReason = !!around(event, "[name=reason]");
-    if (around(event, "[data-do=deny]") || (isInReason && draftOf(form.dataset.id).isDenial)) deny(event);
-    else if (!isInReason || form.querySelector(".question")) approve(event);
+    const { isDenial, reason } = draftOf(form.dataset.id);
+    const isAmbiguous = !isDenial && (isInReason || reason?.trim()) && !form.querySelector(".question");
+    if (around(event, "[data-do=deny]") || (isInReason && isDenial)) deny(event);
+    else if (!isAmbiguous) approve(event);
     else showFault(form, "This reason could go with either answer. Choose one with its button.");
   },
   edit(event) {

@@ -9,7 +9,7 @@ export class Arming {
   #scroller;
   #isArmed = false;
   #round = 0;
-  #pause;
+  #pause = PAUSE_MS;
   #watching = new AbortController();
   #sizes = new ResizeObserver(() => this.#look());
   hasSeenEnd = false;
@@ -17,12 +17,11 @@ export class Arming {
   /**
    * @param {HTMLElement} root Holds the buttons, which have `data-answers`.
    * @param {HTMLElement} scroller Holds what is being answered, up to an element `.end`.
-   * @param {number} [pause] Applies until it has passed once.
+   * @param {number} [pause] The first one.
    */
-  constructor(root, scroller, pause = PAUSE_MS) {
+  constructor(root, scroller, pause) {
     this.#root = root;
     this.#scroller = scroller;
-    this.#pause = pause;
     const { signal } = this.#watching;
     document.addEventListener("visibilitychange", () => this.restart(), { signal });
     // A dialog that closes was covering this.
@@ -33,10 +32,12 @@ export class Arming {
     scroller.addEventListener("scroll", () => this.#look(), { signal });
     this.#sizes.observe(scroller);
     this.#look();
-    this.restart();
+    this.restart(pause);
   }
 
-  restart() {
+  /** @param {number} [pause] Applies until it has passed once. */
+  restart(pause = this.#pause) {
+    this.#pause = pause;
     const round = ++this.#round;
     this.#arm(false);
     // A tab that is out of view gets no frames.

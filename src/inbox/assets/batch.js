@@ -71,7 +71,7 @@ const review = (decision) => () => {
     ]
       .filter(Boolean)
       .join(" ");
-    list.dispatchEvent(new Event("answered"));
+    list.dispatchEvent(new CustomEvent("answered", { detail: { decision } }));
     changed();
     if (missed === 0) {
       closeSheet();

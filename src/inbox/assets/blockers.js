@@ -1,5 +1,5 @@
 // What must be settled before an ask can be approved: someone else's change to the action, an edit that has not been
-// sent, or a reason that was written for a denial. Each has a notice beside the buttons.
+// sent, or a denial that has been begun. Each has a notice beside the buttons.
 import { all } from "./dom.js";
 import { draftOf, updateDraft } from "./drafts.js";
 
@@ -9,7 +9,7 @@ export function blockersOf({ id, digest }) {
   return {
     changed: !!draft.digest && draft.digest !== digest,
     unsent: !!draft.edit,
-    denial: !!draft.isDenial && !!draft.reason?.trim(),
+    denial: !!draft.isDenial,
   };
 }
 

@@ -5,7 +5,7 @@ import { toast } from "./dom.js";
  * @typedef {object} Draft
  * @property {string} [digest] That of the action that the person last read.
  * @property {string} [reason]
- * @property {boolean} [isDenial] Whether the reason was written for a denial.
+ * @property {boolean} [isDenial] Whether a denial has been begun, with or without a reason.
  * @property {[string, string][]} [choices] Answers to questions, or a plan's mode, as form entries.
  * @property {Edit} [edit]
  */

@@ -26,11 +26,10 @@ export function restoreDraft(form) {
  * @param {HTMLFormElement} form
  */
 export function trackDraft(form) {
-  // A denial that is left without a reason is no longer under way.
-  form.querySelector("[name=reason]")?.addEventListener("blur", ({ target }) => {
+  // Esc cancels a denial that has no reason yet.
+  form.addEventListener("keydown", ({ key }) => {
     const { isDenial, reason } = draftOf(form.dataset.id);
-    const isLeft = target !== document.activeElement && document.hasFocus();
-    if (isDenial && !reason?.trim() && isLeft) revise(form, { isDenial: false });
+    if (key === "Escape" && isDenial && !reason?.trim()) revise(form, { isDenial: false });
   });
   form.addEventListener("input", (event) => {
     // A question with one answer takes an option or free text, not both.

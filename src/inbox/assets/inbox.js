@@ -1,6 +1,6 @@
 // The pending page: which ask is open beside the list, and moving from one to the next.
 import "./answering.js";
-import { closeAsk, pane, showAsk } from "./ask.js";
+import { closeAsk, pane, showAsk, current as shown } from "./ask.js";
 import "./batch.js";
 import { all, around, define, isTyping, one, toast } from "./dom.js";
 import { textOf } from "./form.js";
@@ -22,8 +22,8 @@ import { onLive } from "./live.js";
 import { closeSheet } from "./sheet.js";
 
 /**
- * An ask waits longer before it can be answered if nobody was expecting it, or if its button has come up under the
- * pointer or the finger that answered the last one.
+ * An ask waits longer before it can be answered if nobody was expecting it, if its button has come up under the
+ * pointer or the finger that answered the last one, or if the key that would approve it has just denied another.
  */
 const LONG_PAUSE_MS = 1500;
 
@@ -89,9 +89,13 @@ function moveTo(row, pause) {
   row.scrollIntoView({ block: "nearest" });
 }
 
-function moveOn() {
+/** @param {string} decision */
+const pauseAfter = (decision) => (wasPointerLast || decision === "deny" ? LONG_PAUSE_MS : undefined);
+
+/** @param {string} decision The one that was just given. */
+function moveOn(decision) {
   const next = neighbour(current, 1, isOwn) ?? neighbour(current, -1, isOwn);
-  moveTo(next, wasPointerLast ? LONG_PAUSE_MS : undefined);
+  moveTo(next, pauseAfter(decision));
   isDone = !next;
   if (isDone) remember();
 }
@@ -122,17 +126,21 @@ list.addEventListener("click", (event) => {
   select(row.dataset.id);
 });
 
-list.addEventListener("answered", () => current?.matches(".ended, .for-others") && moveOn());
+list.addEventListener("answered", (event) => {
+  const { decision } = /** @type {CustomEvent} */ (event).detail;
+  if (current?.matches(".ended, .for-others")) moveOn(decision);
+  else shown?.arming.restart(pauseAfter(decision));
+});
 
 pane.addEventListener("answered", (event) => {
   const { id, decision, isCounted } = /** @type {CustomEvent} */ (event).detail;
   const [row, done] = [rowOf(id), decision === "approve" ? "Approved" : "Denied"];
-  if (!row) return id === openId && moveOn();
+  if (!row) return id === openId && moveOn(decision);
   if (isCounted) leaveToOthers(row);
   else if (!row.matches(".ended")) end(row, done);
   const names = all(".row-names > *", row).map((name) => name.textContent);
   toast(`${isCounted ? "Recorded, and still waiting for others" : done}: ${names.join(" · ")}`);
-  if (row === current) moveOn();
+  if (row === current) moveOn(decision);
   changed();
 });
 

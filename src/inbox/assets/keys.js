@@ -25,23 +25,23 @@ const COMMANDS = {
 /** These go to another ask, and repeat while their key is held. */
 const MOVES = ["next", "previous"];
 /** These begin an answer other than a plain approval, so the Ctrl+Enter that follows must not give one. */
-const OTHER_ANSWERS = ["reason", "edit", "session", "always", "approve-selected", "deny-selected"];
+const OTHER_ANSWERS = ["edit", "session", "always", "approve-selected", "deny-selected"];
 /** After a character that is no shortcut, the shortcuts are off until there has been no typing for this long. */
 const TYPING_PAUSE_MS = 2000;
 
-/** Someone who thinks that they are in a text field types outside one. One character may be a slip of the finger. */
-let strayCharacters = 0;
+/** Someone who thinks that they are in a text field, or whose keyboard has another alphabet, types outside one. */
+let hasStrayText = false;
 let pausedUntil = 0;
 let hasBegunOtherAnswer = false;
 
 /** Treats the next keys as text that has lost its field. */
 export function pauseShortcuts() {
-  strayCharacters++;
+  hasStrayText = true;
   pausedUntil = performance.now() + TYPING_PAUSE_MS;
 }
 
 function resumeShortcuts() {
-  strayCharacters = 0;
+  hasStrayText = false;
   pausedUntil = 0;
   hasBegunOtherAnswer = false;
 }
@@ -57,7 +57,7 @@ function typed(event) {
     if (!event.repeat || MOVES.includes(command)) run(command, event);
   } else if (document.querySelector("#pane")) {
     pauseShortcuts();
-    toast("You are typing outside a field. Esc resumes the shortcuts, and Ctrl+Enter approves.");
+    toast("You are typing outside a field. Esc resumes the shortcuts, and ? lists them.");
   }
 }
 
@@ -66,11 +66,13 @@ function send(event) {
   if (around(event, "a")) return;
   event.preventDefault();
   const [isInField, isInDialog] = [around(event, TEXT_FIELD), document.querySelector("dialog[open]")];
-  const isMisplaced = !isInField && (strayCharacters > 1 || (hasBegunOtherAnswer && !isInDialog));
+  const isElsewhere = hasBegunOtherAnswer || around(event, ":is(button, input, summary):not(.ask *)");
+  // The refusal lasts, since a person whose key did nothing presses it again.
+  if (!isInField && (hasStrayText || (isElsewhere && !isInDialog))) {
+    return toast("Nothing was sent, as you had begun something else. Press Esc first.");
+  }
   resumeShortcuts();
-  if (isMisplaced) {
-    toast("Nothing was sent, since the keys before that were meant for something else.");
-  } else if (isInDialog) {
+  if (isInDialog) {
     const [main] = all("dialog[open] footer :is([data-do=preview], [data-do=confirm]):not([hidden])");
     run(main?.dataset.do, event);
   } else if (around(event, ".ask") || !isInField) {
@@ -102,4 +104,7 @@ function press(event) {
 export function startKeys() {
   document.addEventListener("keydown", press);
   document.addEventListener("pointerdown", resumeShortcuts);
+  document.addEventListener("click", (event) => {
+    hasBegunOtherAnswer ||= OTHER_ANSWERS.includes(around(event, "[data-do]")?.dataset.do ?? "");
+  });
 }

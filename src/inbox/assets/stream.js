@@ -46,7 +46,7 @@ function ending({ state, cause, answer }, hadVotes) {
   if (answer?.via === "grant") return "Approved under a grant";
   if (answer && hadVotes && state !== "denied") return "Approved";
   if (answer) return `${state === "denied" ? "Denied" : "Approved"} by ${answer.by}`;
-  return cause && cause !== "deadline" ? cause[0].toUpperCase() + cause.slice(1) : "Expired";
+  return cause && cause !== "deadline" ? cause.charAt(0).toUpperCase() + cause.slice(1) : "Expired";
 }
 
 export class Stream {
