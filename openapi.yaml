@@ -1291,8 +1291,6 @@ paths:
         required: true
         schema:
           type: string
-          maxLength: 200
-          minLength: 1
         example: builder
       - name: workspace
         in: query
@@ -1355,8 +1353,6 @@ paths:
         required: true
         schema:
           type: string
-          maxLength: 200
-          minLength: 1
         example: builder
       - name: workspace
         in: query

@@ -7,6 +7,9 @@ ALTER TABLE installation
     ADD identity      text NOT NULL DEFAULT '',
     ADD identified_at timestamptz NOT NULL DEFAULT now();
 
+-- If they are here, this database has been migrated before, so its data has just been restored.
+UPDATE installation SET identity = 'restored' WHERE to_regproc('database_identity') IS NOT NULL;
+
 ALTER TABLE workspaces
     -- The seq of the last `database.restored` event, or 0.
     ADD restored_seq   bigint NOT NULL DEFAULT 0,
@@ -14,16 +17,23 @@ ALTER TABLE workspaces
     ADD restore_notice timestamptz;
 
 -- The cluster, its timeline, the database and the tables. A restart, a crash and VACUUM FULL change none of them, and any
--- role may read them. The embedded database adds when its folder was made, which tells a copy from the original.
+-- role may read them.
 CREATE OR REPLACE FUNCTION database_identity() RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    files_made_at numeric;
 BEGIN
+    -- The embedded database is backed up by copying its folder. No copy keeps a file's change time, and PostgreSQL never
+    -- changes this file.
+    IF current_setting('cluster_name') = 'askd' AND current_setting('is_superuser') = 'on' THEN
+        files_made_at := extract(epoch FROM (pg_stat_file('PG_VERSION')).change);
+    END IF;
     RETURN concat_ws(' ',
         (SELECT system_identifier FROM pg_control_system()),
         -- pg_control_checkpoint() has the old timeline for a while after a promotion. Amazon Aurora has no WAL files.
         CASE WHEN to_regproc('pg_catalog.aurora_version') IS NULL THEN left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
         (SELECT oid FROM pg_database WHERE datname = current_database()),
         'installation'::regclass::oid, 'asks'::regclass::oid, 'grants'::regclass::oid,
-        current_setting('askd.folder_made', true));
+        files_made_at);
 END
 $$;
 
@@ -53,4 +63,4 @@ BEGIN
 END
 $$;
 
-CALL adopt_database();
+UPDATE installation SET identity = database_identity() WHERE identity = '';

@@ -15,6 +15,30 @@ CREATE TABLE suspensions (
 -- The bulk changes that are in force and have not yet reached every row, as a JSON array. It is read with the lock.
 ALTER TABLE workspaces ADD bulk text;
 
+-- Whoever lost access before this migration still has grants, approvals or votes. A bulk change for each ends them.
+WITH approvers AS (
+    SELECT workspace, granted_by AS name FROM grants WHERE revoked_at IS NULL AND expires_at > now()
+    UNION
+    SELECT workspace, unnest(CASE WHEN answered_via <> 'policy' THEN voters || answered_by ELSE voters END)
+    FROM asks WHERE ended_at IS NULL
+), leavers AS (
+    SELECT workspace, name FROM approvers
+    LEFT JOIN (
+        SELECT workspace, principal AS name, max(revoked_at) AS last_revoked_at,
+            max(coalesce(expires_at, 'infinity')) FILTER (WHERE revoked_at IS NULL) AS others_valid_until
+        FROM keys GROUP BY workspace, principal
+    ) AS keys USING (workspace, name)
+    WHERE (others_valid_until IS NULL OR others_valid_until <= last_revoked_at)
+        AND NOT EXISTS (SELECT FROM accounts a WHERE a.workspace = approvers.workspace AND a.name = approvers.name)
+)
+UPDATE workspaces SET bulk = (
+    SELECT json_agg(json_build_object(
+        'target', json_build_object('person', name), 'actor', '{"name": null, "sees": []}'::json,
+        'before_seq', head_seq + 1, 'began_at', '1970-01-01T00:00:00.000000Z', 'asks_ended', 0, 'grants_ended', 0
+    ))
+    FROM leavers WHERE workspace = id
+) WHERE id IN (SELECT workspace FROM leavers);
+
 CREATE INDEX keys_of_principal ON keys (workspace, principal, expires_at) WHERE revoked_at IS NULL;
 CREATE INDEX asks_with_votes ON asks (workspace, seq) WHERE state = 'pending' AND voters IS NOT NULL;
 

@@ -25,6 +25,7 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
+use clap::error::ErrorKind;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
 use crate::client::{Client, Failure};
@@ -75,7 +76,11 @@ enum Command {
 }
 
 pub(crate) fn run() -> ExitCode {
-    let parsed = ignore_empty_variables(Cli::command()).try_get_matches();
+    let parsed = match ignore_empty_variables(Cli::command()).try_get_matches() {
+        // Help names every variable, the empty ones too.
+        Err(help) if help.kind() == ErrorKind::DisplayHelp => Cli::command().try_get_matches(),
+        parsed => parsed,
+    };
     let parsed = parsed.and_then(|matches| Cli::from_arg_matches(&matches));
     let command = parsed.map_or_else(|it| Command::Hook(gates::Hook::misused(it)), |it| it.command);
     let must_decide = matches!(&command, Command::Hook(hook) if hook.decides());

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ask::{Ask, AskId, Cause, State};
+use super::ask::{Ask, AskId, Cause, Request, State};
 use super::digest::Digest;
 use super::filter::Filter;
 use super::grant::{Grant, GrantId};
@@ -37,8 +37,8 @@ pub(crate) enum Target {
     Person(String),
     /// Ends every approval and grant, after a restore.
     Restored,
-    /// Ends the approvals that a revoked grant gave.
-    RevokedGrant(GrantId),
+    /// Ends the approvals that these revoked grants gave.
+    RevokedGrants(Vec<GrantId>),
     /// Lets a new grant approve the asks that were already pending with its subject.
     NewGrant(GrantId, Digest),
 }
@@ -95,7 +95,7 @@ impl Bulk {
             Target::Agent(name) => request.agent == *name,
             Target::Person(name) => is_approved && ask.approvers().contains(&name.as_str()),
             Target::Restored => is_approved,
-            Target::RevokedGrant(id) => ask.grant_id() == Some(*id),
+            Target::RevokedGrants(ids) => ask.grant_id().is_some_and(|id| ids.contains(&id)),
             Target::NewGrant(..) => false,
         };
         ask.state.is_live() && ask.seq < self.before_seq && is_target()
@@ -107,9 +107,16 @@ impl Bulk {
             Target::Agent(name) => grant.agent == *name,
             Target::Person(name) => grant.granted_by == *name,
             Target::Restored => true,
-            Target::RevokedGrant(_) | Target::NewGrant(..) => false,
+            Target::RevokedGrants(_) | Target::NewGrant(..) => false,
         };
         grant.seq < self.before_seq && is_target()
+    }
+
+    /// Whether the grant may be one that this is going to revoke, for an ask of the same kind that it has not reached yet.
+    pub(crate) fn may_end_grant_for(&self, grant: &Grant, request: &Request) -> bool {
+        let selects =
+            |filter: &Filter| filter.selects(&request.agent, &request.action_name, &request.binding);
+        grant.seq < self.before_seq && matches!(&self.target, Target::Matching(filter) if selects(filter))
     }
 
     /// For a vote on a pending ask.

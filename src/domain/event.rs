@@ -113,9 +113,7 @@ impl Log {
     /// Puts a bulk change in force, for all that the log holds so far.
     pub(crate) fn begin_bulk(&mut self, target: Target, actor: Actor) -> Bulk {
         let bulk = Bulk::new(target, actor, self.next_seq(), self.now);
-        if self.bulk.iter().all(|other| !other.is(&bulk)) {
-            self.bulk.push(bulk.clone());
-        }
+        self.bulk.push(bulk.clone());
         self.is_bulk_changed = true;
         bulk
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use nix::sys::signal::Signal;
@@ -35,6 +35,7 @@ const SETTINGS: &[&str] = &[
     "unix_socket_directories=.",
     "unix_socket_permissions=0700",
     "listen_addresses=",
+    // The schema's `database_identity()` knows the embedded database by this.
     "cluster_name=askd",
     // Statements, their parameters and an error's "failing row" detail would hold agents' arguments.
     "log_min_error_statement=panic",
@@ -76,12 +77,6 @@ impl Launcher {
         let mut command = self.account.command(self.programs.postgres());
         command.arg("-D").arg(self.cluster.path()).args(["-p", &socket::PORT.to_string()]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        // Part of the database's identity: a copy of the folder is made later than the original, and may lack commits.
-        let made =
-            std::fs::metadata(self.folder.cluster().join("PG_VERSION")).and_then(|file| file.created());
-        if let Some(made) = made.ok().and_then(|made| made.duration_since(UNIX_EPOCH).ok()) {
-            command.args(["-c", &format!("askd.folder_made={}", made.as_nanos())]);
-        }
         command.stdin(alive).stdout(Stdio::null());
         let mut process = Process::spawn(command, Signal::SIGQUIT)?;
         tracing::info!(

@@ -286,6 +286,7 @@ impl From<StoreError> for Problem {
                 tracing::warn!(cause, "this replica is not ready");
                 Self::new(Code::Unavailable, cause)
             }
+            StoreError::Refused(refusal) => refusal.into(),
             StoreError::Busy => Self::new(
                 Code::TooMany,
                 "Too many changes are waiting to be written (ASKD_MAX_QUEUE). Nothing was done; try again shortly.",

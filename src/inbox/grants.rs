@@ -138,7 +138,7 @@ fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant, pagi
                 @if let Some((by, at)) = grant.revoked_by.as_ref().zip(grant.revoked_at) {
                     div { dt { "Revoked by" } dd { (text::line(by)) ", " (time(at)) } }
                 } @else if let Some(at) = grant.revoked_at {
-                    div { dt { "Ended by a restore" } dd { (time(at)) } }
+                    div { dt { "Revoked by askd" } dd { (time(at)) } }
                 } @else {
                     div { dt { "Until" } dd { (time(grant.expires_at)) } }
                 }

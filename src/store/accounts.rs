@@ -14,7 +14,7 @@ use crate::domain::event::{EventType, Fact};
 use crate::domain::json::Json;
 use crate::domain::key::Login;
 use crate::domain::name::NameFault;
-use crate::domain::principal::{Caller, Standing, WorkspaceId};
+use crate::domain::principal::{Caller, WorkspaceId};
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 
@@ -191,13 +191,11 @@ impl Store {
             return Ok(Err(SignInRefusal::AgentsName));
         }
         let similar = change.similar(&new.name).await?;
+        if similar.of_person().any(|name| name.is_suspended) {
+            return Ok(Err(SignInRefusal::Suspended));
+        }
         if let Err(fault) = similar.check_new() {
             return Ok(Err(SignInRefusal::Name(fault)));
-        }
-        if similar.of_person().any(|name| name.is_suspended)
-            || change.standing(&new.name).await? == Standing::Suspended
-        {
-            return Ok(Err(SignInRefusal::Suspended));
         }
         let which = Which {
             workspace_name: Some(&new.workspace_name),
@@ -233,11 +231,15 @@ impl Store {
     /// Ends all of an account's sessions. Gives it as it was before, unless it has gone meanwhile.
     pub(crate) async fn part_with(
         &self,
-        actor: Option<&str>,
+        by: Option<&Caller>,
         account: &Account,
         how: Parting,
     ) -> Result<Option<Account>> {
-        let mut change = Change::begin(self, &account.holder.workspace_name).await?;
+        let (workspace_name, actor) = (&account.holder.workspace_name, by.map(|by| by.name.as_str()));
+        let mut change = match by {
+            Some(by) => Change::begin_as(self, by, workspace_name).await?,
+            None => Change::begin(self, workspace_name).await?,
+        };
         let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
         let similar = change.similar(&account.holder.name).await?;
         let (kind, query) = match how {

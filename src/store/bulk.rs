@@ -53,7 +53,7 @@ impl<'a> Progress<'a> {
             Target::Agent(name) => (of_agent(name), None),
             Target::Person(name) => (Filter::default(), Some(name)),
             Target::Restored => (Filter::default(), None),
-            Target::RevokedGrant(_) | Target::NewGrant(..) => return Ok(page([])),
+            Target::RevokedGrants(_) | Target::NewGrant(..) => return Ok(page([])),
         };
         let query = sqlx::query_file!(
             "src/store/sql/find_bulk_grants.sql",
@@ -69,13 +69,13 @@ impl<'a> Progress<'a> {
     }
 
     async fn asks(&self, db: &mut Lease) -> Result<Page<AskId>> {
-        let (mut person, mut grant, mut subject) = (None, None, None);
+        let (mut person, mut grants, mut subject) = (None, Vec::new(), None);
         match &self.bulk.target {
             Target::Matching(filter) => return self.asks_matching(db, filter.clone(), &State::LIVE).await,
             Target::Agent(name) => return self.asks_matching(db, of_agent(name), &State::LIVE).await,
             Target::Restored => return self.asks_matching(db, Filter::default(), &[State::Approved]).await,
             Target::Person(name) => person = Some(name),
-            Target::RevokedGrant(id) => grant = Some(id.0),
+            Target::RevokedGrants(ids) => grants.extend(ids.iter().map(|id| id.0)),
             Target::NewGrant(_, digest) => subject = Some(&digest.0[..]),
         }
         let query = sqlx::query_file!(
@@ -85,7 +85,7 @@ impl<'a> Progress<'a> {
             self.bulk.before_seq,
             STEP_ROWS as i64 + 1,
             person,
-            grant,
+            &grants,
             subject,
         );
         let rows = db.run(|db| query.fetch_all(db)).await?;

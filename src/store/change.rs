@@ -15,7 +15,7 @@ use super::pool::{Lease, QUEUEING};
 use super::{Result, Store, StoreError, log};
 use crate::domain::bulk::{Actor, Bulk, Target};
 use crate::domain::event::Log;
-use crate::domain::principal::WorkspaceId;
+use crate::domain::principal::{Caller, WorkspaceId};
 use crate::domain::rules::Done;
 
 /// For a log head that someone else holds. It is PostgreSQL's `lock_timeout` too.
@@ -77,6 +77,15 @@ impl<'a> Change<'a> {
             sleep(RETRY_LOCK).await;
         }
         Err(StoreError::timed_out())
+    }
+
+    /// For what a person does. A replica's copy of their key can be a second old, so this checks them under the lock.
+    pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
+        let mut change = Self::begin(store, workspace_name).await?;
+        if by.workspace == change.workspace {
+            change.standing(&by.name).await?.check().map_err(StoreError::Refused)?;
+        }
+        Ok(change)
     }
 
     /// Puts a bulk change in force with this commit.

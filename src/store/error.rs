@@ -1,5 +1,7 @@
 //! How the database can fail a request.
 
+use crate::domain::rules::Refusal;
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
     /// It may work later. If it was a write, its outcome is unknown.
@@ -8,6 +10,9 @@ pub(crate) enum StoreError {
     /// The database answers, but this replica cannot serve, for a reason that the caller may be told.
     #[error("{0}")]
     NotReady(&'static str),
+    /// The caller has lost access since their key was last checked. Nothing was done.
+    #[error("the caller has lost access")]
+    Refused(Refusal),
     /// The writer's queue is full. Nothing was done.
     #[error("the queue of commands is full")]
     Busy,

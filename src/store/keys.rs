@@ -13,7 +13,6 @@ use crate::domain::json::{self, Json};
 use crate::domain::key::{DEFAULT_WORKSPACE, Key, KeyId, ROOT_NAME};
 use crate::domain::name::NameFault;
 use crate::domain::principal::{Caller, Role, Standing, WorkspaceId};
-use crate::domain::rules::Refusal;
 use crate::domain::time::Timestamp;
 use crate::domain::word::Word;
 
@@ -37,8 +36,6 @@ pub(crate) enum KeyRefusal {
     /// The root key and its name are managed from the command line.
     Root,
     Name(NameFault),
-    /// The caller has lost access.
-    Caller(Refusal),
 }
 
 /// What became of a secret that was offered as the root key.
@@ -231,10 +228,7 @@ impl Store {
         if new.workspace_name == DEFAULT_WORKSPACE && new.name == ROOT_NAME {
             return Ok(Err(KeyRefusal::Root));
         }
-        let mut change = Change::begin(self, &new.workspace_name).await?;
-        if let Err(refusal) = change.check_caller(by).await? {
-            return Ok(Err(KeyRefusal::Caller(refusal)));
-        }
+        let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
         if let Err(fault) = change.similar(&new.name).await?.check_new() {
             return Ok(Err(KeyRefusal::Name(fault)));
         }
@@ -264,7 +258,7 @@ impl Store {
         let found =
             self.key_by_id(id).await?.filter(|(key, _)| by.is_root || key.holder.workspace == by.workspace);
         let Some((key, _)) = found else { return Ok(Err(KeyRefusal::NotFound)) };
-        let mut change = Change::begin(self, &key.holder.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &key.holder.workspace_name).await?;
         Ok(match change.load_one(Which::Id(id)).await? {
             None => Err(KeyRefusal::NotFound),
             Some(key) if key.revoked_at.is_some() => Ok((key, true)),

@@ -49,7 +49,7 @@ impl Store {
     /// Puts rules that compile in force. Gives their version, and whether they were in force already.
     pub(crate) async fn apply_policy(&self, by: &Caller, rules: Rules) -> Result<(PolicyVersion, bool)> {
         let (digest, text) = (rules.digest(), rules.to_text());
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let version = match load(&mut change.db, by.workspace, None).await? {
             Some(current) if current.digest == digest => {
                 change.commit().await?;

@@ -60,7 +60,12 @@ pub(super) struct Similar<'a> {
 
 impl Similar<'_> {
     pub(super) fn check_new(&self) -> std::result::Result<(), NameFault> {
-        name::check_new(self.name, &Vec::from_iter(self.found.iter().map(|other| other.name.as_str())))
+        let known = Vec::from_iter(self.found.iter().map(|other| other.name.as_str()));
+        // Another letter case would let a suspended person back in.
+        match self.of_person().find(|other| other.is_suspended && !known.contains(&self.name)) {
+            Some(suspended) => Err(NameFault::LooksLike(suspended.name.clone())),
+            None => name::check_new(self.name, &known),
+        }
     }
 
     /// The names of people that are this one in some letter case. They are one voter, so they lose access together.
@@ -81,11 +86,6 @@ impl Change<'_> {
     pub(super) async fn standing(&mut self, name: &str) -> Result<Standing> {
         let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
         Ok(loaded.map_or(Standing::NoAccess, |loaded| loaded.standing))
-    }
-
-    /// Refuses a caller who has lost access since their key was last checked, and could use this change to regain it.
-    pub(super) async fn check_caller(&mut self, by: &Caller) -> Result<std::result::Result<(), Refusal>> {
-        Ok(if by.is_root { Ok(()) } else { self.standing(&by.name).await?.check() })
     }
 
     pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<Similar<'a>> {
@@ -161,27 +161,22 @@ impl Store {
         name: &str,
         is_suspended: bool,
     ) -> Result<std::result::Result<Done, Refusal>> {
-        let mut change = Change::begin(self, workspace_name).await?;
+        let mut change = Change::begin_as(self, by, workspace_name).await?;
         let similar = change.similar(name).await?;
-        let role = match similar.found.iter().find(|found| found.name == name) {
-            Some(found) => found.role,
-            // An account that was removed while it was suspended.
-            None if change.standing(name).await? == Standing::Suspended => Role::Operator,
-            None => return Ok(Err(Refusal::NotFound)),
+        let Some(role) = similar.found.iter().find(|found| found.name == name).map(|found| found.role) else {
+            return Ok(Err(Refusal::NotFound));
         };
-        if let Err(refusal) = change.check_caller(by).await?.and(by.may_suspend(role)) {
+        if let Err(refusal) = by.may_suspend(role) {
             return Ok(Err(refusal));
         }
-        let mut names = vec![name];
-        if role != Role::Agent {
-            names.extend(similar.of_person().map(|other| other.name.as_str()));
+        let is_root = |name: &str| workspace_name == DEFAULT_WORKSPACE && name == ROOT_NAME;
+        if is_root(name) {
+            return Ok(Err(Refusal::IsRoot));
         }
-        if workspace_name == DEFAULT_WORKSPACE {
-            names.retain(|name| *name != ROOT_NAME);
-            if name == ROOT_NAME {
-                return Ok(Err(Refusal::IsRoot));
-            }
-        }
+        let names = match role {
+            Role::Agent => vec![name],
+            _ => similar.of_person().map(|it| it.name.as_str()).filter(|name| !is_root(name)).collect(),
+        };
         for name in names {
             match is_suspended {
                 true => change.suspend(by, name, role == Role::Agent).await?,

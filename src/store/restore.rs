@@ -159,7 +159,7 @@ impl Store {
 
     /// A restore ends every session, so nobody can dismiss a later notice than the one that they read.
     pub(crate) async fn dismiss_restore_notice(&self, by: &Caller) -> Result<()> {
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let query = sqlx::query!(
             "UPDATE workspaces SET restore_notice = NULL WHERE id = $1 AND restore_notice IS NOT NULL",
             by.workspace.0,

@@ -118,7 +118,7 @@ impl Store {
 
     /// It begins after its own event. That names only the URL's `origin`, since a path or query can be a secret.
     pub(crate) async fn create_webhook(&self, by: &Caller, endpoint: &Endpoint, origin: &str) -> Changed {
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         if load(&mut change.db, by.workspace, None, 0, MAX_PER_WORKSPACE).await?.len() == MAX_PER_WORKSPACE {
             return Ok(Err(WebhookRefusal::TooMany));
         }
@@ -154,7 +154,7 @@ impl Store {
 
     /// Has the webhook go on from the event after `after`, also if it was disabled.
     pub(crate) async fn replay_webhook(&self, by: &Caller, id: Uuid, after: i64) -> Changed {
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let Some(was) = load_one(&mut change.db, by.workspace, id).await? else {
             return Ok(Err(WebhookRefusal::NotFound));
         };
@@ -169,7 +169,7 @@ impl Store {
 
     /// Makes `secret` the webhook's. Those that signed until now go on signing for a day.
     pub(crate) async fn rotate_webhook(&self, by: &Caller, id: Uuid, secret: &[u8; 32]) -> Changed {
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let is_own = load_one(&mut change.db, by.workspace, id).await?.is_some();
         let Some(was) = load_endpoint(&mut change.db, id).await?.filter(|_| is_own) else {
             return Ok(Err(WebhookRefusal::NotFound));
@@ -211,7 +211,7 @@ impl Store {
 
     /// The webhook as it was. Its URL and secret go with it.
     pub(crate) async fn remove_webhook(&self, by: &Caller, id: Uuid) -> Changed {
-        let mut change = Change::begin(self, &by.workspace_name).await?;
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let Some(was) = load_one(&mut change.db, by.workspace, id).await? else {
             return Ok(Err(WebhookRefusal::NotFound));
         };

@@ -77,8 +77,7 @@ fn a_copy_of_the_folder_is_a_restore_and_the_folder_itself_is_not() {
         json!([found["state"], found["cause"]])
     };
     assert_eq!(state_after(r#"mv "$0" "$0.away" && mv "$0.away" "$0""#), json!(["approved", null]));
-    assert_eq!(
-        state_after(r#"mv "$0" "$0.backup" && cp -a "$0.backup" "$0""#),
-        json!(["expired", "restored"])
-    );
+    // A change time has whole seconds.
+    let copy_back = r#"cp -a "$0" "$0.backup" && sleep 1 && cp -a "$0.backup/." "$0""#;
+    assert_eq!(state_after(copy_back), json!(["expired", "restored"]));
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::machine;
 use crate::domain::answer::Via;
 use crate::domain::ask::{Ask, AskId, State, Text};
-use crate::domain::bulk::Bulk;
 use crate::domain::event::{EventType, Fact, Log};
 use crate::domain::grant::{Grant, GrantId};
 use crate::domain::json::{Json, JsonText};
@@ -68,14 +67,17 @@ pub(crate) struct Book {
     pub(crate) standings: HashMap<String, Standing>,
     /// The asks that giving or revoking a grant would reach were too many to load, so a bulk change must reach them.
     pub(crate) is_partial: bool,
-    /// The bulk changes that have been applied to these rows.
-    pub(super) applied_bulk: Vec<Bulk>,
+    /// How many of the log's bulk changes have been applied to these rows.
+    pub(super) bulk_applied: usize,
+    /// How many of them were there before, or have been given in a verdict.
+    pub(super) bulk_reported: usize,
     pub(crate) changes: Vec<Change>,
 }
 
 impl Book {
     pub(crate) fn new(log: Log, max_pending: u32) -> Self {
         Self {
+            bulk_reported: log.bulk.len(),
             log,
             max_pending,
             asks: HashMap::new(),
@@ -84,7 +86,7 @@ impl Book {
             backlog_added: HashMap::new(),
             standings: HashMap::new(),
             is_partial: false,
-            applied_bulk: Vec::new(),
+            bulk_applied: 0,
             changes: Vec::new(),
         }
     }

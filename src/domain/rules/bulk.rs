@@ -2,9 +2,9 @@
 
 use super::{Book, CHANGED, Done, Refusal};
 use crate::domain::ask::{Ask, State};
-use crate::domain::bulk::{Bulk, Step, Target};
+use crate::domain::bulk::{Actor, Bulk, Step, Target};
 use crate::domain::filter::Filter;
-use crate::domain::grant::{Grant, GrantState};
+use crate::domain::grant::{Grant, GrantId, GrantState};
 use crate::domain::limits::MAX_BULK;
 use crate::domain::principal::Caller;
 
@@ -19,14 +19,21 @@ impl Book {
 
     /// Applies each bulk change in force to the book's rows, once. That can begin others, which are applied too.
     pub(super) fn apply_bulk_changes(&mut self) {
-        let is_new = |book: &Self, bulk: &Bulk| book.applied_bulk.iter().all(|applied| !applied.is(bulk));
-        while let Some(index) = self.log.bulk.iter().position(|bulk| is_new(self, bulk)) {
-            let bulk = self.log.bulk[index].clone();
+        while let Some(bulk) = self.log.bulk.get(self.bulk_applied).cloned() {
+            let index = self.bulk_applied;
+            self.bulk_applied += 1;
             let Done { asks_withdrawn, grants_revoked, .. } = self.apply_bulk(&bulk);
             self.log.bulk[index].asks_ended += asks_withdrawn;
             self.log.bulk[index].grants_ended += grants_revoked;
             self.log.is_bulk_changed |= asks_withdrawn + grants_revoked > 0;
-            self.applied_bulk.push(bulk);
+        }
+    }
+
+    /// Leaves the approvals of a revoked grant to a bulk change. All the grants that one command revokes share one.
+    pub(super) fn defer_approvals(&mut self, actor: &Actor, id: GrantId) {
+        match self.log.bulk[self.bulk_applied..].last_mut() {
+            Some(Bulk { target: Target::RevokedGrants(ids), actor: own, .. }) if own == actor => ids.push(id),
+            _ => drop(self.log.begin_bulk(Target::RevokedGrants(vec![id]), actor.clone())),
         }
     }
 
@@ -61,6 +68,8 @@ impl Book {
             return CHANGED;
         };
         let finished = self.log.bulk.remove(index);
+        self.bulk_applied -= 1;
+        self.bulk_reported -= usize::from(index < self.bulk_reported);
         self.log.is_bulk_changed = true;
         Done { asks_withdrawn: finished.asks_ended, grants_revoked: finished.grants_ended, ..CHANGED }
     }

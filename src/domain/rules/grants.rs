@@ -99,7 +99,13 @@ impl Book {
     pub(super) fn grant_covering(&self, request: &Request) -> Option<GrantId> {
         let usable =
             |grant: &&Grant| grant.state(self.log.now) == GrantState::Active && grant.covers(request);
-        self.grants.values().filter(usable).min_by_key(|grant| grant.seq).map(|grant| grant.id)
+        let is_in_doubt =
+            |grant: &&Grant| self.log.bulk.iter().any(|bulk| bulk.may_end_grant_for(grant, request));
+        self.grants
+            .values()
+            .filter(|grant| usable(grant) && !is_in_doubt(grant))
+            .min_by_key(|grant| grant.seq)
+            .map(|grant| grant.id)
     }
 
     /// Approves a pending ask that the grant covers, if it has a use left.
@@ -135,7 +141,7 @@ impl Book {
         let unused = self.select(|ask| ask.state == State::Approved && ask.grant_id() == Some(id));
         let with_asks = self.end_asks(actor, &unused, Cause::Revoked);
         if self.is_partial {
-            self.log.begin_bulk(Target::RevokedGrant(id), actor.clone());
+            self.defer_approvals(actor, id);
         }
         [done, with_asks].into_iter().sum()
     }

@@ -31,11 +31,10 @@ const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 impl Book {
     /// The book must hold what [`Wanted`] lists for this command.
     pub(crate) fn apply(&mut self, command: &Command) -> Verdict {
-        let known = self.log.bulk.clone();
         self.apply_bulk_changes();
         let verdict = self.run(command);
-        let begun =
-            self.log.bulk.iter().filter(|bulk| known.iter().all(|it| !it.is(bulk))).cloned().collect();
+        let begun = self.log.bulk[self.bulk_reported..].to_vec();
+        self.bulk_reported = self.log.bulk.len();
         Verdict { begun, ..verdict }
     }
 

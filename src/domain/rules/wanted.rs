@@ -100,7 +100,10 @@ impl Wanted {
         }
         if revokes || by_filter {
             // Any grant in the book may approve an ask that the same batch goes on to revoke.
-            wanted.approvals_of = wanted.grants.iter().chain(book.grants.keys()).copied().collect();
+            // A bulk change that ends a grant reaches its approvals by itself.
+            let others =
+                book.grants.values().filter(|grant| !book.log.bulk.iter().any(|it| it.ends_grant(grant)));
+            wanted.approvals_of = wanted.grants.iter().copied().chain(others.map(|grant| grant.id)).collect();
         }
         wanted
     }

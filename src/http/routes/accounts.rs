@@ -154,5 +154,5 @@ pub(crate) async fn part_with(
     let found = app.store.account_by_id(id).await?;
     let account = found.filter(|account| by.is_root || account.holder.workspace == by.workspace);
     let account = account.ok_or(Refusal::NotFound)?;
-    Ok(app.store.part_with(Some(&by.name), &account, how).await?.ok_or(Refusal::NotFound)?)
+    Ok(app.store.part_with(Some(by), &account, how).await?.ok_or(Refusal::NotFound)?)
 }

@@ -48,7 +48,6 @@ impl From<KeyRefusal> for Problem {
                 );
                 Self::new(Code::Conflict, detail).at("/groups")
             }
-            KeyRefusal::Caller(refusal) => refusal.into(),
             KeyRefusal::Name(NameFault::Hidden) => {
                 Invalid::at("/name", "must have no invisible characters, and no two spaces together").into()
             }

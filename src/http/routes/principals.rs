@@ -30,7 +30,7 @@ pub(super) fn routes() -> Routes {
 #[expect(dead_code, reason = "this type exists for its schema")]
 struct ByName {
     /// A key's or an account's, percent-encoded.
-    #[param(min_length = 1, max_length = 200, example = "builder")]
+    #[param(example = "builder")]
     name: String,
 }
 

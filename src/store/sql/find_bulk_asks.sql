@@ -1,5 +1,5 @@
 -- Up to $4 live asks of workspace $1 with $2 < seq < $3, oldest first. One of: those that the person $5 has approved or
--- voted for; the approvals of grant $6; the pending ones with subject $7.
+-- voted for; the approvals of grants $6; the pending ones with subject $7.
 SELECT id AS "id!", seq AS "seq!", octet_length(binding) + coalesce(octet_length(ballot), 0) AS "size!"
 FROM (
     (
@@ -13,7 +13,10 @@ FROM (
             AND $5 = ANY (voters)
         ORDER BY seq LIMIT $4
     ) UNION ALL (
-        SELECT id, seq, binding, ballot FROM asks WHERE workspace = $1 AND state = 'approved' AND grant_id = $6 OFFSET 0
+        SELECT granted.* FROM unnest($6::uuid[]) AS wanted, LATERAL (
+            SELECT id, seq, binding, ballot FROM asks WHERE workspace = $1 AND state = 'approved' AND grant_id = wanted
+            OFFSET 0
+        ) AS granted
     ) UNION ALL (
         SELECT id, seq, binding, ballot FROM asks WHERE workspace = $1 AND state = 'pending' AND subject = $7
         ORDER BY digest OFFSET 0

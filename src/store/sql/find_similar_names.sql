@@ -5,5 +5,9 @@ FROM (
     SELECT name, role FROM principals WHERE workspace = $1
     UNION ALL
     SELECT name, role FROM accounts WHERE workspace = $1
+    UNION ALL
+    -- An account that was removed while it was suspended.
+    SELECT name, 'operator' FROM suspensions s
+    WHERE workspace = $1 AND NOT EXISTS (SELECT FROM principals p WHERE p.workspace = $1 AND p.name = s.name)
 ) AS known LEFT JOIN (SELECT name FROM suspensions WHERE workspace = $1) AS s USING (name)
 WHERE lower(name COLLATE "C") = lower($2::text COLLATE "C") OR octet_length(name || $2) > length(name || $2)

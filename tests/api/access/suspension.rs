@@ -101,7 +101,10 @@ async fn a_suspended_admin_can_do_nothing_even_on_a_replica_that_has_just_accept
 
     suspend(&app.root(), "admin").await.ok();
     let new_key = admin.post("/v1/keys", json!({"name": "again", "role": "admin"}));
-    for reply in all([admin.approve(&ask), resume(&admin, "admin"), new_key]).await {
+    let policy = admin.call("PUT", "/v1/policy").body(r#"{"rules": []}"#);
+    for reply in
+        all([admin.approve(&ask), resume(&admin, "admin"), new_key, policy, admin.revoke_key(&agent)]).await
+    {
         reply.problem(403, "suspended");
     }
     stream.until_end().await;
@@ -165,6 +168,7 @@ async fn a_suspended_persons_grants_approvals_and_votes_end() {
     assert_eq!(watcher.expect_for("pending", &approvals.voted.id).await.data["votes"], json!([]));
     approvals.assert_ended(&app).await;
     other_case.approve(&approvals.voted).await.problem(403, "suspended");
+    app.root().post("/v1/keys", json!({"name": "ANN", "role": "operator"})).await.problem(409, "conflict");
 }
 
 #[tokio::test]

@@ -9,6 +9,10 @@ fn always() -> Value {
     json!({"decision": "approve", "grant": {"scope": "always"}})
 }
 
+fn in_session() -> Value {
+    json!({"binding": {"session": "s"}})
+}
+
 async fn largest_transaction(db: &Database) -> i64 {
     db.scalar("SELECT count(*) FROM events GROUP BY xmin::text ORDER BY 1 DESC LIMIT 1").await
 }
@@ -29,6 +33,24 @@ async fn a_grant_approves_many_waiting_asks_oldest_first_and_its_revoke_ends_the
     assert!(largest_transaction(&app.db).await <= 520);
 }
 
+async fn refuse_events_of(db: &Database, ask: &Ask) {
+    let when = format!("NEW.ask_id = '{}'", ask.id);
+    db.execute(&format!("CREATE TRIGGER stuck BEFORE INSERT ON events FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION refuse('stuck')")).await;
+}
+
+#[tokio::test]
+async fn a_grant_that_a_revoke_by_filter_has_yet_to_reach_approves_nothing_within_that_filter() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let request = || shell("make").plus(in_session());
+    operator.answer(&agent.ask(request()).await, always()).await.ok();
+    // Too many for the next request's batch to load.
+    agent.ask_many(520, request()).await;
+    refuse_events_of(&app.db, &agent.ask(shell("stuck").plus(in_session())).await).await;
+    operator.post("/v1/asks/revoke", in_session()).await.expect(500);
+    assert_eq!(agent.ask(request()).await["state"], "pending");
+}
+
 /// The stop has committed, and each of its steps fails, as if the replica that took it had died.
 async fn is_in_force_before_it_has_reached_any_row(stop: &str, body: Value) {
     let mut app = TestApp::start().await;
@@ -38,13 +60,7 @@ async fn is_in_force_before_it_has_reached_any_row(stop: &str, body: Value) {
         approved.push(agent.ask(shell(command)).await);
         operator.answer(approved.last().unwrap(), always()).await.ok();
     }
-    app.db
-        .execute(&format!(
-            "CREATE TRIGGER stuck BEFORE INSERT ON events FOR EACH ROW WHEN (NEW.ask_id = '{}')
-             EXECUTE FUNCTION refuse('stuck')",
-            approved[2].id
-        ))
-        .await;
+    refuse_events_of(&app.db, &approved[2]).await;
     app.root().post(stop, body).await;
     assert_eq!(app.db.count("asks WHERE state = 'approved'").await, 3);
 
@@ -85,17 +101,19 @@ async fn a_suspension_of_a_person_takes_effect_first_and_is_finished_by_any_repl
 }
 
 #[tokio::test]
-async fn a_stop_ends_many_grants_in_a_few_transactions() {
+async fn a_revoke_by_filter_ends_many_grants_that_are_wider_than_it_in_a_few_transactions() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     for round in 0..12 {
-        let requests = (0..50).map(|number| agent.post("/v1/asks", shell(&format!("make {round} {number}"))));
+        let request = |number| shell(&format!("make {round} {number}")).plus(in_session());
+        let requests = (0..50).map(|number| agent.post("/v1/asks", request(number)));
         let asks = all(requests).await.into_iter().map(|reply| Ask::new(reply.created()));
         all(asks.map(|ask| operator.answer(&ask, always()))).await;
+        all((0..50).map(|number| agent.post("/v1/asks", request(number)))).await;
     }
-    let stopped = operator.post("/v1/asks/revoke", json!({"agent": "bot"})).await.ok();
-    assert_eq!(stopped, json!({"revoked": 600, "grants_revoked": 600}));
+    let stopped = operator.post("/v1/asks/revoke", in_session()).await.ok();
+    assert_eq!(stopped, json!({"revoked": 1200, "grants_revoked": 600}));
     let transactions =
         "SELECT count(DISTINCT xmin::text) FROM events WHERE type IN ('grant.revoked', 'ask.expired')";
-    assert!(app.db.scalar::<i64>(transactions).await <= 4);
+    assert!(app.db.scalar::<i64>(transactions).await <= 6);
 }

@@ -58,7 +58,7 @@ async fn the_data_of_d421b4e_opens_whole_and_keeps_its_approvals_and_grants() {
 }
 
 #[tokio::test]
-async fn a_backup_of_d421b4e_can_be_restored_with_clean_over_a_newer_schema() {
+async fn a_backup_of_d421b4e_can_be_restored_with_clean_over_a_newer_schema_and_is_taken_for_a_restore() {
     let old = Database::create().await;
     old.run_script(DUMP).await;
     let backup = old.dump_to_replace().await;
@@ -67,5 +67,33 @@ async fn a_backup_of_d421b4e_can_be_restored_with_clean_over_a_newer_schema() {
     Settings::new(&db.url()).serve().await.terminate().await;
     db.run_script(&backup).await;
     let (_server, root, released) = open(&db).await;
-    assert_kept(&root.get("/v1/asks").await.ok(), &released["GET"]["/v1/asks"], "/v1/asks");
+    assert_eq!(root.list("").await.len(), released["GET"]["/v1/asks"]["items"].list().len());
+    assert_eq!(root.list_ids("state=approved").await, [""; 0]);
+    assert!(db.count("events WHERE type = 'database.restored'").await > 0);
+}
+
+#[tokio::test]
+async fn the_upgrade_ends_what_someone_who_had_already_left_had_approved() {
+    let db = Database::create().await;
+    db.run_script(DUMP).await;
+    // The deadlines move too, so that nothing in the dump has expired.
+    db.execute(
+        "SET LOCAL session_replication_role = replica;
+         UPDATE grants SET expires_at = now() + '1 day'; UPDATE asks SET expires_at = now() + '1 day' WHERE ended_at IS NULL;
+         UPDATE keys SET revoked_at = now() WHERE NOT is_root AND principal <> 'builder' AND revoked_at IS NULL",
+    )
+    .await;
+    let left = [
+        "grants WHERE revoked_at IS NULL",
+        "asks WHERE state = 'approved'",
+        "asks WHERE state = 'pending' AND voters IS NOT NULL",
+    ];
+    for rows in left {
+        assert!(db.count(rows).await > 0, "{rows}");
+    }
+
+    let _askd = open(&db).await;
+    for rows in left {
+        eventually(&format!("there are no {rows}"), async || db.count(rows).await == 0).await;
+    }
 }
