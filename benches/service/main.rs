@@ -1,4 +1,4 @@
-//! The benchmark that `scripts/bench` runs. docs/performance.md says what each row means.
+//! The benchmark that `scripts/bench` runs. docs/internals/performance.md says what each row means.
 
 mod client;
 mod crowd;

@@ -1,4 +1,4 @@
-# The Slack app that askd runs as. docs/slack.md has the steps.
+# The Slack app that askd runs as. docs/guides/slack.md has the steps.
 display_information:
   name: askd
   description: Approve or deny what your AI agents are about to do

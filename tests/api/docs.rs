@@ -35,10 +35,10 @@ fn fits(shown: &str, printed: &str) -> bool {
 
 /// Runs a page's examples in one shell, after the set-up that opens the API's page.
 async fn follow(page: &str) {
-    let (api, text) = (read("docs/api.md"), read(page));
+    let (api, text) = (read("docs/getting-started/api.md"), read(page));
     let mut steps = examples(&text);
     assert!(steps.iter().any(|(_, shown)| !shown.is_empty()), "{page} shows no output");
-    if page != "docs/api.md" {
+    if page != "docs/getting-started/api.md" {
         steps.insert(0, examples(&api)[0]);
     }
     let (app, folder) = (TestApp::start().await, Sandbox::folder());
@@ -60,7 +60,7 @@ async fn follow(page: &str) {
 
 #[tokio::test]
 async fn the_api_tour_prints_what_it_shows() {
-    follow("docs/api.md").await;
+    follow("docs/getting-started/api.md").await;
 }
 
 #[tokio::test]
@@ -70,27 +70,27 @@ async fn the_digest_examples_print_what_they_show() {
 
 #[tokio::test]
 async fn the_examples_beyond_yes_and_no_print_what_they_show() {
-    follow("docs/beyond-yes-and-no.md").await;
+    follow("docs/guides/beyond-yes-and-no.md").await;
 }
 
 #[tokio::test]
 async fn the_example_of_several_approvers_prints_what_it_shows() {
-    follow("docs/approvers.md").await;
+    follow("docs/guides/approvers.md").await;
 }
 
 #[tokio::test]
 async fn the_policy_example_prints_what_it_shows() {
-    follow("docs/policy.md").await;
+    follow("docs/guides/policy.md").await;
 }
 
 #[tokio::test]
 async fn the_stream_examples_print_what_they_show() {
-    follow("docs/stream.md").await;
+    follow("docs/reference/stream.md").await;
 }
 
 #[tokio::test]
 async fn the_example_verifier_accepts_a_receipt_once_and_only_for_its_action() {
-    follow("docs/receipts.md").await;
+    follow("docs/reference/receipts.md").await;
 }
 
 /// The cells of each table row whose first cell is code.
@@ -122,7 +122,7 @@ async fn the_configuration_page_has_exactly_the_variables_flags_and_defaults_of_
         in_help.insert((rest.split(['=', ']']).next().unwrap(), flag, default));
     }
 
-    let page = read("docs/configuration.md");
+    let page = read("docs/reference/configuration.md");
     let on_page: BTreeSet<_> = rows(&page)
         .filter_map(|row| Some((code(row[0])?, code(row[1])?.strip_prefix("--")?, code(row[2]))))
         .collect();
@@ -136,7 +136,7 @@ async fn the_operations_page_has_exactly_the_metrics_that_are_served() {
     let app = TestApp::start().await;
     // A counter is there only once it has counted.
     app.anonymous().get("/healthz").await.ok();
-    let (metrics, page) = (app.root().get("/metrics").await.expect(200).text, read("docs/operations.md"));
+    let (metrics, page) = (app.root().get("/metrics").await.expect(200).text, read("docs/guides/operations.md"));
     let served: BTreeSet<_> =
         metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();
     let listed: BTreeSet<_> = rows(&page)
@@ -154,11 +154,16 @@ fn anchor(heading: &str) -> String {
 #[test]
 fn every_link_between_pages_leads_somewhere_and_the_readme_lists_every_page() {
     let readme = read("README.md");
-    let mut pages = vec![in_repository("README.md")];
-    for entry in fs::read_dir(in_repository("docs")).unwrap().map(Result::unwrap) {
-        let link = format!("(docs/{})", entry.file_name().display());
+    let mut pages = vec![in_repository("README.md"), in_repository("CHANGELOG.md")];
+    let mut unread = vec![in_repository("docs")];
+    while let Some(path) = unread.pop() {
+        if path.is_dir() {
+            unread.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let link = format!("({})", path.strip_prefix(in_repository("")).unwrap().display());
         assert!(readme.contains(&link), "the README has no link to {link}");
-        pages.extend(Some(entry.path()).filter(|path| path.extension() == Some("md".as_ref())));
+        pages.extend(Some(path).filter(|path| path.extension() == Some("md".as_ref())));
     }
 
     let mut broken = Vec::new();

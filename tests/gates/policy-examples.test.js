@@ -9,7 +9,7 @@ import { eventually, folder, start, workspace } from "./support.js";
 
 const read = (path) => readFileSync(join(repository, path), "utf8");
 const EXAMPLE = read("examples/policy.toml");
-const [, IN_DOCS] = /```toml\n(.*?)```/s.exec(read("docs/policy.md"));
+const [, IN_DOCS] = /```toml\n(.*?)```/s.exec(read("docs/guides/policy.md"));
 
 /** Applies a policy. Gives a function that starts a gate, and returns what the policy made of its ask. */
 async function routerFor(t, toml) {

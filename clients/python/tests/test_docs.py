@@ -6,7 +6,7 @@ MARKER = re.compile(r"<!-- example: (examples/python/\S+) -->\n(?:```python\n(.*
 
 
 def test_the_code_on_each_page_is_its_example_file():
-    shown = [(page, *found) for page in REPOSITORY.glob("docs/*.md") for found in MARKER.findall(page.read_text())]
+    shown = [(page, *found) for page in REPOSITORY.glob("docs/*/*.md") for found in MARKER.findall(page.read_text())]
     assert shown
     for page, path, code in shown:
         assert code == (REPOSITORY / path).read_text(), f"{page.name} differs from {path}"

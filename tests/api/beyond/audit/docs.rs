@@ -1,10 +1,10 @@
-//! The examples in docs/audit.md, as they stand.
+//! The examples in docs/guides/audit.md, as they stand.
 
 use std::path::Path;
 
 use super::*;
 
-const PAGE: &str = include_str!("../../../../docs/audit.md");
+const PAGE: &str = include_str!("../../../../docs/guides/audit.md");
 
 fn blocks(language: &str) -> Vec<&'static str> {
     let fenced = PAGE.split("```").skip(1).step_by(2);
