@@ -1,7 +1,11 @@
+//! The `askd` command.
+
+mod cli;
+
 // A command is allocated on one thread and freed on another, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    askd::run()
+    cli::run()
 }

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| askd::fuzz::json(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| askd_server::fuzz::json(input));

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &str| askd::fuzz::tokens(input));
+libfuzzer_sys::fuzz_target!(|input: &str| askd_server::fuzz::tokens(input));

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
+use askd_client::audit::{self, Expected, Outcome, PublicKeys};
+use askd_core::present::visible;
 
 use super::server::Server;
-use crate::audit::{self, Expected, Outcome, PublicKeys};
-use crate::present::visible;
 
 /// Not 1, which any failure gives, nor 2, which is for a wrong command line.
 const TAMPERED: u8 = 3;

@@ -5,14 +5,14 @@ use std::io::IsTerminal as _;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow, bail};
+use askd_client::agent::Agent;
+use askd_client::client::Client;
+use askd_client::gate::hook::{self, Event};
+use askd_client::gate::{Terms, mcp, run};
+use askd_core::json::excerpt;
 
 use super::server::{self, DEFAULT_URL, Server};
 use super::{binding, duration, say};
-use crate::agent::Agent;
-use crate::client::Client;
-use crate::domain::json::excerpt;
-use crate::gate::hook::{self, Event};
-use crate::gate::{Terms, mcp, run};
 
 #[derive(clap::Args)]
 pub(super) struct Asking {

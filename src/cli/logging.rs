@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, IsTerminal as _, Stderr, Write};
 use std::time::Duration;
 
 use anyhow::Context as _;
+use askd_server::commands::LogFormat;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::SubscriberExt as _;
@@ -15,16 +16,10 @@ use super::Command;
 const LINES_WAITING: usize = 16_384;
 const GATHER: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(super) enum Format {
-    Text,
-    Json,
-}
-
 /// Rests after each flush, so that lines gather. Otherwise every request would wake the thread for its one line.
-struct Unhurried(BufWriter<Stderr>);
+struct BatchedStderr(BufWriter<Stderr>);
 
-impl Write for Unhurried {
+impl Write for BatchedStderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write(bytes)
     }
@@ -43,7 +38,7 @@ impl Write for Unhurried {
 pub(super) fn start(command: &Command) -> anyhow::Result<WorkerGuard> {
     let (filter, format) = match command {
         Command::Serve(settings) => (settings.log.as_str(), settings.log_format),
-        _ => ("warn", Format::Text),
+        _ => ("warn", LogFormat::Text),
     };
     let filter: Targets = filter.parse().context("ASKD_LOG must look like `info` or `warn,askd=debug`")?;
     // sqlx's pool holds only the connection that listens for hints, and losing that is no news.
@@ -53,14 +48,16 @@ pub(super) fn start(command: &Command) -> anyhow::Result<WorkerGuard> {
     let filter = filter.with_targets(frames.map(|target| (target, LevelFilter::OFF)));
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(LINES_WAITING)
-        .finish(Unhurried(BufWriter::new(io::stderr())));
+        .finish(BatchedStderr(BufWriter::new(io::stderr())));
     let lines = tracing_subscriber::fmt::layer().with_writer(writer);
     let filtered = tracing_subscriber::registry().with(filter);
     let colour =
         io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     match format {
-        Format::Text => filtered.with(lines.with_ansi(colour).with_target(false)).try_init()?,
-        Format::Json => filtered.with(lines.json().flatten_event(true).with_span_list(false)).try_init()?,
+        LogFormat::Text => filtered.with(lines.with_ansi(colour).with_target(false)).try_init()?,
+        LogFormat::Json => {
+            filtered.with(lines.json().flatten_event(true).with_span_list(false)).try_init()?
+        }
     }
     Ok(guard)
 }

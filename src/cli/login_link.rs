@@ -3,13 +3,13 @@
 use std::net::IpAddr;
 
 use anyhow::{Context as _, Result, ensure};
+use askd_client::client::{self, Client, NOT_ASKD};
+use askd_core::json::Json;
+use askd_server::commands::{DatabaseArgs, saved_root_key};
 use reqwest::Url;
 
-use super::database::DatabaseArgs;
+use super::say;
 use super::server::{self, Server};
-use super::{root_key, say};
-use crate::client::{self, Client, NOT_ASKD};
-use crate::domain::json::Json;
 
 const WHOSE: &str = "an operator's, an auditor's or an admin's";
 
@@ -33,7 +33,7 @@ impl LoginLink {
         let advice = format!("no key was given; set ASKD_KEY to {WHOSE} key");
         ensure!(is_loopback(&self.server.url), "{advice}. The saved root key is sent only to this machine");
         let root =
-            root_key::saved(&self.database).context(format!("{advice}. No saved root key can stand in"))?;
+            saved_root_key(&self.database).context(format!("{advice}. No saved root key can stand in"))?;
         Client::new(&self.server.url, Some(root))
     }
 }

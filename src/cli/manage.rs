@@ -1,12 +1,12 @@
 //! `askd grants` and `askd keys`, which list if they are given no subcommand, and `askd suspend` and `askd resume`.
 
 use anyhow::Result;
+use askd_client::terminal::keys::{self, NewKey};
+use askd_client::terminal::{grants, principals};
+use askd_core::model::principal::Role;
 
 use super::operator::{Common, Listing, OPERATOR, Target, word};
 use super::{binding, duration};
-use crate::domain::principal::Role;
-use crate::terminal::keys::{self, NewKey};
-use crate::terminal::{grants, principals};
 
 pub(super) const ADMIN: &str = "an admin's";
 

@@ -2,7 +2,6 @@
 
 mod audit;
 mod binding;
-mod database;
 mod demo;
 mod duration;
 mod gates;
@@ -11,13 +10,7 @@ mod login_link;
 mod manage;
 mod operator;
 mod policy;
-mod root_key;
-mod serve;
 mod server;
-mod settings;
-mod sign_on;
-mod signals;
-mod signing_key;
 mod webhooks;
 
 use std::ffi::OsStr;
@@ -25,11 +18,11 @@ use std::io::Write as _;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
+use askd_client::client::{Client, Failure};
+use askd_core::present::visible;
+use askd_server::commands::{RootKeyCommand, Settings, SigningKeyCommand, say, serve};
 use clap::error::ErrorKind;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
-
-use crate::client::{Client, Failure};
-use crate::present::visible;
 
 /// An approval service for AI agents.
 #[derive(Parser)]
@@ -42,7 +35,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the service, with its own PostgreSQL unless DATABASE_URL names one
-    Serve(Box<settings::Settings>),
+    Serve(Box<Settings>),
     #[command(flatten)]
     Operator(operator::Operator),
     /// Run a command once a person has approved it
@@ -58,10 +51,10 @@ enum Command {
     LoginLink(login_link::LoginLink),
     /// Show or replace the root key
     #[command(subcommand)]
-    RootKey(root_key::RootKeyCommand),
+    RootKey(RootKeyCommand),
     /// List, rotate or retire the keys that sign receipts
     #[command(subcommand)]
-    SigningKey(signing_key::SigningKeyCommand),
+    SigningKey(SigningKeyCommand),
     /// Export the log, or check that it has not been altered
     #[command(subcommand)]
     Audit(audit::Audit),
@@ -93,7 +86,7 @@ pub(crate) fn run() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         if must_decide {
-            return crate::gate::hook::deny(&error);
+            return askd_client::gate::hook::deny(&error);
         }
         // A server's words are not to be trusted, but askd's own may take several lines.
         let text = format!("{error:#}");
@@ -116,7 +109,7 @@ fn ignore_empty_variables(command: clap::Command) -> clap::Command {
 
 async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Serve(settings) => serve::serve(*settings).await?,
+        Command::Serve(settings) => serve(*settings).await?,
         Command::Operator(command) => return Ok(command.run().await),
         Command::Run(command) => return Ok(command.run().await),
         Command::Hook(command) => return command.run().await,
@@ -135,9 +128,4 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Prints a line. Unlike `println!`, it does not panic when nobody is reading.
-fn say(line: impl std::fmt::Display) -> anyhow::Result<()> {
-    writeln!(std::io::stdout(), "{line}").context("cannot write to standard output")
 }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use askd_client::terminal::answer::{self, Options, Reply};
+use askd_client::terminal::{self, asks, watch};
+use askd_core::model::answer::Decision;
+use askd_core::model::grant::{GrantTerms, Scope};
+use askd_core::model::word::Word;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::server::Server;
-use super::{binding, duration, manage, policy, signals, webhooks};
-use crate::domain::answer::Decision;
-use crate::domain::grant::{GrantTerms, Scope};
-use crate::domain::word::Word;
-use crate::terminal::answer::{self, Options, Reply};
-use crate::terminal::{self, asks, watch};
+use super::{binding, duration, manage, policy, webhooks};
 
 pub(super) const OPERATOR: &str = "an operator's";
 
@@ -154,7 +154,13 @@ impl Operator {
             Self::Deny(deny) => deny.run(Reply::new(Decision::Deny), Options::default()).await,
             Self::Watch(list) => {
                 let client = list.common.server.client(OPERATOR)?;
-                watch::run(&client, &list.filter(), list.common.json, signals::cancel_on_stop()?).await
+                watch::run(
+                    &client,
+                    &list.filter(),
+                    list.common.json,
+                    askd_server::commands::cancel_on_stop()?,
+                )
+                .await
             }
             Self::Grants(grants) => grants.run().await,
             Self::Suspend(principal) => principal.set_suspended(true).await,

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use askd_client::terminal::{backtest, policy};
 
 use super::operator::{Common, Listing};
-use crate::terminal::{backtest, policy};
 
 const READER: &str = "an admin's or an auditor's";
 

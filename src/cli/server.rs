@@ -1,9 +1,8 @@
 //! How a command that calls the service finds it.
 
 use anyhow::{Context as _, Result};
-
-use crate::client::{Client, KEY_VARIABLE};
-use crate::domain::key::Secret;
+use askd_client::client::{Client, KEY_VARIABLE};
+use askd_core::model::key::Secret;
 
 pub(super) const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 

@@ -1,11 +1,11 @@
 //! `askd webhooks`. It lists if it is given no subcommand.
 
 use anyhow::Result;
+use askd_client::terminal::webhooks;
+use askd_core::model::event::EventType;
 
 use super::manage::ADMIN;
 use super::operator::{Common, Target, word};
-use crate::domain::event::EventType;
-use crate::terminal::webhooks;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]

@@ -136,7 +136,8 @@ async fn the_operations_page_has_exactly_the_metrics_that_are_served() {
     let app = TestApp::start().await;
     // A counter is there only once it has counted.
     app.anonymous().get("/healthz").await.ok();
-    let (metrics, page) = (app.root().get("/metrics").await.expect(200).text, read("docs/guides/operations.md"));
+    let (metrics, page) =
+        (app.root().get("/metrics").await.expect(200).text, read("docs/guides/operations.md"));
     let served: BTreeSet<_> =
         metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();
     let listed: BTreeSet<_> = rows(&page)

@@ -1,13 +1,13 @@
 //! A scripted agent: it asks, consumes and reports for real, and only pretends to act.
 
 use anyhow::{Result, bail};
+use askd_client::agent::{Agent, Approval, Notice, Refusal, Request};
+use askd_client::client::Client;
+use askd_core::model::ask::OutcomeStatus;
+use askd_core::present::visible;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::{Agent, Approval, Notice, Refusal, Request};
 use crate::cli::say;
-use crate::client::Client;
-use crate::domain::ask::OutcomeStatus;
-use crate::present::visible;
 
 pub(super) struct Actor {
     name: &'static str,

@@ -11,16 +11,15 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use askd_client::client::{self, Client, NOT_ASKD};
+use askd_core::json::Json;
+use askd_core::model::key::Secret;
+use askd_core::public_url::PublicUrl;
+use askd_server::commands::{Settings, cancel_on_stop, entropy, serve_until};
 use clap::{Args as _, FromArgMatches as _};
 use tokio::sync::oneshot;
 
-use super::settings::Settings;
-use super::{login_link, say, serve, signals};
-use crate::client::{self, Client, NOT_ASKD};
-use crate::domain::json::Json;
-use crate::domain::key::Secret;
-use crate::keyring::entropy;
-use crate::public_url::PublicUrl;
+use super::{login_link, say};
 
 #[derive(clap::Args)]
 pub(super) struct Demo {
@@ -34,7 +33,7 @@ pub(super) struct Demo {
 
 impl Demo {
     pub(super) async fn run(self) -> Result<()> {
-        let closing = signals::cancel_on_stop()?;
+        let closing = cancel_on_stop()?;
         // Under root, PostgreSQL runs as another user, who must be able to pass through.
         let folder = tempfile::Builder::new()
             .prefix("askd-demo-")
@@ -56,7 +55,7 @@ impl Demo {
             }
             played.unwrap_or(Ok(()))
         };
-        let (served, played) = tokio::join!(serve::serve_until(&settings, &closing, Some(tell)), play);
+        let (served, played) = tokio::join!(serve_until(&settings, &closing, Some(tell)), play);
         served.and(played)?;
         let path = folder.path().to_owned();
         folder.close().with_context(|| format!("cannot remove {}", path.display()))?;

@@ -1,15 +1,15 @@
 //! What each of the demo's agents asks, and what it does next.
 
 use anyhow::Result;
+use askd_client::agent::{Approval, Request};
+use askd_core::json::{self, Json};
+use askd_core::model::action::Effect;
+use askd_core::model::ask::Kind;
 use futures_util::FutureExt as _;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::actor::{Actor, Turn};
-use crate::agent::{Approval, Request};
-use crate::domain::action::Effect;
-use crate::domain::ask::Kind;
-use crate::domain::json::{self, Json};
 
 pub(super) const AGENTS: [&str; 5] = ["builder", "coder", "support", "deployer", "planner"];
 

@@ -1,0 +1,59 @@
+//! The `AskUserQuestion` tool, whose prompt needs answers and not just a yes.
+
+use askd_core::json::{Json, repeated_key};
+
+use super::tool_call::text;
+
+/// The arguments of an ask of kind `question`.
+pub(super) fn to_arguments(asked: &[Json<'_>]) -> Option<Json<'static>> {
+    let option = |option: &Json<'_>| {
+        let about: Vec<_> = ["description", "preview"].iter().filter_map(|name| text(option, name)).collect();
+        let label = Json::string(text(option, "label")?);
+        Some(Json::object([("label", label), ("description", Json::string(about.join("\n\n")))]))
+    };
+    let question = |(question, header): (&Json<'_>, String)| {
+        let options = question.get("options")?.as_array()?.iter().map(option).collect::<Option<_>>()?;
+        Some(Json::object([
+            ("header", Json::string(header)),
+            ("question", Json::string(text(question, "question")?)),
+            ("options", Json::Array(options)),
+            ("multi_select", Json::Bool(question.get("multiSelect") == Some(&Json::Bool(true)))),
+            // The tool tells the model that this choice is always offered.
+            ("allow_other", Json::Bool(true)),
+        ]))
+    };
+    let questions = asked.iter().zip(headers(asked)).map(question).collect::<Option<_>>()?;
+    Some(Json::object([("questions", Json::Array(questions))]))
+}
+
+/// The tool's input, with the person's answers in place of any that the model gave itself.
+pub(super) fn to_input(asked: &[Json<'static>], answer: &Json<'_>) -> Option<Json<'static>> {
+    let given = answer.get("answers")?.as_array()?;
+    let (mut answers, mut annotations) = (Vec::new(), Vec::new());
+    for (question, header) in asked.iter().zip(headers(asked)) {
+        let question = text(question, "question")?;
+        let selection = given.iter().find(|selection| text(selection, "header").as_ref() == Some(&header))?;
+        let chosen: Vec<_> = selection.get("selected")?.as_array()?.iter().filter_map(Json::as_str).collect();
+        let mut note = text(selection, "note");
+        let chosen = if chosen.is_empty() { note.take()? } else { chosen.join(", ") };
+        if let Some(note) = note {
+            annotations.push((question.clone().into(), Json::object([("notes", Json::string(note))])));
+        }
+        answers.push((question.into(), Json::string(chosen)));
+    }
+    repeated_key(&answers).is_none().then_some(())?;
+    Some(Json::object([
+        ("questions", Json::Array(asked.to_vec())),
+        ("answers", Json::Object(answers)),
+        ("annotations", Json::Object(annotations)),
+    ]))
+}
+
+/// Answers find their question by its header, so headers are numbered unless they are all different.
+fn headers(asked: &[Json<'_>]) -> Vec<String> {
+    let headers: Vec<_> = asked.iter().map(|question| text(question, "header").unwrap_or_default()).collect();
+    if headers.iter().enumerate().all(|(index, it)| !it.is_empty() && !headers[..index].contains(it)) {
+        return headers;
+    }
+    headers.iter().zip(1..).map(|(header, number)| format!("{number}. {header}")).collect()
+}

@@ -1,0 +1,123 @@
+//! The approved calls that the server has been sent, and what its messages mean for them.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use askd_core::json::{self, Json};
+use askd_core::model::ask::OutcomeStatus;
+use askd_core::model::digest::Digest;
+use askd_core::model::limits::NESTING_CEILING;
+use uuid::Uuid;
+
+use super::message::{Call, Key, to_line};
+use super::response::{Response, ended_task};
+use crate::agent::Approval;
+
+/// A server need not answer a cancelled call, so beyond this many the oldest is forgotten.
+pub(super) const MAX_REMEMBERED: usize = 1024;
+/// How long a client has to supply the input that a server asked for.
+const RETRY_WITHIN: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Default)]
+pub(super) struct Forwarded(VecDeque<Entry>);
+
+struct Entry {
+    ask: Uuid,
+    stage: Stage,
+    /// Of the tool and the arguments that the client sent.
+    asked: Digest,
+    edited: Option<Json<'static>>,
+    /// The call's progress token, and how many notifications the gate sent with it.
+    progress: Option<(Key, u32)>,
+}
+
+enum Stage {
+    Running(Key),
+    /// The server answered `input_required`. In protocol 2026-07-28 the client then repeats the call with
+    /// that input, where earlier ones supplied it within the call. Each such answer lets one repeat through.
+    NeedsInput {
+        state: Option<Key>,
+        since: Instant,
+    },
+    /// It goes on as a task, which may still send progress.
+    Detached {
+        task: Option<Key>,
+    },
+}
+
+impl Forwarded {
+    pub(super) fn running(&self, id: Key) -> Option<usize> {
+        self.0.iter().position(|entry| matches!(entry.stage, Stage::Running(key) if key == id))
+    }
+
+    pub(super) fn add(&mut self, call: &Call, approval: Approval, progress_sent: u32) {
+        if self.0.len() == MAX_REMEMBERED {
+            self.0.pop_front();
+        }
+        self.0.push_back(Entry {
+            ask: approval.id,
+            stage: Stage::Running(call.key()),
+            asked: digest_of_call(call),
+            edited: approval.edited.then_some(approval.arguments),
+            progress: call.progress_token().map(|token| (Key::of(token), progress_sent)),
+        });
+    }
+
+    /// The line for the server, if `call` repeats an approved one that is waiting for input.
+    pub(super) fn resume(&mut self, call: &Call) -> Option<Vec<u8>> {
+        let (asked, echoed) = (digest_of_call(call), call.request_state().map(Key::of));
+        let entry = self.0.iter_mut().find(|entry| {
+            matches!(entry.stage, Stage::NeedsInput { state, since }
+                if entry.asked == asked && state == echoed && since.elapsed() < RETRY_WITHIN)
+        })?;
+        entry.stage = Stage::Running(call.key());
+        Some(call.to_line(Some(entry.edited.as_ref().unwrap_or(&call.arguments))))
+    }
+
+    /// The ask and its outcome, if `response` is the last word on an approved call.
+    pub(super) fn settle(&mut self, id: Key, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
+        let Some(index) = self.running(id) else { return self.settle_task(response) };
+        self.0[index].stage = match Response::read(&String::from_utf8_lossy(response)) {
+            Response::Ended(status) => return Some((self.0.remove(index)?.ask, status)),
+            Response::NeedsInput(state) => Stage::NeedsInput { state, since: Instant::now() },
+            Response::Detached(task) => Stage::Detached { task },
+        };
+        None
+    }
+
+    /// The same for a response about a task that an approved call has become.
+    fn settle_task(&mut self, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
+        let task_of = |entry: &Entry| if let Stage::Detached { task } = entry.stage { task } else { None };
+        // Without a task, no response needs parsing.
+        self.0.iter().find_map(task_of)?;
+        let (task, status) = ended_task(&String::from_utf8_lossy(response))?;
+        let index = self.0.iter().position(|entry| task_of(entry) == Some(task))?;
+        Some((self.0.remove(index)?.ask, status))
+    }
+
+    /// A server's progress, moved up past what the gate sent while the call was held: it must only increase.
+    pub(super) fn shift_progress(&self, line: &[u8]) -> Option<Vec<u8>> {
+        self.0.iter().find(|entry| entry.progress.is_some())?;
+        let message = json::parse_bytes(line, NESTING_CEILING).ok()?;
+        if message.get("method")?.as_str()? != "notifications/progress" {
+            return None;
+        }
+        let token = Key::of(message.get("params")?.get("progressToken")?);
+        let (_, sent) = self.0.iter().rev().filter_map(|it| it.progress.as_ref()).find(|it| it.0 == token)?;
+        let Json::Object(mut members) = message else { return None };
+        let (_, Json::Object(params)) = members.iter_mut().find(|(key, _)| key == "params")? else {
+            return None;
+        };
+        for (key, value) in params {
+            if let ("progress" | "total", Json::Number(number), 1..) = (key.as_ref(), value, *sent) {
+                let shifted = number.parse::<f64>().ok().filter(|it| it.is_finite())? + f64::from(*sent);
+                *number = shifted.to_string().into();
+            }
+        }
+        Some(to_line(&Json::Object(members)))
+    }
+}
+
+fn digest_of_call(call: &Call) -> Digest {
+    Digest::of_list([call.tool.as_bytes(), call.arguments.canonical().as_bytes()])
+}

@@ -1,0 +1,105 @@
+//! Other arguments for an ask: from the person's editor, or from a file.
+
+use std::io::{self, Read as _, Write as _};
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use askd_core::json::{self, Json};
+use askd_core::model::limits::NESTING_CEILING;
+use askd_core::present::{self, Span, View};
+use tempfile::NamedTempFile;
+
+use super::record::Ask;
+use crate::client::KEY_VARIABLE;
+
+/// The most that any server takes.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// `-` is standard input.
+pub(super) fn read_arguments(path: &Path) -> Result<Json<'static>> {
+    parse(&read(path)?).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// Opens `start`, which is the ask's arguments or an earlier edit of them. A plan is edited as Markdown.
+pub(super) async fn edit(ask: &Ask, start: &Json<'_>) -> Result<Json<'static>> {
+    ensure!(ask.editable, "the agent does not allow this ask to be edited");
+    // JSON spells out hidden characters, which an editor might not show.
+    let is_plain = |text: &&str| present::spans(text).iter().all(|span| matches!(span, Span::Plain(_)));
+    let is_plan = matches!(ask.shown.view, View::Plan { .. });
+    let plan = start.get("plan").and_then(Json::as_str).filter(|_| is_plan).filter(is_plain);
+
+    let file = plan.map_or_else(|| json_file(start), |plan| temporary_file(plan, ".md"));
+    let file = file.context("cannot write a file to edit")?;
+    run_editor(file.path()).await?;
+
+    let edited = read(file.path()).and_then(|text| match (plan, start.clone().into_owned()) {
+        (Some(before), Json::Object(mut members)) => {
+            // Editors add a last newline, and that is no edit.
+            let after = if text.strip_suffix('\n') == Some(before) { before } else { &text };
+            for (_, value) in members.iter_mut().filter(|(key, _)| key == "plan") {
+                *value = Json::string(after.to_owned());
+            }
+            Ok(Json::Object(members))
+        }
+        _ => parse(&text),
+    });
+    edited.map_err(|error| kept_in(file, &error))
+}
+
+/// Saves an edit that `error` has stopped, as a file that `--arguments` takes, and says where.
+pub(super) fn keep(edited: &Json<'_>, error: &anyhow::Error) -> anyhow::Error {
+    match json_file(edited) {
+        Ok(file) => kept_in(file, error),
+        Err(cause) => anyhow!("{error:#}; your edit could not be kept: {cause}"),
+    }
+}
+
+fn kept_in(mut file: NamedTempFile, error: &anyhow::Error) -> anyhow::Error {
+    file.disable_cleanup(true);
+    let said = format!("{error:#}");
+    anyhow!("{}; your edit is kept in {}", said.trim_end_matches('.'), file.path().display())
+}
+
+fn json_file(arguments: &Json<'_>) -> io::Result<NamedTempFile> {
+    temporary_file(&(present::pretty(arguments) + "\n"), ".json")
+}
+
+/// Only its owner can read it.
+fn temporary_file(text: &str, suffix: &str) -> io::Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().prefix("askd-").suffix(suffix).tempfile()?;
+    file.write_all(text.as_bytes())?;
+    Ok(file)
+}
+
+async fn run_editor(path: &Path) -> Result<()> {
+    let chosen =
+        ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.is_empty());
+    // Through a shell, as git does, since the variable may hold flags.
+    let script = format!("{} \"$1\"", chosen.as_deref().unwrap_or("vi"));
+    let mut editor = tokio::process::Command::new("/bin/sh");
+    editor.args(["-c", &script, "sh"]).arg(path).env_remove(KEY_VARIABLE);
+    let status = editor.status().await.context("cannot start an editor")?;
+    ensure!(status.success(), "the editor failed ({status}), so nothing was sent; EDITOR chooses it");
+    Ok(())
+}
+
+fn read(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let read = match path == "-" {
+        true => io::stdin().take(MAX_BYTES + 1).read_to_string(&mut text),
+        false => {
+            std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
+        }
+    };
+    let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(bytes as u64 <= MAX_BYTES, "{} is over the limit of {MAX_BYTES} bytes", path.display());
+    Ok(text)
+}
+
+fn parse(text: &str) -> Result<Json<'static>> {
+    match json::parse(text, NESTING_CEILING) {
+        Ok(object @ Json::Object(_)) => Ok(object.into_owned()),
+        Ok(other) => bail!("the arguments must be a JSON object, not {}", other.type_name()),
+        Err(error) => bail!("the arguments are not valid JSON: {error}"),
+    }
+}

@@ -1,0 +1,184 @@
+//! One line of styled text. Its only way in spells out hidden characters, so it is always safe to print.
+
+use askd_core::present::{self, Span};
+use unicode_width::{UnicodeWidthChar as _, UnicodeWidthStr as _};
+
+/// A longer run is counted instead of drawn, so that it cannot push what follows out of sight.
+const MAX_SPACES: usize = 60;
+const TAB: char = '⇥';
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Style {
+    Plain,
+    Strong,
+    Faint,
+    Key,
+    Good,
+    Bad,
+    Warning,
+    Escape,
+}
+
+impl Style {
+    fn code(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Plain => return None,
+            Self::Strong => "1",
+            Self::Faint => "2",
+            Self::Key => "36",
+            Self::Good => "32",
+            Self::Bad => "31",
+            Self::Warning => "1;33",
+            Self::Escape => "7;35",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Line(Vec<(Style, String)>);
+
+impl Line {
+    pub(super) fn of(style: Style, text: &str) -> Self {
+        Self::default().and(style, text)
+    }
+
+    pub(super) fn and(mut self, style: Style, text: &str) -> Self {
+        // An ask can have millions of lines, and nearly all are like this.
+        if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'<') {
+            self.add_plain(style, text);
+            return self;
+        }
+        for span in present::unmistakable(present::line_spans(text)) {
+            match span {
+                Span::Plain(plain) => self.add_plain(style, plain),
+                Span::Hidden('\t') => self.push(Style::Faint, &format!("{TAB}   ")),
+                Span::Hidden(character) => self.add_escape(character, ""),
+            }
+        }
+        self
+    }
+
+    /// For code, where a space at the end of a line matters and would not be seen.
+    pub(super) fn and_code(self, style: Style, text: &str) -> Self {
+        let start = text.trim_end_matches(' ');
+        let mut line = self.and(style, start);
+        match text.len() - start.len() {
+            0 => {}
+            1 => line.add_escape(' ', ""),
+            spaces => line.add_escape(' ', &format!(" × {spaces}")),
+        }
+        line
+    }
+
+    pub(super) fn then(mut self, more: Self) -> Self {
+        self.0.reserve_exact(more.0.len());
+        self.0.extend(more.0);
+        self
+    }
+
+    pub(super) fn pad(mut self, spaces: usize) -> Self {
+        self.push(Style::Plain, &" ".repeat(spaces));
+        self
+    }
+
+    fn add_plain(&mut self, style: Style, mut text: &str) {
+        while let Some(at) = text.find([' ', TAB]).filter(|_| text.len() > MAX_SPACES || !text.is_ascii()) {
+            self.push(style, &text[..at]);
+            let spaces = text[at..].bytes().take_while(|byte| *byte == b' ').count();
+            match spaces {
+                0 => self.add_escape(TAB, ""),
+                1..=MAX_SPACES => self.push(style, &text[at..at + spaces]),
+                _ => self.add_escape(' ', &format!(" × {spaces}")),
+            }
+            text = &text[at + if spaces == 0 { TAB.len_utf8() } else { spaces }..];
+        }
+        self.push(style, text);
+    }
+
+    fn add_escape(&mut self, character: char, times: &str) {
+        self.push(Style::Escape, &format!("<{}{times}>", present::code_point(character)));
+    }
+
+    fn push(&mut self, style: Style, text: &str) {
+        match self.0.last_mut() {
+            _ if text.is_empty() => {}
+            Some((last, run)) if *last == style => run.push_str(text),
+            _ => {
+                // Most lines have one run or two, and a vector would make room for four.
+                if self.0.len() < 4 {
+                    self.0.reserve_exact(1);
+                }
+                self.0.push((style, text.to_owned()));
+            }
+        }
+    }
+
+    /// For lining up columns.
+    pub(super) fn width(&self) -> usize {
+        self.0.iter().map(|(_, text)| text.width()).sum()
+    }
+
+    /// Rows of at most `first` columns and then `rest`. A break goes before a space where it can, and
+    /// no space is dropped: in a command, one matters.
+    pub(super) fn wrap(self, first: usize, rest: usize) -> Vec<Self> {
+        // No character takes more columns than it has bytes.
+        if self.0.iter().map(|(_, text)| text.len()).sum::<usize>() <= first {
+            return vec![self];
+        }
+        let (mut rows, mut row, mut used) = (Vec::new(), Vec::<(Style, char)>::new(), 0);
+        for (style, character) in self.characters() {
+            if used + room(character) > if rows.is_empty() { first } else { rest } && !row.is_empty() {
+                let space = row.iter().rposition(|&(style, c)| c == ' ' && style != Style::Escape);
+                let space = space.filter(|&at| at > row.len() / 2 && character != ' ');
+                rows.push(row.drain(..space.unwrap_or(row.len())).collect());
+                used = row.iter().map(|&(_, c)| room(c)).sum();
+            }
+            row.push((style, character));
+            used += room(character);
+        }
+        rows.push(row.into_iter().collect());
+        rows
+    }
+
+    /// At most `columns` wide, and ending in `…` if that is not all of it.
+    pub(super) fn clip(self, columns: usize) -> Self {
+        if self.characters().map(|(_, c)| room(c)).sum::<usize>() <= columns {
+            return self;
+        }
+        let mut used = room('…');
+        let fits = |&(_, character): &(Style, char)| {
+            used += room(character);
+            used <= columns
+        };
+        self.characters().take_while(fits).chain([(Style::Warning, '…')]).collect()
+    }
+
+    pub(super) fn write(&self, out: &mut String, colour: bool) {
+        for (style, text) in &self.0 {
+            match style.code().filter(|_| colour) {
+                Some(code) => out.extend(["\x1b[", code, "m", text, "\x1b[0m"]),
+                None => out.push_str(text),
+            }
+        }
+    }
+
+    fn characters(&self) -> impl Iterator<Item = (Style, char)> {
+        self.0.iter().flat_map(|(style, text)| text.chars().map(|character| (*style, character)))
+    }
+}
+
+impl FromIterator<(Style, char)> for Line {
+    fn from_iter<I: IntoIterator<Item = (Style, char)>>(characters: I) -> Self {
+        let mut line = Self::default();
+        for (style, character) in characters {
+            line.push(style, character.encode_utf8(&mut [0; 4]));
+        }
+        line
+    }
+}
+
+/// The most that any terminal gives a character. They disagree about marks, joiners and symbols, and a row
+/// that one of them wrapped by itself would start without its margin.
+fn room(character: char) -> usize {
+    character.width_cjk().unwrap_or(1).max(1)
+}

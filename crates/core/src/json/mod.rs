@@ -1,0 +1,160 @@
+//! JSON that loses nothing: numbers keep their digits, objects keep their order, and what is ambiguous is
+//! refused. `serde_json::Value` does none of these, so an agent's JSON never passes through it.
+
+mod number;
+mod parse;
+#[cfg(any(test, fuzzing))]
+pub mod round_trip;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::borrow::Cow;
+
+pub use parse::{SyntaxError, parse, parse_bytes};
+pub use write::{to_bytes, to_string};
+
+pub type Members<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Json<'a> {
+    Null,
+    Bool(bool),
+    /// As it was spelt.
+    Number(Cow<'a, str>),
+    String(Cow<'a, str>),
+    Array(Vec<Json<'a>>),
+    /// In the order given, with no key twice.
+    Object(Members<'a>),
+}
+
+impl<'a> Json<'a> {
+    pub fn object(members: impl IntoIterator<Item = (&'a str, Json<'a>)>) -> Self {
+        Self::Object(members.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    pub fn string(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::String(text.into())
+    }
+
+    /// A string of how `value` displays, or `null`.
+    pub fn shown(value: Option<impl ToString>) -> Self {
+        value.map_or(Self::Null, |value| Self::string(value.to_string()))
+    }
+
+    pub fn integer(value: impl Into<i64>) -> Self {
+        Self::Number(value.into().to_string().into())
+    }
+
+    /// The value of a whole number that fits, however it is spelt: `60`, `60.0` or `6e1`.
+    pub fn as_integer(&self) -> Option<i64> {
+        match self {
+            Self::Number(_) => self.canonical().parse().ok(),
+            _ => None,
+        }
+    }
+
+    /// An object's member.
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Self::Object(members) = self else { return None };
+        members.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_array(&self) -> Option<&[Self]> {
+        if let Self::Array(items) = self { Some(items) } else { None }
+    }
+
+    /// The same value, no longer tied to the text that it was parsed from.
+    pub fn into_owned(self) -> Json<'static> {
+        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Null => Json::Null,
+            Self::Bool(value) => Json::Bool(value),
+            Self::Number(spelling) => Json::Number(own(spelling)),
+            Self::String(text) => Json::String(own(text)),
+            Self::Array(items) => Json::Array(items.into_iter().map(Self::into_owned).collect()),
+            Self::Object(members) => {
+                Json::Object(members.into_iter().map(|(key, value)| (own(key), value.into_owned())).collect())
+            }
+        }
+    }
+
+    /// What this is, for an error message.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::String(_) => "a string",
+            Self::Array(_) => "an array",
+            Self::Object(_) => "an object",
+        }
+    }
+
+    /// The form that is hashed: RFC 8785, except that a number keeps its exact decimal value.
+    pub fn canonical(&self) -> String {
+        let mut out = String::with_capacity(256);
+        write::value(&mut out, self, write::Form::Canonical);
+        out
+    }
+
+    /// The form that is stored and shown: one line, with the key order and number spellings that were sent.
+    pub fn to_text(&self) -> JsonText {
+        let mut out = String::with_capacity(64);
+        write::value(&mut out, self, write::Form::AsSent);
+        JsonText(out)
+    }
+}
+
+/// Valid JSON on one line, kept as its text.
+///
+/// Only [`to_bytes`] and [`to_string`] can serialise it. `serde_json`'s own `RawValue` will not do: it refuses an
+/// object whose key is its private name.
+#[derive(Clone, Debug)]
+pub struct JsonText(String);
+
+impl serde::Serialize for JsonText {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0.as_bytes())
+    }
+}
+
+impl JsonText {
+    /// For text that [`Json::to_text`] made earlier.
+    pub fn new(text: String) -> Option<Self> {
+        let text = Self(text);
+        (text.parse().is_ok() && !text.0.contains('\n') && !text.0.contains('\r')).then_some(text)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn parse(&self) -> Result<Json<'_>, SyntaxError> {
+        parse(self.as_str(), crate::model::limits::NESTING_CEILING)
+    }
+}
+
+pub fn repeated_key<'a>(members: &'a Members<'_>) -> Option<&'a str> {
+    let mut keys: Vec<&str> = members.iter().map(|(key, _)| key.as_ref()).collect();
+    keys.sort_unstable();
+    keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
+}
+
+/// Appends one step to an RFC 6901 pointer.
+pub fn pointer_to(parent: &str, step: &str) -> String {
+    format!("{parent}/{}", step.replace('~', "~0").replace('/', "~1"))
+}
+
+/// A caller's text, short enough and quoted so that it can stand in an error message.
+pub fn excerpt(text: &str) -> String {
+    const CHARS: usize = 60;
+    match text.char_indices().nth(CHARS) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

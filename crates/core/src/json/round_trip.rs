@@ -1,0 +1,29 @@
+//! What must hold of the parser and the writers on any input. The property tests and the fuzzer share it.
+
+use super::{parse, parse_bytes};
+
+/// Panics if `input` shows a fault in the parser or a writer.
+pub fn check(input: &[u8]) {
+    const NESTING: usize = 64;
+    let unmarked = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input);
+    let json = match parse_bytes(input, NESTING) {
+        Ok(json) => json,
+        Err(error) => {
+            let stricter =
+                ["duplicate key", "nesting", "exponent"].iter().any(|c| error.to_string().contains(c));
+            let valid = serde_json::from_slice::<serde_json::Value>(unmarked).is_ok();
+            assert!(stricter || !valid, "refused valid JSON: {error}");
+            return;
+        }
+    };
+    let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(unmarked).is_ok();
+    assert!(is_json || json.canonical().contains("$serde_json::private"), "accepted invalid JSON");
+    assert_eq!(json.to_text().parse().expect("the stored form parses"), json);
+
+    let canonical = json.canonical();
+    match parse(&canonical, NESTING) {
+        Ok(again) => assert_eq!(again.canonical(), canonical),
+        // Moving the point can carry an exponent over its limit.
+        Err(error) => assert!(error.to_string().contains("exponent"), "{error}"),
+    }
+}

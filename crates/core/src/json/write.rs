@@ -1,0 +1,122 @@
+//! Writing JSON, for hashing and for readers.
+
+use std::fmt::Write as _;
+use std::io;
+
+use serde::Serialize;
+
+use super::{Json, number};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Canonical,
+    AsSent,
+}
+
+/// JSON allows these raw, but terminals obey the C1 controls, and some clients split a stream's lines on
+/// U+0085, U+2028 and U+2029.
+fn misleads_readers(character: char) -> bool {
+    matches!(character, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}')
+}
+
+pub(super) fn value(out: &mut String, json: &Json<'_>, form: Form) {
+    match json {
+        Json::Null => out.push_str("null"),
+        Json::Bool(true) => out.push_str("true"),
+        Json::Bool(false) => out.push_str("false"),
+        Json::Number(spelling) if form == Form::Canonical => number::write_canonical(out, spelling),
+        Json::Number(spelling) => out.push_str(spelling),
+        Json::String(text) => string(out, text, form),
+        Json::Array(items) => {
+            out.push('[');
+            for (index, item) in items.iter().enumerate() {
+                if index > 0 {
+                    out.push(',');
+                }
+                value(out, item, form);
+            }
+            out.push(']');
+        }
+        Json::Object(members) => {
+            let mut members: Vec<_> = members.iter().collect();
+            if form == Form::Canonical {
+                members.sort_unstable_by(|(a, _), (b, _)| a.encode_utf16().cmp(b.encode_utf16()));
+            }
+            out.push('{');
+            for (index, (key, member)) in members.into_iter().enumerate() {
+                if index > 0 {
+                    out.push(',');
+                }
+                string(out, key, form);
+                out.push(':');
+                value(out, member, form);
+            }
+            out.push('}');
+        }
+    }
+}
+
+fn string(out: &mut String, text: &str, form: Form) {
+    let escaped = |c: char| c < ' ' || c == '"' || c == '\\' || (form == Form::AsSent && misleads_readers(c));
+    out.push('"');
+    // Nearly all text is plain, and this test of it has no branch, so it is done many bytes at a time.
+    let is_plain =
+        text.bytes().fold(true, |plain, b| plain & (b' '..0x7f).contains(&b) & (b != b'"') & (b != b'\\'));
+    let (mut written, suspect) = (0, if is_plain { "" } else { text });
+    for (at, character) in suspect.char_indices().filter(|(_, character)| escaped(*character)) {
+        out.push_str(&text[written..at]);
+        written = at + character.len_utf8();
+        match character {
+            '"' => out.push_str("\\\""),
+            '\\' => out.push_str("\\\\"),
+            '\u{8}' => out.push_str("\\b"),
+            '\t' => out.push_str("\\t"),
+            '\n' => out.push_str("\\n"),
+            '\u{c}' => out.push_str("\\f"),
+            '\r' => out.push_str("\\r"),
+            other => {
+                let _ = write!(out, "\\u{:04x}", u32::from(other));
+            }
+        }
+    }
+    out.push_str(&text[written..]);
+    out.push('"');
+}
+
+/// Serialises one of askd's own types on one line, with the same escapes as [`Json::to_text`].
+pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    serialise(value, Vec::with_capacity(1024))
+}
+
+fn serialise(value: &impl Serialize, mut out: Vec<u8>) -> Vec<u8> {
+    value
+        .serialize(&mut serde_json::Serializer::with_formatter(&mut out, ReaderSafe))
+        .expect("askd's types have string keys and infallible serialisers");
+    out
+}
+
+/// [`to_bytes`], as text.
+pub fn to_string(value: &impl Serialize) -> String {
+    String::from_utf8(serialise(value, Vec::with_capacity(96))).expect("serde_json writes UTF-8")
+}
+
+struct ReaderSafe;
+
+impl serde_json::ser::Formatter for ReaderSafe {
+    /// The only bytes that askd serialises are those of a [`super::JsonText`].
+    fn write_byte_array<W: ?Sized + io::Write>(&mut self, out: &mut W, json: &[u8]) -> io::Result<()> {
+        out.write_all(json)
+    }
+
+    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        let mut written = 0;
+        if text.bytes().fold(0, u8::max) >= 0x7f {
+            for (at, character) in text.char_indices().filter(|(_, character)| misleads_readers(*character)) {
+                out.write_all(&text.as_bytes()[written..at])?;
+                write!(out, "\\u{:04x}", u32::from(character))?;
+                written = at + character.len_utf8();
+            }
+        }
+        out.write_all(&text.as_bytes()[written..])
+    }
+}

@@ -1,0 +1,12 @@
+//! What askd is about, with no I/O. The server and the client both build on it.
+//!
+//! Start with [`rules::machine`], the life of one ask, and then read [`rules`], which applies commands to a workspace.
+
+pub mod api;
+pub mod json;
+pub mod model;
+pub mod net;
+pub mod policy;
+pub mod present;
+pub mod public_url;
+pub mod rules;

@@ -1,0 +1,56 @@
+//! What will run, and the digests that tie an approval to it.
+
+use super::binding::{Binding, CALL, SESSION};
+use super::digest::Digest;
+use super::fields::{Field, Read};
+use super::limits::ACTION_NAME_CHARS;
+use super::word::{Word, words};
+use crate::json::Json;
+
+words! {
+    /// The agent's claim of what an action does.
+    Effect { Read = "read", Write = "write", Execute = "execute", ExternalWrite = "external_write" }
+}
+
+pub struct Action<'a> {
+    pub name: String,
+    /// An object.
+    pub arguments: Json<'a>,
+    pub effect: Option<Effect>,
+}
+
+impl<'a> Action<'a> {
+    pub fn read(field: Field<'a>) -> Read<Self> {
+        let mut fields = field.object(&["name", "arguments", "effect"])?;
+        Ok(Self {
+            name: fields.required("name", |name| name.text(1..=ACTION_NAME_CHARS))?,
+            arguments: fields.optional("arguments", Field::open_object)?.unwrap_or(Json::object([])),
+            effect: fields.optional("effect", Field::word)?,
+        })
+    }
+
+    pub fn canonical(&self) -> CanonicalAction {
+        let arguments = self.arguments.canonical();
+        let effect =
+            self.effect.map(|effect| format!(r#""effect":"{}","#, effect.as_str())).unwrap_or_default();
+        let name = Json::string(self.name.as_str()).canonical();
+        CanonicalAction(format!(r#"{{"arguments":{arguments},{effect}"name":{name}}}"#))
+    }
+}
+
+/// An action's canonical JSON.
+pub struct CanonicalAction(String);
+
+impl CanonicalAction {
+    /// The digest of `{"action": …, "binding": …}`: what an approval is good for.
+    pub fn digest(&self, binding: &Binding) -> Digest {
+        let binding = binding.to_json().canonical();
+        Digest::of(&[br#"{"action":"#, self.0.as_bytes(), br#","binding":"#, binding.as_bytes(), b"}"])
+    }
+
+    /// What stays the same when an agent asks for this again in another call or session. Grants match on it.
+    pub fn subject(&self, agent: &str, binding: &Binding) -> Digest {
+        let lasting = binding.without(&[CALL, SESSION]).to_json().canonical();
+        Digest::of_list([agent.as_bytes(), self.0.as_bytes(), lasting.as_bytes()])
+    }
+}

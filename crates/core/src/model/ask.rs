@@ -1,0 +1,224 @@
+//! An ask: what was requested, and what has become of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::action::{Action, Effect};
+use super::answer::Answer;
+use super::binding::Binding;
+use super::digest::Digest;
+use super::grant::GrantId;
+use super::route::Route;
+use super::signing::KeyPairId;
+use super::time::Timestamp;
+use super::vote::{Proposal, VoidVote, Vote};
+use super::word::words;
+use crate::json::JsonText;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct AskId(pub Uuid);
+
+words! {
+    /// `pending` and `approved` are live; the others are final.
+    State { Pending = "pending", Approved = "approved", Denied = "denied", Consumed = "consumed", Expired = "expired" }
+}
+
+impl State {
+    pub const LIVE: [Self; 2] = [Self::Pending, Self::Approved];
+
+    pub fn is_live(self) -> bool {
+        Self::LIVE.contains(&self)
+    }
+}
+
+words! {
+    /// Why an ask expired.
+    Cause {
+        Deadline = "deadline",
+        Cancelled = "cancelled",
+        Revoked = "revoked",
+        Suspended = "suspended",
+        Restored = "restored",
+    }
+}
+
+words! {
+    /// What the agent wants: leave to act, answers to questions, or a review of a plan.
+    Kind { Approval = "approval", Question = "question", Plan = "plan" }
+}
+
+words! {
+    /// How a consumed action went.
+    OutcomeStatus { Succeeded = "succeeded", Failed = "failed" }
+}
+
+/// The part of a request that rules and filters read. It never changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    pub agent: String,
+    pub kind: Kind,
+    pub editable: bool,
+    pub action_name: String,
+    pub effect: Option<Effect>,
+    pub binding: Binding,
+    pub digest: Digest,
+    /// See [`super::action::CanonicalAction::subject`].
+    pub subject: Digest,
+    pub ttl_seconds: u32,
+    pub use_within_seconds: Option<u32>,
+}
+
+impl Request {
+    pub const DEFAULT_TTL_SECONDS: u32 = 1800;
+
+    /// A plain approval with the default deadline.
+    pub fn new(agent: &str, action: &Action<'_>, binding: Binding) -> Self {
+        let canonical = action.canonical();
+        Self {
+            agent: agent.to_owned(),
+            kind: Kind::Approval,
+            editable: false,
+            action_name: action.name.clone(),
+            effect: action.effect,
+            digest: canonical.digest(&binding),
+            subject: canonical.subject(agent, &binding),
+            binding,
+            ttl_seconds: Self::DEFAULT_TTL_SECONDS,
+            use_within_seconds: None,
+        }
+    }
+
+    /// Whether one ask can stand for both requests.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.digest == other.digest
+            && self.agent == other.agent
+            && self.kind == other.kind
+            && self.editable == other.editable
+    }
+}
+
+/// The part of an ask that only people and the agent read. It can be megabytes, so the rules do without it.
+#[derive(Debug)]
+pub struct Text {
+    pub arguments: JsonText,
+    pub title: Option<String>,
+    pub detail: Option<String>,
+    pub metadata: JsonText,
+    /// Those of the last edit, whether it was approved or only proposed.
+    pub edited_arguments: Option<JsonText>,
+}
+
+impl Text {
+    pub fn size_bytes(&self) -> usize {
+        let edited = self.edited_arguments.as_ref().map(JsonText::as_str);
+        let optional = [self.title.as_deref(), self.detail.as_deref(), edited];
+        self.arguments.as_str().len()
+            + self.metadata.as_str().len()
+            + optional.into_iter().flatten().map(str::len).sum::<usize>()
+    }
+}
+
+/// Who consumed an ask, as far as a retry needs to know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Consumption {
+    /// The digest of the consume's `attempt`. Whoever knows the attempt can replay it, so it is not kept.
+    pub attempt: Option<Digest>,
+    /// The key that signs the receipt, so that a replay gets the same one.
+    pub signer: KeyPairId,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub status: OutcomeStatus,
+    pub note: Option<String>,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ask {
+    pub id: AskId,
+    /// The `seq` of its `ask.requested` event, which orders lists.
+    pub seq: i64,
+    pub request: Arc<Request>,
+    pub created_at: Timestamp,
+    pub state: State,
+    pub expires_at: Timestamp,
+    /// Of the request, or of its last edit. `None` if there was no policy.
+    pub route: Option<Arc<Route>>,
+    /// In the order cast, the deciding one included.
+    pub votes: Vec<Vote>,
+    /// Those that no longer count, in the order that they became void.
+    pub void_votes: Vec<VoidVote>,
+    /// It stays once approved. See [`Ask::proposed`].
+    pub proposal: Option<Proposal>,
+    pub answer: Option<Answer>,
+    /// When it reached a final state.
+    pub ended_at: Option<Timestamp>,
+    pub cause: Option<Cause>,
+    pub consumption: Option<Consumption>,
+    pub outcome: Option<Outcome>,
+    pub erased_at: Option<Timestamp>,
+    /// It was read as pending, and is older than a restore, which may have lost its answer.
+    pub predates_restore: bool,
+}
+
+impl Ask {
+    pub fn pending(id: AskId, seq: i64, request: Arc<Request>, now: Timestamp) -> Self {
+        Self {
+            id,
+            seq,
+            created_at: now,
+            state: State::Pending,
+            expires_at: now.plus_seconds(request.ttl_seconds),
+            request,
+            route: None,
+            votes: Vec::new(),
+            void_votes: Vec::new(),
+            proposal: None,
+            answer: None,
+            ended_at: None,
+            cause: None,
+            consumption: None,
+            outcome: None,
+            erased_at: None,
+            predates_restore: false,
+        }
+    }
+
+    pub fn is_overdue(&self, now: Timestamp) -> bool {
+        self.state.is_live() && now >= self.expires_at
+    }
+
+    pub fn consumed_at(&self) -> Option<Timestamp> {
+        self.ended_at.filter(|_| self.state == State::Consumed)
+    }
+
+    /// The grant that its answer made or came from.
+    pub fn grant_id(&self) -> Option<GrantId> {
+        self.answer.as_ref()?.grant_id
+    }
+
+    /// The digest of the only action that can be consumed: the edited one, if there is one.
+    pub fn digest_to_run(&self) -> Digest {
+        self.answer.as_ref().and_then(|answer| answer.edited_digest).unwrap_or(self.request.digest)
+    }
+}
+
+/// An ask as it is shown.
+#[derive(Clone, Debug)]
+pub struct FullAsk {
+    pub ask: Ask,
+    pub text: Arc<Text>,
+    /// The database's clock when this was so.
+    pub as_of: Timestamp,
+}
+
+impl FullAsk {
+    /// How much longer it can stay pending, if it is.
+    pub fn pending_for(&self) -> Option<Duration> {
+        let seconds = self.ask.expires_at.seconds_since(self.as_of).max(0.0);
+        (self.ask.state == State::Pending).then(|| Duration::from_secs_f64(seconds))
+    }
+}

@@ -1,0 +1,98 @@
+//! Where and for whom an action runs.
+
+use std::borrow::Cow;
+
+use super::fields::{Field, Invalid, Read};
+use super::limits::Limits;
+use crate::json::{Json, pointer_to};
+
+/// The entry that names a conversation. A session grant ends at its edge.
+pub const SESSION: &str = "session";
+/// The entry that tells one call from the next. No grant looks at it.
+pub const CALL: &str = "call";
+/// The entry that names the person for whom the agent acts. A policy can bar them from answering.
+pub const USER: &str = "user";
+
+/// String entries with distinct keys, in the order that they were sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Binding(Vec<(String, String)>);
+
+impl Binding {
+    pub fn read(field: Field<'_>, limits: &Limits) -> Read<Self> {
+        let pointer = field.pointer.clone();
+        let members = field.members()?;
+        if members.len() > limits.binding_entries {
+            let fault =
+                format!("has {} entries, over the limit of {}", members.len(), limits.binding_entries);
+            return Err(Invalid::at(&pointer, fault));
+        }
+        let entry = |(key, value): (Cow<'_, str>, Json<'_>)| {
+            let fault = match value {
+                Json::String(value) if key.len().max(value.len()) <= limits.binding_bytes => {
+                    return Ok((key.into_owned(), value.into_owned()));
+                }
+                Json::String(_) => {
+                    format!("has a key or value over the limit of {} bytes", limits.binding_bytes)
+                }
+                other => format!("must be a string, not {}", other.type_name()),
+            };
+            Err(Invalid::at(&pointer_to(&pointer, &key), fault))
+        };
+        members.into_iter().map(entry).collect()
+    }
+
+    /// A filter that selects something: an empty one would match every ask.
+    pub fn read_filter(field: Field<'_>, limits: &Limits) -> Read<Self> {
+        if field.value == Json::Object(Vec::new()) {
+            return Err(field.invalid("must have at least one entry: an empty filter would match everything"));
+        }
+        Self::read(field, limits)
+    }
+
+    /// Reads back what [`Binding::to_json`] made.
+    pub fn from_json(json: Json<'_>) -> Option<Self> {
+        let Json::Object(members) = json else { return None };
+        let entry = |(key, value): (Cow<'_, str>, Json<'_>)| match value {
+            Json::String(value) => Some((key.into_owned(), value.into_owned())),
+            _ => None,
+        };
+        members.into_iter().map(entry).collect()
+    }
+
+    pub fn to_json(&self) -> Json<'_> {
+        Json::object(self.entries().map(|(key, value)| (key, Json::string(value))))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        self.entries().map(|(key, value)| key.len() + value.len()).sum()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.entries().find(|(name, _)| *name == key).map(|(_, value)| value)
+    }
+
+    /// Whether each entry of `filter` is here, exactly.
+    pub fn matches(&self, filter: &Self) -> bool {
+        filter.entries().all(|(key, value)| self.get(key) == Some(value))
+    }
+
+    pub fn without(&self, keys: &[&str]) -> Self {
+        self.0.iter().filter(|(key, _)| !keys.contains(&key.as_str())).cloned().collect()
+    }
+}
+
+impl FromIterator<(String, String)> for Binding {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(entries: I) -> Self {
+        Self(entries.into_iter().collect())
+    }
+}
+
+impl serde::Serialize for Binding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.entries())
+    }
+}

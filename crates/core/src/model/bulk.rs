@@ -1,0 +1,126 @@
+//! A change to more asks and grants than one batch can hold.
+//!
+//! It commits as one entry beside the log head, and is in force from then on, because the rules apply it to every row
+//! that they load. It then reaches the other rows in steps, and the last step removes the entry.
+
+use serde::{Deserialize, Serialize};
+
+use super::ask::{Ask, AskId, Cause, Request, State};
+use super::digest::Digest;
+use super::filter::Filter;
+use super::grant::{Grant, GrantId};
+use super::principal::Caller;
+use super::time::Timestamp;
+use super::vote::Vote;
+
+/// It is stored as this JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bulk {
+    pub target: Target,
+    pub actor: Actor,
+    /// It reaches only what was made before this place in the log.
+    pub before_seq: i64,
+    pub began_at: Timestamp,
+    /// What it has ended so far, in whichever batches.
+    pub asks_ended: usize,
+    pub grants_ended: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// Revokes the live asks and the grants that match, and the grants that those asks made or used.
+    Matching(Filter),
+    /// Ends a suspended agent's live asks and its grants.
+    Agent(String),
+    /// Ends the grants and approvals of a person who has lost access, and voids their votes.
+    Person(String),
+    /// Ends every approval and grant, after a restore.
+    Restored,
+    /// Ends the approvals that these revoked grants gave.
+    RevokedGrants(Vec<GrantId>),
+    /// Lets a new grant approve the asks that were already pending with its subject.
+    NewGrant(GrantId, Digest),
+}
+
+/// Whom the events of a change name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Actor {
+    /// `None` for askd itself.
+    pub name: Option<String>,
+    /// A revoke can reach beyond a key's `only` filter. The counts in its reply leave that out.
+    pub sees: Filter,
+}
+
+impl From<&Caller> for Actor {
+    fn from(caller: &Caller) -> Self {
+        Self { name: Some(caller.name.clone()), sees: caller.narrow(Filter::default()) }
+    }
+}
+
+/// The next rows for a bulk change to reach.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub bulk: Bulk,
+    pub asks: Vec<AskId>,
+    pub grants: Vec<GrantId>,
+    pub is_last: bool,
+}
+
+impl Bulk {
+    pub fn new(target: Target, actor: Actor, before_seq: i64, began_at: Timestamp) -> Self {
+        Self { target, actor, before_seq, began_at, asks_ended: 0, grants_ended: 0 }
+    }
+
+    /// Whether both are the same change, however far each has come.
+    pub fn is(&self, other: &Self) -> bool {
+        (self.before_seq, self.began_at, &self.target, &self.actor)
+            == (other.before_seq, other.began_at, &other.target, &other.actor)
+    }
+
+    pub fn cause(&self) -> Cause {
+        match self.target {
+            Target::Agent(_) => Cause::Suspended,
+            Target::Restored => Cause::Restored,
+            _ => Cause::Revoked,
+        }
+    }
+
+    pub fn ends_ask(&self, ask: &Ask) -> bool {
+        let (request, is_approved) = (&ask.request, ask.state == State::Approved);
+        let is_target = || match &self.target {
+            Target::Matching(filter) => {
+                filter.selects(&request.agent, &request.action_name, &request.binding)
+            }
+            Target::Agent(name) => request.agent == *name,
+            Target::Person(name) => is_approved && ask.approvers().contains(&name.as_str()),
+            Target::Restored => is_approved,
+            Target::RevokedGrants(ids) => ask.grant_id().is_some_and(|id| ids.contains(&id)),
+            Target::NewGrant(..) => false,
+        };
+        ask.state.is_live() && ask.seq < self.before_seq && is_target()
+    }
+
+    pub fn ends_grant(&self, grant: &Grant) -> bool {
+        let is_target = || match &self.target {
+            Target::Matching(filter) => filter.selects(&grant.agent, &grant.action_name, &grant.binding),
+            Target::Agent(name) => grant.agent == *name,
+            Target::Person(name) => grant.granted_by == *name,
+            Target::Restored => true,
+            Target::RevokedGrants(_) | Target::NewGrant(..) => false,
+        };
+        grant.seq < self.before_seq && is_target()
+    }
+
+    /// Whether the grant may be one that this is going to revoke, for an ask of the same kind that it has not reached yet.
+    pub fn may_end_grant_for(&self, grant: &Grant, request: &Request) -> bool {
+        let selects =
+            |filter: &Filter| filter.selects(&request.agent, &request.action_name, &request.binding);
+        grant.seq < self.before_seq && matches!(&self.target, Target::Matching(filter) if selects(filter))
+    }
+
+    /// For a vote on a pending ask.
+    pub fn voids(&self, vote: &Vote) -> bool {
+        matches!(&self.target, Target::Person(name) if *name == vote.by) && vote.seq < Some(self.before_seq)
+    }
+}

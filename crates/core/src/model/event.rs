@@ -1,0 +1,148 @@
+//! The log: what each change records, and the hash that chains it to the one before.
+
+use super::ask::AskId;
+use super::bulk::{Actor, Bulk, Target};
+use super::digest::Digest;
+use super::time::Timestamp;
+use super::word::{Word, words};
+use crate::json::{Json, JsonText};
+
+words! {
+    EventType {
+        AskRequested = "ask.requested",
+        AskVoted = "ask.voted",
+        AskVoteVoided = "ask.vote_voided",
+        AskApproved = "ask.approved",
+        AskDenied = "ask.denied",
+        AskConsumed = "ask.consumed",
+        AskExpired = "ask.expired",
+        AskMismatch = "ask.mismatch",
+        AskOutcome = "ask.outcome",
+        AskErased = "ask.erased",
+        GrantCreated = "grant.created",
+        GrantRevoked = "grant.revoked",
+        GrantErased = "grant.erased",
+        PrincipalSuspended = "principal.suspended",
+        PrincipalResumed = "principal.resumed",
+        DatabaseRestored = "database.restored",
+        DatabaseRestoreDismissed = "database.restore_dismissed",
+        KeyCreated = "key.created",
+        KeyRevoked = "key.revoked",
+        KeySignedIn = "key.signed_in",
+        KeySignedOut = "key.signed_out",
+        WebhookCreated = "webhook.created",
+        WebhookReplayed = "webhook.replayed",
+        WebhookRotated = "webhook.rotated",
+        WebhookDisabled = "webhook.disabled",
+        WebhookRemoved = "webhook.removed",
+        PolicyApplied = "policy.applied",
+        AccountSignedIn = "account.signed_in",
+        AccountSignedOut = "account.signed_out",
+        AccountRemoved = "account.removed",
+    }
+}
+
+/// A place in one workspace's log. The hash tells this log from one that was restored and went another way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub seq: i64,
+    pub hash: Digest,
+}
+
+impl Position {
+    /// Before the first event.
+    pub const START: Self = Self { seq: 0, hash: Digest::ZERO };
+
+    /// The position after `event`, which is the event as the API shows it, without its `hash`.
+    pub fn after(self, event: &Json<'_>) -> Self {
+        Self { seq: self.seq + 1, hash: Digest::of(&[&self.hash.0, event.canonical().as_bytes()]) }
+    }
+}
+
+/// What happened. It holds names and digests but no free text, which retention must be able to erase.
+pub struct Fact<'a> {
+    pub kind: EventType,
+    pub actor: Option<&'a str>,
+    pub ask_id: Option<AskId>,
+    pub digest: Option<Digest>,
+    pub data: Json<'a>,
+}
+
+/// A fact in its place in the log.
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub position: Position,
+    /// Text, so that the log of a newer replica can be read out whole during an upgrade.
+    pub kind: String,
+    pub at: Timestamp,
+    pub actor: Option<String>,
+    pub ask_id: Option<AskId>,
+    pub digest: Option<Digest>,
+    pub data: JsonText,
+}
+
+/// The end of a workspace's log, held for one transaction. All that it appends happens at one instant.
+#[derive(Debug)]
+pub struct Log {
+    workspace_name: String,
+    pub head: Position,
+    pub now: Timestamp,
+    /// Of the workspace's policy at this head, or 0 if it has none.
+    pub policy_version: i64,
+    pub policy_digest: Option<Digest>,
+    pub appended: Vec<Event>,
+    /// The bulk changes in force, oldest first.
+    pub bulk: Vec<Bulk>,
+    pub is_bulk_changed: bool,
+}
+
+impl Log {
+    pub fn new(workspace_name: String, head: Position, now: Timestamp) -> Self {
+        Self {
+            workspace_name,
+            head,
+            now,
+            policy_version: 0,
+            policy_digest: None,
+            appended: Vec::new(),
+            bulk: Vec::new(),
+            is_bulk_changed: false,
+        }
+    }
+
+    /// Puts a bulk change in force, for all that the log holds so far.
+    pub fn begin_bulk(&mut self, target: Target, actor: Actor) -> Bulk {
+        let bulk = Bulk::new(target, actor, self.next_seq(), self.now);
+        self.bulk.push(bulk.clone());
+        self.is_bulk_changed = true;
+        bulk
+    }
+
+    pub fn next_seq(&self) -> i64 {
+        self.head.seq + 1
+    }
+
+    pub fn append(&mut self, fact: Fact<'_>) {
+        let data = fact.data.to_text();
+        // These members are the hash's input for good. Anything new goes inside `data`.
+        self.head = self.head.after(&Json::object([
+            ("actor", fact.actor.map_or(Json::Null, Json::string)),
+            ("ask_id", Json::shown(fact.ask_id.map(|id| id.0))),
+            ("at", Json::string(self.now.to_string())),
+            ("data", fact.data),
+            ("digest", Json::shown(fact.digest)),
+            ("seq", Json::integer(self.next_seq())),
+            ("type", Json::string(fact.kind.as_str())),
+            ("workspace", Json::string(self.workspace_name.as_str())),
+        ]));
+        self.appended.push(Event {
+            position: self.head,
+            kind: fact.kind.as_str().to_owned(),
+            at: self.now,
+            actor: fact.actor.map(str::to_owned),
+            ask_id: fact.ask_id,
+            digest: fact.digest,
+            data,
+        });
+    }
+}

@@ -1,0 +1,128 @@
+//! A standing approval for one agent, one action and one binding.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::action::Effect;
+use super::ask::{AskId, Kind, Request};
+use super::binding::{Binding, CALL, SESSION};
+use super::digest::Digest;
+use super::fields::{Field, Read};
+use super::limits::DAY_SECONDS;
+use super::time::Timestamp;
+use super::word::words;
+
+const MAX_TTL_SECONDS: u32 = 365 * DAY_SECONDS;
+const MAX_USES: u32 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GrantId(pub Uuid);
+
+words! {
+    /// `session` covers any `binding.call`; `always` covers any `binding.session` as well.
+    Scope { Session = "session", Always = "always" }
+}
+
+impl Scope {
+    pub fn default_ttl_seconds(self) -> u32 {
+        match self {
+            Self::Session => DAY_SECONDS / 2,
+            Self::Always => 30 * DAY_SECONDS,
+        }
+    }
+
+    /// The part of an ask's binding that a grant of this scope holds on to.
+    pub fn narrow(self, binding: &Binding) -> Binding {
+        match self {
+            Self::Session => binding.without(&[CALL]),
+            Self::Always => binding.without(&[CALL, SESSION]),
+        }
+    }
+}
+
+words! {
+    /// Only an `active` grant approves.
+    GrantState { Active = "active", Exhausted = "exhausted", Expired = "expired", Revoked = "revoked" }
+}
+
+/// Approve the same action for the same agent and binding from now on, without asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GrantTerms {
+    pub scope: Scope,
+    /// 12 hours for `session` and 30 days for `always` by default.
+    #[schema(required = false, nullable, minimum = 1, maximum = 31536000)]
+    pub ttl_seconds: u32,
+    /// How many asks it may approve after this one. No limit by default.
+    #[schema(minimum = 1, maximum = 1000000000)]
+    pub max_uses: Option<u32>,
+}
+
+impl GrantTerms {
+    pub fn read(field: Field<'_>) -> Read<Self> {
+        let mut fields = field.object(&["scope", "ttl_seconds", "max_uses"])?;
+        let scope = fields.required("scope", Field::word)?;
+        Ok(Self {
+            scope,
+            ttl_seconds: fields
+                .optional("ttl_seconds", |f| f.integer(1..=MAX_TTL_SECONDS))?
+                .unwrap_or(scope.default_ttl_seconds()),
+            max_uses: fields.optional("max_uses", |f| f.integer(1..=MAX_USES))?,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    pub id: GrantId,
+    /// The `seq` of its `grant.created` event.
+    pub seq: i64,
+    /// The ask whose answer made it.
+    pub ask_id: AskId,
+    pub scope: Scope,
+    pub agent: String,
+    pub action_name: String,
+    pub effect: Option<Effect>,
+    pub binding: Binding,
+    /// See [`cover`].
+    pub cover: Digest,
+    pub granted_by: String,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub max_uses: Option<u32>,
+    pub uses: i64,
+    pub revoked_at: Option<Timestamp>,
+    pub revoked_by: Option<String>,
+    pub erased_at: Option<Timestamp>,
+}
+
+impl Grant {
+    pub fn state(&self, now: Timestamp) -> GrantState {
+        if self.revoked_at.is_some() {
+            GrantState::Revoked
+        } else if now >= self.expires_at {
+            GrantState::Expired
+        } else if self.max_uses.is_some_and(|max| self.uses >= i64::from(max)) {
+            GrantState::Exhausted
+        } else {
+            GrantState::Active
+        }
+    }
+
+    pub fn covers(&self, request: &Request) -> bool {
+        cover(request, self.scope) == Some(self.cover)
+    }
+}
+
+/// The digest that a grant of `scope` must hold to cover `request`, if any grant can. Matching is equality of
+/// these digests and nothing else, so no character in an action is a wildcard.
+pub fn cover(request: &Request, scope: Scope) -> Option<Digest> {
+    match (request.kind, scope) {
+        (Kind::Question | Kind::Plan, _) => None,
+        (Kind::Approval, Scope::Always) => Some(request.subject),
+        (Kind::Approval, Scope::Session) => request
+            .binding
+            .get(SESSION)
+            .map(|session| Digest::of_list([&request.subject.0, session.as_bytes()])),
+    }
+}

@@ -1,0 +1,174 @@
+//! The keys that callers hold, and the tickets and logins that stand in for them in a browser.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use hmac::{Hmac, KeyInit as _, Mac as _};
+use sha2::Sha256;
+use uuid::Uuid;
+
+use super::digest::Digest;
+use super::fields::{Field, Read};
+use super::limits::{DAY_SECONDS, NAME_CHARS};
+use super::principal::{Caller, Role};
+use super::route::POLICY_PREFIX;
+use super::time::Timestamp;
+use super::word::words;
+
+pub const ROOT_NAME: &str = "root";
+pub const DEFAULT_WORKSPACE: &str = "default";
+const MAX_GROUPS: usize = 32;
+
+/// A principal's name.
+pub fn read_name(field: Field<'_>) -> Read<String> {
+    if field.as_str()?.starts_with(POLICY_PREFIX) {
+        return Err(
+            field.invalid(format!("must not begin with \"{POLICY_PREFIX}\", which stands for a rule"))
+        );
+    }
+    read_visible(field)
+}
+
+/// The names of groups, sorted, and each once.
+pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
+    let mut groups = field.items(0..=MAX_GROUPS)?.into_iter().map(read_visible).collect::<Read<Vec<_>>>()?;
+    groups.sort_unstable();
+    groups.dedup();
+    Ok(groups)
+}
+
+/// Every stored name and group passes this. A new name must also pass [`super::name::check_new`].
+fn read_visible(field: Field<'_>) -> Read<String> {
+    // The joiners U+200C and U+200D are left in: Persian and Indic names need them.
+    let is_hidden = |c: char| {
+        c.is_control()
+            || (c.is_whitespace() && c != ' ')
+            || matches!(c, '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e0000}'..='\u{e007f}')
+    };
+    let name = field.as_str()?;
+    if name.contains(is_hidden) || name.trim() != name {
+        return Err(field.invalid("must have no control or invisible characters, and no space at either end"));
+    }
+    field.text(1..=NAME_CHARS)
+}
+
+pub fn read_workspace_name(field: Field<'_>) -> Read<String> {
+    if !field.as_str()?.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte)) {
+        return Err(field.invalid("must be made of ASCII letters, digits, '.', '_' and '-'"));
+    }
+    field.text(1..=64)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct KeyId(pub Uuid);
+
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub id: KeyId,
+    /// The `seq` of its `key.created` event.
+    pub seq: i64,
+    pub holder: Caller,
+    pub secret_hash: Digest,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
+    /// Its holder is.
+    pub is_suspended: bool,
+}
+
+impl Key {
+    pub fn is_valid(&self, now: Timestamp) -> bool {
+        self.revoked_at.is_none() && self.expires_at.is_none_or(|deadline| now < deadline)
+    }
+
+    /// A suspended agent can still read how its asks ended, and report outcomes. A suspended person can do nothing.
+    pub fn is_locked_out(&self) -> bool {
+        self.is_suspended && self.holder.role != Role::Agent
+    }
+}
+
+/// Text that must not reach a log. It has no `Display`, and its `Debug` says nothing.
+#[derive(Clone)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    /// A key's secret. The prefix lets scanners find one that has leaked.
+    pub fn from_entropy(entropy: [u8; 32]) -> Self {
+        Self(format!("askd_{}", hex::encode(entropy)))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// Secrets are long and random, so a slow hash would add nothing.
+    pub fn hash(&self) -> Digest {
+        Digest::of(&[self.0.as_bytes()])
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+words! {
+    /// A random token that admits a person to the inbox, with a key's rights.
+    Login { Link = "link", Session = "session" }
+}
+
+impl Login {
+    /// Of each kind, and of an account's sessions. One more ends the oldest.
+    pub const MAX_FOR_KEY: i64 = 50;
+
+    pub fn seconds(self) -> u32 {
+        match self {
+            Self::Link => 15 * 60,
+            Self::Session => 7 * DAY_SECONDS,
+        }
+    }
+}
+
+/// A key's id and a deadline, sealed with that key's stored hash. Any replica can check it, nothing is
+/// stored, and it ends with its key.
+pub struct Ticket {
+    pub key: KeyId,
+    expires_micros: i64,
+    seal: [u8; 32],
+}
+
+impl Ticket {
+    pub fn issue(key: &Key, expires_at: Timestamp) -> String {
+        let expires_micros = expires_at.unix_micros();
+        let seal = sealer(key, expires_micros).finalize().into_bytes();
+        URL_SAFE_NO_PAD.encode([key.id.0.as_bytes(), &expires_micros.to_be_bytes()[..], &seal].concat())
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
+        let (key, rest) = bytes.split_first_chunk()?;
+        let (expires, seal) = rest.split_first_chunk()?;
+        Some(Self {
+            key: KeyId(Uuid::from_bytes(*key)),
+            expires_micros: i64::from_be_bytes(*expires),
+            seal: seal.try_into().ok()?,
+        })
+    }
+
+    pub fn admits(&self, key: &Key, now: Timestamp) -> bool {
+        sealer(key, self.expires_micros).verify_slice(&self.seal).is_ok()
+            && now.unix_micros() < self.expires_micros
+    }
+}
+
+fn sealer(key: &Key, expires_micros: i64) -> Hmac<Sha256> {
+    Hmac::<Sha256>::new_from_slice(&key.secret_hash.0)
+        .expect("HMAC takes a key of any length")
+        .chain_update(b"askd stream ticket")
+        .chain_update(expires_micros.to_be_bytes())
+}

@@ -1,0 +1,45 @@
+//! Telling names apart. People read a name to learn who asked and who approved.
+
+use icu_properties::props::{BinaryProperty as _, DefaultIgnorableCodePoint};
+
+use super::hidden;
+
+/// Why a workspace cannot have a new name.
+#[derive(Debug, PartialEq, Eq)]
+pub enum NameFault {
+    /// Part of it cannot be seen.
+    Hidden,
+    /// It could be taken for this name.
+    LooksLike(String),
+}
+
+/// A provider, an admin and an agent may each spell one person's address in another letter case.
+pub fn is_one_person(name: &str, other: &str) -> bool {
+    name.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}
+
+/// Checks a name against those that the workspace has. One that it has already always passes.
+pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
+    if known.contains(&name) {
+        return Ok(());
+    }
+    if hidden::find(name).next().is_some() || name.contains("  ") {
+        return Err(NameFault::Hidden);
+    }
+    // Unicode also counts `l` and `1`, or `rn` and `m`, as confusable. Between ASCII names those are real differences.
+    let [upper, lower] = looks(name);
+    let is_confusable = |other: &str| {
+        let [other_upper, other_lower] = looks(other);
+        !(name.is_ascii() && other.is_ascii()) && (upper == other_upper || lower == other_lower)
+    };
+    match known.iter().find(|other| !is_one_person(name, other) && is_confusable(other)) {
+        Some(other) => Err(NameFault::LooksLike((*other).to_owned())),
+        None => Ok(()),
+    }
+}
+
+/// The name's skeletons (UTS 39) in each letter case, since a capital can be confusable where its small letter is not.
+fn looks(name: &str) -> [String; 2] {
+    let drawn: String = name.chars().filter(|c| !DefaultIgnorableCodePoint::for_char(*c)).collect();
+    [drawn.to_uppercase(), drawn.to_lowercase()].map(|text| unicode_security::skeleton(&text).collect())
+}

@@ -1,0 +1,76 @@
+//! Instants on the database's clock.
+
+use std::fmt;
+
+use time::format_description::well_known::Rfc3339;
+use time::{Duration, OffsetDateTime, UtcOffset};
+
+/// An instant in UTC. It is always written with six decimals, PostgreSQL's precision, because events are
+/// hashed as they are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timestamp(OffsetDateTime);
+
+impl Timestamp {
+    pub fn plus_seconds(self, seconds: u32) -> Self {
+        Self(self.0.saturating_add(Duration::seconds(seconds.into())))
+    }
+
+    pub fn seconds_since(self, earlier: Self) -> f64 {
+        (self.0 - earlier.0).as_seconds_f64()
+    }
+
+    pub fn unix_seconds(self) -> i64 {
+        self.0.unix_timestamp()
+    }
+
+    pub fn unix_micros(self) -> i64 {
+        self.unix_seconds() * 1_000_000 + i64::from(self.0.microsecond())
+    }
+
+    pub fn whole_seconds(self) -> Self {
+        Self(self.0.truncate_to_second())
+    }
+}
+
+impl From<OffsetDateTime> for Timestamp {
+    fn from(instant: OffsetDateTime) -> Self {
+        Self(instant.to_offset(UtcOffset::UTC))
+    }
+}
+
+impl From<Timestamp> for OffsetDateTime {
+    fn from(timestamp: Timestamp) -> Self {
+        timestamp.0
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (year, month, day) = self.0.to_calendar_date();
+        let (hour, minute, second, micros) = self.0.to_hms_micro();
+        // By hand, since every response has several and `write!` pads slowly.
+        let mut text = *b"0000-00-00T00:00:00.000000Z";
+        let date = [(3, year.unsigned_abs()), (6, u8::from(month).into()), (9, day.into())];
+        let time = [(12, hour.into()), (15, minute.into()), (18, second.into()), (25, micros)];
+        for (mut at, mut value) in date.into_iter().chain(time) {
+            while value > 0 {
+                text[at] = b'0' + (value % 10) as u8;
+                (at, value) = (at.saturating_sub(1), value / 10);
+            }
+        }
+        f.write_str(std::str::from_utf8(&text).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl serde::Serialize for Timestamp {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Timestamp {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        OffsetDateTime::parse(&text, &Rfc3339).map(Self::from).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,121 @@
+//! What a draft would have done with past asks, set against what was done.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Policy;
+use crate::model::answer::{Decision, Via};
+use crate::model::ask::{Ask, Cause, FullAsk};
+use crate::model::route::{Route, Then};
+use crate::model::word::words;
+
+words! {
+    /// Why an ask deserves a look. The draft allows one that a person denied, that a person edited,
+    /// that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
+    /// other that no policy had denied. Or one of its rules fails.
+    Finding {
+        AllowsDenied = "allows_denied",
+        AllowsEdited = "allows_edited",
+        AllowsRevoked = "allows_revoked",
+        AllowsBlocked = "allows_blocked",
+        DeniesApproved = "denies_approved",
+        Denies = "denies",
+        Fails = "fails",
+    }
+}
+
+impl Finding {
+    /// Whether it makes `askd policy test` fail: the draft overrules a person, or cannot be evaluated.
+    pub fn fails_test(self) -> bool {
+        matches!(self, Self::AllowsDenied | Self::AllowsEdited | Self::AllowsRevoked | Self::Fails)
+    }
+}
+
+/// Counts for one page. Add up the pages.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[schema(as = PolicyTestCounts)]
+pub struct Counts {
+    /// The sum of `allowed`, `denied` and `asked`.
+    pub tested: usize,
+    /// Not tested, since retention has erased their arguments.
+    pub erased: usize,
+    pub allowed: usize,
+    pub denied: usize,
+    pub asked: usize,
+    /// Those on which a rule fails.
+    pub failed: usize,
+    /// Those tested that went to a person.
+    pub prompts: usize,
+    /// Those of `prompts` that the draft allows or denies.
+    pub prompts_saved: usize,
+    /// Those that a grant or a policy decided, and that the draft sends to a person.
+    pub prompts_added: usize,
+}
+
+impl Counts {
+    pub fn add(&mut self, page: &Self) {
+        self.tested += page.tested;
+        self.erased += page.erased;
+        self.allowed += page.allowed;
+        self.denied += page.denied;
+        self.asked += page.asked;
+        self.failed += page.failed;
+        self.prompts += page.prompts;
+        self.prompts_saved += page.prompts_saved;
+        self.prompts_added += page.prompts_added;
+    }
+
+    /// Routes an ask as it was requested, counts it, and says if it deserves a look.
+    pub fn replay(&mut self, draft: &Policy, past: &FullAsk) -> Option<(Finding, Route)> {
+        let ask = &past.ask;
+        if ask.erased_at.is_some() {
+            self.erased += 1;
+            return None;
+        }
+        let route = draft.route(&ask.request, &past.text.arguments);
+        let via = ask.answer.as_ref().map_or(Via::Operator, |answer| answer.via);
+        let (was_prompt, failed) = (via == Via::Operator, route.error.is_some());
+        self.tested += 1;
+        self.prompts += usize::from(was_prompt);
+        self.failed += usize::from(failed);
+
+        let finding = match &route.then {
+            Then::Ask(_) if route.denial(&ask.request.binding).is_none() => {
+                let grant_holds = via == Via::Grant && route.is_plain();
+                self.asked += 1;
+                self.prompts_added += usize::from(!was_prompt && !grant_holds);
+                None
+            }
+            Then::Allow => {
+                self.allowed += 1;
+                self.prompts_saved += usize::from(was_prompt);
+                against_allowing(ask)
+            }
+            Then::Deny | Then::Ask(_) => {
+                self.denied += 1;
+                self.prompts_saved += usize::from(was_prompt);
+                against_denying(ask)
+            }
+        };
+        Some((if failed { Finding::Fails } else { finding? }, route))
+    }
+}
+
+fn against_allowing(ask: &Ask) -> Option<Finding> {
+    match ask.answer.as_ref().map(|answer| (answer.decision, answer.via, answer.edited_digest)) {
+        Some((Decision::Deny, Via::Policy, _)) => Some(Finding::AllowsBlocked),
+        Some((Decision::Deny, ..)) => Some(Finding::AllowsDenied),
+        Some((.., Some(_))) => Some(Finding::AllowsEdited),
+        // An edit that has not had all of its votes.
+        None if ask.proposal.is_some() => Some(Finding::AllowsEdited),
+        _ => matches!(ask.cause, Some(Cause::Revoked | Cause::Suspended)).then_some(Finding::AllowsRevoked),
+    }
+}
+
+fn against_denying(ask: &Ask) -> Option<Finding> {
+    match ask.answer.as_ref().map(|answer| (answer.decision, answer.via, answer.edited_digest)) {
+        Some((Decision::Deny, Via::Policy, _)) => None,
+        Some((Decision::Approve, _, None)) => Some(Finding::DeniesApproved),
+        _ => Some(Finding::Denies),
+    }
+}

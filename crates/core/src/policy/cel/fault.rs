@@ -1,0 +1,76 @@
+//! How an evaluation fails, and the budget that bounds it.
+
+use std::fmt;
+
+use super::value::Type;
+use crate::json::excerpt;
+
+/// It can quote the rule but never the ask, since it outlives the ask's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault<'a> {
+    /// With its name, if the rule spells that out.
+    NoField(Option<&'a str>),
+    NoItem,
+    NotBool(Type),
+    /// An operator or function, and what it was given.
+    Types(&'static str, Type, Option<Type>),
+    Conversion(Type),
+    Inexact,
+    Overflow,
+    DivisionByZero,
+    RepeatedKey,
+    OutOfFuel,
+}
+
+pub(super) type Outcome<'a, T> = Result<T, Fault<'a>>;
+
+impl fmt::Display for Fault<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoField(Some(name)) => {
+                write!(f, "It reads {}, which this ask does not have.", excerpt(name))
+            }
+            Self::NoField(None) => f.write_str("It looks up a key that is not there."),
+            Self::NoItem => f.write_str("It reads an item that the list does not have."),
+            Self::NotBool(found) => write!(f, "It got {found} where it needs true or false."),
+            Self::Types(what, one, None) => write!(f, "It cannot apply {what} to {one}."),
+            Self::Types(what, one, Some(other)) => write!(f, "It cannot apply {what} to {one} and {other}."),
+            Self::Conversion(wanted) => write!(f, "It cannot convert a value to {wanted}."),
+            Self::Inexact => f.write_str("It met a number that it cannot compare exactly."),
+            Self::Overflow => f.write_str("Its arithmetic overflowed."),
+            Self::DivisionByZero => f.write_str("It divided by zero."),
+            Self::RepeatedKey => f.write_str("It makes a map with the same key twice."),
+            Self::OutOfFuel => f.write_str("The policy reached its limit of work for one ask."),
+        }
+    }
+}
+
+/// Steps left. Once it runs out every step fails, so no `||` can pass over the failure.
+pub struct Fuel(Option<usize>);
+
+impl Fuel {
+    const BYTES_A_STEP: usize = 64;
+
+    pub fn new(steps: usize) -> Self {
+        Self(Some(steps))
+    }
+
+    pub fn ran_out(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub(super) fn spend(&mut self, steps: usize) -> Outcome<'static, ()> {
+        self.0 = self.0.and_then(|left| left.checked_sub(steps));
+        self.0.map(drop).ok_or(Fault::OutOfFuel)
+    }
+
+    /// For reading this much text once.
+    pub(super) fn scan(&mut self, bytes: usize) -> Outcome<'static, ()> {
+        self.spend(bytes / Self::BYTES_A_STEP)
+    }
+
+    /// For making this much text. It costs more, so that fuel bounds memory too.
+    pub(super) fn write(&mut self, bytes: usize) -> Outcome<'static, ()> {
+        self.scan(bytes.saturating_mul(4))
+    }
+}

@@ -1,0 +1,243 @@
+//! From the parser's tree to a [`Node`], refusing what could never work: unknown names, and types that do not fit.
+
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators as op};
+
+use super::node::{Arithmetic, Binary, Fact, Loop, Node, Unary};
+use super::number::Number;
+use super::pattern::{Pattern, PatternRoom};
+use super::typing::{self, Checked};
+use super::value::Type;
+use crate::json::{Json, excerpt};
+use crate::model::word::Word as _;
+
+/// Evaluation recurses this deep.
+const MAX_DEPTH: usize = 64;
+const FUNCTIONS: &str = "has(a.b), size(a), int(a), uint(a), double(a), string(a), bool(a), type(a), a.contains(b), \
+    a.startsWith(b), a.endsWith(b), a.matches(b), a.lowerAscii(), and all, exists, exists_one, filter and map as \
+    in a.all(x, b)";
+
+/// A mistake has the id of the parser's node.
+type Lowered<T = Node> = Result<T, (u64, String)>;
+
+pub(super) fn condition(parsed: &IdedExpr, room: &mut PatternRoom) -> Lowered {
+    Lowering { room, locals: Vec::new(), depth: 0 }.of_type(parsed, Type::Bool)
+}
+
+struct Lowering<'a> {
+    room: &'a mut PatternRoom,
+    locals: Vec<&'a str>,
+    depth: usize,
+}
+
+impl<'a> Lowering<'a> {
+    fn of_type(&mut self, parsed: &'a IdedExpr, wanted: Type) -> Lowered {
+        let node = self.node(parsed)?;
+        typing::expect(&node, &[wanted]).map_err(|message| (parsed.id, message))?;
+        Ok(node)
+    }
+
+    fn node(&mut self, parsed: &'a IdedExpr) -> Lowered {
+        let here = |message: String| (parsed.id, message);
+        if self.depth == MAX_DEPTH {
+            return Err(here(format!("this nests more than {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let node = match &parsed.expr {
+            Expr::Literal(value) => literal(value).map_err(here)?,
+            Expr::Ident(name) => self.variable(name).map_err(here)?,
+            Expr::Select(select) => {
+                field(self.node(&select.operand)?, &select.field, select.test).map_err(here)?
+            }
+            Expr::Call(call) => self.call(parsed.id, call)?,
+            Expr::Comprehension(expanded) => self.macro_loop(parsed.id, expanded)?,
+            Expr::List(items) => {
+                list(items.elements.iter().map(|item| self.node(item)).collect::<Lowered<_>>()?)
+            }
+            Expr::Map(map) => {
+                let entries = map.entries.iter().map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(entry) => Ok((self.node(&entry.key)?, self.node(&entry.value)?)),
+                    EntryExpr::StructField(_) => Err(here("rules have no messages".into())),
+                });
+                Node::Map(entries.collect::<Lowered<_>>()?)
+            }
+            Expr::Struct(_) | Expr::Unspecified => return Err(here("rules have no messages".into())),
+        };
+        self.depth -= 1;
+        Ok(node)
+    }
+
+    fn variable(&self, name: &str) -> Checked<Node> {
+        if let Some(index) = self.locals.iter().rposition(|local| *local == name) {
+            return Ok(Node::Local(index));
+        }
+        Ok(match name.trim_start_matches('.') {
+            "action" => Node::Fact(Fact::Action),
+            "binding" => Node::Fact(Fact::Binding),
+            "kind" => Node::Fact(Fact::Kind),
+            "agent" => Node::Fact(Fact::Agent),
+            other => Node::Type(Type::parse(other).ok_or_else(|| {
+                format!("{} is not known; a rule sees only action, binding, kind and agent", excerpt(name))
+            })?),
+        })
+    }
+
+    fn call(&mut self, id: u64, call: &'a CallExpr) -> Lowered {
+        let here = |message: String| (id, message);
+        let (name, is_method) = (call.func_name.as_str(), call.target.is_some());
+        let operands: Vec<_> = call.target.as_deref().into_iter().chain(&call.args).collect();
+        match (name, &operands[..]) {
+            (op::LOGICAL_AND | op::LOGICAL_OR, terms) => {
+                let terms =
+                    terms.iter().map(|term| self.of_type(term, Type::Bool)).collect::<Lowered<_>>()?;
+                return Ok(Node::Logic { decisive: name == op::LOGICAL_OR, terms });
+            }
+            (op::CONDITIONAL, [test, then, otherwise]) => {
+                let parts = [self.of_type(test, Type::Bool)?, self.node(then)?, self.node(otherwise)?];
+                return Ok(Node::Choice(Box::new(parts)));
+            }
+            ("matches", [text, pattern]) => {
+                let text = self.of_type(text, Type::String)?;
+                let Node::Constant(Json::String(source)) = self.node(pattern)? else {
+                    return Err((pattern.id, "a pattern must be one string, written out in the rule".into()));
+                };
+                let pattern =
+                    Pattern::compile(&source, self.room).map_err(|message| (pattern.id, message))?;
+                return Ok(Node::Matches(Box::new(text), pattern));
+            }
+            _ => {}
+        }
+        match (unary(name, is_method), binary(name, is_method), &operands[..]) {
+            (Some(operator), _, [operand]) => {
+                let operand = self.node(operand)?;
+                typing::check_unary(operator, &operand).map_err(here)?;
+                Ok(Node::Unary(operator, Box::new(operand)))
+            }
+            (_, Some(operator), [left, right]) => match (operator, self.node(left)?, self.node(right)?) {
+                (Binary::Index, of, Node::Constant(Json::String(key))) => {
+                    field(of, &key, false).map_err(here)
+                }
+                (_, left, right) => {
+                    typing::check_binary(operator, &left, &right).map_err(here)?;
+                    Ok(Node::Binary(operator, Box::new([left, right])))
+                }
+            },
+            _ => Err(here(format!(
+                "there is no function {} of this form; there are {FUNCTIONS}",
+                excerpt(name)
+            ))),
+        }
+    }
+
+    /// The parser expands each macro into a fold, from whose step this tells which it was.
+    fn macro_loop(&mut self, id: u64, expanded: &'a ComprehensionExpr) -> Lowered {
+        let range = self.node(&expanded.iter_range)?;
+        typing::expect(&range, &[Type::List, Type::Map]).map_err(|message| (id, message))?;
+        self.locals.push(&expanded.iter_var);
+        let step = &expanded.loop_step;
+        let (kind, test) = match as_call(step) {
+            Some((name @ (op::LOGICAL_AND | op::LOGICAL_OR), [_, test])) => {
+                (Loop::Search { decisive: name == op::LOGICAL_OR }, self.of_type(test, Type::Bool)?)
+            }
+            Some((op::CONDITIONAL, [test, then, _])) => {
+                let test = self.of_type(test, Type::Bool)?;
+                match appended(then) {
+                    Some(item) => (Loop::Collect(Box::new(self.node(item)?)), test),
+                    None => (Loop::ExistsOne, test),
+                }
+            }
+            _ => {
+                let item = appended(step).ok_or_else(|| (id, "this macro is not known".to_owned()))?;
+                (Loop::Collect(Box::new(self.node(item)?)), Node::Constant(Json::Bool(true)))
+            }
+        };
+        self.locals.pop();
+        Ok(Node::Loop(kind, Box::new([range, test])))
+    }
+}
+
+fn as_call(parsed: &IdedExpr) -> Option<(&str, &[IdedExpr])> {
+    if let Expr::Call(call) = &parsed.expr { Some((&call.func_name, &call.args)) } else { None }
+}
+
+/// The `item` of `result + [item]`.
+fn appended(step: &IdedExpr) -> Option<&IdedExpr> {
+    match as_call(step)? {
+        (op::ADD, [_, IdedExpr { expr: Expr::List(list), .. }]) => list.elements.first(),
+        _ => None,
+    }
+}
+
+fn literal(value: &LiteralValue) -> Checked<Node> {
+    Ok(match value {
+        LiteralValue::Null => Node::Constant(Json::Null),
+        LiteralValue::Boolean(value) => Node::Constant(Json::Bool(*value.inner())),
+        LiteralValue::String(text) => Node::Constant(Json::string(text.inner().to_owned())),
+        LiteralValue::Int(value) => Node::Number(Number::Int(*value.inner())),
+        LiteralValue::UInt(value) => Node::Number(Number::Uint(*value.inner())),
+        LiteralValue::Double(value) => Node::Number(Number::Double(*value.inner())),
+        LiteralValue::Bytes(_) => return Err("an ask holds no bytes; use a string".into()),
+    })
+}
+
+fn list(items: Vec<Node>) -> Node {
+    let constant = |item: &Node| if let Node::Constant(json) = item { Some(json.clone()) } else { None };
+    match items.iter().map(constant).collect() {
+        Some(constants) => Node::Constant(Json::Array(constants)),
+        None => Node::List(items),
+    }
+}
+
+fn field(of: Node, name: &str, is_test: bool) -> Checked<Node> {
+    if matches!(of, Node::Fact(Fact::Action)) {
+        let fact = match name {
+            "name" => Fact::Name,
+            "arguments" => Fact::Arguments,
+            "effect" => Fact::Effect,
+            _ => return Err(format!("action has no {}, only name, arguments and effect", excerpt(name))),
+        };
+        if !is_test {
+            return Ok(Node::Fact(fact));
+        }
+    }
+    match of.known_type() {
+        Some(found) if found != Type::Map => Err(format!("{found} has no field {}", excerpt(name))),
+        _ if is_test => Ok(Node::Has(Box::new(of), name.to_owned())),
+        _ => Ok(Node::Field(Box::new(of), name.to_owned())),
+    }
+}
+
+fn unary(name: &str, is_method: bool) -> Option<Unary> {
+    Some(match (name, is_method) {
+        (op::LOGICAL_NOT, _) => Unary::Not,
+        (op::NEGATE, _) => Unary::Negate,
+        ("size", _) => Unary::Size,
+        ("lowerAscii", true) => Unary::LowerAscii,
+        ("type", false) => Unary::TypeOf,
+        ("dyn", false) => Unary::Dyn,
+        ("int" | "uint" | "double" | "string" | "bool", false) => Unary::Convert(Type::parse(name)?),
+        _ => return None,
+    })
+}
+
+fn binary(name: &str, is_method: bool) -> Option<Binary> {
+    Some(match name {
+        op::EQUALS => Binary::Equal,
+        op::NOT_EQUALS => Binary::Unequal,
+        op::LESS => Binary::Less,
+        op::LESS_EQUALS => Binary::AtMost,
+        op::GREATER => Binary::Greater,
+        op::GREATER_EQUALS => Binary::AtLeast,
+        op::IN => Binary::In,
+        op::INDEX => Binary::Index,
+        op::ADD => Binary::Calculate(Arithmetic::Add),
+        op::SUBSTRACT => Binary::Calculate(Arithmetic::Subtract),
+        op::MULTIPLY => Binary::Calculate(Arithmetic::Multiply),
+        op::DIVIDE => Binary::Calculate(Arithmetic::Divide),
+        op::MODULO => Binary::Calculate(Arithmetic::Remainder),
+        "startsWith" if is_method => Binary::StartsWith,
+        "endsWith" if is_method => Binary::EndsWith,
+        "contains" if is_method => Binary::Contains,
+        _ => return None,
+    })
+}

@@ -1,0 +1,148 @@
+//! A checked condition, with its names resolved.
+
+use super::number::Number;
+use super::pattern::Pattern;
+use super::value::Type;
+use crate::json::Json;
+
+#[derive(Debug)]
+pub(super) enum Node {
+    /// Null, a bool, a string, or a list of those.
+    Constant(Json<'static>),
+    Number(Number),
+    Type(Type),
+    Fact(Fact),
+    /// The variable of a loop, counted from the outermost.
+    Local(usize),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+    Field(Box<Node>, String),
+    Has(Box<Node>, String),
+    /// `||` if `decisive` is true, and `&&` if it is false.
+    Logic {
+        decisive: bool,
+        terms: Vec<Node>,
+    },
+    Choice(Box<[Node; 3]>),
+    Unary(Unary, Box<Node>),
+    Binary(Binary, Box<[Node; 2]>),
+    Matches(Box<Node>, Pattern),
+    /// What it does, over which list or map, and with which condition.
+    Loop(Loop, Box<[Node; 2]>),
+}
+
+/// What a rule can see of an ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fact {
+    Action,
+    Name,
+    Arguments,
+    Effect,
+    Binding,
+    Kind,
+    Agent,
+}
+
+#[derive(Debug)]
+pub(super) enum Loop {
+    /// `exists` if `decisive` is true, and `all` if it is false.
+    Search {
+        decisive: bool,
+    },
+    ExistsOne,
+    /// `map` and `filter`: this, of each item that meets the condition.
+    Collect(Box<Node>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unary {
+    Not,
+    Negate,
+    Size,
+    LowerAscii,
+    TypeOf,
+    Dyn,
+    Convert(Type),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Binary {
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    In,
+    Index,
+    StartsWith,
+    EndsWith,
+    Contains,
+    Calculate(Arithmetic),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl Unary {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Not => "!",
+            Self::Negate => "-",
+            Self::Size => "size",
+            Self::LowerAscii => "lowerAscii",
+            Self::TypeOf | Self::Dyn | Self::Convert(_) => "a conversion",
+        }
+    }
+}
+
+impl Binary {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Equal => "==",
+            Self::Unequal => "!=",
+            Self::Less => "<",
+            Self::AtMost => "<=",
+            Self::Greater => ">",
+            Self::AtLeast => ">=",
+            Self::In => "in",
+            Self::Index => "[]",
+            Self::StartsWith => "startsWith",
+            Self::EndsWith => "endsWith",
+            Self::Contains => "contains",
+            Self::Calculate(Arithmetic::Add) => "+",
+            Self::Calculate(Arithmetic::Subtract) => "-",
+            Self::Calculate(Arithmetic::Multiply) => "*",
+            Self::Calculate(Arithmetic::Divide) => "/",
+            Self::Calculate(Arithmetic::Remainder) => "%",
+        }
+    }
+}
+
+impl Node {
+    /// Its type, where that does not depend on the ask. One type of number can stand for another.
+    pub(super) fn known_type(&self) -> Option<Type> {
+        Some(match self {
+            Self::Constant(json) => super::value::Value::of(json).kind(),
+            Self::Number(number) => number.kind(),
+            Self::Type(_) | Self::Unary(Unary::TypeOf, _) => Type::Meta,
+            Self::Fact(Fact::Action | Fact::Arguments | Fact::Binding) | Self::Map(_) => Type::Map,
+            Self::Fact(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
+            Self::Field(of, _) if matches!(**of, Self::Fact(Fact::Binding)) => Type::String,
+            Self::List(_) | Self::Loop(Loop::Collect(_), _) => Type::List,
+            Self::Unary(Unary::Size | Unary::Negate, _) => Type::Int,
+            Self::Unary(Unary::Convert(to), _) => *to,
+            Self::Binary(Binary::Calculate(_), both) => return both.iter().find_map(Self::known_type),
+            Self::Local(_) | Self::Field(..) | Self::Choice(_) => return None,
+            Self::Unary(Unary::Dyn, _) | Self::Binary(Binary::Index, _) => return None,
+            Self::Has(..) | Self::Logic { .. } | Self::Matches(..) | Self::Loop(..) => Type::Bool,
+            Self::Unary(Unary::Not, _) | Self::Binary(..) => Type::Bool,
+        })
+    }
+}

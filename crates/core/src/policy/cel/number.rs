@@ -1,0 +1,159 @@
+//! Numbers, which compare exactly or not at all.
+//!
+//! A double stands for its shortest decimal spelling, so the `0.1` of a rule is the `0.1` of an ask.
+
+use std::cmp::Ordering;
+
+use super::fault::{Fault, Fuel, Outcome};
+use super::node::Arithmetic;
+use super::value::Type;
+use crate::json::Json;
+
+/// From here on, a double cannot hold every whole number.
+const SAFE: f64 = (1u64 << 53) as f64;
+/// No number that is held exactly needs more, and reading one must be quick.
+const MAX_SPELLING_BYTES: usize = 400;
+/// A double keeps this many digits of any decimal.
+const SURE_DIGITS: usize = 15;
+
+/// Pays for reading or writing a number digit by digit.
+pub(super) fn pay_for_spelling(bytes: usize, fuel: &mut Fuel) -> Outcome<'static, ()> {
+    fuel.spend(32 + bytes.min(MAX_SPELLING_BYTES) / 2)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Number {
+    Int(i64),
+    Uint(u64),
+    /// Finite.
+    Double(f64),
+    /// One of the ask's, which none of the others can hold.
+    Inexact,
+}
+
+/// The double that `text` spells, if no digit is lost.
+pub(super) fn exact_double(text: &str) -> Option<f64> {
+    fn digits(text: &str) -> String {
+        let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['+', '-', '.'], "").trim_matches('0').to_owned()
+    }
+    let value: f64 = Some(text).filter(|text| text.len() <= MAX_SPELLING_BYTES)?.parse().ok()?;
+    (value.is_finite() && digits(text) == digits(&format!("{value:e}"))).then_some(value)
+}
+
+impl Number {
+    /// By value, as the digest goes: `100`, `100.0` and `1e2` are one int.
+    pub(super) fn read(spelling: &str, fuel: &mut Fuel) -> Outcome<'static, Self> {
+        if let Ok(whole) = spelling.parse() {
+            return Ok(Self::Int(whole));
+        }
+        if spelling.len() <= SURE_DIGITS
+            && !spelling.bytes().any(|byte| matches!(byte, b'e' | b'E'))
+            && let Ok(value) = spelling.parse::<f64>()
+        {
+            return Ok(if value.fract() == 0.0 { Self::Int(value as i64) } else { Self::Double(value) });
+        }
+        pay_for_spelling(spelling.len(), fuel)?;
+        Ok(Self::of_json(spelling))
+    }
+
+    /// [`Self::read`], the slow way.
+    pub(super) fn of_json(spelling: &str) -> Self {
+        if spelling.len() > MAX_SPELLING_BYTES {
+            return Self::Inexact;
+        }
+        let canonical = Json::Number(spelling.into()).canonical();
+        let whole = canonical.parse().map(Self::Int).or_else(|_| canonical.parse().map(Self::Uint));
+        whole.ok().or_else(|| exact_double(&canonical).map(Self::Double)).unwrap_or(Self::Inexact)
+    }
+
+    pub(super) fn kind(self) -> Type {
+        match self {
+            Self::Int(_) => Type::Int,
+            Self::Uint(_) => Type::Uint,
+            Self::Double(_) | Self::Inexact => Type::Double,
+        }
+    }
+
+    /// Rounded towards zero. Beyond the range of any int, it is only sure to be beyond it too.
+    pub(super) fn truncated(self) -> Outcome<'static, i128> {
+        match self {
+            Self::Int(value) => Ok(value.into()),
+            Self::Uint(value) => Ok(value.into()),
+            Self::Double(value) if (SAFE..1e21).contains(&value.abs()) => {
+                value.to_string().parse().map_err(|_| Fault::Inexact)
+            }
+            Self::Double(value) => Ok(value as i128),
+            Self::Inexact => Err(Fault::Inexact),
+        }
+    }
+
+    pub(super) fn double(self) -> Outcome<'static, f64> {
+        match self {
+            Self::Double(value) => Ok(value),
+            whole => Some(whole.truncated()? as f64).filter(|value| value.abs() < SAFE).ok_or(Fault::Inexact),
+        }
+    }
+
+    /// `value` as an int or a uint.
+    pub(super) fn whole(value: i128, kind: Type) -> Outcome<'static, Self> {
+        let number = match kind {
+            Type::Uint => value.try_into().map(Self::Uint),
+            _ => value.try_into().map(Self::Int),
+        };
+        number.map_err(|_| Fault::Overflow)
+    }
+
+    pub(super) fn compare(self, other: Self) -> Outcome<'static, Ordering> {
+        let fraction = |number| if let Self::Double(value) = number { value.fract() } else { 0.0 };
+        let order = match (self, other) {
+            (Self::Double(left), Self::Double(right)) => left.partial_cmp(&right),
+            _ => (self.truncated()?, fraction(self)).partial_cmp(&(other.truncated()?, fraction(other))),
+        };
+        order.ok_or(Fault::Inexact)
+    }
+
+    pub(super) fn negated(self) -> Outcome<'static, Self> {
+        match self {
+            Self::Double(value) => Ok(Self::Double(-value)),
+            Self::Uint(_) => Err(Fault::Types("-", Type::Uint, None)),
+            whole => Self::whole(-whole.truncated()?, Type::Int),
+        }
+    }
+
+    /// Unlike CEL's, it takes mixed types: the agent chooses whether an amount is `5` or `5.5`.
+    pub(super) fn calculate(self, operator: Arithmetic, other: Self) -> Outcome<'static, Self> {
+        if self.kind() == Type::Double || other.kind() == Type::Double {
+            let (left, right) = (self.double()?, other.double()?);
+            let result = match operator {
+                Arithmetic::Add => left + right,
+                Arithmetic::Subtract => left - right,
+                Arithmetic::Multiply => left * right,
+                Arithmetic::Divide if right == 0.0 => return Err(Fault::DivisionByZero),
+                Arithmetic::Divide => left / right,
+                Arithmetic::Remainder => return Err(Fault::Types("%", self.kind(), Some(other.kind()))),
+            };
+            let is_safe = [left, right, result].iter().all(|value| value.abs() < SAFE);
+            return if is_safe { Ok(Self::Double(result)) } else { Err(Fault::Inexact) };
+        }
+        let (left, right) = (self.truncated()?, other.truncated()?);
+        let result = match operator {
+            Arithmetic::Add => left.checked_add(right),
+            Arithmetic::Subtract => left.checked_sub(right),
+            Arithmetic::Multiply => left.checked_mul(right),
+            Arithmetic::Divide | Arithmetic::Remainder if right == 0 => return Err(Fault::DivisionByZero),
+            Arithmetic::Divide => left.checked_div(right),
+            Arithmetic::Remainder if (left, right) == (i64::MIN.into(), -1) => None,
+            Arithmetic::Remainder => left.checked_rem(right),
+        };
+        let kind = if self.kind() == Type::Uint { Type::Uint } else { other.kind() };
+        Self::whole(result.ok_or(Fault::Overflow)?, kind)
+    }
+
+    pub(super) fn text(self) -> Outcome<'static, String> {
+        match self {
+            Self::Double(value) => Ok(Json::Number(format!("{value:e}").into()).canonical()),
+            whole => Ok(whole.truncated()?.to_string()),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The regular expressions of `matches`, compiled with the policy.
+
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
+
+use super::fault::{Fuel, Outcome};
+use super::re2::Respelt;
+
+/// The compiled size of a pattern of weight 1.
+const UNIT_BYTES: usize = 8 << 10;
+const WEIGHTS: [usize; 4] = [1, 4, 16, 64];
+/// Of text, for a pattern of weight 1.
+const BYTES_A_STEP: usize = 4;
+const POLICY_WEIGHT: usize = 1024;
+/// What folding the case of a wide class takes of that.
+const FOLD_WEIGHT: usize = 4;
+/// What searches may keep, for a pattern of weight 1 and for any.
+const CACHE_BYTES: usize = 32 << 10;
+const MAX_CACHE_BYTES: usize = 128 << 10;
+
+#[derive(Debug)]
+pub(super) struct Pattern {
+    regex: Regex,
+    /// At worst, a search takes time in proportion to the text's length times the pattern's compiled size.
+    weight: usize,
+}
+
+/// The weight of one policy's patterns so far.
+#[derive(Default)]
+pub struct PatternRoom(usize);
+
+impl PatternRoom {
+    pub fn used_bytes(&self) -> usize {
+        self.0 * UNIT_BYTES
+    }
+
+    fn take(&mut self, weight: usize) -> Result<(), String> {
+        self.0 += weight;
+        if self.0 > POLICY_WEIGHT {
+            return Err("the policy's patterns are too large together; use fewer or simpler ones".into());
+        }
+        Ok(())
+    }
+}
+
+impl Pattern {
+    pub(super) fn compile(source: &str, room: &mut PatternRoom) -> Result<Self, String> {
+        let invalid = |cause: &str| format!("this pattern is not valid: {cause}");
+        let respelt = Respelt::new(source).map_err(|cause| invalid(&cause))?;
+        room.take(respelt.folds() * FOLD_WEIGHT)?;
+        for weight in WEIGHTS {
+            let build = |with_shortcuts: bool| {
+                let limits = Regex::config()
+                    .auto_prefilter(with_shortcuts)
+                    .nfa_size_limit(Some(weight * UNIT_BYTES))
+                    .hybrid_cache_capacity(MAX_CACHE_BYTES.min(weight * CACHE_BYTES));
+                let syntax = syntax::Config::new().nest_limit(32);
+                Regex::builder().configure(limits).syntax(syntax).build(&respelt.source).map_err(Box::new)
+            };
+            match build(false) {
+                Ok(plain) => {
+                    room.take(weight)?;
+                    // The shortcuts for literal text are outside the size limit, and can take megabytes.
+                    let is_small =
+                        |quick: &Regex| quick.memory_usage() <= plain.memory_usage() + weight * UNIT_BYTES;
+                    let quick = build(true).ok().filter(is_small);
+                    return Ok(Self { regex: quick.unwrap_or(plain), weight });
+                }
+                Err(error) if error.size_limit().is_some() => {}
+                Err(error) => {
+                    let drawing = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    let cause = drawing.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                    return Err(invalid(cause));
+                }
+            }
+        }
+        Err("this pattern is too large; use smaller counts in {}".into())
+    }
+
+    pub(super) fn is_in(&self, text: &str, fuel: &mut Fuel) -> Outcome<'static, bool> {
+        fuel.spend(text.len().saturating_mul(self.weight) / BYTES_A_STEP)?;
+        Ok(self.regex.is_match(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_of_words_takes_about_the_room_that_is_counted() {
+        let word = |seed: u8| hex::encode(crate::model::digest::Digest::of(&[&[seed]]).prefix::<16>());
+        let words: Vec<_> = (0..100).map(word).collect();
+        let mut room = PatternRoom::default();
+        let pattern = Pattern::compile(&words.join("|"), &mut room).unwrap();
+        assert!(pattern.regex.memory_usage() <= 3 * room.used_bytes());
+        assert_eq!(pattern.is_in(&words[99], &mut Fuel::new(1000)), Ok(true));
+    }
+}

@@ -1,0 +1,208 @@
+//! CEL's values. Those from the ask or the rule are borrowed, and read only as far as the rule goes.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::rc::Rc;
+
+use super::fault::{Fuel, Outcome};
+use super::number::Number;
+use crate::json::Json;
+use crate::model::word::{Word as _, words};
+
+words! {
+    Type {
+        Null = "null_type",
+        Bool = "bool",
+        Int = "int",
+        Uint = "uint",
+        Double = "double",
+        String = "string",
+        List = "list",
+        Map = "map",
+        Meta = "type",
+    }
+}
+
+impl Type {
+    pub(super) fn is_number(self) -> bool {
+        matches!(self, Self::Int | Self::Uint | Self::Double)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Null => f.write_str("null"),
+            Self::Int => f.write_str("an int"),
+            other => write!(f, "a {}", other.as_str()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Value<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(Cow<'a, str>),
+    List(List<'a>),
+    Map(Map<'a>),
+    Type(Type),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum List<'a> {
+    Json(&'a [Json<'a>]),
+    Made(Rc<[Value<'a>]>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Map<'a> {
+    Json(&'a [(Cow<'a, str>, Json<'a>)]),
+    Made(Rc<[(Value<'a>, Value<'a>)]>),
+}
+
+impl<'a> Value<'a> {
+    pub(super) fn of(json: &'a Json<'a>) -> Self {
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(value) => Self::Bool(*value),
+            Json::Number(spelling) => Self::Number(Number::of_json(spelling)),
+            Json::String(text) => Self::text(text),
+            Json::Array(items) => Self::List(List::Json(items)),
+            Json::Object(members) => Self::Map(Map::Json(members)),
+        }
+    }
+
+    /// [`Self::of`], paid for.
+    fn read(json: &'a Json<'a>, fuel: &mut Fuel) -> Outcome<'a, Self> {
+        match json {
+            Json::Number(spelling) => Ok(Self::Number(Number::read(spelling, fuel)?)),
+            other => Ok(Self::of(other)),
+        }
+    }
+
+    pub(super) fn text(text: &'a str) -> Self {
+        Self::String(Cow::Borrowed(text))
+    }
+
+    pub(super) fn kind(&self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool(_) => Type::Bool,
+            Self::Number(number) => number.kind(),
+            Self::String(_) => Type::String,
+            Self::List(_) => Type::List,
+            Self::Map(_) => Type::Map,
+            Self::Type(_) => Type::Meta,
+        }
+    }
+
+    /// A clone, paid for.
+    pub(super) fn copy(&self, fuel: &mut Fuel) -> Outcome<'a, Self> {
+        if let Self::String(Cow::Owned(text)) = self {
+            fuel.write(text.len())?;
+        }
+        Ok(self.clone())
+    }
+
+    /// Values of different types are unequal, but numbers compare by value.
+    pub(super) fn equals(&self, other: &Self, fuel: &mut Fuel) -> Outcome<'a, bool> {
+        match (self, other) {
+            (Self::Null, Self::Null) => Ok(true),
+            (Self::Bool(left), Self::Bool(right)) => Ok(left == right),
+            (Self::Type(left), Self::Type(right)) => Ok(left == right),
+            (Self::Number(left), Self::Number(right)) => Ok(left.compare(*right)?.is_eq()),
+            (Self::String(left), Self::String(right)) if left.len() == right.len() => {
+                fuel.scan(left.len())?;
+                Ok(left == right)
+            }
+            (Self::List(left), Self::List(right)) if left.len() == right.len() => {
+                for index in 0..left.len() {
+                    if !left.item(index, fuel)?.equals(&right.item(index, fuel)?, fuel)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            (Self::Map(left), Self::Map(right)) if left.len() == right.len() => {
+                for index in 0..left.len() {
+                    let Some(twin) = right.find(&left.key(index, fuel)?, fuel)? else { return Ok(false) };
+                    if !left.value(index, fuel)?.equals(&right.value(twin, fuel)?, fuel)? {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+}
+
+impl<'a> List<'a> {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Json(items) => items.len(),
+            Self::Made(items) => items.len(),
+        }
+    }
+
+    /// `index` is below the length.
+    pub(super) fn item(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+        fuel.spend(1)?;
+        match self {
+            Self::Json(items) => Value::read(&items[index], fuel),
+            Self::Made(items) => items[index].copy(fuel),
+        }
+    }
+}
+
+impl<'a> Map<'a> {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Json(members) => members.len(),
+            Self::Made(entries) => entries.len(),
+        }
+    }
+
+    /// The index of the entry with this key.
+    pub(super) fn find(&self, key: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a, Option<usize>> {
+        match (self, key) {
+            (Self::Json(members), Value::String(key)) => {
+                fuel.scan(members.len().saturating_mul(key.len() + 8))?;
+                Ok(members.iter().position(|(name, _)| name == key))
+            }
+            (Self::Json(_), _) => Ok(None),
+            (Self::Made(entries), _) => position(entries, key, fuel),
+        }
+    }
+
+    pub(super) fn key(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+        fuel.spend(1)?;
+        match self {
+            Self::Json(members) => Ok(Value::text(&members[index].0)),
+            Self::Made(entries) => entries[index].0.copy(fuel),
+        }
+    }
+
+    pub(super) fn value(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+        match self {
+            Self::Json(members) => Value::read(&members[index].1, fuel),
+            Self::Made(entries) => entries[index].1.copy(fuel),
+        }
+    }
+}
+
+pub(super) fn position<'a>(
+    entries: &[(Value<'a>, Value<'a>)],
+    key: &Value<'a>,
+    fuel: &mut Fuel,
+) -> Outcome<'a, Option<usize>> {
+    fuel.spend(entries.len())?;
+    for (index, (candidate, _)) in entries.iter().enumerate() {
+        if candidate.equals(key, fuel)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,154 @@
+//! A policy as a TOML file: the API's fields, in one `[[rules]]` table for each rule.
+
+use std::fmt::Write as _;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::rule::line_and_column;
+use super::{Flaw, Policy, Rules};
+use crate::json::{Json, excerpt};
+use crate::model::fields::Field;
+
+/// It reads as compilers' errors do, after the file's name and a colon.
+#[derive(Debug, thiserror::Error)]
+#[error("{line}:{column}: {message}")]
+pub struct FileError {
+    line: usize,
+    column: usize,
+    message: String,
+}
+
+/// The rules of a file, once they pass every check that the server makes.
+pub fn read(text: &str) -> Result<Rules, FileError> {
+    // So that a checkout on Windows is the same policy.
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let error = |offset: usize, rule: Option<&str>, message: &str| {
+        let (line, column) = line_and_column(&text[..text.floor_char_boundary(offset)]);
+        let rule = rule.map(|name| format!("in rule {}: ", excerpt(name))).unwrap_or_default();
+        FileError { line, column, message: format!("{rule}{message}") }
+    };
+    let table = DeTable::parse(&text).map_err(|failed| {
+        let offset = failed.span().map_or(0, |span| span.start);
+        error(offset, None, &format!("this is not TOML: {}", failed.message()))
+    })?;
+    if table.get_ref().is_empty() {
+        return Err(error(
+            0,
+            None,
+            "there are no [[rules]] here; for a policy without any, write `rules = []`",
+        ));
+    }
+    let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
+    let checked = Rules::read(Field::new(to_json(root.get_ref()), ""))
+        .and_then(|rules| Policy::compile(0, &rules).map(|_| rules));
+    checked.map_err(|flaw| error(locate(&flaw, &root, &text), flaw.rule.as_deref(), &describe(&flaw)))
+}
+
+fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
+    match value {
+        DeValue::String(text) => Json::string(&**text),
+        DeValue::Boolean(value) => Json::Bool(*value),
+        // No field takes a number that is this large or has a fraction.
+        DeValue::Integer(whole) => {
+            Json::integer(i64::from_str_radix(whole.as_str(), whole.radix()).unwrap_or(i64::MAX))
+        }
+        DeValue::Float(_) | DeValue::Datetime(_) => Json::Number("0.5".into()),
+        DeValue::Array(items) => Json::Array(items.iter().map(|item| to_json(item.get_ref())).collect()),
+        DeValue::Table(table) => {
+            Json::object(table.iter().map(|(key, value)| (&**key.get_ref(), to_json(value.get_ref()))))
+        }
+    }
+}
+
+/// The API's sentence, without the path to the rule, which the line and the name replace.
+fn describe(flaw: &Flaw) -> String {
+    let (pointer, detail) = (&flaw.invalid.pointer, &flaw.invalid.detail);
+    if pointer == "/rules" && detail.contains("must be an array") {
+        return "each rule must be a table under a heading in double brackets: [[rules]]".to_owned();
+    }
+    match pointer.splitn(4, '/').nth(3) {
+        Some(field) => detail.replacen(&excerpt(&pointer[1..]), &excerpt(field), 1),
+        None => detail.clone(),
+    }
+}
+
+/// The offset of what is at fault, or of the table that lacks it.
+fn locate(flaw: &Flaw, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
+    let (mut value, mut key_start) = (root, 0);
+    for step in flaw.invalid.pointer.split('/').skip(1) {
+        let step = step.replace("~1", "/").replace("~0", "~");
+        let inner = match value.get_ref() {
+            DeValue::Table(table) => {
+                table.iter().find(|(key, _)| **key.get_ref() == *step).map(|(key, it)| (it, key.span().start))
+            }
+            DeValue::Array(items) => {
+                step.parse().ok().and_then(|at: usize| items.get(at)).map(|it| (it, it.span().start))
+            }
+            _ => None,
+        };
+        let Some(inner) = inner else { break };
+        (value, key_start) = inner;
+    }
+    let written = text.get(value.span()).unwrap_or_default();
+    match &flaw.before {
+        _ if flaw.invalid.unknown => key_start,
+        Some(before) => value.span().start + offset_in_string(written, before.chars().count()),
+        None => value.span().start,
+    }
+}
+
+/// Where a string's character is in the string as it is `written`, with its quotes and escapes.
+fn offset_in_string(written: &str, index: usize) -> usize {
+    let has_escapes = written.starts_with('"');
+    let mut rest = match written.strip_prefix("\"\"\"").or(written.strip_prefix("'''")) {
+        Some(lines) => lines.strip_prefix('\n').unwrap_or(lines),
+        None => written.get(1..).unwrap_or_default(),
+    };
+    for passed in 0.. {
+        // A backslash at the end of a line stands for nothing.
+        while let Some(after) =
+            rest.strip_prefix('\\').filter(|it| has_escapes && it.starts_with([' ', '\t', '\n']))
+        {
+            rest = after.trim_ascii_start();
+        }
+        let width = match rest.as_bytes() {
+            _ if passed == index => break,
+            [b'\\', b'x', ..] if has_escapes => 4,
+            [b'\\', b'u', ..] if has_escapes => 6,
+            [b'\\', b'U', ..] if has_escapes => 10,
+            [b'\\', ..] if has_escapes => 2,
+            _ => rest.chars().next().map_or(0, char::len_utf8),
+        };
+        rest = rest.get(width..).unwrap_or_default();
+    }
+    written.len() - rest.len()
+}
+
+/// TOML that [`read`] gives the same rules for. A character that `is_plain` refuses is written as an escape.
+pub fn write(rules: &Rules, is_plain: impl Fn(&str) -> bool) -> String {
+    let mut out = String::from(if rules.0.is_empty() { "\nrules = []\n" } else { "" });
+    for rule in &rules.0 {
+        out.push_str("\n[[rules]]\n");
+        for (name, value) in rule.fields() {
+            let _ = writeln!(out, "{name} = {}", spell(&value, &is_plain));
+        }
+    }
+    out
+}
+
+fn spell(value: &Json<'_>, is_plain: &impl Fn(&str) -> bool) -> String {
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        ' '..='~' => character.to_string(),
+        _ => format!("\\U{:08X}", u32::from(character)),
+    };
+    match value {
+        Json::String(text) if text.split('\n').all(is_plain) => toml::Value::from(&**text).to_string(),
+        Json::String(text) => format!("\"{}\"", text.chars().map(escape).collect::<String>()),
+        Json::Array(items) => {
+            format!("[{}]", items.iter().map(|item| spell(item, is_plain)).collect::<Vec<_>>().join(", "))
+        }
+        other => other.canonical(),
+    }
+}

@@ -1,0 +1,117 @@
+//! A workspace's policy: ordered rules, and where they send an ask. No I/O.
+
+pub mod backtest;
+mod cel;
+pub mod file;
+mod rule;
+#[cfg(test)]
+mod tests;
+
+use cel::{Condition, Facts, Fuel, PatternRoom};
+pub use rule::{Flaw, Outcome, Rule, Rules};
+
+use crate::json::JsonText;
+use crate::model::ask::{Kind, Request};
+use crate::model::binding::USER;
+use crate::model::digest::Digest;
+use crate::model::route::{Needs, Route, Then};
+
+/// The work that all of a policy's rules may do for one ask. A simple rule takes about five steps.
+const STEPS: usize = 1_000_000;
+/// As much of it as can be done without holding up other requests.
+const QUICK_STEPS: usize = 20_000;
+/// About what a byte of a condition takes in memory, at most, once compiled.
+const NODE_BYTES: usize = 48;
+
+#[derive(Debug)]
+pub struct Policy {
+    version: i64,
+    digest: Digest,
+    rules: Vec<(Rule, Condition)>,
+    size_bytes: usize,
+}
+
+impl Policy {
+    /// It can take a while, so keep it off the async workers.
+    pub fn compile(version: i64, rules: &Rules) -> Result<Self, Flaw> {
+        let compile = || {
+            let mut room = PatternRoom::default();
+            let mut compiled = Vec::with_capacity(rules.0.len());
+            for (index, rule) in rules.0.iter().enumerate() {
+                let condition = Condition::compile(&rule.when, &mut room)
+                    .map_err(|mistake| Flaw::in_condition(index, rule, mistake.offset, mistake.message))?;
+                compiled.push((rule.clone(), condition));
+            }
+            let text_bytes: usize = rules.0.iter().map(|rule| rule.when.len()).sum();
+            Ok(Self {
+                version,
+                digest: rules.digest(),
+                rules: compiled,
+                size_bytes: text_bytes * NODE_BYTES + room.used_bytes(),
+            })
+        };
+        cel::with_deep_stack(compile).unwrap_or_else(|| Err(Flaw::uncompiled()))
+    }
+
+    pub fn size_bytes(&self) -> usize {
+        self.size_bytes
+    }
+
+    /// Where this request goes, with these arguments: its own, or an edit's.
+    pub fn route(&self, request: &Request, arguments: &JsonText) -> Route {
+        self.search(request, arguments, &mut Fuel::new(STEPS))
+    }
+
+    /// [`Self::route`], if that is little work.
+    pub fn route_quickly(&self, request: &Request, arguments: &JsonText) -> Option<Route> {
+        let mut fuel = Fuel::new(QUICK_STEPS);
+        Some(self.search(request, arguments, &mut fuel)).filter(|_| !fuel.ran_out())
+    }
+
+    fn search(&self, request: &Request, arguments: &JsonText, fuel: &mut Fuel) -> Route {
+        let route = |rule: Option<&Rule>, then, error| Route {
+            policy_version: self.version,
+            policy_digest: Some(self.digest),
+            rule: rule.map(|rule| rule.name.clone()),
+            then,
+            error,
+        };
+        let facts = arguments.parse().map(|arguments| Facts::new(request, arguments));
+        for (rule, condition) in &self.rules {
+            if rule.then == Outcome::Allow && request.kind != Kind::Approval {
+                continue;
+            }
+            let error = match facts.as_ref().map(|facts| condition.holds(facts, fuel)) {
+                Ok(Ok(false)) => continue,
+                Ok(Ok(true)) => return route(Some(rule), rule.then(), None),
+                Ok(Err(fault)) => fault.to_string(),
+                Err(_) => "It cannot read the arguments.".to_owned(),
+            };
+            return route(Some(rule), self.strictest(request), Some(error));
+        }
+        route(None, Then::Ask(Needs::default()), None)
+    }
+
+    /// What an ask needs when a rule fails: nobody knows which rule it should have met.
+    fn strictest(&self, request: &Request) -> Then {
+        let asking = self.rules.iter().filter(|(rule, _)| rule.then == Outcome::Ask);
+        let mut all: Vec<_> = asking.map(|(rule, _)| rule.needs()).collect();
+        all.sort_by_key(|needs| {
+            std::cmp::Reverse((needs.approvals, !needs.groups.is_empty(), needs.exclude_requester))
+        });
+        let Some(first) = all.first() else { return Then::Ask(Needs::default()) };
+        if first.exclude_requester && request.binding.get(USER).is_none_or(str::is_empty) {
+            return Then::Deny;
+        }
+        Then::Ask(Needs {
+            approvals: first.approvals,
+            groups: all
+                .iter()
+                .map(|needs| &needs.groups)
+                .find(|it| !it.is_empty())
+                .cloned()
+                .unwrap_or_default(),
+            exclude_requester: all.iter().any(|needs| needs.exclude_requester),
+        })
+    }
+}

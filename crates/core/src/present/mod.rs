@@ -1,0 +1,118 @@
+//! What a person reads of an ask, with no I/O and no markup: the inbox and the terminal both draw this.
+//!
+//! Each `String` in the model is the agent's own text, as it was sent. Show it through [`spans`],
+//! [`line_spans`] or [`visible`], which tell hidden characters from ordinary ones.
+
+mod diff;
+mod ending;
+mod json;
+mod mask;
+mod routing;
+mod sentences;
+mod shape;
+mod size;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use diff::{Change, Diff, DiffLine, edit_diff};
+pub use ending::{Stage, Verdict, expiry, expiry_label};
+pub use json::{compact, key, pretty};
+pub use mask::{MASK, Masked};
+pub use routing::{Tally, agreement, names, routed, unevaluated};
+pub use sentences::{count, duration, grant_covers, grant_lasts};
+use shape::Shape;
+pub use shape::shell_line;
+pub use size::Size;
+pub use summary::summary;
+pub use text::{Span, code_point, hidden_name, line_spans, spans, unmistakable, visible};
+
+use crate::json::Json;
+use crate::model::ask::Kind;
+
+/// An action's arguments. Each is in `view` or else in `fields`.
+#[derive(Debug, PartialEq)]
+pub struct Shown {
+    pub view: View,
+    pub fields: Vec<Field>,
+    pub size: Size,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum View {
+    /// `line` is what a shell would be given: an argv is quoted.
+    Command {
+        line: String,
+        cwd: Option<String>,
+    },
+    Edit {
+        path: Option<String>,
+        diffs: Vec<Diff>,
+    },
+    Plan {
+        markdown: String,
+        modes: Vec<String>,
+    },
+    Questions(Vec<Question>),
+    /// Nothing but the fields.
+    Fields,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Question {
+    pub header: String,
+    pub question: String,
+    pub options: Vec<Choice>,
+    pub multi_select: bool,
+    pub allow_other: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Choice {
+    pub label: String,
+    pub description: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Field {
+    pub key: String,
+    pub value: Value,
+}
+
+/// Draw `Text` so that it cannot be taken for a `Literal`: `"1"` is not `1`.
+#[derive(Debug, PartialEq)]
+pub enum Value {
+    Text(String),
+    /// A number as it was spelt, `true`, `false`, `null`, `[]` or `{}`.
+    Literal(String),
+    List(Vec<Value>),
+    Fields(Vec<Field>),
+}
+
+pub fn action(kind: Kind, name: &str, arguments: &Json<'_>) -> Shown {
+    let (shape, rest) = shape::recognise(kind, name, arguments);
+    let view = match shape {
+        Shape::Edit { path, pieces } => {
+            View::Edit { path: path.map(str::to_owned), diffs: diff::all(pieces) }
+        }
+        Shape::Ready(view) => view,
+    };
+    Shown { view, fields: rest.fields(), size: Size::of(arguments) }
+}
+
+/// An object's members.
+pub fn fields(object: &Json<'_>) -> Vec<Field> {
+    shape::Rest::of(object).fields()
+}
+
+impl Value {
+    fn of(json: &Json<'_>) -> Self {
+        match json {
+            Json::String(text) => Self::Text(text.to_string()),
+            Json::Array(items) if !items.is_empty() => Self::List(items.iter().map(Self::of).collect()),
+            Json::Object(members) if !members.is_empty() => Self::Fields(fields(json)),
+            _ => Self::Literal(compact(json)),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! askd's own words about policy and votes. Each sentence is safe to print.
+
+use super::{compact, count, visible};
+use crate::json::Json;
+use crate::model::ask::{Ask, Kind};
+use crate::model::binding::USER;
+use crate::model::route::{Needs, POLICY_PREFIX, Route, Then};
+
+/// Of the requester's name, which is the agent's text and can be long.
+const NAME_CHARS: usize = 60;
+
+/// Which rule, of which version, decided who answers.
+pub fn routed(route: &Route) -> String {
+    let version = route.policy_version;
+    let Some(rule) = &route.rule else { return format!("No rule of policy version {version} matched.") };
+    let verb = match route.then {
+        _ if route.error.is_some() => "Stopped at",
+        Then::Allow => "Allowed by",
+        Then::Deny => "Denied by",
+        Then::Ask(_) => "Routed by",
+    };
+    format!("{verb} the rule {} of policy version {version}.", quoted(rule))
+}
+
+/// Why the rule could not be evaluated, and what follows from that.
+pub fn unevaluated(route: &Route) -> Option<String> {
+    let why = visible(route.error.as_deref()?.trim_end_matches('.'));
+    let rule = route.rule.as_deref().map_or("A rule".into(), |rule| format!("The rule {}", quoted(rule)));
+    Some(format!("{rule} could not be evaluated. {why}. So this ask needs what the strictest rule needs."))
+}
+
+/// What an approval must choose to count with the first one, which is `by`'s and has `mode`.
+pub fn agreement(kind: Kind, arguments: &Json<'_>, by: &str, mode: Option<&str>) -> Option<String> {
+    let has_modes = arguments.get("modes").and_then(Json::as_array).is_some_and(|modes| !modes.is_empty());
+    let chosen = match kind {
+        Kind::Question => "the answers that are shown with their approval".to_owned(),
+        Kind::Plan if has_modes => mode.map_or("no mode".into(), |mode| format!("the mode {}", quoted(mode))),
+        Kind::Plan | Kind::Approval => return None,
+    };
+    Some(format!("{} chose {chosen}. Choosing otherwise starts the count again.", visible(by)))
+}
+
+/// The rule's name in the `by` of an answer that a policy gave.
+pub fn rule_of(by: &str) -> &str {
+    by.strip_prefix(POLICY_PREFIX).unwrap_or(by)
+}
+
+/// `bob`, `bob and carol`, `bob, carol and dan`.
+pub fn names(names: &[impl AsRef<str>]) -> String {
+    list(names, "and")
+}
+
+fn list(items: &[impl AsRef<str>], joint: &str) -> String {
+    visible(&join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), joint))
+}
+
+/// The items as they are, with `joint` before the last.
+pub(super) fn join(items: &[&str], joint: &str) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} {joint} {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    compact(&Json::string(text))
+}
+
+/// The approvals that a pending ask has, and those that it needs.
+pub struct Tally<'a> {
+    pub route: Option<&'a Route>,
+    /// The binding's [`USER`].
+    pub requester: Option<&'a str>,
+    pub voters: Vec<&'a str>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn of(ask: &'a Ask) -> Self {
+        Self {
+            route: ask.route.as_deref(),
+            requester: ask.request.binding.get(USER),
+            voters: ask.votes.iter().map(|vote| vote.by.as_str()).collect(),
+        }
+    }
+
+    /// `None` if any one operator will do.
+    fn needs(&self) -> Option<&'a Needs> {
+        let Then::Ask(needs) = &self.route?.then else { return None };
+        (!needs.is_plain()).then_some(needs)
+    }
+
+    /// "1 of 2. Needs one more from finance, not alice."
+    pub fn needed(&self) -> Option<String> {
+        let needs = self.needs()?;
+        let (have, all) = (self.voters.len(), usize::from(needs.approvals));
+        let mut words = match (have, all.saturating_sub(have)) {
+            (_, 0) => return None,
+            (0, 1) => "Needs one approval".to_owned(),
+            (0, left) => format!("Needs {}", count(left, "approval")),
+            (_, 1) => format!("{have} of {all}. Needs one more"),
+            (_, left) => format!("{have} of {all}. Needs {left} more"),
+        };
+        if !needs.groups.is_empty() {
+            words += &format!(" from {}", list(&needs.groups, "or"));
+        }
+        if let Some(name) = self.requester.filter(|_| needs.exclude_requester) {
+            let from = if needs.groups.is_empty() { " from" } else { "" };
+            words += &format!(", not{from} {}", requester(name));
+        }
+        Some(words + ".")
+    }
+
+    /// "bob and carol have approved."
+    pub fn given(&self) -> Option<String> {
+        let verb = if self.voters.len() == 1 { "has" } else { "have" };
+        (!self.voters.is_empty()).then(|| format!("{} {verb} approved.", names(&self.voters)))
+    }
+
+    /// For a list: "1 of 2 from finance".
+    pub fn brief(&self) -> Option<String> {
+        let needs = self.needs()?;
+        let from = if needs.groups.is_empty() { "" } else { " from " };
+        Some(format!("{} of {}{from}{}", self.voters.len(), needs.approvals, list(&needs.groups, "or")))
+    }
+}
+
+/// Anything but a plain name is in quotes, so that an agent cannot carry on askd's sentence.
+fn requester(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.@+".contains(c);
+    match name.char_indices().nth(NAME_CHARS) {
+        Some((end, _)) => quoted(&format!("{}…", &name[..end])),
+        None if !name.is_empty() && name.chars().all(is_plain) => name.to_owned(),
+        None => quoted(name),
+    }
+}

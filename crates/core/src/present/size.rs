@@ -1,0 +1,80 @@
+//! How much there is to read, so that nothing can hide below the fold or among blanks.
+
+use super::count;
+use crate::json::Json;
+use crate::model::hidden;
+
+const LONG_LINES: usize = 30;
+const LONG_BYTES: usize = 2_000;
+/// More than any indentation.
+const LONG_BLANK_RUN: usize = 80;
+
+/// Of the keys and values together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Size {
+    pub bytes: usize,
+    pub lines: usize,
+    /// The most whitespace characters in a row.
+    pub blank_run: usize,
+    pub hidden: usize,
+}
+
+impl Size {
+    pub fn of(json: &Json<'_>) -> Self {
+        let mut size = Self::default();
+        size.add(json);
+        size
+    }
+
+    /// What to say beside the means of approving. An ordinary ask has none.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if self.lines > LONG_LINES || self.bytes > LONG_BYTES {
+            let bytes = match self.bytes {
+                ..1_000 => count(self.bytes, "byte"),
+                1_000..1_000_000 => format!("{} kB", self.bytes / 1_000),
+                _ => format!("{:.1} MB", self.bytes as f64 / 1e6),
+            };
+            warnings
+                .push(format!("This is long: {}, {bytes}. Read it to the end.", count(self.lines, "line")));
+        }
+        if self.blank_run > LONG_BLANK_RUN {
+            warnings.push(format!(
+                "It has {} blanks in a row, and there may be more after them.",
+                self.blank_run
+            ));
+        }
+        if self.hidden > 0 {
+            warnings.push(format!("It has {}, shown as U+ codes.", count(self.hidden, "hidden character")));
+        }
+        warnings
+    }
+
+    fn add(&mut self, json: &Json<'_>) {
+        match json {
+            Json::Array(items) if !items.is_empty() => items.iter().for_each(|item| self.add(item)),
+            Json::Object(members) if !members.is_empty() => {
+                for (key, value) in members {
+                    self.add_text(key);
+                    self.add(value);
+                }
+            }
+            Json::String(text) | Json::Number(text) => {
+                self.lines += 1;
+                self.add_text(text);
+            }
+            _ => self.lines += 1,
+        }
+    }
+
+    fn add_text(&mut self, text: &str) {
+        self.bytes += text.len();
+        let mut blanks = 0;
+        for character in text.chars() {
+            blanks = if character.is_whitespace() { blanks + 1 } else { 0 };
+            self.lines += usize::from(character == '\n');
+            self.blank_run = self.blank_run.max(blanks);
+        }
+        self.hidden += hidden::find(text).filter(|(_, character)| !matches!(character, '\n' | '\t')).count();
+    }
+}

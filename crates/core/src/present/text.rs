@@ -1,0 +1,86 @@
+//! Text, split into what can be shown as it is and what must be spelt out.
+
+use crate::model::hidden;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Span<'a> {
+    Plain(&'a str),
+    /// Draw its [`code_point`], in a way that plain text cannot imitate.
+    Hidden(char),
+}
+
+/// For a block of text: newlines and tabs stay plain.
+pub fn spans(text: &str) -> Vec<Span<'_>> {
+    split(text, hidden::find(text).filter(|(_, character)| !matches!(character, '\n' | '\t')))
+}
+
+/// For a name, a key or anything else that has one line.
+pub fn line_spans(text: &str) -> Vec<Span<'_>> {
+    split(text, hidden::find(text))
+}
+
+fn split(text: &str, hidden: impl Iterator<Item = (usize, char)>) -> Vec<Span<'_>> {
+    let (mut spans, mut start) = (Vec::new(), 0);
+    for (at, character) in hidden {
+        spans.extend((start < at).then(|| Span::Plain(&text[start..at])));
+        spans.push(Span::Hidden(character));
+        start = at + character.len_utf8();
+    }
+    spans.extend((start < text.len()).then(|| Span::Plain(&text[start..])));
+    spans
+}
+
+/// For where there is no styling, and a hidden character is written `<U+202E>`: text that spells such an
+/// escape has its own `<` escaped.
+pub fn unmistakable(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
+    let mut safe = Vec::with_capacity(spans.len());
+    for span in spans {
+        match span {
+            Span::Plain(text) => safe.extend(split(text, text.match_indices("<U+").map(|(at, _)| (at, '<')))),
+            Span::Hidden(_) => safe.push(span),
+        }
+    }
+    safe
+}
+
+/// Any text as one line that is safe to print.
+pub fn visible(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for span in unmistakable(line_spans(text)) {
+        match span {
+            Span::Plain(text) => line.push_str(text),
+            Span::Hidden(character) => line.extend(["<", &code_point(character), ">"]),
+        }
+    }
+    line
+}
+
+pub fn code_point(character: char) -> String {
+    format!("U+{:04X}", u32::from(character))
+}
+
+pub fn hidden_name(character: char) -> &'static str {
+    match character {
+        '\0' => "null",
+        '\u{8}' => "backspace",
+        '\t' => "tab",
+        '\n' => "newline",
+        '\r' => "carriage return",
+        '\u{1b}' => "escape",
+        '\u{a0}' | '\u{202f}' => "no-break space",
+        '\u{ad}' => "soft hyphen",
+        '\u{200b}' | '\u{feff}' => "zero-width space",
+        '\u{200c}' | '\u{200d}' | '\u{2060}' => "zero-width joiner or non-joiner",
+        '\u{61c}' | '\u{200e}' | '\u{200f}' => "direction mark",
+        '\u{2028}' => "line separator",
+        '\u{2029}' => "paragraph separator",
+        '\u{202d}' => "left-to-right override",
+        '\u{202e}' => "right-to-left override",
+        '\u{202a}'..='\u{202c}' | '\u{2066}'..='\u{2069}' => "change of direction",
+        '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}' => "variation selector",
+        '\u{e0000}'..='\u{e007f}' => "invisible tag",
+        _ if character.is_control() => "control character",
+        _ if character.is_whitespace() => "unusual space",
+        _ => "hidden character",
+    }
+}

@@ -1,0 +1,228 @@
+//! The rules: a pure function from a [`WorkingSet`] and a [`Command`] to a [`Verdict`], changes and events.
+//!
+//! Checks run in one order everywhere: role, standing, existence, fit, eligibility, digest, state. A refusal changes nothing,
+//! except that it may find an ask overdue and expire it, or log a mismatched consume.
+
+mod bulk;
+mod command;
+mod grants;
+pub mod machine;
+mod read_set;
+#[cfg(test)]
+mod tests;
+mod votes;
+mod working_set;
+
+pub use command::{Act, Command, Done, NewAnswer, NewAsk, Refusal, Verdict, Withdrawal};
+pub use read_set::ReadSet;
+pub use working_set::{Backlog, Change, WorkingSet};
+
+use crate::json::Json;
+use crate::model::ask::{Ask, AskId, Cause, Consumption, Outcome, State};
+use crate::model::bulk::Actor;
+use crate::model::digest::Digest;
+use crate::model::event::EventType;
+use crate::model::limits::MAX_GRANTED;
+use crate::model::principal::Caller;
+
+const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0 };
+const REPLAYED: Done = Done { replayed: true, ..CHANGED };
+
+impl WorkingSet {
+    /// The book must hold what [`ReadSet`] lists for this command.
+    pub fn apply(&mut self, command: &Command) -> Verdict {
+        self.apply_bulk_changes();
+        let verdict = self.run(command);
+        let begun = self.log.bulk[self.bulk_reported..].to_vec();
+        self.bulk_reported = self.log.bulk.len();
+        Verdict { begun, ..verdict }
+    }
+
+    fn run(&mut self, command: &Command) -> Verdict {
+        match command {
+            Command::By(caller, act) => return self.act(caller, act),
+            Command::Step(step) => return Verdict::new(Ok(self.step(step)), []),
+            Command::Lapse(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
+            Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
+            Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id)),
+        }
+        Verdict::new(Ok(CHANGED), [])
+    }
+
+    fn act(&mut self, caller: &Caller, act: &Act) -> Verdict {
+        if !caller.may(act.right()) {
+            return Verdict::refuse(Refusal::Forbidden(act.right()));
+        }
+        let standing = self.standings.get(&caller.name).filter(|_| act.needs_standing());
+        if let Some(Err(refusal)) = standing.map(|standing| standing.check()) {
+            return Verdict::refuse(refusal);
+        }
+        match act {
+            Act::Request(new) => self.request(caller, new),
+            Act::Answer(new) => self.on_ask(caller, new.id, |set, ask| set.answer(caller, ask, new)),
+            Act::Consume(items, consumption) => self.consume(caller, items, *consumption),
+            Act::Report(id, status, note) => self.on_ask(caller, *id, |set, ask| {
+                let outcome = Outcome { status: *status, note: note.clone(), at: set.log.now };
+                let Some(reported) = machine::report(ask, outcome)? else { return Ok(REPLAYED) };
+                set.record_move(reported, Some(&caller.name), None);
+                Ok(CHANGED)
+            }),
+            Act::Withdraw(how, id) => self.on_ask(caller, *id, |set, ask| set.withdraw(caller, *how, ask)),
+            Act::CancelAll(ids) => {
+                let withdraw = |id: &AskId| {
+                    let ask = self.current_for(caller, *id)?;
+                    self.withdraw(caller, Withdrawal::Cancel, &ask).ok()
+                };
+                Verdict::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
+            }
+            Act::RevokeMatching(filter) => Verdict::new(self.revoke_matching(caller, filter), []),
+            Act::RevokeGrant(id) => {
+                match self.grants.get(id).filter(|grant| caller.reaches(&grant.binding)) {
+                    Some(_) => Verdict::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
+                    None => Verdict::refuse(Refusal::NotFound),
+                }
+            }
+        }
+    }
+
+    /// Runs a rule about one ask, and reports that ask as the rule left it.
+    fn on_ask(
+        &mut self,
+        caller: &Caller,
+        id: AskId,
+        rule: impl FnOnce(&mut Self, &Ask) -> Result<Done, Refusal>,
+    ) -> Verdict {
+        match self.current_for(caller, id) {
+            Some(ask) => Verdict::new(rule(self, &ask), self.current(id)),
+            None => Verdict::refuse(Refusal::NotFound),
+        }
+    }
+
+    fn request(&mut self, caller: &Caller, new: &NewAsk) -> Verdict {
+        if !caller.sees(&new.request) {
+            return Verdict::refuse(Refusal::OutsideFilter);
+        }
+        if let Some(holder) = self.asks.get(&new.id) {
+            let result =
+                if holder.request.is_same(&new.request) { Ok(REPLAYED) } else { Err(Refusal::IdConflict) };
+            return Verdict::new(result, self.current_for(caller, new.id));
+        }
+        if new.may_join {
+            let twins = self.select(|ask| ask.state == State::Pending && ask.request.is_same(&new.request));
+            if let Some(oldest) = twins.into_iter().next() {
+                return Verdict::new(Ok(REPLAYED), [oldest]);
+            }
+        }
+
+        if let Err(refusal) = self.check_route(new.route.as_ref()) {
+            return Verdict::refuse(refusal);
+        }
+        let ruling = new.route.as_ref().and_then(|route| self.ruling(route, &new.request));
+        let grant = new.takes_grants().then(|| self.grant_covering(&new.request)).flatten();
+        let backlog = self.backlog_of(&caller.name);
+        if ruling.is_none() && grant.is_none() && i64::from(backlog.pending) >= i64::from(self.max_pending) {
+            return Verdict::refuse(Refusal::TooManyPending(self.max_pending));
+        }
+        if grant.is_some() && backlog.granted >= MAX_GRANTED {
+            return Verdict::refuse(Refusal::TooManyGranted);
+        }
+        let ask = Ask {
+            route: new.route.clone(),
+            ..Ask::pending(new.id, self.log.next_seq(), new.request.clone(), self.log.now)
+        };
+        self.record_request(ask.clone(), new.text.clone());
+        if let Some(grant) = grant {
+            self.use_grant(grant, &ask);
+        } else if let Some(ruling) = ruling {
+            let by = ruling.by.clone();
+            if let Ok(Some(ruled)) = machine::answer(&ask, ruling) {
+                self.record_move(ruled, Some(&by), None);
+            }
+        }
+        Verdict::new(Ok(CHANGED), self.current(new.id))
+    }
+
+    fn consume(&mut self, caller: &Caller, items: &[(AskId, Digest)], consumption: Consumption) -> Verdict {
+        let refuse = |refused_item, refusal, ask: Option<Ask>| Verdict {
+            refused_item,
+            ..Verdict::new(Err(refusal), ask)
+        };
+        let mut steps: Vec<(Ask, Option<Ask>)> = Vec::with_capacity(items.len());
+        for (index, (id, digest)) in items.iter().enumerate() {
+            let Some(ask) = self.current_for(caller, *id) else {
+                return refuse(index, Refusal::NotFound, None);
+            };
+            if steps.iter().any(|(earlier, _)| earlier.id == *id) {
+                return refuse(index, Refusal::AlreadyConsumed, Some(ask));
+            }
+            match machine::consume(&ask, *digest, consumption, self.log.now) {
+                Ok(step) => steps.push((ask, step)),
+                Err(refusal) => {
+                    // `ActionEdited` is no mismatch: it is how an agent that presents its own request learns of an edit.
+                    if refusal == Refusal::DigestMismatch {
+                        let data = Json::object([("presented", Json::string(digest.to_string()))]);
+                        self.note(EventType::AskMismatch, Some(&caller.name), &ask, data);
+                    }
+                    return refuse(index, refusal, Some(ask));
+                }
+            }
+        }
+
+        // A retry repeats all of a consume. One that mixes in a fresh ask would run the others a second time.
+        match steps.iter().position(|(_, step)| step.is_none()) {
+            None => {
+                let consumed: Vec<Ask> = steps.into_iter().filter_map(|(_, step)| step).collect();
+                consumed.iter().for_each(|ask| self.record_move(ask.clone(), Some(&caller.name), None));
+                Verdict::new(Ok(CHANGED), consumed)
+            }
+            Some(_) if steps.iter().all(|(_, step)| step.is_none()) => {
+                Verdict::new(Ok(REPLAYED), steps.into_iter().map(|(ask, _)| ask))
+            }
+            Some(index) => refuse(index, Refusal::AlreadyConsumed, Some(steps.swap_remove(index).0)),
+        }
+    }
+
+    fn withdraw(&mut self, caller: &Caller, how: Withdrawal, ask: &Ask) -> Result<Done, Refusal> {
+        let cause = match how {
+            Withdrawal::Cancel => Cause::Cancelled,
+            Withdrawal::Revoke => Cause::Revoked,
+        };
+        let Some(withdrawn) = machine::withdraw(ask, cause, self.log.now)? else { return Ok(REPLAYED) };
+        self.record_move(withdrawn, Some(&caller.name), None);
+
+        // The grant goes too, or the agent would only have to ask again.
+        let grant = ask.grant_id().filter(|_| how == Withdrawal::Revoke);
+        let with_grant = grant.map(|grant| self.revoke_grant(&caller.into(), grant));
+        Ok([Done { asks_withdrawn: 1, ..CHANGED }].into_iter().chain(with_grant).sum())
+    }
+
+    /// Expires live asks.
+    fn end_asks(&mut self, actor: &Actor, asks: &[Ask], cause: Cause) -> Done {
+        for ask in asks {
+            if let Ok(Some(ended)) = machine::withdraw(ask, cause, self.log.now) {
+                self.record_move(ended, actor.name.as_deref(), None);
+            }
+        }
+        let is_seen = |ask: &&Ask| {
+            actor.sees.selects(&ask.request.agent, &ask.request.action_name, &ask.request.binding)
+        };
+        Done { asks_withdrawn: asks.iter().filter(is_seen).count(), ..CHANGED }
+    }
+
+    fn erase(&mut self, id: AskId) {
+        if let Some(erased) = self.asks.get(&id).and_then(|ask| machine::erase(ask, self.log.now)) {
+            self.record_erasure(erased);
+        }
+    }
+}
+
+impl std::iter::Sum for Done {
+    /// A replay only if every part was one.
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(REPLAYED, |total, part| Self {
+            replayed: total.replayed && part.replayed,
+            asks_withdrawn: total.asks_withdrawn + part.asks_withdrawn,
+            grants_revoked: total.grants_revoked + part.grants_revoked,
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! Who a key belongs to, without a query for each request.
+//!
+//! All cached keys are checked together, more than once a second. A key that has missed its checks for most of a
+//! second is looked up again, so a replica that has lost the database admits nobody.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use askd_core::model::digest::Digest;
+use askd_core::model::key::{Key, KeyId, Secret, Ticket};
+use askd_core::model::principal::{Caller, Role};
+use askd_core::model::time::Timestamp;
+use askd_core::rules::Refusal;
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::periodic::{Again, repeat};
+use crate::store::{Result, Store, StoreError};
+
+const CHECK_EVERY: Duration = Duration::from_millis(200);
+/// While no request comes. The streams and waits of a revoked key must still end within a second.
+const IDLE_CHECK_EVERY: Duration = Duration::from_millis(600);
+const TRUSTED_FOR: Duration = Duration::from_millis(900);
+const PATIENCE: Duration = Duration::from_secs(4);
+const KEPT_UNUSED: Duration = Duration::from_secs(30);
+
+/// A caller whose key or sign-in was valid when it was presented.
+pub(crate) struct Session {
+    /// `None` for someone who came by single sign-on, which reaches only the inbox.
+    pub(crate) key: Option<Key>,
+    pub(crate) caller: Arc<Caller>,
+    /// Cancelled once the key is revoked or expires. Streams and waits end with it.
+    pub(crate) ended: CancellationToken,
+}
+
+struct Entry {
+    session: Arc<Session>,
+    /// When the last query that found the key valid was sent.
+    confirmed: Instant,
+    expires: Option<Instant>,
+    used: Instant,
+}
+
+pub(crate) struct Callers {
+    store: Arc<Store>,
+    entries: Mutex<HashMap<Digest, Entry>>,
+    /// By a hash's first byte, so that a crowd with one key makes one query.
+    turns: Vec<tokio::sync::Mutex<()>>,
+}
+
+impl Callers {
+    pub(crate) fn new(store: Arc<Store>) -> Self {
+        Self { store, entries: Mutex::default(), turns: (0..=u8::MAX).map(|_| Default::default()).collect() }
+    }
+
+    pub(crate) async fn by_secret(&self, secret: &Secret) -> Result<Option<Arc<Session>>> {
+        Ok(self.check_secret(secret).await?.ok())
+    }
+
+    /// [`Callers::by_secret`], with the reason for a refusal.
+    pub(crate) async fn check_secret(
+        &self,
+        secret: &Secret,
+    ) -> Result<std::result::Result<Arc<Session>, Refusal>> {
+        let (hash, asked) = (secret.hash(), Instant::now());
+        if let Some(session) = self.cached(hash, asked) {
+            return Ok(Ok(session));
+        }
+        let look_up = async {
+            let _turn = self.turns[usize::from(hash.0[0])].lock().await;
+            if let Some(session) = self.cached(hash, asked) {
+                return Ok(Ok(session));
+            }
+            let asked = Instant::now();
+            let Some((key, now)) = self.store.key_by_hash(hash).await? else {
+                return Ok(Err(Refusal::NoAccess));
+            };
+            let refusal = if key.is_valid(now) { Refusal::Suspended } else { Refusal::NoAccess };
+            Ok(self.admit(key, now, asked).ok_or(refusal))
+        };
+        timeout(PATIENCE, Box::pin(look_up)).await.map_err(|_| StoreError::timed_out())?
+    }
+
+    fn cached(&self, hash: Digest, asked: Instant) -> Option<Arc<Session>> {
+        let mut entries = self.entries.lock();
+        let entry = entries.get_mut(&hash)?;
+        entry.used = asked;
+        let is_trusted =
+            asked < entry.confirmed + TRUSTED_FOR && entry.expires.is_none_or(|expires| asked < expires);
+        is_trusted.then(|| entry.session.clone())
+    }
+
+    pub(crate) async fn by_ticket(&self, ticket: &Ticket) -> Result<Option<Arc<Session>>> {
+        let asked = Instant::now();
+        let found = self.store.key_by_id(ticket.key).await?.filter(|(key, now)| ticket.admits(key, *now));
+        Ok(found.and_then(|(key, now)| self.admit(key, now, asked)))
+    }
+
+    /// For a caller who has shown some other proof of holding the key.
+    pub(super) async fn by_id(&self, id: KeyId) -> Result<Option<Arc<Session>>> {
+        let asked = Instant::now();
+        Ok(self.store.key_by_id(id).await?.and_then(|(key, now)| self.admit(key, now, asked)))
+    }
+
+    fn admit(&self, key: Key, now: Timestamp, asked: Instant) -> Option<Arc<Session>> {
+        if !key.is_valid(now) || key.is_locked_out() {
+            self.end(&key);
+            return None;
+        }
+        let expires = key.expires_at.map(|at| asked + Duration::from_secs_f64(at.seconds_since(now)));
+        let mut entries = self.entries.lock();
+        let entry = entries.entry(key.secret_hash).or_insert_with(|| {
+            let session = Session {
+                caller: Arc::new(key.holder.clone()),
+                key: Some(key),
+                ended: CancellationToken::new(),
+            };
+            Entry { session: Arc::new(session), confirmed: asked, expires, used: asked }
+        });
+        entry.confirmed = entry.confirmed.max(asked);
+        entry.used = asked;
+        Some(entry.session.clone())
+    }
+
+    /// Stops honouring a key here and now, ahead of the next check.
+    pub(crate) fn end(&self, key: &Key) {
+        if let Some(entry) = self.entries.lock().remove(&key.secret_hash) {
+            entry.session.ended.cancel();
+        }
+    }
+
+    /// The same for every key of a person who has been suspended.
+    pub(crate) fn end_person(&self, workspace_name: &str, name: &str) {
+        let is_person =
+            |it: &Caller| it.role != Role::Agent && it.workspace_name == workspace_name && it.name == name;
+        let mut entries = self.entries.lock();
+        entries
+            .extract_if(|_, entry| is_person(&entry.session.caller))
+            .for_each(|(_, entry)| entry.session.ended.cancel());
+    }
+
+    /// Runs for ever.
+    pub(crate) async fn keep_checking(&self) {
+        repeat("checking keys", self.store.backoff(CHECK_EVERY, IDLE_CHECK_EVERY), || self.check()).await;
+    }
+
+    async fn check(&self) -> Result<Again> {
+        let asked = Instant::now();
+        let (sessions, is_busy): (Vec<_>, _) = {
+            let mut entries = self.entries.lock();
+            entries
+                .retain(|_, entry| Arc::strong_count(&entry.session) > 1 || asked < entry.used + KEPT_UNUSED);
+            let is_busy = entries.values().any(|entry| asked < entry.used + TRUSTED_FOR);
+            // With no stream or wait to end, a key can just as well be looked up when it is next presented.
+            if !is_busy && entries.values().all(|entry| Arc::strong_count(&entry.session) == 1) {
+                return Ok(Again::Later);
+            }
+            (entries.values().map(|entry| entry.session.clone()).collect(), is_busy)
+        };
+        let keys = || sessions.iter().filter_map(|session| session.key.as_ref());
+        let ended = self.store.ended_keys(&keys().map(|key| key.id).collect::<Vec<_>>()).await?;
+        for key in keys() {
+            if ended.contains(&key.id) {
+                self.end(key);
+            } else if let Some(entry) = self.entries.lock().get_mut(&key.secret_hash) {
+                entry.confirmed = entry.confirmed.max(asked);
+            }
+        }
+        Ok(if is_busy { Again::SOON } else { Again::Later })
+    }
+}

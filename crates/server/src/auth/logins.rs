@@ -1,0 +1,173 @@
+//! Who a browser is. A session has the rights of the key that began it, and ends with that key. One
+//! from single sign-on has its account's.
+//!
+//! Browsers send a cookie to every port of a host, so it is worth nothing alone. Every request needs the *proof* too: a
+//! secret that the browser made for this session, showed when it signed in, and keeps where only the inbox's origin can
+//! read it.
+//!
+//! Every request looks its session up. Only those that are still in use, by a stream, are checked in the background.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::account::Admission;
+use askd_core::model::digest::Digest;
+use askd_core::model::key::{Key, KeyId, Login, Secret};
+use askd_core::model::time::Timestamp;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{Callers, Session, entropy};
+use crate::periodic::{Again, repeat};
+use crate::store::{Owner, Result, SignInRefusal, Store};
+
+const CHECK_EVERY: Duration = Duration::from_millis(500);
+/// A shorter proof could be guessed from its hash.
+const MIN_PROOF_BYTES: usize = 32;
+
+struct InUse {
+    browser: Arc<Session>,
+    /// While this is held, [`Callers`] keeps checking the key.
+    _key: Option<Arc<Session>>,
+}
+
+pub(crate) struct Logins {
+    store: Arc<Store>,
+    pub(crate) installation: Uuid,
+    /// Those of single sign-on, if it is set up.
+    terms: Option<Digest>,
+    in_use: Mutex<HashMap<Digest, InUse>>,
+}
+
+/// The secret that a browser keeps in its local storage.
+pub(crate) struct Proof(Secret);
+
+impl Proof {
+    /// `None` if it is too short to be one.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        (text.len() >= MIN_PROOF_BYTES).then(|| Self(Secret::new(text)))
+    }
+
+    pub(crate) fn secret(&self) -> &Secret {
+        &self.0
+    }
+
+    /// Whether the session with this token began with this proof.
+    pub(crate) fn matches(&self, token: &Secret) -> bool {
+        token.expose().ends_with(&self.suffix())
+    }
+
+    /// A session's token ends in its proof's hash. With another ending it is another token, which nobody has issued.
+    fn new_token(&self) -> Secret {
+        Secret::new(hex::encode(entropy()) + &self.suffix())
+    }
+
+    fn suffix(&self) -> String {
+        format!(".{}", hex::encode(self.0.hash().0))
+    }
+}
+
+impl Logins {
+    pub(crate) async fn open(store: Arc<Store>, terms: Option<Digest>) -> Result<Self> {
+        Ok(Self { installation: store.installation().await?, store, terms, in_use: Mutex::default() })
+    }
+
+    /// A new link's token, and when it ends.
+    pub(crate) async fn issue_link(&self, key: KeyId) -> Result<(Secret, Timestamp)> {
+        let token = Secret::new(hex::encode(entropy()));
+        let expires_at = self.store.add_link(token.hash(), key).await?;
+        Ok((token, expires_at))
+    }
+
+    /// A new session's token.
+    pub(crate) async fn begin(&self, key: &Key, proof: &Proof) -> Result<Secret> {
+        let token = proof.new_token();
+        self.store.begin_session(key, token.hash(), None).await.map(|_| token)
+    }
+
+    /// A new session's token, for someone whom the provider has vouched for.
+    pub(crate) async fn sign_on(
+        &self,
+        admission: &Admission,
+        proof: &Proof,
+    ) -> Result<std::result::Result<Secret, SignInRefusal>> {
+        let token = proof.new_token();
+        Ok(self.store.sign_in(admission, token.hash()).await?.map(|()| token))
+    }
+
+    /// Uses up a link, and gives a session's token.
+    pub(crate) async fn redeem(
+        &self,
+        callers: &Callers,
+        link: &Secret,
+        proof: &Proof,
+    ) -> Result<Option<Secret>> {
+        let Some(Owner::Key(id)) = self.store.owner_of(Login::Link, link.hash()).await? else {
+            return Ok(None);
+        };
+        let of_key = callers.by_id(id).await?;
+        let Some(key) = of_key.as_ref().and_then(|session| session.key.as_ref()) else { return Ok(None) };
+        let token = proof.new_token();
+        Ok(self.store.begin_session(key, token.hash(), Some(link.hash())).await?.then_some(token))
+    }
+
+    pub(crate) async fn resume(&self, callers: &Callers, token: &Secret) -> Result<Option<Arc<Session>>> {
+        let hash = token.hash();
+        let found = match self.store.owner_of(Login::Session, hash).await? {
+            None => None,
+            Some(Owner::Key(id)) => callers.by_id(id).await?.map(|of_key| {
+                let (key, caller, ended) =
+                    (of_key.key.clone(), of_key.caller.clone(), of_key.ended.child_token());
+                (Session { key, caller, ended }, Some(of_key))
+            }),
+            Some(Owner::Account(id)) => {
+                let account =
+                    self.store.account_by_id(id).await?.filter(|account| Some(account.terms) == self.terms);
+                let caller = account.map(|account| Arc::new(account.holder));
+                caller.map(|caller| (Session { key: None, caller, ended: CancellationToken::new() }, None))
+            }
+        };
+        let Some((session, of_key)) = found else { return Ok(None) };
+
+        let mut in_use = self.in_use.lock();
+        if let Some(known) = in_use.get(&hash).filter(|known| !known.browser.ended.is_cancelled()) {
+            return Ok(Some(known.browser.clone()));
+        }
+        let browser = Arc::new(session);
+        in_use.insert(hash, InUse { browser: browser.clone(), _key: of_key });
+        Ok(Some(browser))
+    }
+
+    pub(crate) async fn end(&self, callers: &Callers, token: &Secret) -> Result<()> {
+        let Some(session) = self.resume(callers, token).await? else { return Ok(()) };
+        self.store.end_session(&session.caller, token.hash()).await?;
+        self.end_here(token.hash());
+        Ok(())
+    }
+
+    fn end_here(&self, hash: Digest) {
+        if let Some(ended) = self.in_use.lock().remove(&hash) {
+            ended.browser.ended.cancel();
+        }
+    }
+
+    /// Runs for ever.
+    pub(crate) async fn keep_checking(&self) {
+        repeat("checking sessions", CHECK_EVERY, || self.check()).await;
+    }
+
+    async fn check(&self) -> Result<Again> {
+        let hashes: Vec<_> = {
+            let mut in_use = self.in_use.lock();
+            in_use.retain(|_, known| Arc::strong_count(&known.browser) > 1);
+            in_use.keys().copied().collect()
+        };
+        if !hashes.is_empty() {
+            let remaining = self.store.remaining_sessions(&hashes).await?;
+            hashes.into_iter().filter(|hash| !remaining.contains(hash)).for_each(|hash| self.end_here(hash));
+        }
+        Ok(Again::Later)
+    }
+}

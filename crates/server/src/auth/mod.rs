@@ -1,0 +1,17 @@
+//! The keys that a replica holds in memory, and how they are kept true to the database.
+
+mod callers;
+mod logins;
+mod signer;
+pub(crate) mod sso;
+
+pub(crate) use callers::{Callers, Session};
+pub(crate) use logins::{Logins, Proof};
+pub(crate) use signer::Signer;
+
+/// 32 bytes from the operating system.
+pub fn entropy() -> [u8; 32] {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
+    bytes
+}

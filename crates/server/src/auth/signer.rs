@@ -1,0 +1,159 @@
+//! Signing receipts and checkpoints with the key in force.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use askd_core::model::ask::Ask;
+use askd_core::model::event::Position;
+use askd_core::model::receipt;
+use askd_core::model::signing::{KeyPair, KeyPairId, PublicKey};
+use askd_core::model::time::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::entropy;
+use crate::periodic::{Again, repeat};
+use crate::store::{Result, SigningKey, Store, StoreError};
+
+const RELOAD_EVERY: Duration = Duration::from_millis(500);
+const IDLE_RELOAD_EVERY: Duration = Duration::from_secs(10);
+/// Keys that were loaded longer ago are loaded again before use, so a change takes effect within a second.
+const TRUSTED_FOR: Duration = Duration::from_millis(900);
+const RELOAD_TIMEOUT: Duration = Duration::from_secs(4);
+const RETIRED: &str = "This replica's signing key has been retired, so it cannot sign. Restart it with a new key in \
+    ASKD_SIGNING_KEY or ASKD_SIGNING_KEY_FILE.";
+
+pub(crate) struct Signer {
+    store: Arc<Store>,
+    issuer: String,
+    /// The key from a setting, which takes the place of the database's.
+    own: Option<KeyPair>,
+    /// The keys that are not retired, oldest first.
+    keys: Mutex<Arc<Vec<SigningKey>>>,
+    /// The newest of them that this replica may sign with.
+    current: watch::Sender<Option<KeyPairId>>,
+    /// When the query that gave `keys` was sent.
+    loaded_at: Mutex<Instant>,
+    /// Lets a crowd that finds the keys stale make one query.
+    refreshing: tokio::sync::Mutex<()>,
+}
+
+impl Signer {
+    /// Fails if there is no key that it may sign with.
+    pub(crate) async fn open(store: Arc<Store>, issuer: String, own: Option<KeyPair>) -> Result<Self> {
+        let notary = Self {
+            store,
+            issuer,
+            own,
+            keys: Mutex::default(),
+            current: watch::Sender::default(),
+            loaded_at: Mutex::new(Instant::now()),
+            refreshing: Default::default(),
+        };
+        notary.reload().await?;
+        notary.last_loaded().map(|_| notary)
+    }
+
+    /// Runs for ever.
+    pub(crate) async fn keep_reloading(&self) {
+        let reload = || async {
+            // A consume that is waiting may be run at any moment, with the key that it was given.
+            let has_waiters = self.current.receiver_count() > 0;
+            self.reload().await.map(|()| if has_waiters { Again::SOON } else { Again::Later })
+        };
+        repeat("loading the signing keys", self.store.backoff(RELOAD_EVERY, IDLE_RELOAD_EVERY), reload).await;
+    }
+
+    fn is_mine(&self, key: &SigningKey) -> bool {
+        self.own.as_ref().map_or(key.signer.is_some(), |own| own.public_key() == key.public_key)
+    }
+
+    async fn reload(&self) -> Result<()> {
+        let asked = Instant::now();
+        let mut keys = self.store.signing_keys().await?;
+        if !keys.iter().any(|key| self.is_mine(key)) {
+            match &self.own {
+                Some(own) => self.store.publish_signing_key(own.public_key()).await?,
+                None => self.store.add_signing_key(entropy(), false).await?,
+            }
+            keys = self.store.signing_keys().await?;
+        }
+        keys.retain(|key| key.retired_at.is_none());
+        for key in keys.iter_mut().filter(|key| key.signer.is_none() && self.is_mine(key)) {
+            key.signer.clone_from(&self.own);
+        }
+        let newest = keys.iter().rfind(|key| self.is_mine(key)).map(|key| key.id);
+        let mut held = self.keys.lock();
+        *held = Arc::new(keys);
+        self.current.send_if_modified(|current| std::mem::replace(current, newest) != newest);
+        *self.loaded_at.lock() = asked;
+        Ok(())
+    }
+
+    /// The key for new receipts.
+    pub(crate) async fn current(&self) -> Result<KeyPairId> {
+        let asked = Instant::now();
+        let is_stale = || *self.loaded_at.lock() + TRUSTED_FOR < asked;
+        if is_stale() {
+            let refresh = async {
+                let _guard = self.refreshing.lock().await;
+                if is_stale() { self.reload().await } else { Ok(()) }
+            };
+            Box::pin(timeout(RELOAD_TIMEOUT, refresh)).await.map_err(|_| StoreError::timed_out())??;
+        }
+        self.last_loaded()
+    }
+
+    fn last_loaded(&self) -> Result<KeyPairId> {
+        self.current.borrow().ok_or(StoreError::NotReady(RETIRED))
+    }
+
+    /// Returns once `id` is no longer the key for new receipts.
+    pub(crate) async fn replaced(&self, id: KeyPairId) {
+        let is_first = self.current.receiver_count() == 0;
+        let mut current = self.current.subscribe();
+        if is_first {
+            self.store.give_hint();
+        }
+        let _ = current.wait_for(|current| *current != Some(id)).await;
+    }
+
+    fn sign_with<T>(&self, id: KeyPairId, sign: impl FnOnce(&KeyPair) -> T) -> Option<T> {
+        let keys = self.keys.lock().clone();
+        keys.iter().find(|key| key.id == id)?.signer.as_ref().map(sign)
+    }
+
+    /// The receipt of a consumed ask, signed with the key that signed it first. If that key has been retired, or is
+    /// another replica's own, the same claims are signed with the current one.
+    pub(crate) async fn receipt(&self, workspace: &str, ask: &Ask) -> Result<String> {
+        let not_consumed = || StoreError::Failed("an ask that is not consumed has no receipt".into());
+        let first = ask.consumption.ok_or_else(not_consumed)?.signer;
+        if !self.keys.lock().iter().any(|key| key.id == first) {
+            Box::pin(self.reload()).await?;
+        }
+        let sign = |signer: &KeyPair| receipt::receipt(signer, &self.issuer, workspace, ask);
+        match self.sign_with(first, sign) {
+            Some(receipt) => receipt,
+            None => self.sign_with(self.last_loaded()?, sign).flatten(),
+        }
+        .ok_or_else(not_consumed)
+    }
+
+    pub(crate) async fn checkpoint(&self, workspace: &str, head: Position, now: Timestamp) -> Result<String> {
+        self.sign_with(self.current().await?, |signer| {
+            receipt::checkpoint(signer, &self.issuer, workspace, head, now)
+        })
+        .ok_or(StoreError::NotReady("The signing key has just changed. Try again."))
+    }
+
+    /// Read afresh, so that a verifier finds a key that another replica has only just begun to use. Receipts can
+    /// still be checked while the database is away.
+    pub(crate) async fn public_keys(&self) -> Vec<PublicKey> {
+        let keys = match self.store.published_signing_keys().await {
+            Ok(keys) => Arc::new(keys),
+            Err(_) => self.keys.lock().clone(),
+        };
+        keys.iter().rev().map(|key| key.public_key).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Requests to the provider: bounded in number, time and size, and never redirected.
+
+use std::error::Error;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use askd_core::json::excerpt;
+use askd_core::net::is_this_machine;
+use reqwest::header::ACCEPT;
+use reqwest::{RequestBuilder, Url};
+use serde_json::{Map, Value};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use super::Failure;
+use crate::outbound;
+
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_BYTES: usize = 1 << 20;
+const MAX_AT_ONCE: usize = 32;
+
+pub(super) type Object = Map<String, Value>;
+
+/// `None` unless it is HTTPS, or HTTP to this machine, with no user or fragment.
+pub(crate) fn secure_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| {
+        (url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(url)))
+            && url.username().is_empty()
+            && url.password().is_none()
+            && url.fragment().is_none()
+    })
+}
+
+pub(super) struct Fetcher {
+    pub(super) http: reqwest::Client,
+    turns: Semaphore,
+}
+
+impl Fetcher {
+    pub(super) fn new(issuer: &Url) -> anyhow::Result<Self> {
+        let http = outbound::builder(issuer).pool_max_idle_per_host(0);
+        let http = http.build().context("cannot set up TLS for ASKD_OIDC_ISSUER; install CA certificates")?;
+        Ok(Self { http, turns: Semaphore::new(MAX_AT_ONCE) })
+    }
+
+    /// The JSON object of a 200. `what` completes "The provider's …".
+    pub(super) async fn object(&self, what: &str, request: RequestBuilder) -> Result<Object, Failure> {
+        let outcome = timeout(PATIENCE, self.receive(request)).await;
+        outcome
+            .unwrap_or_else(|_| Err(format!("did not answer within {} seconds", PATIENCE.as_secs())))
+            .map_err(|fault| Failure::Provider(format!("The provider's {what} {fault}.")))
+    }
+
+    async fn receive(&self, request: RequestBuilder) -> Result<Object, String> {
+        let _turn = self.turns.acquire().await;
+        let mut response = request.header(ACCEPT, "application/json").send().await.map_err(unreached)?;
+        let (status, mut body) = (response.status(), Vec::new());
+        while let Some(chunk) = response.chunk().await.map_err(unreached)? {
+            if body.len() + chunk.len() > MAX_BYTES {
+                return Err(format!("sent more than {MAX_BYTES} bytes"));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let object = serde_json::from_slice::<Object>(&body).ok();
+        if status == 200 {
+            return object.ok_or_else(|| "sent something other than a JSON object".to_owned());
+        }
+        // Not `error_description`, in which providers repeat the code or the secret that they refuse.
+        let error = object.as_ref().and_then(|object| object.get("error")?.as_str());
+        let is_word = |error: &&str| error.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        Err(match error.filter(is_word) {
+            Some(error) => format!("answered {} with {}", status.as_u16(), excerpt(error)),
+            None if status.is_redirection() => {
+                "answered with a redirect, which askd does not follow".to_owned()
+            }
+            None => format!("answered {}", status.as_u16()),
+        })
+    }
+}
+
+fn unreached(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    format!("could not be reached: {cause}")
+}

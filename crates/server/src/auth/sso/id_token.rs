@@ -1,0 +1,86 @@
+//! Whether an ID token is the provider's, for askd, current, and for this attempt (OpenID Connect Core, 3.1.3.7).
+
+use askd_core::model::key::Secret;
+use jsonwebtoken::errors::ErrorKind;
+use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, decode, decode_header};
+use serde_json::Value;
+
+use super::fetch::Object;
+use super::provider::Provider;
+use super::{Failure, Registration, signature};
+
+const SUBJECT_BYTES: usize = 255;
+
+fn refuse(fault: &str) -> Failure {
+    Failure::Provider(format!("The provider's ID token {fault}."))
+}
+
+/// The subject, and all the claims.
+pub(super) async fn verify(
+    provider: &Provider,
+    token: &Secret,
+    nonce: &str,
+) -> Result<(String, Object), Failure> {
+    signature::install();
+    let header =
+        decode_header(token.expose()).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac);
+    let header = header.ok_or_else(|| refuse("is not signed with a public-key algorithm that askd knows"))?;
+    let Registration { issuer, client_id, .. } = &provider.registration;
+    let mut rules = Validation::new(header.alg);
+    rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
+    rules.set_issuer(&[issuer]);
+    rules.set_audience(&[client_id]);
+    rules.validate_nbf = true;
+
+    let mut claims = open(token, &header, &provider.published().await?.keys, &rules)?;
+    if claims.is_none() {
+        claims = open(token, &header, &provider.republished().await?.keys, &rules)?;
+    }
+    let claims = claims.ok_or_else(|| refuse("is not signed by any of its keys"))?;
+
+    let text = |name: &str| claims.get(name).and_then(Value::as_str);
+    let is_shared = claims.get("aud").and_then(Value::as_array).is_some_and(|audience| audience.len() > 1);
+    if (is_shared || claims.contains_key("azp")) && text("azp") != Some(client_id) {
+        return Err(refuse("was issued to another client"));
+    }
+    if text("nonce") != Some(nonce) {
+        return Err(refuse("is for another sign-in"));
+    }
+    let subject =
+        text("sub").filter(|sub| (1..=SUBJECT_BYTES).contains(&sub.len()) && !sub.contains(char::is_control));
+    let subject = subject.ok_or_else(|| refuse("has no usable sub"))?.to_owned();
+    Ok((subject, claims))
+}
+
+/// `None` if none of these keys signed it.
+fn open(
+    token: &Secret,
+    header: &Header,
+    keys: &[Jwk],
+    rules: &Validation,
+) -> Result<Option<Object>, Failure> {
+    let fits = |key: &&Jwk| {
+        let key = &key.common;
+        (header.kid.is_none() || key.key_id.is_none() || key.key_id == header.kid)
+            && key.public_key_use.as_ref().is_none_or(|purpose| *purpose == PublicKeyUse::Signature)
+    };
+    for key in keys.iter().filter(fits).filter_map(|key| DecodingKey::from_jwk(key).ok()) {
+        let error = match decode::<Object>(token.expose(), &key, rules) {
+            Ok(token) => return Ok(Some(token.claims)),
+            Err(error) => error,
+        };
+        return Err(match error.kind() {
+            ErrorKind::InvalidSignature => continue,
+            ErrorKind::InvalidIssuer => refuse("is from another issuer"),
+            ErrorKind::InvalidAudience => refuse("is for another client"),
+            ErrorKind::ExpiredSignature => refuse("has expired; check the clocks of askd and the provider"),
+            ErrorKind::ImmatureSignature => {
+                refuse("is not valid yet; check the clocks of askd and the provider")
+            }
+            ErrorKind::MissingRequiredClaim(claim) => refuse(&format!("has no usable {claim}")),
+            _ => refuse("is malformed"),
+        });
+    }
+    Ok(None)
+}

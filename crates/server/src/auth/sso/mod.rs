@@ -1,0 +1,149 @@
+//! Single sign-on: OpenID Connect's code flow with PKCE, from the provider's address to a name, a role and groups.
+//!
+//! Nothing here runs until someone signs in, so a provider that is down costs only that.
+
+mod attempt;
+mod claims;
+mod fetch;
+mod id_token;
+mod mapping;
+mod provider;
+mod signature;
+
+use askd_core::json::{self, excerpt};
+use askd_core::model::account::Admission;
+use askd_core::model::digest::Digest;
+use askd_core::model::key::Secret;
+pub(crate) use attempt::Attempt;
+use claims::Claims;
+pub(crate) use fetch::secure_url;
+pub(crate) use mapping::Mapping;
+use provider::Provider;
+use reqwest::Url;
+
+/// Where the provider sends people back to.
+pub(crate) const CALLBACK: &str = "/login/oidc/callback";
+
+/// What askd is known by at the provider.
+pub(crate) struct Registration {
+    /// Exactly as the provider spells it.
+    pub(crate) issuer: String,
+    pub(crate) client_id: String,
+    pub(crate) client_secret: Secret,
+    pub(crate) scopes: String,
+}
+
+pub(crate) struct Settings {
+    pub(crate) registration: Registration,
+    pub(crate) workspace: String,
+    pub(crate) mapping: Mapping,
+    pub(crate) session_seconds: u32,
+}
+
+/// What the provider put in the address that it sent the browser back to.
+pub(crate) struct Answer<'a> {
+    pub(crate) code: Option<&'a str>,
+    pub(crate) issuer: Option<&'a str>,
+    pub(crate) error: Option<&'a str>,
+    pub(crate) description: Option<&'a str>,
+}
+
+/// Why someone is not signed in, in sentences for them. None holds a code, a token or a secret.
+#[derive(Clone, Debug)]
+pub(crate) enum Failure {
+    /// What the browser brought back is not the answer to an attempt of its own.
+    Attempt(&'static str),
+    /// The provider is away, or what it sent will not do.
+    Provider(String),
+    /// The provider said no.
+    Declined(String),
+    /// The provider knows this subject, whom the settings do not admit.
+    Unwelcome { subject: String, why: String },
+}
+
+pub(crate) struct SignOn {
+    provider: Provider,
+    redirect_uri: String,
+    mapping: Mapping,
+    session_seconds: u32,
+    pub(crate) workspace: String,
+    /// Of all that decides who gets which rights. A session that began under other terms admits nobody.
+    pub(crate) terms: Digest,
+}
+
+impl SignOn {
+    pub(crate) fn new(settings: Settings, public_url: &str) -> anyhow::Result<Self> {
+        let Settings { registration, workspace, mapping, session_seconds } = settings;
+        let terms = json::to_bytes(&(&registration.issuer, &registration.client_id, &workspace, &mapping));
+        Ok(Self {
+            terms: Digest::of(&[&terms]),
+            provider: Provider::new(registration)?,
+            redirect_uri: format!("{public_url}{CALLBACK}"),
+            mapping,
+            session_seconds,
+            workspace,
+        })
+    }
+
+    pub(crate) fn issuer(&self) -> &str {
+        &self.provider.registration.issuer
+    }
+
+    /// Where to send the browser. With `afresh`, the provider is told to ask who is there even if it knows.
+    pub(crate) async fn begin(&self, attempt: &Attempt, afresh: bool) -> Result<Url, Failure> {
+        let published = self.provider.published().await?;
+        let mut url = published.authorization.clone();
+        let Registration { client_id, scopes, .. } = &self.provider.registration;
+        url.query_pairs_mut()
+            .append_pair("response_type", "code")
+            .append_pair("client_id", client_id)
+            .append_pair("redirect_uri", &self.redirect_uri)
+            .append_pair("scope", scopes)
+            .append_pair("state", attempt.state())
+            .append_pair("nonce", &attempt.nonce())
+            .append_pair("code_challenge", &attempt.challenge())
+            .append_pair("code_challenge_method", "S256")
+            .extend_pairs(afresh.then_some(("prompt", published.switch_prompt)));
+        Ok(url)
+    }
+
+    pub(crate) async fn finish(&self, attempt: &Attempt, answer: Answer<'_>) -> Result<Admission, Failure> {
+        if answer.issuer.is_some_and(|issuer| issuer != self.issuer()) {
+            return Err(Failure::Attempt(
+                "This answer is from another provider than the one that was asked.",
+            ));
+        }
+        if let Some(error) = answer.error {
+            let more: String = answer.description.unwrap_or_default().chars().take(300).collect();
+            let why = format!("The provider did not sign you in: {}. {more}", excerpt(error));
+            return Err(Failure::Declined(why.trim_end().to_owned()));
+        }
+        let code = answer.code.ok_or(Failure::Attempt("The provider's answer has no code."))?;
+        if answer.issuer.is_none() && self.provider.published().await?.names_itself {
+            return Err(Failure::Provider(
+                "The provider's answer has no iss, which its discovery document promises.".to_owned(),
+            ));
+        }
+
+        let tokens = self.provider.redeem(code, &self.redirect_uri, &attempt.verifier()).await?;
+        let (subject, in_token) = id_token::verify(&self.provider, &tokens.id, &attempt.nonce()).await?;
+        let mut claims = Claims::new(in_token);
+        if self.mapping.wants_more(&claims) {
+            claims.add(self.provider.user_info(&tokens, &subject).await?);
+        }
+        match self.mapping.apply(&claims) {
+            Err(why) => Err(Failure::Unwelcome { subject, why }),
+            Ok((name, role, groups)) => Ok(Admission {
+                workspace_name: self.workspace.clone(),
+                issuer: self.issuer().to_owned(),
+                subject,
+                name,
+                role,
+                groups,
+                terms: self.terms,
+                seconds: self.session_seconds,
+                state: Digest::of(&[b"state ", attempt.state().as_bytes()]),
+            }),
+        }
+    }
+}

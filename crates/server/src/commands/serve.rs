@@ -1,0 +1,259 @@
+//! `askd serve`: starting the parts in order, and stopping them in time.
+
+use std::io::IsTerminal as _;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, bail};
+use askd_core::model::key::Secret;
+use askd_core::model::signing::KeyPair;
+use askd_core::public_url::PublicUrl;
+use futures_util::FutureExt as _;
+use futures_util::future::OptionFuture;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::TcpSocket;
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::database::STOP_TIME;
+use super::settings::Settings;
+use super::{root_key, say, signals, signing_key};
+use crate::auth::sso::SignOn;
+use crate::auth::{Callers, Logins, Signer};
+use crate::embedded::Embedded;
+use crate::feed::Feed;
+use crate::http::{self, App, Bodies};
+use crate::inbox;
+use crate::notify;
+use crate::notify::webhooks::{AddressRule, Webhooks};
+use crate::slack::Slack;
+use crate::store::{Database, Store};
+
+/// For requests in progress and the embedded database together. Flushing the log can take the fifth second.
+const STOP_WITHIN: Duration = Duration::from_millis(3800);
+const BACKLOG: u32 = 4096;
+
+pub async fn serve(settings: Settings) -> anyhow::Result<()> {
+    serve_until(&settings, &signals::cancel_on_stop()?, None).await
+}
+
+/// With `tell`, the address goes there, and nothing is printed.
+pub async fn serve_until(
+    settings: &Settings,
+    closing: &CancellationToken,
+    tell: Option<oneshot::Sender<SocketAddr>>,
+) -> anyhow::Result<()> {
+    allow_many_connections();
+    let mut embedded = None;
+    let signalled = tokio::spawn(closing.clone().cancelled_owned().map(|()| Instant::now()));
+    let outcome = run(settings, &mut embedded, closing, tell).await;
+    closing.cancel();
+    if let Some(embedded) = embedded {
+        // It gets whatever time the clients did not use.
+        embedded.stop(STOP_WITHIN.saturating_sub(signalled.await?.elapsed()).max(STOP_TIME)).await;
+    }
+    outcome
+}
+
+/// Leaves the embedded database, if it started one, for the caller to stop.
+async fn run(
+    settings: &Settings,
+    embedded: &mut Option<Embedded>,
+    closing: &CancellationToken,
+    tell: Option<oneshot::Sender<SocketAddr>>,
+) -> anyhow::Result<()> {
+    // Whatever can be wrong with the settings is found before anything is made.
+    let origins = settings.origins()?;
+    let addresses = AddressRule::allowing(&settings.webhook_allow)?;
+    let public_url = settings.public_url()?;
+    let slack = Slack::new(&settings.slack, settings.feed().heartbeat)?;
+    let root = root_key::from_setting(settings.root_key.as_deref())?;
+    let signer =
+        signing_key::from_settings(settings.signing_key.as_deref(), settings.signing_key_file.as_deref())?;
+    let sign_on = settings.sign_on.settings()?;
+    let options = settings.database.embedded()?;
+    let cannot_listen =
+        || format!("cannot listen on {}; choose another address with --listen", settings.listen);
+    let socket = bind(&settings.listen).await.with_context(cannot_listen)?;
+    let address = socket.local_addr()?;
+    let cannot_serve_metrics = || {
+        let given = settings.metrics_listen.as_deref().unwrap_or_default();
+        format!("cannot listen on {given}; choose another address with --metrics-listen")
+    };
+    let metrics_socket = OptionFuture::from(settings.metrics_listen.as_deref().map(bind));
+    let metrics_socket = metrics_socket.await.transpose().with_context(cannot_serve_metrics)?;
+    let public_url = public_url.unwrap_or_else(|| PublicUrl::of_listener(address)).install();
+    let sign_on = sign_on.map(|sign_on| SignOn::new(sign_on, public_url.as_str())).transpose()?;
+
+    let open = async {
+        if let Some(options) = &options {
+            *embedded = Some(Embedded::start(options).await?);
+        }
+        let database = settings.database.open(embedded.as_ref()).await?;
+        assemble(settings, database, signer, addresses, sign_on, public_url, closing).await
+    };
+    let Some(app) = closing.run_until_cancelled(open).await.transpose()? else { return Ok(()) };
+
+    // A signal does not cut this part short: a root key that has been made must be shown.
+    let serve = async {
+        let data_dir = options.as_ref().map(|options| options.data_dir.as_path());
+        let listener = socket.listen(BACKLOG).with_context(cannot_listen)?;
+        let metrics_listener = metrics_socket.map(|socket| socket.listen(BACKLOG));
+        let metrics_listener = metrics_listener.transpose().with_context(cannot_serve_metrics)?;
+        if let Some(listener) = &metrics_listener {
+            say(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
+        }
+        let has_root_setting = root.is_some();
+        let new_root = root_key::establish(&app.store, root, data_dir).await?;
+        let mut tasks = spawn_background(&app, settings);
+        match tell {
+            Some(tell) => drop(tell.send(address)),
+            None => announce(&app, address, data_dir, new_root, has_root_setting).await?,
+        }
+        let router = http::router(app.clone(), origins, inbox::router(&app), inbox::stray);
+        let serving = http::serve(listener, router, settings.server(), closing.clone());
+        let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
+            http::serve(listener, http::metrics_router(app.clone()), settings.server(), closing.clone())
+        }));
+        let delivering = notify::run(app.store.clone(), app.webhooks.clone(), closing);
+        let chatting = OptionFuture::from(slack.map(|slack| slack.run(&app)));
+        tokio::select! {
+            _ = async { tokio::join!(serving, serving_metrics, delivering, chatting) } => Ok(()),
+            // Without its writer or its key check, a replica is better off restarted.
+            Some(ended) = tasks.join_next() => bail!("a background task ended: {ended:?}"),
+        }
+    };
+    let out_of_time = async {
+        closing.cancelled().await;
+        tracing::info!("stopping");
+        sleep(if options.is_some() { STOP_WITHIN - STOP_TIME } else { STOP_WITHIN }).await;
+        tracing::warn!("closing the connections of clients that have not finished");
+    };
+    tokio::select! {
+        outcome = serve => outcome,
+        () = out_of_time => Ok(()),
+    }
+}
+
+async fn assemble(
+    settings: &Settings,
+    database: Database,
+    signer: Option<KeyPair>,
+    addresses: AddressRule,
+    sign_on: Option<SignOn>,
+    public_url: &'static PublicUrl,
+    closing: &CancellationToken,
+) -> anyhow::Result<Arc<App>> {
+    let store = Arc::new(Store::new(database, settings.capacity()));
+    let limits = settings.limits();
+    Ok(Arc::new(App {
+        feed: Arc::new(Feed::new(store.clone(), settings.feed())),
+        callers: Callers::new(store.clone()),
+        logins: Logins::open(store.clone(), sign_on.as_ref().map(|sign_on| sign_on.terms)).await?,
+        sign_on,
+        signer: Signer::open(store.clone(), settings.issuer.clone(), signer).await?,
+        webhooks: Arc::new(Webhooks::new(store.clone(), addresses)),
+        bodies: Bodies::new(limits.body_bytes, settings.body_timeout()),
+        policies: http::Policies::default(),
+        metrics: http::install_metrics()?,
+        limits,
+        public_url,
+        ticket_seconds: settings.times.ticket_seconds,
+        closing: closing.clone(),
+        store,
+    }))
+}
+
+fn spawn_background(app: &Arc<App>, settings: &Settings) -> JoinSet<()> {
+    let mut tasks = JoinSet::new();
+    let (store, feed, app, upkeep) = (app.store.clone(), app.feed.clone(), app.clone(), settings.upkeep());
+    let writing = store.clone();
+    tasks.spawn_blocking(move || writing.run_writer());
+    tasks.spawn(async move { store.run().await });
+    tasks.spawn(async move { feed.tail().await });
+    tasks.spawn(async move {
+        let trim_metrics = async {
+            loop {
+                sleep(Duration::from_secs(2)).await;
+                app.metrics.run_upkeep();
+            }
+        };
+        tokio::join!(
+            app.store.keep_up(upkeep),
+            app.callers.keep_checking(),
+            app.logins.keep_checking(),
+            app.signer.keep_reloading(),
+            trim_metrics
+        );
+    });
+    tasks
+}
+
+/// Takes the address without listening yet, so that clients are refused, not left hanging, until there is a service.
+async fn bind(address: &str) -> std::io::Result<TcpSocket> {
+    let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
+    let address = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+async fn announce(
+    app: &App,
+    address: SocketAddr,
+    data_dir: Option<&Path>,
+    new_root: Option<Secret>,
+    has_root_setting: bool,
+) -> anyhow::Result<()> {
+    tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "serving");
+    let listening = format!("askd is listening on http://{address}");
+    let Some(root) = new_root else { return say(listening) };
+    // Whoever set the root key has kept it out of the output, which may be a log, and a link is worth as much.
+    let may_show_link = !has_root_setting || std::io::stdout().is_terminal();
+    let inbox = match app.callers.by_secret(&root).await?.and_then(|root| root.key.clone()) {
+        Some(root) if may_show_link => {
+            let link = app.public_url.login_link(&app.logins.issue_link(root.id).await?.0);
+            format!(
+                "Open the inbox with this link. It works once; `askd login-link` prints another.\n\n  {link}"
+            )
+        }
+        _ => format!("The inbox is at {}. Sign in with a key, or run `askd login-link`.", app.public_url),
+    };
+    let where_key_is = match data_dir {
+        _ if has_root_setting => "The root key is the one in ASKD_ROOT_KEY.".to_owned(),
+        Some(folder) => {
+            format!("Data is in {}. `askd root-key show` prints the root key again.", folder.display())
+        }
+        None => "Keep the root key: it is not shown again. `askd root-key reset` replaces it.".to_owned(),
+    };
+    let url = PublicUrl::of_listener(address);
+    say(format_args!(
+        r#"{listening}
+
+{where_key_is}
+Next, with that key as $ROOT, make a key for an agent and one for the person who approves:
+
+  curl {url}/v1/keys -H "Authorization: Bearer $ROOT" -d '{{"name": "builder", "role": "agent"}}'
+  curl {url}/v1/keys -H "Authorization: Bearer $ROOT" -d '{{"name": "ops", "role": "operator"}}'
+
+The agent asks with POST /v1/asks. The whole API is at {url}/openapi.yaml
+
+{inbox}
+"#
+    ))
+}
+
+/// The usual soft limit of 1,024 open files is far below the number of streams and waits that askd can hold.
+fn allow_many_connections() {
+    const ENOUGH: u64 = 1 << 17;
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
+        && let Err(error) = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(ENOUGH)), hard)
+    {
+        tracing::warn!(%error, "could not raise the limit of {soft} open files");
+    }
+}

@@ -1,0 +1,245 @@
+//! The settings of `askd serve`. Each is a flag and a variable.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, ensure};
+use askd_core::model::limits::{DAY_SECONDS, Limits, NESTING_CEILING};
+use askd_core::public_url::PublicUrl;
+use axum::http::{HeaderValue, Uri};
+use clap::builder::RangedI64ValueParser;
+
+use super::database::DatabaseArgs;
+use super::sign_on::SignOnArgs;
+use crate::feed::FeedSettings;
+use crate::http::ServerSettings;
+use crate::slack::SlackArgs;
+use crate::store::{Capacity, Upkeep};
+
+fn within(min: i64, max: i64) -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(min..=max)
+}
+
+fn positive() -> RangedI64ValueParser<u32> {
+    within(1, i32::MAX.into())
+}
+
+fn days(text: &str) -> Result<Duration, &'static str> {
+    let days = text.parse().ok().filter(|days: &f64| *days > 0.0 && *days <= 36_500.0);
+    days.map(|days| Duration::from_secs(DAY_SECONDS.into()).mul_f64(days))
+        .ok_or("must be a number of days above 0 and up to 36500; leave it unset to keep text for good")
+}
+
+fn seconds(count: u32) -> Duration {
+    Duration::from_secs(count.into())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// The address to serve on
+    #[arg(long, env = "ASKD_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
+    pub(super) listen: String,
+    /// An address that serves /metrics alone, with no key [default: none]
+    #[arg(long, env = "ASKD_METRICS_LISTEN", value_name = "HOST:PORT")]
+    pub(super) metrics_listen: Option<String>,
+    /// Where people reach askd, for links and the inbox's cookie [default: the address that it serves on]
+    #[arg(long, env = "ASKD_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+    /// The root key, 32 characters or more [default: made on the first start]
+    #[arg(
+        long,
+        env = "ASKD_ROOT_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        value_name = "KEY"
+    )]
+    pub(super) root_key: Option<String>,
+    /// The Ed25519 key that signs receipts, as PEM or base64 [default: one kept in the database]
+    #[arg(
+        long,
+        env = "ASKD_SIGNING_KEY",
+        hide_env_values = true,
+        allow_hyphen_values = true,
+        value_name = "KEY"
+    )]
+    pub(super) signing_key: Option<String>,
+    /// A file that holds the signing key
+    #[arg(long, env = "ASKD_SIGNING_KEY_FILE", value_name = "FILE")]
+    pub(super) signing_key_file: Option<PathBuf>,
+    /// The `iss` of receipts
+    #[arg(long, env = "ASKD_ISSUER", default_value = "askd", value_name = "NAME")]
+    pub(super) issuer: String,
+    /// Origins whose pages may call the API, separated by commas
+    #[arg(long, env = "ASKD_CORS_ORIGINS", value_delimiter = ',', value_name = "ORIGINS")]
+    cors_origins: Vec<String>,
+    /// Private or loopback ranges that webhooks may be sent to, such as 10.1.0.0/16, separated by commas
+    #[arg(long, env = "ASKD_WEBHOOK_ALLOW", value_delimiter = ',', value_name = "CIDRS")]
+    pub(super) webhook_allow: Vec<String>,
+    /// Erase the text of asks this long after they end [default: never]
+    #[arg(long, env = "ASKD_RETENTION_DAYS", value_parser = days, value_name = "DAYS")]
+    retention_days: Option<Duration>,
+    /// What to log, such as `warn` or `info,askd=debug`
+    #[arg(long, env = "ASKD_LOG", default_value = "info", value_name = "FILTER")]
+    pub log: String,
+    /// How to write the log
+    #[arg(long, env = "ASKD_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    pub log_format: LogFormat,
+
+    #[command(flatten)]
+    pub(super) database: DatabaseArgs,
+    /// Connections for reads. A replica opens seven others
+    #[arg(long, env = "ASKD_DATABASE_READERS", default_value_t = 4, value_parser = within(1, 64), value_name = "N")]
+    database_readers: u32,
+
+    #[command(flatten)]
+    pub(super) bounds: Bounds,
+    #[command(flatten)]
+    pub(super) times: Times,
+    #[command(flatten)]
+    pub(super) sign_on: SignOnArgs,
+    #[command(flatten)]
+    pub(super) slack: SlackArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub(super) struct Bounds {
+    /// Of a request's body
+    #[arg(long, env = "ASKD_MAX_BODY_BYTES", default_value_t = 4 << 20, value_parser = within(256, 64 << 20), value_name = "N")]
+    max_body_bytes: u32,
+    /// Of JSON in a body
+    #[arg(long, env = "ASKD_MAX_NESTING", default_value_t = 64, value_parser = within(4, NESTING_CEILING as i64), value_name = "N")]
+    max_nesting: u32,
+    /// Of an ask's title
+    #[arg(long, env = "ASKD_MAX_TITLE_CHARS", default_value_t = 1_000, value_parser = positive(), value_name = "N")]
+    max_title_chars: u32,
+    /// Of a binding or a filter
+    #[arg(long, env = "ASKD_MAX_BINDING_ENTRIES", default_value_t = 32, value_parser = within(1, 1024), value_name = "N")]
+    max_binding_entries: u32,
+    /// Of each key and each value in a binding
+    #[arg(long, env = "ASKD_MAX_BINDING_BYTES", default_value_t = 4_096, value_parser = positive(), value_name = "N")]
+    max_binding_bytes: u32,
+    /// Of an ask's ttl_seconds and use_within_seconds
+    #[arg(long, env = "ASKD_MAX_TTL_SECONDS", default_value_t = 30 * DAY_SECONDS, value_parser = positive(), value_name = "N")]
+    max_ttl_seconds: u32,
+    /// Of `wait`
+    #[arg(long, env = "ASKD_MAX_WAIT_SECONDS", default_value_t = 300, value_parser = positive(), value_name = "N")]
+    max_wait_seconds: u32,
+    /// Pending asks of one agent
+    #[arg(long, env = "ASKD_MAX_PENDING", default_value_t = 10_000, value_parser = positive(), value_name = "N")]
+    max_pending: u32,
+    /// Open client connections
+    #[arg(long, env = "ASKD_MAX_CONNECTIONS", default_value_t = 20_000, value_parser = positive(), value_name = "N")]
+    max_connections: u32,
+    /// Changes of one workspace that wait to be written
+    #[arg(long, env = "ASKD_MAX_QUEUE", default_value_t = 2_048, value_parser = positive(), value_name = "N")]
+    max_queue: u32,
+    /// Events that a stream may be behind and still resume
+    #[arg(long, env = "ASKD_MAX_REPLAY", default_value_t = 100_000, value_parser = positive(), value_name = "N")]
+    max_replay: u32,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Times")]
+pub(super) struct Times {
+    /// For a request's headers; also how long an idle connection stays open
+    #[arg(long, env = "ASKD_HEADER_TIMEOUT_SECONDS", default_value_t = 10, value_parser = positive(), value_name = "N")]
+    header_timeout_seconds: u32,
+    /// For a request's body
+    #[arg(long, env = "ASKD_BODY_TIMEOUT_SECONDS", default_value_t = 30, value_parser = positive(), value_name = "N")]
+    body_timeout_seconds: u32,
+    /// For a client to read any of a response or stream
+    #[arg(long, env = "ASKD_SEND_TIMEOUT_SECONDS", default_value_t = 30, value_parser = positive(), value_name = "N")]
+    send_timeout_seconds: u32,
+    /// Between a stream's heartbeats
+    #[arg(long, env = "ASKD_HEARTBEAT_SECONDS", default_value_t = 15, value_parser = positive(), value_name = "N")]
+    heartbeat_seconds: u32,
+    /// How long a stream ticket lasts
+    #[arg(long, env = "ASKD_TICKET_SECONDS", default_value_t = 60, value_parser = positive(), value_name = "N")]
+    pub(super) ticket_seconds: u32,
+    /// The least time between looks for overdue asks
+    #[arg(long, env = "ASKD_SWEEP_MILLIS", default_value_t = 250, value_parser = positive(), value_name = "N")]
+    sweep_millis: u32,
+}
+
+impl Settings {
+    pub(super) fn limits(&self) -> Limits {
+        let bounds = &self.bounds;
+        Limits {
+            body_bytes: bounds.max_body_bytes as usize,
+            nesting: bounds.max_nesting as usize,
+            title_chars: bounds.max_title_chars as usize,
+            binding_entries: bounds.max_binding_entries as usize,
+            binding_bytes: bounds.max_binding_bytes as usize,
+            ttl_seconds: bounds.max_ttl_seconds,
+            wait_seconds: bounds.max_wait_seconds,
+        }
+    }
+
+    pub(super) fn capacity(&self) -> Capacity {
+        let Bounds { max_queue, max_pending, .. } = self.bounds;
+        Capacity { readers: self.database_readers as usize, max_queue: max_queue as usize, max_pending }
+    }
+
+    pub(super) fn upkeep(&self) -> Upkeep {
+        Upkeep {
+            sweep_every: Duration::from_millis(self.times.sweep_millis.into()),
+            retention: self.retention_days,
+        }
+    }
+
+    pub(super) fn feed(&self) -> FeedSettings {
+        FeedSettings {
+            heartbeat: seconds(self.times.heartbeat_seconds),
+            max_replay: self.bounds.max_replay.into(),
+        }
+    }
+
+    pub(super) fn server(&self) -> ServerSettings {
+        ServerSettings {
+            max_connections: self.bounds.max_connections as usize,
+            header_timeout: seconds(self.times.header_timeout_seconds),
+            send_timeout: seconds(self.times.send_timeout_seconds),
+        }
+    }
+
+    pub(super) fn body_timeout(&self) -> Duration {
+        seconds(self.times.body_timeout_seconds)
+    }
+
+    pub(super) fn public_url(&self) -> anyhow::Result<Option<PublicUrl>> {
+        let given = self.public_url.as_deref().map(str::trim).filter(|given| !given.is_empty());
+        let advice =
+            "ASKD_PUBLIC_URL must be an origin such as https://askd.example.com, with no path, query or user";
+        given.map(|given| PublicUrl::parse(given).context(advice)).transpose()
+    }
+
+    /// As browsers send them. Anything else would silently match no page.
+    pub(super) fn origins(&self) -> anyhow::Result<Vec<HeaderValue>> {
+        let origin = |given: &str| {
+            let advice = || {
+                format!(
+                    "ASKD_CORS_ORIGINS has {given:?}, which is not an origin such as https://portal.example.com"
+                )
+            };
+            let uri: Uri = given.to_ascii_lowercase().parse().with_context(advice)?;
+            let (scheme, host) = uri.scheme_str().zip(uri.authority()).with_context(advice)?;
+            ensure!(uri.path() == "/" && uri.query().is_none() && !given.contains(['*', '@', '#']), advice());
+            let default_port = if scheme == "https" { ":443" } else { ":80" };
+            let host = host.as_str().strip_suffix(default_port).unwrap_or(host.as_str());
+            Ok(HeaderValue::try_from(format!("{scheme}://{host}"))?)
+        };
+        self.cors_origins
+            .iter()
+            .map(|given| given.trim())
+            .filter(|given| !given.is_empty())
+            .map(origin)
+            .collect()
+    }
+}

@@ -1,0 +1,77 @@
+//! What an event means to a stream, as Server-Sent Events.
+
+use std::sync::Arc;
+
+use askd_core::api::{AskView, ResolvedView};
+use askd_core::json;
+use askd_core::model::answer::Via;
+use askd_core::model::ask::{FullAsk, Request, State};
+use askd_core::model::event::EventType;
+use bytes::Bytes;
+use serde::Serialize;
+
+use super::position::LogPosition;
+
+/// The events that can take an ask out of `pending`.
+pub(super) const RESOLVING: [EventType; 3] =
+    [EventType::AskApproved, EventType::AskDenied, EventType::AskExpired];
+/// The events that can make a frame.
+pub(super) const FRAMED: [EventType; 6] = [
+    EventType::AskRequested,
+    EventType::AskVoted,
+    EventType::AskVoteVoided,
+    RESOLVING[0],
+    RESOLVING[1],
+    RESOLVING[2],
+];
+
+/// One event of the log. Most of its frame is serialised once, for all streams.
+pub(super) struct Delta {
+    pub(super) mark: LogPosition,
+    pub(super) frame: Option<Frame>,
+}
+
+pub(super) struct Frame {
+    /// For filters.
+    pub(super) request: Arc<Request>,
+    /// All but the `id:` line, which depends on the stream's filter.
+    pub(super) bytes: Bytes,
+    /// It adds or replaces an ask that is known to have ended since. A stream that is catching up leaves it out.
+    pub(super) is_outdated: bool,
+}
+
+impl Frame {
+    /// `full` is the ask as it is now, which may be several steps past the event.
+    pub(super) fn of(kind: EventType, seq: i64, full: &FullAsk) -> Option<Self> {
+        let FullAsk { ask, text, .. } = full;
+        let resolved = |state| encode("resolved", &ResolvedView::new(full, state));
+        let bytes = match (kind, &ask.answer) {
+            // Answered in the transaction that made it, so nobody could have seen it pending.
+            (EventType::AskRequested, Some(answer))
+                if answer.via != Via::Operator && answer.at == ask.created_at =>
+            {
+                return None;
+            }
+            (EventType::AskRequested | EventType::AskVoted | EventType::AskVoteVoided, _) => {
+                encode("pending", &AskView::new(&ask.as_pending_at(seq), text))
+            }
+            (EventType::AskApproved, _) => resolved(State::Approved),
+            (EventType::AskDenied, _) => resolved(State::Denied),
+            // With an answer, it was an approval that expired, and the ask left the map when that was given.
+            (EventType::AskExpired, None) => resolved(State::Expired),
+            _ => return None,
+        };
+        let is_outdated = !RESOLVING.contains(&kind) && ask.state != State::Pending;
+        Some(Self { request: ask.request.clone(), bytes, is_outdated })
+    }
+}
+
+/// The JSON is on one line, so no text of an agent's can begin a field or a frame.
+pub(super) fn encode(event: &str, data: &impl Serialize) -> Bytes {
+    [b"event: ", event.as_bytes(), b"\ndata: ", &json::to_bytes(data), b"\n\n"].concat().into()
+}
+
+/// A frame with no data of its own.
+pub(super) fn signal(event: &str, id: &str) -> Bytes {
+    format!("id: {id}\nevent: {event}\ndata: {{}}\n\n").into()
+}

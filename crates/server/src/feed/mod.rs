@@ -1,0 +1,91 @@
+//! Following the log, for streams and waits.
+//!
+//! One tailer reads the logs of the workspaces that have listeners on this replica, and keeps each one's recent
+//! frames in a [`topic::Topic`]. A listener holds no database connection; a stream that is behind its topic reads
+//! pages of the log until it has caught up.
+
+mod frame;
+mod position;
+mod reading;
+mod tailer;
+mod topic;
+mod watcher;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::ask::AskId;
+use askd_core::model::principal::WorkspaceId;
+use parking_lot::Mutex;
+#[cfg(fuzzing)]
+pub(crate) use position::LogPosition;
+use tokio::sync::Semaphore;
+use topic::Topic;
+pub(crate) use topic::Waiter;
+pub(crate) use watcher::Watcher;
+
+use crate::store::Store;
+
+/// Streams that may read the database at once, which leaves connections for requests when thousands reconnect.
+const CATCHING_UP: usize = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FeedSettings {
+    pub(crate) heartbeat: Duration,
+    /// A stream that is more events behind than this gets a snapshot instead.
+    pub(crate) max_replay: i64,
+}
+
+pub(crate) struct Feed {
+    store: Arc<Store>,
+    settings: FeedSettings,
+    topics: Mutex<BTreeMap<WorkspaceId, Arc<Topic>>>,
+    catching_up: Semaphore,
+    /// When the tailer last began a read that reached the end of every log.
+    caught_up_at: Mutex<tokio::time::Instant>,
+}
+
+impl Feed {
+    pub(crate) fn new(store: Arc<Store>, settings: FeedSettings) -> Self {
+        let caught_up_at = Mutex::new(tokio::time::Instant::now());
+        Self {
+            store,
+            settings,
+            topics: Mutex::default(),
+            catching_up: Semaphore::new(CATCHING_UP),
+            caught_up_at,
+        }
+    }
+
+    /// Make the waiter first and read the ask after, or its answer can fall between the two.
+    pub(crate) fn waiter(&self, workspace: WorkspaceId, id: AskId) -> Waiter {
+        Waiter::new(self.topic(workspace), id)
+    }
+
+    pub(crate) fn heartbeat(&self) -> Duration {
+        self.settings.heartbeat
+    }
+
+    /// The most that a stream on this replica can be missing, in time.
+    pub(crate) fn lag(&self) -> Duration {
+        self.caught_up_at.lock().elapsed()
+    }
+
+    /// How many streams and waits are open.
+    pub(crate) fn listeners(&self) -> (usize, usize) {
+        let topics = self.topics.lock();
+        (
+            topics.values().map(|topic| topic.watchers()).sum(),
+            topics.values().map(|topic| topic.waiters()).sum(),
+        )
+    }
+
+    fn topic(&self, workspace: WorkspaceId) -> Arc<Topic> {
+        let begin = || {
+            self.store.give_hint();
+            Arc::new(Topic::new())
+        };
+        self.topics.lock().entry(workspace).or_insert_with(begin).clone()
+    }
+}

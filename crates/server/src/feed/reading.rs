@@ -1,0 +1,75 @@
+//! Turning the next stretch of one or more logs into deltas. The tailer and a stream that is catching up share it.
+
+use std::collections::{HashMap, HashSet};
+
+use askd_core::model::filter::Filter;
+use askd_core::model::principal::WorkspaceId;
+
+use super::frame::{Delta, FRAMED, Frame};
+use super::position::LogPosition;
+use crate::store::{Entry, Follower, Result, Start};
+
+const PAGE_EVENTS: usize = 1_000;
+
+/// Where to read from.
+pub(super) struct Reader {
+    pub(super) workspace: WorkspaceId,
+    pub(super) mark: LogPosition,
+    pub(super) wants_frames: bool,
+}
+
+/// What follows one reader's mark.
+pub(super) struct EventPage {
+    pub(super) entries: Vec<Entry>,
+    /// The log goes on after these.
+    pub(super) has_more: bool,
+}
+
+/// For each reader its stretch, or `None` if its mark is not in the log. Together the stretches need about
+/// `max_bytes` of asks at most, and earlier readers have first call on that.
+pub(super) async fn stretches(
+    log: Follower<'_>,
+    readers: &[Reader],
+    filter: &Filter,
+    max_bytes: usize,
+) -> Result<Vec<Option<EventPage>>> {
+    let start = |reader: &Reader| Start {
+        workspace: reader.workspace,
+        seq: reader.mark.seq,
+        wants_asks: reader.wants_frames,
+    };
+    let starts: Vec<_> = readers.iter().map(start).collect();
+    let mut found = HashMap::<_, Vec<Entry>>::new();
+    for entry in log.entries(&starts, PAGE_EVENTS, &FRAMED, filter).await? {
+        found.entry(entry.workspace).or_default().push(entry);
+    }
+
+    let mut bytes = 0;
+    let stretch = |reader: &Reader| {
+        let mut entries = found.remove(&reader.workspace)?.into_iter();
+        entries.next().filter(|seen| LogPosition::from(seen.position) == reader.mark)?;
+        let available = entries.len();
+        let fits = |entry: &Entry| {
+            let had_room = bytes < max_bytes;
+            bytes += entry.ask_size.unwrap_or(0);
+            had_room || entry.ask_size.is_none()
+        };
+        let entries: Vec<_> = entries.take_while(fits).collect();
+        Some(EventPage { has_more: available == PAGE_EVENTS || entries.len() < available, entries })
+    };
+    Ok(readers.iter().map(stretch).collect())
+}
+
+/// A delta for each entry, in order.
+pub(super) async fn deltas(log: Follower<'_>, entries: &[&Entry]) -> Result<Vec<Delta>> {
+    let key = |entry: &Entry| entry.ask_size.and(entry.ask_id).map(|id| (entry.workspace, id));
+    let keys = Vec::from_iter(entries.iter().filter_map(|entry| key(entry)).collect::<HashSet<_>>());
+    let mut asks = HashMap::new();
+    if !keys.is_empty() {
+        asks.extend(
+            log.asks(&keys).await?.into_iter().map(|(workspace, full)| ((workspace, full.ask.id), full)),
+        );
+    }
+    let frame = |entry: &Entry| Frame::of(entry.kind?, entry.position.seq, asks.get(&key(entry)?)?);
+    Ok(entries.iter().map(|entry| Delta { mark: entry.position.into(), frame: frame(entry) }).collect())
+}

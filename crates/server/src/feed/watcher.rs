@@ -1,0 +1,244 @@
+//! One stream: a snapshot or the deltas that it missed, then `ready`, then deltas as they come.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::api::AskView;
+use askd_core::model::ask::State;
+use askd_core::model::filter::Filter;
+use askd_core::model::principal::WorkspaceId;
+use bytes::{Bytes, BytesMut};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Feed;
+use super::frame::{self, Delta};
+use super::position::{self, LogPosition};
+use super::reading::{self, Reader};
+use super::topic::{Next, Topic};
+use crate::store::{AskQuery, Order, Result, STEP_BYTES};
+
+/// The id to resume from while a snapshot is incomplete. It is no mark, so it always resets.
+const RESET_ID: &str = "reset";
+const SNAPSHOT_PAGE: usize = 500;
+/// Smaller frames are copied together into one write. Larger ones are sent as they are, shared by all streams.
+const CHUNK_BYTES: usize = 16 << 10;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+
+/// The client has hung up.
+pub(crate) struct Gone;
+
+type Sent<T = ()> = std::result::Result<T, Gone>;
+
+pub(crate) struct Watcher {
+    feed: Arc<Feed>,
+    workspace: WorkspaceId,
+    filter: Filter,
+    fingerprint: u64,
+    topic: Arc<Topic>,
+    news: watch::Receiver<u64>,
+    out: Output,
+}
+
+/// The client's side of a stream.
+struct Output {
+    client: mpsc::Sender<Bytes>,
+    unsent: BytesMut,
+    /// Everything up to here has been sent. `None` before and during a snapshot.
+    mark: Option<LogPosition>,
+    heartbeat_at: Instant,
+}
+
+impl Output {
+    async fn write(&mut self, bytes: &Bytes) -> Sent {
+        if self.unsent.len() + bytes.len() > CHUNK_BYTES {
+            self.flush().await?;
+        }
+        if bytes.len() > CHUNK_BYTES {
+            return self.client.send(bytes.clone()).await.map_err(|_| Gone);
+        }
+        self.unsent.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    async fn flush(&mut self) -> Sent {
+        if self.unsent.is_empty() {
+            return Ok(());
+        }
+        self.client.send(std::mem::take(&mut self.unsent).freeze()).await.map_err(|_| Gone)
+    }
+
+    async fn signal(&mut self, event: &str, fingerprint: u64) -> Sent {
+        let id = self.mark.map_or_else(|| RESET_ID.to_owned(), |mark| mark.to_id(fingerprint));
+        self.write(&frame::signal(event, &id)).await?;
+        self.flush().await
+    }
+}
+
+impl Watcher {
+    /// `filter` must include what the caller may see. `last_id` is the client's, and may be anything.
+    pub(crate) fn new(
+        feed: Arc<Feed>,
+        workspace: WorkspaceId,
+        filter: Filter,
+        last_id: Option<&str>,
+        client: mpsc::Sender<Bytes>,
+    ) -> Self {
+        let (fingerprint, topic) = (position::fingerprint(&filter), feed.topic(workspace));
+        let mark = last_id.and_then(|id| LogPosition::from_id(id, fingerprint));
+        let heartbeat_at = Instant::now() + feed.settings.heartbeat;
+        let out = Output { client, unsent: BytesMut::new(), mark, heartbeat_at };
+        Self { news: topic.watch(), feed, workspace, filter, fingerprint, topic, out }
+    }
+
+    /// Streams until the client hangs up. A database outage only pauses it.
+    pub(crate) async fn run(mut self) -> Sent<Infallible> {
+        let mut restarts = *self.news.borrow_and_update();
+        // Boxed, so that a stream that is only listening does not carry the room that reading takes.
+        Box::pin(self.catch_up(true)).await?;
+        loop {
+            let restarted = std::mem::replace(&mut restarts, *self.news.borrow_and_update()) != restarts;
+            match self.out.mark.filter(|_| !restarted).map_or(Next::Unknown, |mark| self.topic.after(mark)) {
+                Next::Deltas(deltas) => self.send(deltas.iter().map(Arc::as_ref), true).await?,
+                Next::Unknown => Box::pin(self.catch_up(false)).await?,
+                Next::Nothing => {
+                    let is_quiet = tokio::select! {
+                        _ = self.news.changed() => false,
+                        () = sleep_until(self.out.heartbeat_at) => true,
+                    };
+                    // Still ahead of the tailer after so long, it may hold a mark that a restore has undone.
+                    if is_quiet && self.topic.head() != self.out.mark {
+                        Box::pin(self.catch_up(false)).await?;
+                    }
+                }
+            }
+            self.beat_if_due().await?;
+        }
+    }
+
+    async fn beat_if_due(&mut self) -> Sent {
+        if Instant::now() < self.out.heartbeat_at {
+            return Ok(());
+        }
+        self.out.heartbeat_at = Instant::now() + self.feed.settings.heartbeat;
+        self.out.signal("heartbeat", self.fingerprint).await
+    }
+
+    async fn send(&mut self, deltas: impl Iterator<Item = &Delta>, with_outdated: bool) -> Sent {
+        for Delta { mark, frame } in deltas {
+            if let Some(frame) = frame
+                && (with_outdated || !frame.is_outdated)
+                && self.filter.selects(
+                    &frame.request.agent,
+                    &frame.request.action_name,
+                    &frame.request.binding,
+                )
+            {
+                self.out.unsent.extend(["id: ", &mark.to_id(self.fingerprint), "\n"].concat().as_bytes());
+                self.out.write(&frame.bytes).await?;
+            }
+            self.out.mark = Some(*mark);
+        }
+        self.out.flush().await
+    }
+
+    /// Reads the log to its end, with a snapshot first if the stream has no usable mark. `ready` follows a snapshot,
+    /// and a stream's beginning.
+    async fn catch_up(&mut self, is_beginning: bool) -> Sent {
+        let (feed, workspace, filter) = (self.feed.clone(), self.workspace, self.filter.clone());
+        let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
+        self.out.mark = self.out.mark.filter(|mark| head.seq - mark.seq <= feed.settings.max_replay);
+
+        let mut is_live = !is_beginning;
+        loop {
+            let Some(mark) = self.out.mark else {
+                is_live = false;
+                self.snapshot().await?;
+                continue;
+            };
+            match self.persist(|| read_after(&feed, workspace, mark, &filter)).await? {
+                Some((deltas, has_more)) => {
+                    self.send(deltas.iter(), is_live).await?;
+                    if !has_more {
+                        return if is_live {
+                            Ok(())
+                        } else {
+                            self.out.signal("ready", self.fingerprint).await
+                        };
+                    }
+                }
+                None => self.out.mark = None,
+            }
+        }
+    }
+
+    /// Notes the head, and sends the asks that were requested by then and are still pending. Replaying from that
+    /// head puts right whatever changes meanwhile.
+    async fn snapshot(&mut self) -> Sent {
+        let (feed, workspace) = (self.feed.clone(), self.workspace);
+        self.out.signal("reset", self.fingerprint).await?;
+        let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
+        let (filter, states) = (self.filter.clone(), vec![State::Pending]);
+        let mut query = AskQuery {
+            filter,
+            states,
+            order: Order::Oldest,
+            after: None,
+            limit: SNAPSHOT_PAGE,
+            max_bytes: STEP_BYTES,
+        };
+        loop {
+            let page = self.persist(|| feed.store.list_asks(workspace, &query)).await?;
+            for full in page.items.into_iter().filter(|full| full.ask.seq <= head.seq) {
+                self.out.write(&frame::encode("pending", &AskView::from(&full))).await?;
+            }
+            query.after = page.next.filter(|seq| *seq < head.seq);
+            if query.after.is_none() {
+                self.out.mark = Some(head.into());
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads the database when it is this stream's turn, again and again until that works, with heartbeats.
+    async fn persist<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
+        let feed = self.feed.clone();
+        let mut reading = std::pin::pin!(async move {
+            loop {
+                let turn = feed.catching_up.acquire().await;
+                match read().await {
+                    Ok(value) => return value,
+                    Err(error) => tracing::debug!(%error, "a stream could not read; trying again"),
+                }
+                drop(turn);
+                sleep(PAUSE_AFTER_FAILURE).await;
+            }
+        });
+        loop {
+            tokio::select! {
+                value = &mut reading => return Ok(value),
+                // Waiting on a client that is not reading would hold the turn, and it has no use for a heartbeat.
+                () = sleep_until(self.out.heartbeat_at) => match self.out.client.capacity() > 1 {
+                    true => self.beat_if_due().await?,
+                    false => self.out.heartbeat_at += self.feed.settings.heartbeat,
+                },
+            }
+        }
+    }
+}
+
+/// The next deltas and whether more follow, or `None` if the mark is not in the log.
+async fn read_after(
+    feed: &Feed,
+    workspace: WorkspaceId,
+    mark: LogPosition,
+    filter: &Filter,
+) -> Result<Option<(Vec<Delta>, bool)>> {
+    let log = feed.store.catching_up();
+    let reader = Reader { workspace, mark, wants_frames: true };
+    let Some(stretch) = reading::stretches(log, &[reader], filter, STEP_BYTES).await?.pop().flatten() else {
+        return Ok(None);
+    };
+    Ok(Some((reading::deltas(log, &Vec::from_iter(&stretch.entries)).await?, stretch.has_more)))
+}

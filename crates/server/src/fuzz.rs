@@ -1,0 +1,20 @@
+//! Entry points for the targets in `.fuzz/`. Each panics if its input shows a fault.
+
+use askd_core::model::key::Ticket;
+use askd_core::model::signing::KeyPair;
+
+use crate::feed::LogPosition;
+use crate::http::Params;
+
+/// The JSON parser and writers.
+pub fn json(input: &[u8]) {
+    askd_core::json::round_trip::check(input);
+}
+
+/// The small parsers: query strings, stream ids, tickets and signing keys.
+pub fn tokens(input: &str) {
+    let _ = (Params::parse(input), Ticket::parse(input), KeyPair::parse(input));
+    if let Some(mark) = LogPosition::from_id(input, 0) {
+        assert_eq!(mark.to_id(0), input);
+    }
+}

@@ -1,0 +1,86 @@
+//! Rules of request bodies that JSON Schema can say but utoipa's attributes cannot. They are kept apart from a schema's
+//! `properties`, so that a generator which ignores them still makes a plain type.
+
+use askd_core::model::route::POLICY_PREFIX;
+use serde_json::{Value, json};
+use utoipa::openapi::extensions::Extensions;
+use utoipa::openapi::{Components, RefOr, Schema};
+
+/// What `key::read_name` refuses, but for the tag characters from U+E0000: regular expression dialects have no
+/// common way to write those.
+const HIDDEN: &str = concat!(
+    r"^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f",
+    r"\u205f-\u206f\u3000\ufeff]"
+);
+
+pub(super) fn add(components: &mut Components) {
+    let absent = json!({"type": "null"});
+    let arguments = |name| has("arguments", named(name));
+    let question = json!({"action": arguments("QuestionArguments"), "editable": {"enum": [false, null]}});
+    let plan = json!({"action": arguments("PlanArguments")});
+    let denial = json!({"arguments": absent, "answers": absent, "mode": absent, "grant": absent});
+    let decided = json!({"approvals": absent, "groups": absent, "exclude_requester": absent});
+
+    // Each of these applies where its field is present.
+    let dependent = [
+        (
+            "NewAsk",
+            json!({"kind": {"allOf": [when("kind", "question", question), when("kind", "plan", plan)]}}),
+        ),
+        ("NewAnswer", json!({"decision": when("decision", "deny", denial)})),
+        (
+            "NewKey",
+            json!({
+                "name": has("name", json!({"not": {"pattern": format!("^{POLICY_PREFIX}|{HIDDEN}")}})),
+                "groups": has("groups", json!({"items": {"not": {"pattern": HIDDEN}}})),
+                "role": when("role", "admin", json!({"only": absent})),
+            }),
+        ),
+        (
+            "Rule",
+            json!({
+                "name": has("name", json!({"not": {"pattern": format!("^policy:|{HIDDEN}")}})),
+                "groups": has("groups", json!({"items": {"minLength": 1, "maxLength": 200, "not": {"pattern": HIDDEN}}})),
+                "then": {"allOf": [when("then", "allow", decided.clone()), when("then", "deny", decided)]},
+            }),
+        ),
+        (
+            "Selection",
+            json!({"selected": has("selected", json!({"items": {"minLength": 1, "maxLength": 10000}}))}),
+        ),
+    ];
+    for (name, rules) in dependent {
+        set(components, name, "dependentSchemas", rules);
+    }
+
+    let options = has("options", json!({"type": "array", "minItems": 1}));
+    set(components, "Question", "allOf", either(options, has("allow_other", json!({"const": true}))));
+    let agent = has("agent", json!({"type": "string"}));
+    set(components, "RevokeAll", "allOf", either(agent, has("binding", named("BindingFilter"))));
+}
+
+/// Extensions are written as they are, which is the one way to add a keyword to an object's schema.
+fn set(components: &mut Components, name: &str, keyword: &str, value: Value) {
+    let Some(RefOr::T(Schema::Object(schema))) = components.schemas.get_mut(name) else {
+        unreachable!("{name} is the schema of an object")
+    };
+    schema.extensions = Some(Extensions::from_iter([(keyword, value)]));
+}
+
+fn named(schema: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{schema}")})
+}
+
+/// Where `field` has this value, the other fields must also fit `properties`.
+fn when(field: &str, value: &str, properties: Value) -> Value {
+    json!({"if": has(field, json!({"const": value})), "then": {"properties": properties}})
+}
+
+/// Not `anyOf`, of which a generator would make a union of types.
+fn either(one: Value, other: Value) -> Value {
+    json!([{"if": {"not": one}, "then": other}])
+}
+
+fn has(field: &str, schema: Value) -> Value {
+    json!({"required": [field], "properties": {field: schema}})
+}

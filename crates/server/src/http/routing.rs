@@ -1,0 +1,117 @@
+//! Routing requests and edits by their workspace's policy, before they reach the writer.
+//!
+//! A replica never asks whether a policy has changed. It routes by the one that it holds, or by none, and the writer
+//! refuses a route of any other policy than the one in force. Only then is the policy loaded.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::json::JsonText;
+use askd_core::model::ask::{FullAsk, Request};
+use askd_core::model::fields::Invalid;
+use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::route::Route;
+use askd_core::policy::Policy;
+use askd_core::rules::{Act, Refusal, Verdict};
+use parking_lot::RwLock;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::App;
+use super::problem::{Code, Problem};
+
+const MAX_ATTEMPTS: usize = 5;
+const MAX_HELD_BYTES: usize = 256 << 20;
+const LOADING_LANES: usize = 16;
+const LOADING_PATIENCE: Duration = Duration::from_secs(4);
+
+/// The compiled policies that a replica holds.
+#[derive(Default)]
+pub(crate) struct Policies {
+    held: RwLock<HashMap<WorkspaceId, Arc<Policy>>>,
+    /// Requests that find a policy stale at the same time wait for one of them to load it.
+    loading: [Mutex<()>; LOADING_LANES],
+}
+
+impl Policies {
+    fn get(&self, workspace: WorkspaceId) -> Option<Arc<Policy>> {
+        self.held.read().get(&workspace).cloned()
+    }
+
+    /// Drops the largest of the others while there is no room. They are loaded again when they are needed.
+    fn hold(&self, workspace: WorkspaceId, policy: Option<Arc<Policy>>) {
+        let mut held = self.held.write();
+        held.remove(&workspace);
+        let Some(policy) = policy else { return };
+        while held.values().map(|other| other.size_bytes()).sum::<usize>() + policy.size_bytes()
+            > MAX_HELD_BYTES
+            && let Some(largest) = held.iter().max_by_key(|(_, other)| other.size_bytes()).map(|(id, _)| *id)
+        {
+            held.remove(&largest);
+        }
+        held.insert(workspace, policy);
+    }
+}
+
+impl App {
+    /// Routes `request` with these arguments, and runs the command that `act` makes of the route.
+    pub(super) async fn execute_routed(
+        &self,
+        caller: &Arc<Caller>,
+        request: &Request,
+        arguments: &JsonText,
+        act: impl Fn(Option<Arc<Route>>) -> Act,
+    ) -> Result<Verdict<FullAsk>, Problem> {
+        let mut policy = self.policies.get(caller.workspace);
+        for _ in 0..MAX_ATTEMPTS {
+            let route = match &policy {
+                Some(policy) => Some(Arc::new(self.route(policy, request, arguments).await)),
+                None => None,
+            };
+            let verdict = self.store.execute(caller, act(route)).await?;
+            if !matches!(verdict.result, Err(Refusal::StalePolicy)) {
+                return Ok(verdict);
+            }
+            policy = Box::pin(self.replace_policy(caller.workspace, policy)).await?;
+        }
+        Err(policy_is_changing())
+    }
+
+    async fn route(&self, policy: &Policy, request: &Request, arguments: &JsonText) -> Route {
+        let quick = self.bodies.parse(arguments.as_str().len(), || policy.route_quickly(request, arguments));
+        match quick.await {
+            Some(route) => route,
+            None => self.bodies.work_aside(|| policy.route(request, arguments)).await,
+        }
+    }
+
+    async fn replace_policy(
+        &self,
+        workspace: WorkspaceId,
+        stale: Option<Arc<Policy>>,
+    ) -> Result<Option<Arc<Policy>>, Problem> {
+        let lane = &self.policies.loading[workspace.0 as usize % LOADING_LANES];
+        let _turn = timeout(LOADING_PATIENCE, lane.lock()).await.map_err(|_| policy_is_changing())?;
+        let is_other = |held: &Arc<Policy>| stale.as_ref().is_none_or(|stale| !Arc::ptr_eq(stale, held));
+        if let Some(loaded_meanwhile) = self.policies.get(workspace).filter(is_other) {
+            return Ok(Some(loaded_meanwhile));
+        }
+        let mut policy = None;
+        if let Some(stored) = self.store.policy(workspace, None).await? {
+            let compiled = self.bodies.work_aside(|| Policy::compile(stored.version, &stored.rules)).await;
+            policy = Some(Arc::new(compiled.map_err(|flaw| {
+                Problem::internal(&format!(
+                    "the policy in force does not compile: {}",
+                    Invalid::from(flaw).detail
+                ))
+            })?));
+        }
+        self.policies.hold(workspace, policy.clone());
+        Ok(policy)
+    }
+}
+
+fn policy_is_changing() -> Problem {
+    Problem::new(Code::Unavailable, "The policy is changing. Nothing was done; try again shortly.")
+}

@@ -1,0 +1,120 @@
+//! Accepting connections, and bounding how long a client can hold one without doing its part.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::ConnectInfo;
+use hyper::server::conn::http1;
+use hyper::service::{Service as _, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncReadExt as _, AsyncWriteExt as _};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutStream;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::hang_up::{self, SharedWriter};
+use crate::periodic::FailureLog;
+
+/// Of a request's head, and of what waits to be written to a client.
+const BUFFER_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ServerSettings {
+    pub(crate) max_connections: usize,
+    /// For a request's head, counted from the end of the response before.
+    pub(crate) header_timeout: Duration,
+    /// For a client to take any of what is waiting for it.
+    pub(crate) send_timeout: Duration,
+}
+
+/// Serves until `closing`, then returns once the requests in progress have had their responses.
+pub(crate) async fn serve(
+    listener: TcpListener,
+    router: Router,
+    settings: ServerSettings,
+    closing: CancellationToken,
+) {
+    let places = Arc::new(Semaphore::new(settings.max_connections));
+    let connections = TaskTracker::new();
+    let accept = async {
+        let mut trouble = FailureLog::new("accepting connections");
+        // Beyond the cap, connections wait in the kernel's backlog.
+        while let Ok(place) = places.clone().acquire_owned().await {
+            let Some((socket, _)) = trouble.note(listener.accept().await) else {
+                sleep(Duration::from_millis(50)).await;
+                continue;
+            };
+            let (router, closing) = (router.clone(), closing.child_token());
+            connections.spawn(async move {
+                converse(socket, router, settings, closing).await;
+                drop(place);
+            });
+        }
+    };
+    closing.run_until_cancelled(accept).await;
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}
+
+async fn converse(
+    mut socket: TcpStream,
+    router: Router,
+    settings: ServerSettings,
+    closing: CancellationToken,
+) {
+    let _ = socket.set_nodelay(true);
+    let (peer, router) = (socket.peer_addr().ok(), TowerToHyperService::new(router));
+    let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+        if let Some(peer) = peer {
+            request.extensions_mut().insert(ConnectInfo(peer));
+        }
+        router.call(request)
+    });
+    let ended = {
+        let (reader, writer) = socket.split();
+        let mut io = TimeoutStream::new(tokio::io::join(reader, SharedWriter(writer.as_ref())));
+        io.set_write_timeout(Some(settings.send_timeout));
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(settings.header_timeout)
+            .max_buf_size(BUFFER_BYTES)
+            .serve_connection(TokioIo::new(Box::pin(io)), service);
+        let mut connection = std::pin::pin!(connection);
+        let serving = async {
+            match closing.run_until_cancelled(connection.as_mut()).await {
+                Some(ended) => ended,
+                None => {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await
+                }
+            }
+        };
+        tokio::select! {
+            // First, so that a request whose client has already gone is not begun.
+            biased;
+            () = hang_up::closed(writer.as_ref()) => return,
+            ended = serving => ended,
+        }
+    };
+    match ended {
+        Ok(()) => linger(socket).await,
+        Err(error) => tracing::debug!(%error, "a connection ended early"),
+    }
+}
+
+/// Closing with unread input resets the connection, and a client that is still sending a refused body would then
+/// never see the refusal.
+async fn linger(mut socket: TcpStream) {
+    let discard = async {
+        let _ = socket.shutdown().await;
+        let mut unread = vec![0; 16 << 10];
+        while let Ok(Ok(1..)) = timeout(Duration::from_millis(500), socket.read(&mut unread)).await {}
+    };
+    let _ = timeout(Duration::from_secs(5), discard).await;
+}

@@ -1,0 +1,80 @@
+//! The means of answering a pending ask. A button is there only if it can work.
+
+use askd_core::model::ask::{FullAsk, Kind};
+use askd_core::model::grant::Scope;
+use askd_core::model::principal::Caller;
+use maud::{Markup, html};
+
+use super::article::{Bound, more_below, sending, warnings};
+use super::grant;
+use crate::inbox::layout::key;
+use crate::inbox::text;
+use crate::inbox::votes::{Offer, Stance};
+
+pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &Stance) -> Markup {
+    let (ask, request) = (&full.ask, &full.ask.request);
+    let explanation = stance.explanation().unwrap_or_default();
+    if !stance.may_deny() {
+        return html! { p.muted.stance.while-pending { (explanation) } };
+    }
+    let may_approve = *stance == Stance::Free;
+    let (yes, no) =
+        if request.kind == Kind::Question { ("Send answers", "Decline") } else { ("Approve", "Deny") };
+    html! {
+        p.notice.bad.late role="alert" hidden {}
+        div.while-pending {
+            p.notice.bad.fault role="alert" hidden {}
+            @if let Some(editor) = Offer::of(full).editor.filter(|_| may_approve) {
+                p.notice.warn.changed data-blocker="changed" role="alert" hidden {
+                    strong { (text::line(editor)) " changed the action while you had it open." }
+                    (small_button("seen", "Read it again"))
+                }
+            }
+            @if request.editable {
+                p.notice.warn.unsent data-blocker="unsent" hidden {
+                    strong { "Your edit has not been sent." }
+                    (small_button("edit", "Open the edit")) (small_button("discard-edit", "Discard the edit"))
+                }
+            }
+            (warnings(full, bound))
+        }
+        textarea name="reason" rows="1" dir="auto" aria-label="Reason" data-pointer="/reason"
+            placeholder="Reason (optional). The agent reads it." {}
+        p.hint.deny-hint.while-pending {
+            span { "This reason goes only with " b { (no) } "." }
+            span data-blocker="denial" hidden { (small_button("discard-reason", "Discard it")) }
+        }
+        div.buttons.while-pending {
+            (more_below())
+            @if may_approve { (button("primary", "approve", yes, "Ctrl ↵")) } @else { p.stance { (explanation) } }
+            (button("danger", "deny", no, "d"))
+            (sending())
+            span.others {
+                @if request.editable { (button("quiet", "edit", "Edit", "e")) }
+                @if grant::is_possible(caller, ask, Scope::Session) {
+                    (button("quiet", "session", "Allow for session", "s"))
+                }
+                @if grant::is_possible(caller, ask, Scope::Always) {
+                    (button("quiet", "always", "Always allow", "w"))
+                }
+            }
+        }
+    }
+}
+
+fn button(class: &str, action: &str, label: &str, shortcut: &str) -> Markup {
+    // These wait until the ask has been on the screen. The others only open a dialog.
+    let answers = matches!(action, "approve" | "deny");
+    html! {
+        button class={ "button " (class) } type="button" data-do=(action) data-answers[answers]
+            aria-disabled=[answers.then_some("true")] aria-keyshortcuts=(shortcut.replace("Ctrl ↵", "Control+Enter")) {
+            (label) (key(shortcut))
+            // Once a denial has been begun, the stylesheet shows this key in place of the other.
+            @if action == "deny" { (key("Ctrl ↵")) }
+        }
+    }
+}
+
+fn small_button(action: &str, label: &str) -> Markup {
+    html! { button.button.small type="button" data-do=(action) { (label) } }
+}

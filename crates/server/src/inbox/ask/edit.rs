@@ -1,0 +1,147 @@
+//! Editing an ask's arguments, and seeing what that changes before approving.
+
+use askd_core::json::{Json, JsonText, pointer_to};
+use askd_core::model::answer::{self, Remarks};
+use askd_core::present::{self, Change, DiffLine, Span};
+use axum::body::Body;
+use axum::extract::State;
+use maud::{Markup, html};
+
+use super::{load, sheet};
+use crate::http::Shared;
+use crate::http::auth::Operator;
+use crate::http::params::Id;
+use crate::http::problem::{Code, Problem};
+use crate::inbox::Page;
+use crate::inbox::layout::key;
+use crate::inbox::shown::{self, exactly, parsed};
+use crate::inbox::text::{self, BoundedWriter};
+use crate::inbox::votes::Offer;
+
+/// With more arguments than this, one box of JSON is the easier way.
+const MAX_BOXES: usize = 100;
+/// Unchanged lines that are kept on each side of a change.
+const CONTEXT_LINES: usize = 10;
+
+pub(super) async fn editor(State(app): Shared, Operator(session): Operator, Id(id): Id) -> Page {
+    let full = load(&app, &session.caller, id).await?;
+    let render = || {
+        let arguments = parsed(Offer::of(&full).arguments);
+        let members = match &arguments {
+            Json::Object(members) if members.len() <= MAX_BOXES => &members[..],
+            _ => &[],
+        };
+        html! {
+            div.editor data-digest=(Offer::of(&full).digest) {
+                div.stack.boxes { @for (name, value) in members { (argument(name, value)) } }
+                label.field.whole hidden[!members.is_empty()] {
+                    span { "Arguments, as JSON" }
+                    textarea.mono data-pointer="/arguments" dir="ltr" spellcheck="false" autocapitalize="off" {
+                        @if members.is_empty() { (present::pretty(&arguments)) }
+                    }
+                }
+                @if !members.is_empty() {
+                    button.button.quiet.small.as-json type="button" { "Edit all as JSON" }
+                }
+            }
+            div.preview hidden {}
+        }
+    };
+    let buttons = html! {
+        button.button.primary type="button" data-do="preview" { "Review the changes" (key("Ctrl ↵")) }
+        button.button.primary type="button" data-do="confirm" data-answers hidden { "Approve with edits" (key("Ctrl ↵")) }
+        button.button.revise type="button" hidden { "Back to editing" }
+    };
+    Ok(sheet("Edit the arguments", app.bodies.parse(full.text.size_bytes(), render).await, buttons))
+}
+
+/// A field for one argument. Its `data-type` tells the script how to check it and make JSON of it.
+fn argument(name: &str, value: &Json<'_>) -> Markup {
+    let (kind, content) = match value {
+        // A text box would hide or alter some characters, as it does a carriage return. Those need JSON's escapes.
+        Json::String(text) if present::spans(text).iter().all(|span| matches!(span, Span::Plain(_))) => {
+            ("text", text.to_string())
+        }
+        Json::Number(spelling) => ("number", spelling.to_string()),
+        _ => ("json", present::pretty(value)),
+    };
+    let (key, pointer) = (exactly(name), present::visible(&pointer_to("/arguments", name)));
+    html! {
+        label.field {
+            span {
+                (text::line(name))
+                @if kind != "text" && !matches!(value, Json::Bool(_)) {
+                    " " span.badge { (if kind == "json" { "JSON" } else { kind }) }
+                }
+            }
+            @match value {
+                Json::Bool(truth) => select.mono data-name=(key) data-type=(kind) data-pointer=(pointer) {
+                    option selected[*truth] { "true" }
+                    option selected[!truth] { "false" }
+                },
+                // Not `type="number"`, which rounds, and reads "1,200" by the browser's language.
+                Json::Number(_) => {
+                    input.mono type="text" data-name=(key) data-type=(kind) data-pointer=(pointer) value=(content)
+                        dir="ltr" spellcheck="false";
+                },
+                // `rows` is for browsers that do not size a box to its content.
+                _ => textarea.mono data-name=(key) data-type=(kind) data-pointer=(pointer)
+                    rows=(content.lines().count().clamp(2, 20)) dir="ltr" spellcheck="false" autocapitalize="off" {
+                    // HTML drops one newline here.
+                    "\n"
+                    (content)
+                },
+            }
+        }
+    }
+}
+
+/// The body is the edited arguments. It changes nothing: the answer that follows carries this edit's digest.
+pub(super) async fn preview(State(app): Shared, Operator(session): Operator, Id(id): Id, body: Body) -> Page {
+    let edited = app.read_nested_body(&session, body, -2, |body| Ok(body.open_object()?.to_text())).await?;
+    let full = load(&app, &session.caller, id).await?;
+    let bytes = full.text.size_bytes() + edited.as_str().len();
+    let render = || {
+        let edit = answer::check_against(&full, &Remarks::default(), Some(edited))?
+            .filter(|edit| edit.digest != Offer::of(&full).digest)
+            .ok_or_else(|| Problem::new(Code::Conflict, "Nothing has been changed yet."))?;
+        // Going back to what the agent asked for must name the edit that it undoes.
+        let seen = if edit.digest == full.ask.request.digest { Offer::of(&full).digest } else { edit.digest };
+        // The diff folds what is unchanged, which is approved all the same.
+        let warnings = present::Size::of(&parsed(&edit.arguments)).warnings();
+        Ok(html! {
+            div data-digest=(seen) {
+                @if !warnings.is_empty() { p.notice.warn.warnings { (warnings.join(" ")) } }
+                p.muted {
+                    "The agent can run only the edited action."
+                    @if full.ask.route.is_some() { " The policy decides again who must approve it." }
+                    @if !full.ask.votes.is_empty() { " The approvals so far will no longer count." }
+                    @if full.ask.proposed().is_some() { " This compares it with what the agent asked for." }
+                }
+                (changes(BoundedWriter::pointing_to("Go back to editing to see them."), &full.text.arguments, &edit.arguments))
+            }
+        })
+    };
+    app.bodies.parse(bytes, render).await
+}
+
+pub(super) fn changes(mut pen: BoundedWriter, original: &JsonText, edited: &JsonText) -> Markup {
+    let lines = fold(present::edit_diff(&parsed(original), &parsed(edited)));
+    html! { div.action { (shown::diff(&mut pen, &lines)) } }
+}
+
+/// Puts a count in place of the middle of each long run of unchanged lines.
+fn fold(lines: Vec<DiffLine>) -> Vec<DiffLine> {
+    let (mut folded, mut lines) = (Vec::new(), lines.into_iter().peekable());
+    while lines.peek().is_some() {
+        let mut run: Vec<_> =
+            std::iter::from_fn(|| lines.next_if(|line| line.change == Change::Same)).collect();
+        if run.len() > 3 * CONTEXT_LINES {
+            let middle = CONTEXT_LINES..run.len() - CONTEXT_LINES;
+            let text = format!("{} unchanged lines", middle.len());
+            run.splice(middle, [DiffLine { change: Change::Header, text, no_newline: false }]);
+        }
+        folded.extend(run.into_iter().chain(lines.next()));
+    }
+    folded
+}

@@ -1,0 +1,77 @@
+//! Allowing an action from now on, and saying first what that covers.
+
+use askd_core::model::ask::Ask;
+use askd_core::model::fields::Field;
+use askd_core::model::grant::{self, Scope};
+use askd_core::model::limits::DAY_SECONDS;
+use askd_core::model::principal::Caller;
+use askd_core::present;
+use axum::extract::State;
+use maud::html;
+
+use super::article::{self, Bound};
+use super::{load, sheet};
+use crate::http::Shared;
+use crate::http::auth::Operator;
+use crate::http::params::{Id, Params};
+use crate::inbox::Page;
+use crate::inbox::layout::key;
+use crate::inbox::text::BoundedWriter;
+
+const LENGTHS: [(u32, &str); 6] = [
+    (DAY_SECONDS / 24, "1 hour"),
+    (DAY_SECONDS / 2, "12 hours"),
+    (DAY_SECONDS, "1 day"),
+    (7 * DAY_SECONDS, "7 days"),
+    (30 * DAY_SECONDS, "30 days"),
+    (365 * DAY_SECONDS, "365 days"),
+];
+
+pub(super) fn is_possible(caller: &Caller, ask: &Ask, scope: Scope) -> bool {
+    let request = &ask.request;
+    ask.proposed().is_none()
+        && ask.takes_grants()
+        && grant::cover(request, scope).is_some()
+        && caller.reaches(&scope.narrow(&request.binding))
+}
+
+pub(super) async fn terms(
+    State(app): Shared,
+    Operator(session): Operator,
+    Id(id): Id,
+    params: Params,
+) -> Page {
+    let scope: Scope = params.only(&["scope"])?.fields.required("scope", Field::word)?;
+    let full = load(&app, &session.caller, id).await?;
+    let request = &full.ask.request;
+    let bound =
+        app.bodies.parse(full.text.size_bytes(), || Bound::of(&mut BoundedWriter::new(), &full, false)).await;
+    let body = html! {
+        p.covers { (present::grant_covers(scope, &request.agent, &request.action_name, &request.binding)) }
+        p.muted {
+            "That approves this ask, and any that match and are waiting already. An action that differs by one "
+            "character is asked about as usual. You can revoke it under Grants."
+        }
+        div.filters {
+            label.field {
+                span { "Lasts" }
+                select name="ttl_seconds" {
+                    @for (seconds, name) in LENGTHS {
+                        option value=(seconds) selected[seconds == scope.default_ttl_seconds()] { (name) }
+                    }
+                }
+            }
+            label.field {
+                span { "Further uses" }
+                input type="number" name="max_uses" data-pointer="/grant/max_uses" min="1" max="1000000000" placeholder="No limit";
+            }
+        }
+        (bound.markup)
+        (article::warnings(&full, &bound))
+    };
+    let title = if scope == Scope::Session { "Allow for this session" } else { "Always allow" };
+    let buttons = html! {
+        button.button.primary type="button" data-do="confirm" data-answers { "Approve and allow" (key("Ctrl ↵")) }
+    };
+    Ok(sheet(title, body, buttons))
+}

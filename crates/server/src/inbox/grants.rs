@@ -1,0 +1,155 @@
+//! The grants: what each covers, and a way to revoke it.
+
+use askd_core::model::ask::Kind;
+use askd_core::model::fields::Field;
+use askd_core::model::grant::{GrantId, GrantState, Scope};
+use askd_core::model::principal::{Caller, Right};
+use askd_core::model::word::Word as _;
+use askd_core::present;
+use axum::body::Body;
+use axum::extract::State;
+use axum::response::Redirect;
+use axum::routing::{get, post};
+use maud::{Markup, html};
+
+use super::layout::{Tab, layout, time};
+use super::listing::{self, Listing, PARAMS};
+use super::paging::{self, Paging};
+use super::text::{self, BoundedWriter, Flow};
+use super::{Page, Routes, shown};
+use crate::http::Shared;
+use crate::http::auth::{Operator, Overseer};
+use crate::http::params::{Id, Params};
+use crate::http::problem::Problem;
+use crate::http::routes::grants;
+use crate::store::{FullGrant, GrantQuery};
+
+const PAGE_GRANTS: usize = 20;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/grants", get(show)).route("/grants/{id}/revoke", post(revoke))
+}
+
+async fn revoke(
+    State(app): Shared,
+    Operator(session): Operator,
+    Id(id): Id,
+    body: Body,
+) -> Result<Redirect, Problem> {
+    let form = app.read_form(body).await?;
+    grants::revoke(&app, &session, GrantId(id)).await?;
+    Ok(paging::after_revoking(&form, "/grants?state=active", id))
+}
+
+async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+    let (caller, mut query) =
+        (&session.caller, params.ignoring_others(&[&PARAMS[..], &["revoked"]].concat())?);
+    let listing = Listing::read("/grants", &mut query, Some(GrantState::Active))?;
+    // Looked up, so that a link cannot claim that a grant has ended.
+    let revoked = match query.fields.optional("revoked", Field::uuid)? {
+        Some(id) => app.store.grants(caller.workspace, &[GrantId(id)]).await?.pop(),
+        None => None,
+    };
+    let revoked =
+        revoked.filter(|full| full.state == GrantState::Revoked && caller.reaches(&full.grant.binding));
+
+    let query = GrantQuery {
+        filter: listing.filter(caller)?,
+        states: listing.state.map_or_else(|| GrantState::ALL.to_vec(), |state| vec![state]),
+        after: listing.paging.cursor(),
+        limit: PAGE_GRANTS,
+    };
+    let page = app.store.list_grants(caller.workspace, &query).await?;
+    let bytes = page.items.iter().map(|full| full.arguments.as_str().len()).sum();
+    let cards = || html! { @for full in &page.items { (card(caller, full, &listing.paging)) } };
+    let cards = app.bodies.parse(bytes, cards).await;
+    let notice = match &revoked {
+        Some(full) => app.bodies.parse(full.arguments.as_str().len(), || revoked_notice(full)).await,
+        None => html! {},
+    };
+
+    let body = html! {
+        div.page {
+            header.page-head {
+                h1 { "Grants" }
+                p.muted { "Standing approvals. Each lets one agent repeat one exact action without asking." }
+            }
+            (notice)
+            (listing.form())
+            (cards)
+            @if page.items.is_empty() {
+                div.empty {
+                    h2 { @if listing.has_terms() { "No grant matches" } @else { "No grants here" } }
+                    p { "Allowing an ask for its session, or always, makes one." }
+                }
+            }
+            (listing.paging.links(page.next))
+        }
+    };
+    Ok(layout("Grants", Some(caller), Some(Tab::Grants), body))
+}
+
+fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {
+    let summary = present::summary(Kind::Approval, &grant.action_name, &shown::parsed(arguments));
+    html! {
+        div.notice.ok role="status" {
+            "The grant of " (text::line(&grant.action_name)) " to " (text::line(&grant.agent)) " is revoked. "
+            bdi.mono dir="ltr" { (BoundedWriter::new().text(&summary.text, Flow::Command)) } @if summary.more { " …" }
+            " " (text::binding(&grant.binding))
+        }
+    }
+}
+
+fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant, paging: &Paging) -> Markup {
+    let is_active = *state == GrantState::Active;
+    // One that is used up or past its time can still have approvals that wait to be consumed.
+    let is_revocable = *state != GrantState::Revoked && caller.may(Right::Answer);
+    html! {
+        section.card.grant {
+            header {
+                h2 { (text::line(&grant.action_name)) span.muted { " for " } (text::line(&grant.agent)) }
+                span.badge.ok[is_active].bad[*state == GrantState::Revoked] { (listing::label(*state)) }
+                span.badge.warn[grant.scope == Scope::Always] {
+                    @match grant.scope { Scope::Session => "one session", Scope::Always => "every session" }
+                }
+            }
+            p.muted[!is_active] {
+                @if !is_active { "While it was active: " }
+                (present::grant_covers(grant.scope, &grant.agent, &grant.action_name, &grant.binding))
+            }
+            @if grant.erased_at.is_some() {
+                p.muted { "Its arguments have been erased." }
+            } @else {
+                div.covered { (shown::action(Kind::Approval, &grant.action_name, arguments)) }
+            }
+            dl.terms {
+                div {
+                    dt { "Given by" }
+                    dd {
+                        (text::line(&grant.granted_by)) ", "
+                        a href={ "/asks/" (grant.ask_id.0) } { (time(grant.created_at)) }
+                    }
+                }
+                div {
+                    dt { "Uses" }
+                    dd { (grant.uses) @if let Some(max) = grant.max_uses { " of " (max) } @else { ", no limit" } }
+                }
+                @if let Some(effect) = grant.effect { div { dt { "Effect" } dd { (effect.as_str()) } } }
+                @if let Some((by, at)) = grant.revoked_by.as_ref().zip(grant.revoked_at) {
+                    div { dt { "Revoked by" } dd { (text::line(by)) ", " (time(at)) } }
+                } @else if let Some(at) = grant.revoked_at {
+                    div { dt { "Revoked by askd" } dd { (time(at)) } }
+                } @else {
+                    div { dt { "Until" } dd { (time(grant.expires_at)) } }
+                }
+            }
+            @if is_revocable {
+                form method="post" action={ "/grants/" (grant.id.0) "/revoke" }
+                    data-confirm="Revoke this grant? Its approvals that are not yet consumed end with it." {
+                    (paging.return_field())
+                    button.button.small.danger[is_active] { "Revoke" }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! An admin's page of keys: list, make and revoke.
+
+use askd_core::json::Json;
+use askd_core::model::fields::Field;
+use askd_core::model::key::{self, Key, KeyId, Secret};
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word as _;
+use askd_core::present;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse as _, Redirect};
+use axum::routing::{get, post};
+use maud::{Markup, html};
+
+use super::layout::{Tab, avatar, layout, time};
+use super::paging::{self, Paging};
+use super::{Page, Routes, accounts, key_form, text};
+use crate::auth::Session;
+use crate::http::auth::{Admin, key_has_ended};
+use crate::http::params::{Id, Params};
+use crate::http::problem::Problem;
+use crate::http::routes::keys;
+use crate::http::{App, Reply, Shared};
+
+const PAGE_KEYS: usize = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/keys", get(show).post(create)).route("/keys/{id}/revoke", post(revoke))
+}
+
+async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page {
+    let mut query = params.ignoring_others(&["workspace", "cursor", "revoked"])?;
+    let named = query.fields.optional("workspace", |name| {
+        key::read_workspace_name(Field::new(Json::string(name.as_str()?.trim()), "/workspace"))
+    })?;
+    let workspace = keys::workspace_for(&session.caller, named)?;
+    // Looked up, so that a link cannot claim that a key has ended.
+    let revoked = match query.fields.optional("revoked", Field::uuid)? {
+        Some(id) => app.store.key_by_id(KeyId(id)).await?.map(|(key, _)| key),
+        None => None,
+    };
+    let revoked = revoked.filter(|key| key.revoked_at.is_some() && key.holder.workspace_name == workspace);
+    let list = list(&app, &session, &workspace, &Paging::read(path(&workspace), &mut query)?).await?;
+    let content = html! {
+        @if let Some(Key { holder, created_at, .. }) = &revoked {
+            div.notice.ok role="status" {
+                "The key of the " (holder.role.as_str()) " " (text::line(&holder.name)) ", made "
+                (time(*created_at)) ", is revoked."
+            }
+        }
+        (accounts::pointer(&app, &workspace))
+        (key_form::form(&session, &workspace, None))
+        (list)
+    };
+    Ok(page(&session, content))
+}
+
+async fn create(State(app): Shared, Admin(session): Admin, body: Body) -> Reply {
+    let typed = app.read_form(body).await?;
+    if session.ended.is_cancelled() {
+        return Err(key_has_ended());
+    }
+    // Neither page reads the database, so no failure can come between a key and its secret.
+    let (status, content) = match key_form::make(&app, &session, &typed).await {
+        Ok((key, secret)) => (StatusCode::CREATED, secret_once(&key, &secret)),
+        Err(error) => {
+            let workspace = typed.get("workspace").unwrap_or(&session.caller.workspace_name);
+            (error.status, key_form::form(&session, workspace, Some((&typed, &error))))
+        }
+    };
+    Ok((status, page(&session, content)).into_response())
+}
+
+async fn revoke(
+    State(app): Shared,
+    Admin(session): Admin,
+    Id(id): Id,
+    body: Body,
+) -> Result<Redirect, Problem> {
+    let form = app.read_form(body).await?;
+    let (key, _) = keys::revoke(&app, &session, KeyId(id)).await?;
+    Ok(paging::after_revoking(&form, &path(&key.holder.workspace_name), id))
+}
+
+fn path(workspace: &str) -> String {
+    format!("/keys?workspace={workspace}")
+}
+
+fn page(session: &Session, content: Markup) -> Markup {
+    let body = html! {
+        div.page {
+            header.page-head {
+                h1 { "Keys" }
+                p.muted { "An agent asks, an operator answers, an auditor reads, and an admin also manages keys." }
+            }
+            (content)
+        }
+    };
+    layout("Keys", Some(&session.caller), Some(Tab::Keys), body)
+}
+
+fn secret_once(key: &Key, secret: &Secret) -> Markup {
+    html! {
+        section.card.new-key {
+            h2 { "The key of the " (key.holder.role.as_str()) " " (text::line(&key.holder.name)) }
+            p.muted { "It is for the workspace " (key.holder.workspace_name) "." }
+            div.notice.warn role="status" { "Copy it now. askd keeps only its hash, and cannot show it again." }
+            code.secret #secret { (secret.expose()) }
+            div.buttons {
+                button.button.primary type="button" data-copy="#secret" { "Copy" }
+                a.button href=(path(&key.holder.workspace_name)) { "Done" }
+            }
+        }
+    }
+}
+
+async fn list(app: &App, session: &Session, workspace: &str, paging: &Paging) -> Page {
+    let page = app.store.list_keys(workspace, paging.cursor().unwrap_or(0), PAGE_KEYS).await?;
+    let (_, now) = app.store.head(session.caller.workspace).await?;
+    Ok(html! {
+        @if session.caller.is_root {
+            form.filters.workspace method="get" action="/keys" {
+                label.field {
+                    span { "Keys of the workspace" }
+                    input name="workspace" value=(workspace) required pattern=r" *[A-Za-z0-9._\-]{1,64} *"
+                        title="Letters, digits, dots, underscores and hyphens" autocapitalize="off";
+                }
+                button.button { "Show" }
+            }
+        }
+        @if page.items.is_empty() {
+            div.empty { h2 { "No keys here" } p { "A workspace is made by its first key." } }
+        } @else {
+            div.table-wrap {
+                table.table.keys {
+                    thead {
+                        tr {
+                            th { "Name" } th { "Role" } th { "Groups" } th { "Only" } th { "Made" } th { "Expires" }
+                            th { "State" } th { span.sr-only { "Revoke" } }
+                        }
+                    }
+                    tbody { @for key in &page.items { (line(key, session, now, paging)) } }
+                }
+            }
+        }
+        (paging.links(page.next))
+    })
+}
+
+fn line(key: &Key, session: &Session, now: Timestamp, paging: &Paging) -> Markup {
+    let (holder, is_own) = (&key.holder, session.key.as_ref().is_some_and(|own| own.id == key.id));
+    let name = present::visible(&holder.name);
+    let effect =
+        if is_own { "You signed in with it, and will be signed out." } else { "It stops working at once." };
+    html! {
+        tr.ended[!key.is_valid(now)] {
+            td data-label="Name" {
+                span.who { (avatar(&holder.name)) (text::line(&holder.name)) @if is_own { span.badge.info { "you" } } }
+            }
+            td data-label="Role" { (holder.role.as_str()) }
+            td data-label="Groups" {
+                @if holder.groups.is_empty() { span.muted { "none" } }
+                span.chips { @for group in &holder.groups { span.chip { (text::line(group)) } " " } }
+            }
+            td data-label="Only" {
+                @if let Some(only) = &holder.only { (text::binding(only)) } @else { span.muted { "no filter" } }
+            }
+            td data-label="Made" { (time(key.created_at)) }
+            td data-label="Expires" {
+                @if let Some(at) = key.expires_at { (time(at)) } @else { span.muted { "never" } }
+            }
+            td data-label="State" {
+                @if key.revoked_at.is_some() { span.badge.bad { "revoked" } }
+                @else if key.is_valid(now) && key.is_suspended { span.badge.bad { "suspended" } }
+                @else if key.is_valid(now) { span.badge.ok { "active" } }
+                @else { span.badge { "expired" } }
+            }
+            td.actions {
+                @if key.is_valid(now) && !holder.is_root {
+                    form method="post" action={ "/keys/" (key.id.0) "/revoke" }
+                        data-confirm={ "Revoke this key of " (name) "? " (effect) } {
+                        (paging.return_field())
+                        button.button.danger.small aria-label={ "Revoke the key of " (name) } { "Revoke" }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The filters that the history and the grants share.
+
+use askd_core::json::Json;
+use askd_core::model::fields::{Field, Invalid, Read};
+use askd_core::model::filter::{Filter, Term};
+use askd_core::model::principal::Caller;
+use askd_core::model::word::Word;
+use maud::{Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::paging::Paging;
+use crate::http::params::Query;
+
+pub(super) const PARAMS: [&str; 5] = ["state", "agent", "action", "binding", "cursor"];
+
+/// What the filter form said. A field that was left empty selects everything.
+pub(super) struct Listing<S> {
+    path: &'static str,
+    pub(super) state: Option<S>,
+    agent: Option<String>,
+    action: Option<String>,
+    /// As `key=value`.
+    binding: Option<String>,
+    pub(super) paging: Paging,
+}
+
+impl<S: Word + PartialEq> Listing<S> {
+    /// `usual` is the state to show until the form has been sent.
+    pub(super) fn read(path: &'static str, query: &mut Query, usual: Option<S>) -> Read<Self> {
+        let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
+            "" => Ok(None),
+            word => Field::new(Json::string(word.to_lowercase()), "/state").word().map(Some),
+        })?;
+        let state: Option<S> = state.unwrap_or(usual);
+        let mut first = format!("{path}?state={}", state.map_or("", Word::as_str));
+        let mut typed = |name| -> Read<_> {
+            let text = query.fields.note(name, usize::MAX)?.map(|text| text.trim().to_owned());
+            let text = text.filter(|text| !text.is_empty());
+            first.extend(
+                text.iter().map(|text| format!("&{name}={}", utf8_percent_encode(text, NON_ALPHANUMERIC))),
+            );
+            Ok(text)
+        };
+        let (agent, action, binding) = (typed("agent")?, typed("action")?, typed("binding")?);
+        Ok(Self { path, state, agent, action, binding, paging: Paging::read(first, query)? })
+    }
+
+    /// Within what the caller may see.
+    pub(super) fn filter(&self, caller: &Caller) -> Read<Filter> {
+        let entry = self.binding.as_deref().map(|text| entry(text, "/binding")).transpose()?;
+        let terms = [
+            self.agent.clone().map(Term::Agent),
+            self.action.clone().map(Term::Action),
+            entry.map(|(key, value)| Term::Binding(key.to_owned(), value.to_owned())),
+        ];
+        Ok(caller.narrow(Filter::default().and(terms.into_iter().flatten())))
+    }
+
+    pub(super) fn has_terms(&self) -> bool {
+        self.agent.is_some() || self.action.is_some() || self.binding.is_some()
+    }
+
+    pub(super) fn form(&self) -> Markup {
+        html! {
+            form.filters method="get" action=(self.path) role="search" {
+                label.field {
+                    span { "State" }
+                    select name="state" {
+                        option value="" { "Any" }
+                        @for state in S::ALL {
+                            option value=(state.as_str()) selected[self.state == Some(*state)] { (label(*state)) }
+                        }
+                    }
+                }
+                label.field { span { "Agent" } input name="agent" value=[&self.agent] autocapitalize="off"; }
+                label.field { span { "Action" } input name="action" value=[&self.action] autocapitalize="off"; }
+                label.field {
+                    span { "Binding" }
+                    input name="binding" value=[&self.binding] placeholder="user=u-7" pattern=".*=.*"
+                        title="key=value" autocapitalize="off";
+                }
+                button.button { "Filter" }
+                @if self.has_terms() { a.button.quiet href=(self.path) { "Clear" } }
+            }
+        }
+    }
+}
+
+/// A state as its badge spells it.
+pub(super) fn label(state: impl Word) -> String {
+    let (initial, rest) = state.as_str().split_at(1);
+    initial.to_uppercase() + rest
+}
+
+/// A binding entry as a person types it, with any spaces around the `=`.
+pub(super) fn entry<'a>(text: &'a str, pointer: &str) -> Read<(&'a str, &'a str)> {
+    let parts = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
+    parts.ok_or_else(|| Invalid::at(pointer, "must be written as key=value, such as user=u-7"))
+}

@@ -1,0 +1,36 @@
+//! What a browser checks before it follows the stream, and at each heartbeat.
+
+use askd_core::json;
+use askd_core::model::digest::Digest;
+use askd_core::model::principal::Caller;
+use axum::extract::State;
+use axum::routing::get;
+use serde::Serialize;
+
+use super::Routes;
+use crate::http::auth::Overseer;
+use crate::http::{Reply, Shared, ok};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/inbox/pulse", get(pulse))
+}
+
+/// The same for all keys that see the same asks under the same name. A tab that was opened for one viewer must not
+/// carry on as another.
+pub(super) fn viewer(caller: &Caller) -> String {
+    let who = json::to_bytes(&(&caller.workspace_name, &caller.name, &caller.only));
+    hex::encode(&Digest::of(&[&who]).0[..8])
+}
+
+#[derive(Serialize)]
+struct Pulse {
+    /// By the database's clock, which decides deadlines.
+    now_ms: i64,
+    heartbeat_ms: u128,
+}
+
+/// It fails while the database is away, which a stream's heartbeats do not show.
+async fn pulse(State(app): Shared, Overseer(session): Overseer) -> Reply {
+    let (_, now) = app.store.head(session.caller.workspace).await?;
+    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: app.feed.heartbeat().as_millis() })
+}

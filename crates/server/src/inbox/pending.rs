@@ -1,0 +1,165 @@
+//! The list of pending asks, beside the one that is being read.
+
+use askd_core::model::ask::State as AskState;
+use askd_core::model::filter::{Filter, Term};
+use askd_core::model::principal::{Caller, Right};
+use axum::extract::State;
+use axum::routing::get;
+use maud::{Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::layout::{Tab, key, layout};
+use super::text::{self, BoundedWriter};
+use super::{Page, Routes, assets, restore, row};
+use crate::http::auth::Overseer;
+use crate::http::params::{BINDING, Params};
+use crate::http::{App, Shared};
+use crate::store::{AskQuery, Order, PAGE_BYTES};
+
+const PAGE_ROWS: usize = 200;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route("/", get(inbox)).route("/inbox/rows", get(more_rows))
+}
+
+/// The address of the list with just this filter.
+pub(super) fn filtered(name: &str, value: &str) -> String {
+    let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+    format!("/?{}={}", encode(name), encode(value))
+}
+
+async fn more_rows(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+    let mut query = params.ignoring_others(&["agent", "action", BINDING, "cursor"])?;
+    rows(&app, &session.caller, query.filter(&app.limits)?, query.cursor("cursor")?).await
+}
+
+async fn rows(app: &App, caller: &Caller, filter: Filter, after: Option<i64>) -> Page {
+    let query = AskQuery {
+        filter: caller.narrow(filter),
+        states: vec![AskState::Pending],
+        order: Order::Oldest,
+        after,
+        limit: PAGE_ROWS,
+        max_bytes: PAGE_BYTES,
+    };
+    let page = app.store.list_asks(caller.workspace, &query).await?;
+    let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
+    let render = || {
+        html! {
+            ol.rows #rows data-next=[page.next] {
+                @for full in &page.items { (row::pending(full, caller)) }
+            }
+        }
+    };
+    Ok(app.bodies.parse(bytes, render).await)
+}
+
+async fn inbox(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+    let caller = &*session.caller;
+    let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&app.limits)?;
+    let rows = rows(&app, caller, filter.clone(), None).await?;
+    let restored = restore::notice(&app, caller).await?;
+    let body = html! {
+        (restored)
+        div.inbox #inbox {
+            section.list aria-labelledby="list-title" {
+                h1.sr-only #list-title { "Pending asks" }
+                (tools(&filter))
+                div.list-body #list-body {
+                    (rows)
+                    p.list-note #list-note {}
+                }
+                footer.list-foot {
+                    span.muted #tally {}
+                    button.button.quiet.small #sweep type="button" data-do="sweep" hidden { "Clear finished" (key("c")) }
+                    @if caller.may(Right::Answer) {
+                        button.button.quiet.small #select-all type="button" data-do="select-all" { "Select all" }
+                        span #batch hidden {
+                            button.button.small type="button" data-do="deny-selected" { "Deny…" }
+                            button.button.primary.small type="button" data-do="approve-selected" { "Approve…" }
+                        }
+                    }
+                }
+            }
+            div.pane #pane {}
+            (welcome(&app, caller))
+        }
+        dialog.sheet #sheet aria-labelledby="sheet-title" {}
+    };
+    Ok(layout("Pending", Some(caller), Some(Tab::Pending), body))
+}
+
+fn tools(filter: &Filter) -> Markup {
+    let mut pen = BoundedWriter::new();
+    html! {
+        div.list-tools {
+            input #search type="search" placeholder="Search" aria-label="Search the list" autocomplete="off";
+            details.menu #filter {
+                summary.button { "Filter" }
+                form.stack {
+                    label.field { span { "Agent" } input type="text" name="agent"; }
+                    label.field { span { "Action" } input type="text" name="action"; }
+                    label.field {
+                        span { "Binding" }
+                        input type="text" name="binding" placeholder="user=u-7" pattern="[^=]+=.*" title="key=value";
+                    }
+                    button.button.primary { "Apply" }
+                }
+            }
+            @if filter.terms().next().is_some() {
+                p.chips {
+                    @for term in filter.terms() {
+                        span.chip {
+                            @match term {
+                                Term::Agent(name) => (text::entry(&mut pen, "agent", name)),
+                                Term::Action(name) => (text::entry(&mut pen, "action", name)),
+                                Term::Binding(key, value) => (text::entry(&mut pen, key, value)),
+                            }
+                        }
+                    }
+                    a href="/" { "Show all" }
+                }
+            }
+        }
+    }
+}
+
+/// What stands in for an ask when there is none to show.
+fn welcome(app: &App, caller: &Caller) -> Markup {
+    let first_ask = format!(
+        r#"curl {}/v1/asks \
+  -H "Authorization: Bearer $ASKD_KEY" \
+  -d '{{"action": {{"name": "shell", "arguments": {{"command": "ls"}}}}}}'"#,
+        app.public_url
+    );
+    html! {
+        section.welcome #welcome hidden {
+            img src=(assets::url("logo.svg")) alt="" width="44" height="44";
+            h2 { "Nothing is waiting for you" }
+            p.muted { "An ask appears here the moment an agent sends it. To send a first one:" }
+            ol {
+                li {
+                    p {
+                        @if caller.may(Right::Manage) { a href="/keys" { "Make a key" } } @else { "Ask an admin for a key" }
+                        " with the role " code { "agent" } ", and put it in " code { "ASKD_KEY" } "."
+                    }
+                }
+                li {
+                    p { "Ask before a command runs:" }
+                    (snippet("first-run", &format!("askd run --url {} -- echo hello", app.public_url)))
+                    p { "Or ask from any program:" }
+                    (snippet("first-ask", &first_ask))
+                }
+            }
+        }
+    }
+}
+
+fn snippet(id: &str, command: &str) -> Markup {
+    html! {
+        div.command.snippet {
+            pre { code id=(id) { (command) } }
+            button.button.small type="button" data-copy={ "#" (id) } { "Copy" }
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! An action's arguments, shown for what they are: a command, a diff, a plan, questions or fields.
+
+use std::ops::Range;
+
+use askd_core::json::{Json, JsonText};
+use askd_core::model::ask::Kind;
+use askd_core::model::question::Selection;
+use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
+use maud::{Markup, html};
+
+use super::markdown;
+use super::text::{BoundedWriter, Flow};
+
+/// Deeper values are shown as a flat list, since each level of a table takes width from the next.
+const TABLE_DEPTH: usize = 2;
+/// This many arguments are shown however large those before them are.
+const SURE_FIELDS: usize = 64;
+
+/// Stored text was valid when it was written, and is checked again when it is read.
+pub(super) fn parsed(text: &JsonText) -> Json<'_> {
+    text.parse().unwrap_or_else(|_| Json::object([("unreadable", Json::string(text.as_str()))]))
+}
+
+/// Every argument of an action, to be read and not answered.
+pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
+    self::arguments(&mut BoundedWriter::new(), &present::action(kind, name, &parsed(arguments)), false)
+}
+
+/// With `is_open`, questions can be filled in.
+pub(super) fn arguments(pen: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
+    html! { (pen.apart(|pen| view(pen, shown, is_open))) (fields(pen, &shown.fields)) }
+}
+
+fn view(pen: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
+    html! {
+        @match &shown.view {
+            View::Command { line, cwd } => div.command {
+                @if let Some(cwd) = cwd { p.cwd { "in " (pen.line(cwd)) } }
+                pre dir="ltr" { code { (pen.text(line, Flow::Command)) } }
+            },
+            View::Edit { path, diffs } => div.file {
+                @let count = |change| diffs.iter().flat_map(|it| &it.lines).filter(|it| it.change == change).count();
+                p.path {
+                    @if let Some(path) = path { span dir="ltr" { (pen.line(path)) } }
+                    span.tally { ins { "+" (count(Change::Added)) } " " del { "−" (count(Change::Removed)) } }
+                }
+                (pen.each(diffs, "more edits", |pen, it| html! { (diff(pen, &it.lines)) (fields(pen, &it.fields)) }))
+            },
+            View::Plan { markdown, modes } => {
+                (markdown::plan(pen, markdown))
+                @if !modes.is_empty() { (self::modes(pen, modes, is_open)) }
+            },
+            View::Questions(questions) => {
+                @for (index, it) in questions.iter().enumerate() { (question(pen, index, it, is_open)) }
+            },
+            View::Fields => { @if shown.fields.is_empty() { p.none { "No arguments" } } },
+        }
+    }
+}
+
+pub(super) fn diff(pen: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
+    let line = |pen: &mut BoundedWriter, (line, changed): &(&DiffLine, Option<Range<usize>>)| {
+        let text = html! {
+            @if let Some(Range { start, end }) = *changed {
+                (pen.text(&line.text[..start], Flow::Code))
+                mark { (pen.text(&line.text[start..end], Flow::Code)) }
+                (pen.text(&line.text[end..], Flow::Code))
+            } @else {
+                (pen.text(&line.text, Flow::Code))
+            }
+            @if line.no_newline { span.aside { "no newline at the end" } }
+        };
+        match line.change {
+            Change::Added => html! { ins { (text) } },
+            Change::Removed => html! { del { (text) } },
+            Change::Same => html! { div { (text) } },
+            Change::Header => html! { div.hunk { (text) } },
+        }
+    };
+    html! { div.diff dir="ltr" { (pen.each(&with_changes(lines), "more lines", line)) } }
+}
+
+/// Where some lines replace as many others, the part of each that differs from its counterpart.
+fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
+    let runs: Vec<_> = lines.chunk_by(|a, b| a.change == b.change).collect();
+    let mut marked = Vec::with_capacity(lines.len());
+    for (index, run) in runs.iter().enumerate() {
+        let other = match run[0].change {
+            Change::Removed => runs.get(index + 1).filter(|next| next[0].change == Change::Added),
+            Change::Added => runs[..index].last().filter(|last| last[0].change == Change::Removed),
+            Change::Same | Change::Header => None,
+        };
+        let other = other.filter(|other| other.len() == run.len());
+        let mark = |(at, line): (usize, &DiffLine)| differing(&line.text, &other?[at].text);
+        marked.extend(run.iter().zip(run.iter().enumerate().map(mark)));
+    }
+    marked
+}
+
+/// Only for ASCII, which can be split anywhere, and only if the two have enough in common for it to help.
+fn differing(text: &str, other: &str) -> Option<Range<usize>> {
+    if !text.is_ascii() {
+        return None;
+    }
+    let start = text.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let from_ends = text.bytes().skip(start).rev().zip(other.bytes().skip(start).rev());
+    let end = text.len() - from_ends.take_while(|(a, b)| a == b).count();
+    Some(start..end).filter(|part| !part.is_empty() && 3 * part.len() < 2 * text.trim_start().len())
+}
+
+pub(super) fn fields(pen: &mut BoundedWriter, fields: &[Field]) -> Markup {
+    html! { @if !fields.is_empty() { (table(pen, fields, 0)) } }
+}
+
+fn table(pen: &mut BoundedWriter, fields: &[Field], depth: usize) -> Markup {
+    let row = |pen: &mut BoundedWriter, field: &Field| {
+        html! { dl { dt { (pen.line(&field.key)) } dd { (value(pen, &field.value, depth + 1)) } } }
+    };
+    let (sure, rest) = fields.split_at(if depth == 0 { fields.len().min(SURE_FIELDS) } else { 0 });
+    html! {
+        div.fields.deep[depth >= TABLE_DEPTH] {
+            @for field in sure { (row(pen, field)) }
+            (pen.each(rest, "more fields", row))
+        }
+    }
+}
+
+fn value(pen: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
+    html! {
+        @match value {
+            Value::Text(text) if text.contains('\n') => pre.lines { (pen.text(text, Flow::Prose)) },
+            Value::Text(text) => span.string { (pen.line(text)) },
+            Value::Literal(literal) => span.literal { (pen.text(literal, Flow::Line)) },
+            Value::Fields(fields) => (table(pen, fields, depth)),
+            Value::List(items) => div.items {
+                (pen.each(items, "more items", |pen, item| html! { div { (self::value(pen, item, depth + 1)) } }))
+            },
+        }
+    }
+}
+
+/// For an attribute that the script sends back. As JSON, since HTML would alter a NUL or a carriage return.
+pub(super) fn exactly(text: &str) -> String {
+    present::pretty(&Json::string(text))
+}
+
+fn question(pen: &mut BoundedWriter, index: usize, question: &Question, is_open: bool) -> Markup {
+    let name = format!("question-{index}");
+    let kind = if question.multi_select { "checkbox" } else { "radio" };
+    html! {
+        fieldset.question data-header=(exactly(&question.header)) data-pointer={ "/answers/" (index) }
+            disabled[!is_open] {
+            legend {
+                span.badge { (pen.line(&question.header)) }
+                span.prose { (pen.text(&question.question, Flow::Prose)) }
+                @if question.multi_select { small.hint { "Choose one or more." } }
+            }
+            @for option in &question.options {
+                label.option {
+                    input type=(kind) name=(name) value=(exactly(&option.label));
+                    span {
+                        strong { (pen.line(&option.label)) }
+                        @if let Some(description) = &option.description {
+                            span.prose.muted { (pen.text(description, Flow::Prose)) }
+                        }
+                    }
+                }
+            }
+            @if is_open {
+                @if question.allow_other {
+                    @let label = if question.options.is_empty() { "Your answer" } else { "Something else" };
+                    input type="text" name={ (name) "-other" } data-other aria-label=(label) placeholder=(label)
+                        dir="auto" autocomplete="off";
+                }
+                details.note {
+                    summary { "Add a note" }
+                    input type="text" name={ (name) "-note" } data-note aria-label="Note" dir="auto" autocomplete="off";
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn answers(pen: &mut BoundedWriter, answers: &[Selection]) -> Markup {
+    html! {
+        div.action { div.fields { @for answer in answers { dl {
+            dt { (pen.line(&answer.header)) }
+            dd {
+                @for choice in &answer.selected { p { (pen.line(choice)) } }
+                @if let Some(note) = &answer.note { p.prose.muted { (pen.text(note, Flow::Prose)) } }
+            }
+        } } } }
+    }
+}
+
+fn modes(pen: &mut BoundedWriter, modes: &[String], is_open: bool) -> Markup {
+    html! {
+        fieldset.modes disabled[!is_open] {
+            legend { "Carry it out in mode" }
+            @for mode in modes {
+                label.option { input type="radio" name="mode" value=(exactly(mode)); (pen.line(mode)) }
+            }
+            label.option { input type="radio" name="mode" value="null" checked[is_open]; span.muted { "No preference" } }
+        }
+    }
+}

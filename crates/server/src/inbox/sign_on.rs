@@ -1,0 +1,178 @@
+//! Signing in through the OpenID Connect provider.
+//!
+//! The provider's redirect only brings a page, which posts the answer with the browser's proof. So no GET signs anyone
+//! in, and the session's proof is one that the inbox's own origin has read.
+
+use askd_core::model::name::NameFault;
+use askd_core::rules::Refusal;
+use axum::Extension;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse as _, Response};
+use axum::routing::{get, post};
+use maud::{Markup, html};
+
+use super::failed_sign_ins::FailedSignIn;
+use super::layout::{NEEDS_SCRIPT, layout};
+use super::{Routes, login, text};
+use crate::auth::Proof;
+use crate::auth::sso::{Answer, Attempt, CALLBACK, Failure, SignOn};
+use crate::http::params::Params;
+use crate::http::problem::Problem;
+use crate::http::{App, Reply, Shared};
+use crate::store::{Parting, SignInRefusal};
+
+const BEGIN: &str = "/login/oidc";
+
+pub(super) fn routes() -> Routes {
+    Routes::new().route(BEGIN, post(begin)).route(CALLBACK, get(relay).post(finish))
+}
+
+fn configured(app: &App) -> Result<&SignOn, Problem> {
+    Ok(app.sign_on.as_ref().ok_or(Refusal::NotFound)?)
+}
+
+fn proof(form: &Params) -> Result<Proof, Failure> {
+    login::proof(form).ok_or(Failure::Attempt(NEEDS_SCRIPT))
+}
+
+/// The button that begins it.
+pub(super) fn button(next: &str) -> Markup {
+    html! {
+        form method="post" action=(BEGIN) {
+            input type="hidden" name="next" value=(next);
+            button.primary autofocus { "Continue with single sign-on" }
+        }
+    }
+}
+
+/// Not a redirect, which the content security policy would stop: it lets a form lead only to this site.
+async fn begin(State(app): Shared, body: Body) -> Reply {
+    let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
+    let next = login::destination(form.get("next"));
+    let found = async {
+        sign_on.begin(&Attempt::begin(proof(&form)?.secret(), next), form.get("afresh").is_some()).await
+    };
+    let url = match found.await {
+        Ok(url) => url,
+        Err(failure) => return Ok(refuse(next, &failure)),
+    };
+    let body = html! {
+        section.solo {
+            h1 { "Signing in" }
+            p { a href=(url.as_str()) { "Go on to " (url.host_str().unwrap_or_default()) } }
+        }
+    };
+    Ok(([(header::REFRESH, format!("0; url={url}"))], layout("Signing in", None, None, body)).into_response())
+}
+
+/// The script sends this form at once.
+async fn relay(State(app): Shared, params: Params) -> Reply {
+    configured(&app)?;
+    let body = html! {
+        section.solo {
+            h1 { "Signing in" }
+            form #answer method="post" action=(CALLBACK) data-signs-in {
+                @for name in ["state", "code", "iss", "error", "error_description"] {
+                    @if let Some(value) = params.get(name) { input type="hidden" name=(name) value=(value); }
+                }
+            }
+            p.muted { a href="/login" { "Start again" } }
+        }
+    };
+    Ok(layout("Signing in", None, None, body).into_response())
+}
+
+async fn finish(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
+    let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
+    let resume =
+        |proof: Proof| Ok((Attempt::resume(proof.secret(), form.get("state").unwrap_or_default())?, proof));
+    let (attempt, proof) = match proof(&form).and_then(resume) {
+        Ok(resumed) => resumed,
+        Err(failure) => return Ok(refuse("/", &failure)),
+    };
+    let next = login::destination(attempt.next());
+    let answer = Answer {
+        code: form.get("code"),
+        issuer: form.get("iss"),
+        error: form.get("error"),
+        description: form.get("error_description"),
+    };
+    let failure = match sign_on.finish(&attempt, answer).await {
+        Ok(admission) => match app.logins.sign_on(&admission, &proof).await? {
+            Ok(token) => {
+                return login::admit(&app, &headers, &form, (&token, admission.seconds), Some(next)).await;
+            }
+            Err(refusal) => explain(refusal, &admission.name, admission.subject),
+        },
+        Err(failure) => failure,
+    };
+    if let Failure::Unwelcome { subject, .. } = &failure {
+        sign_out_elsewhere(&app, sign_on, subject).await?;
+    }
+    Ok(refuse(next, &failure))
+}
+
+/// What the provider says now is newer than what began any earlier session.
+async fn sign_out_elsewhere(app: &App, sign_on: &SignOn, subject: &str) -> Result<(), Problem> {
+    let known = app.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
+    if let Some(account) = known.filter(|account| account.sessions > 0) {
+        app.store.part_with(None, &account, Parting::SignOut).await?;
+    }
+    Ok(())
+}
+
+fn explain(refusal: SignInRefusal, name: &str, subject: String) -> Failure {
+    let why = match refusal {
+        SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
+        SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
+        SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
+        SignInRefusal::Name(NameFault::Hidden) => {
+            format!("The name {name} has characters that cannot be seen.")
+        }
+        SignInRefusal::Name(NameFault::LooksLike(other)) => {
+            format!("The name {name} looks the same as {other}, which belongs to someone else.")
+        }
+        SignInRefusal::NameTaken => {
+            format!("The name {name} belongs to another account. An admin can remove that one from askd.")
+        }
+        SignInRefusal::Renamed(before) => {
+            format!(
+                "This account is known here as {before}. To become {name}, have an admin remove it from askd."
+            )
+        }
+    };
+    Failure::Unwelcome { subject, why }
+}
+
+fn refuse(next: &str, failure: &Failure) -> Response {
+    let (status, title, why) = match failure {
+        Failure::Attempt(why) => (StatusCode::FORBIDDEN, "Not signed in", *why),
+        Failure::Provider(why) => (StatusCode::BAD_GATEWAY, "Single sign-on failed", why.as_str()),
+        Failure::Declined(why) => (StatusCode::FORBIDDEN, "Not signed in", why.as_str()),
+        Failure::Unwelcome { why, .. } => (StatusCode::FORBIDDEN, "No access", why.as_str()),
+    };
+    let (logged, subject) = match failure {
+        // These words come through the browser, where anyone can choose them.
+        Failure::Declined(_) => ("The provider declined.", None),
+        Failure::Unwelcome { subject, .. } => (why, Some(subject.clone())),
+        Failure::Attempt(_) | Failure::Provider(_) => (why, None),
+    };
+    let failed = Extension(FailedSignIn { via: "single sign-on", why: logged.to_owned(), subject });
+    let body = html! {
+        section.solo {
+            h1 { (title) }
+            p.notice.bad role="alert" { (text::line(why)) }
+            form method="post" action=(BEGIN) {
+                input type="hidden" name="next" value=(next);
+                button.primary { "Try again" }
+                @if matches!(failure, Failure::Unwelcome { .. } | Failure::Declined(_)) {
+                    button.button name="afresh" value="true" { "Use another account" }
+                }
+            }
+            p.muted { a href=(login::path(next)) { "Use a key instead" } }
+        }
+    };
+    (status, failed, layout(title, None, None, body)).into_response()
+}

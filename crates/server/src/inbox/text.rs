@@ -1,0 +1,210 @@
+//! An agent's text as markup: hidden characters made visible, direction contained, and size bounded.
+
+use askd_core::model::binding::Binding;
+use askd_core::present::{self, Span};
+use maud::{Markup, PreEscaped, Render as _, html};
+
+/// What one page may spend on an ask, in bytes of text. A browser lays this much out at once.
+const PAGE_BYTES: usize = 400 << 10;
+/// What an element counts as.
+const ELEMENT_BYTES: usize = 60;
+/// Of any one text, so that a long one leaves room for its neighbours.
+const TEXT_BYTES: usize = 100 << 10;
+/// Of each end of a text, however little room is left.
+const END_BYTES: usize = 400;
+/// Of the hidden characters at a text's end, once no room is left.
+const END_MARKS: usize = END_BYTES / ELEMENT_BYTES;
+
+/// How text is laid out.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flow {
+    /// A name or a title, in which a line break is a hidden character.
+    Line,
+    Prose,
+    /// Left to right. Right-to-left words read as usual, but do not carry the punctuation around them along.
+    Code,
+    /// As code, and a space outside quotes ends such words too: `mv A B` must never show as `mv B A`.
+    Command,
+}
+
+/// Writes text until its room is used up, and from then on says what it leaves out.
+#[derive(Clone)]
+pub(super) struct BoundedWriter {
+    room: usize,
+    has_cut: bool,
+    /// Where to find what is left out.
+    whole: &'static str,
+}
+
+impl BoundedWriter {
+    pub(super) fn new() -> Self {
+        Self::sharing(1)
+    }
+
+    /// For one of `count` things on a page. Very many make the page larger, so that each still has room to be read.
+    pub(super) fn sharing(count: usize) -> Self {
+        Self { room: PAGE_BYTES / count.clamp(1, 25), has_cut: false, whole: "The raw JSON has them." }
+    }
+
+    /// For text that the raw JSON does not have.
+    pub(super) fn pointing_to(whole: &'static str) -> Self {
+        Self { whole, ..Self::new() }
+    }
+
+    pub(super) fn has_cut(&self) -> bool {
+        self.has_cut
+    }
+
+    /// Whether all of `text` fits.
+    pub(super) fn has_room_for(&self, text: &str) -> bool {
+        text.len() <= self.room.min(TEXT_BYTES)
+    }
+
+    pub(super) fn text(&mut self, text: &str, flow: Flow) -> Markup {
+        let mut head = String::new();
+        let written = self.write(&mut head, text, flow, self.room.clamp(END_BYTES, TEXT_BYTES));
+        // The end is always shown, since that is where padding would put what matters.
+        let tail_at = self.end_of(text).max(written);
+        let mut tail = String::new();
+        self.write(&mut tail, &text[tail_at..], flow, usize::MAX);
+        let left_out = text[written..tail_at].chars().count();
+        html! { (PreEscaped(head)) @if left_out > 0 { (self.cut(left_out, "characters")) } (PreEscaped(tail)) }
+    }
+
+    /// Where the part of `text` begins that is always shown.
+    fn end_of(&self, text: &str) -> usize {
+        let start = text.ceil_char_boundary(text.len().saturating_sub(END_BYTES));
+        if self.room > 0 {
+            return start;
+        }
+        let (mut at, mut marks) = (text.len(), 0);
+        for span in present::line_spans(&text[start..]).into_iter().rev() {
+            match span {
+                Span::Plain(plain) => at -= plain.len(),
+                Span::Hidden(_) if marks == END_MARKS => break,
+                Span::Hidden(hidden) => (at, marks) = (at - hidden.len_utf8(), marks + 1),
+            }
+        }
+        at
+    }
+
+    /// On one line, and isolated from its neighbours.
+    pub(super) fn line(&mut self, text: &str) -> Markup {
+        html! { bdi { (self.text(text, Flow::Line)) } }
+    }
+
+    /// Writes something without using up the room of what follows.
+    pub(super) fn apart(&mut self, show: impl FnOnce(&mut Self) -> Markup) -> Markup {
+        let room = self.room;
+        let shown = show(self);
+        self.room = room;
+        shown
+    }
+
+    /// Each item for as long as there is room, and then a count of the `things` that are left.
+    pub(super) fn each<T>(
+        &mut self,
+        items: &[T],
+        things: &str,
+        mut show: impl FnMut(&mut Self, &T) -> Markup,
+    ) -> Markup {
+        let mut out = String::new();
+        for (index, item) in items.iter().enumerate() {
+            if self.room == 0 {
+                self.cut(items.len() - index, things).render_to(&mut out);
+                break;
+            }
+            self.room = self.room.saturating_sub(ELEMENT_BYTES);
+            show(self, item).render_to(&mut out);
+        }
+        PreEscaped(out)
+    }
+
+    fn cut(&mut self, count: usize, things: &str) -> Markup {
+        self.has_cut = true;
+        html! { span.cut dir="ltr" { (count) " " (things) " are not shown here. " (self.whole) } }
+    }
+
+    /// Writes the start of `text` at a cost of about `allowance`, and returns how many of its bytes that was.
+    fn write(&mut self, out: &mut String, text: &str, flow: Flow, allowance: usize) -> usize {
+        let text = &text[..text.floor_char_boundary(allowance)];
+        let spans = if flow == Flow::Line { present::line_spans(text) } else { present::spans(text) };
+        let (mut written, mut cost, mut quote) = (0, 0, None);
+        let mut marks_left = allowance / ELEMENT_BYTES;
+        for span in spans {
+            if cost >= allowance {
+                break;
+            }
+            match span {
+                Span::Plain(plain) => {
+                    match flow {
+                        Flow::Line | Flow::Prose => plain.render_to(out),
+                        Flow::Code => write_code(out, plain, flow, &mut quote),
+                        Flow::Command => {
+                            let mut code = String::new();
+                            write_code(&mut code, plain, flow, &mut quote);
+                            // A line that ends can begin another command. One that only wraps cannot.
+                            out.push_str(&code.replacen('\n', "<span class=\"eol\"></span>\n", marks_left));
+                            marks_left = marks_left.saturating_sub(plain.matches('\n').count());
+                        }
+                    }
+                    written += plain.len();
+                    cost += plain.len();
+                }
+                Span::Hidden(hidden) => {
+                    let label = present::code_point(hidden);
+                    html!(span.unseen dir="ltr" title=(present::hidden_name(hidden)) { (label) })
+                        .render_to(out);
+                    written += hidden.len_utf8();
+                    cost += ELEMENT_BYTES;
+                }
+            }
+        }
+        self.room = self.room.saturating_sub(cost);
+        written
+    }
+}
+
+/// The blocks that Unicode reserves for right-to-left scripts.
+fn is_right_to_left(c: char) -> bool {
+    matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
+        || matches!(c, '\u{10800}'..='\u{10fff}' | '\u{1e800}'..='\u{1efff}')
+}
+
+/// Isolates each run of right-to-left words. `quote` is the quotation mark that is open.
+fn write_code(out: &mut String, mut rest: &str, flow: Flow, quote: &mut Option<char>) {
+    while !rest.is_empty() {
+        let (plain, from_run) = rest.split_at(rest.find(is_right_to_left).unwrap_or(rest.len()));
+        plain.render_to(out);
+        let mut is_escaped = false;
+        for c in plain.chars() {
+            if !is_escaped && matches!(c, '"' | '\'') && quote.is_none_or(|open| open == c) {
+                *quote = quote.xor(Some(c));
+            }
+            is_escaped = !is_escaped && c == '\\' && *quote != Some('\'');
+        }
+        let spaces_join = flow == Flow::Code || quote.is_some();
+        let joins =
+            |c| is_right_to_left(c) || matches!(c, '\u{200c}' | '\u{200d}') || (c == ' ' && spaces_join);
+        let run = from_run[..from_run.find(|c| !joins(c)).unwrap_or(from_run.len())].trim_end_matches(' ');
+        if !run.is_empty() {
+            html!(bdi { (run) }).render_to(out);
+        }
+        rest = &from_run[run.len()..];
+    }
+}
+
+/// A short text on one line.
+pub(super) fn line(text: &str) -> Markup {
+    BoundedWriter::new().line(text)
+}
+
+pub(super) fn binding(binding: &Binding) -> Markup {
+    let mut pen = BoundedWriter::new();
+    html! { span.chips { @for (key, value) in binding.entries() { span.chip { (entry(&mut pen, key, value)) } " " } } }
+}
+
+/// The inside of a chip.
+pub(super) fn entry(pen: &mut BoundedWriter, key: &str, value: &str) -> Markup {
+    html! { span.chip-key { (pen.line(key)) } span.sr-only { "=" } (pen.line(value)) }
+}

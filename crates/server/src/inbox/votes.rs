@@ -1,0 +1,188 @@
+//! How a policy routed an ask, who has approved it, and what is left for the reader to do.
+
+use askd_core::json::JsonText;
+use askd_core::model::ask::{Ask, FullAsk, Kind, State};
+use askd_core::model::digest::Digest;
+use askd_core::model::principal::{Caller, Right};
+use askd_core::model::vote::{VoidCause, Vote};
+use askd_core::present::{self, Tally};
+use askd_core::rules::Refusal;
+use maud::{Markup, html};
+
+use super::restore;
+use super::shown::{self, parsed};
+use super::text::{self, BoundedWriter, Flow};
+use crate::http::problem::Problem;
+
+/// What a reader can do about a pending ask.
+#[derive(PartialEq)]
+pub(super) enum Stance {
+    Free,
+    /// They can still deny, or edit.
+    Voted,
+    /// With the reason.
+    Barred(String),
+    Auditor,
+}
+
+impl Stance {
+    pub(super) fn of(caller: &Caller, ask: &Ask) -> Self {
+        match ask.may_vote(caller) {
+            _ if !caller.may(Right::Answer) => Self::Auditor,
+            Err(Refusal::IsRequester) => Self::Barred("The agent is acting for you.".into()),
+            Err(refusal) => Self::Barred(Problem::from(refusal).detail().to_owned()),
+            Ok(()) if ask.has_voted(&caller.name) => Self::Voted,
+            Ok(()) => Self::Free,
+        }
+    }
+
+    pub(super) fn may_deny(&self) -> bool {
+        matches!(self, Self::Free | Self::Voted)
+    }
+
+    /// An operator has nothing to add to it.
+    pub(super) fn is_for_others(&self) -> bool {
+        matches!(self, Self::Voted | Self::Barred(_))
+    }
+
+    /// When this changes, the script fetches the ask again, for its buttons.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Free => "free",
+            Self::Voted => "voted",
+            Self::Barred(_) => "barred",
+            Self::Auditor => "auditor",
+        }
+    }
+
+    /// Why there is no button to approve with.
+    pub(super) fn explanation(&self) -> Option<String> {
+        match self {
+            Self::Free => None,
+            Self::Voted => Some("Your approval is counted.".into()),
+            Self::Barred(why) => Some(format!("You cannot answer this ask. {}", present::visible(why))),
+            Self::Auditor => Some("An auditor can read an ask, but not answer it.".into()),
+        }
+    }
+}
+
+/// The action that people are answering: the agent's, or the last edit of it. After an approval, it is what can run.
+pub(super) struct Offer<'a> {
+    pub(super) arguments: &'a JsonText,
+    pub(super) digest: Digest,
+    pub(super) editor: Option<&'a str>,
+}
+
+impl<'a> Offer<'a> {
+    pub(super) fn of(full: &'a FullAsk) -> Self {
+        let FullAsk { ask, text, .. } = full;
+        let arguments = full.proposed_arguments().or(full.approved_edit()).unwrap_or(&text.arguments);
+        Self { arguments, digest: ask.digest_to_approve(), editor: ask.editor() }
+    }
+}
+
+/// It changes with each vote. `stream.js` makes the same of a frame, and so knows what is out of date.
+pub(super) fn mark(ask: &Ask) -> String {
+    let edit = ask.proposed().into_iter().map(|edit| edit.digest.to_string());
+    edit.chain(ask.votes.iter().map(|vote| vote.at.to_string())).collect::<Vec<_>>().join(" ")
+}
+
+/// For a row of the list.
+pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
+    let has_failed = ask.route.as_ref().is_some_and(|route| route.error.is_some());
+    let own = match stance {
+        Stance::Voted => Some("yours is in"),
+        Stance::Barred(_) => Some("not for you"),
+        Stance::Free | Stance::Auditor => None,
+    };
+    let brief = Tally::of(ask).brief();
+    let restored = ask.predates_restore.then_some("may have been answered");
+    let is_warning = has_failed || restored.is_some();
+    let notes = [
+        restored,
+        has_failed.then_some("rule failed"),
+        ask.proposed().map(|_| "edited"),
+        brief.as_deref(),
+        own,
+    ];
+    let notes: Vec<_> = notes.into_iter().flatten().collect();
+    html! {
+        @if !notes.is_empty() {
+            span.badge.warn[is_warning].info[!is_warning && own.is_none()] { (notes.join(" · ")) } " "
+        }
+    }
+}
+
+/// Beside the buttons: why a rule failed, who has approved and who is still needed.
+pub(super) fn standing(full: &FullAsk) -> Markup {
+    let ask = &full.ask;
+    let agreement = ask.votes.first().filter(|_| ask.request.kind != Kind::Approval).and_then(|first| {
+        let arguments = parsed(Offer::of(full).arguments);
+        present::agreement(ask.request.kind, &arguments, &first.by, first.remarks.mode.as_deref())
+    });
+    let (tally, failure) = (Tally::of(ask), ask.route.as_deref().and_then(present::unevaluated));
+    let needed = tally.needed();
+    html! {
+        (restore::warning(ask))
+        @if ask.state == State::Pending && (failure.is_some() || needed.is_some()) {
+            div.standing {
+                @if let Some(needed) = needed {
+                    p.notice.info.needed { @if let Some(given) = tally.given() { (given) " " } strong { (needed) } }
+                }
+                @if let Some(agreement) = agreement { p.notice { (agreement) } }
+                @if let Some(failure) = failure { p.notice.warn { (failure) } }
+            }
+        }
+    }
+}
+
+pub(super) fn routed(ask: &Ask) -> Markup {
+    html! {
+        @if let Some(route) = &ask.route {
+            p.routed {
+                (present::routed(route))
+                @if let Some(why) = route.error.as_ref().filter(|_| ask.state != State::Pending) {
+                    " It could not be evaluated. " (present::visible(why))
+                }
+            }
+        }
+    }
+}
+
+/// Each approval with what came with it, the void ones first. A lone one that decided the ask is told of as its answer.
+pub(super) fn approvals(ask: &Ask) -> Markup {
+    let is_the_answer = ask.votes.len() == 1 && ask.votes[0].seq.is_none();
+    let counted = if is_the_answer { &[] } else { &ask.votes[..] };
+    let pen = &mut BoundedWriter::new();
+    html! {
+        @if !counted.is_empty() || !ask.void_votes.is_empty() {
+            section {
+                h3.label { "Approvals" }
+                ol.votes {
+                    @for void in &ask.void_votes { li.void {
+                        (said(pen, &void.vote)) " "
+                        span.badge { "void: " (match void.cause {
+                            VoidCause::Edited => "the action was edited afterwards",
+                            VoidCause::OtherChoice => "a later approval chose otherwise",
+                            VoidCause::AccessLost => "they have lost access",
+                        }) }
+                    } }
+                    @for vote in counted { li {
+                        (said(pen, vote))
+                        @if let Some(answers) = vote.remarks.answers.as_ref().filter(|_| ask.state == State::Pending) {
+                            (shown::answers(pen, answers))
+                        }
+                    } }
+                }
+            }
+        }
+    }
+}
+
+fn said(pen: &mut BoundedWriter, vote: &Vote) -> Markup {
+    html! {
+        strong { (text::line(&vote.by)) }
+        @if let Some(person) = &vote.remarks.on_behalf_of { " on behalf of " (text::line(person)) }
+        @if let Some(reason) = &vote.remarks.reason { ": " q.prose { (pen.text(reason, Flow::Prose)) } }
+    }
+}

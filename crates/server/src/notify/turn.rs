@@ -1,0 +1,183 @@
+//! One spell of work on a claimed cursor.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::event::Position;
+use futures_util::FutureExt as _;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, Semaphore};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::{Failure, LEASE, Sink, backoff};
+use crate::auth::entropy;
+use crate::store::{self, Claim, Progress, Store};
+
+const PAGE_EVENTS: usize = 200;
+/// After this a turn starts nothing new, so that cursors that wait for room get theirs.
+const LENGTH: Duration = Duration::from_secs(10);
+/// For one event, should a sink have no limit of its own.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// A holder stops this long before its lease ends.
+const MARGIN: Duration = Duration::from_millis(500);
+const PAUSE_AFTER_DATABASE_FAILURE: Duration = Duration::from_secs(1);
+
+/// What a sink's turns on one replica share.
+pub(super) struct Shared<S> {
+    pub(super) store: Arc<Store>,
+    pub(super) sink: Arc<S>,
+    /// Turns read one at a time, which leaves background connections for the tailer and the key check.
+    pub(super) reading: Semaphore,
+    pub(super) turn_ended: Notify,
+}
+
+pub(super) struct Turn {
+    pub(super) claim: Claim,
+    state: Mutex<State>,
+}
+
+struct State {
+    reached: Option<Position>,
+    failures: u32,
+    /// The error that ended the turn, and the pause that follows.
+    failed: Option<(String, Duration)>,
+    leased_until: Instant,
+    starts_until: Instant,
+    ended: bool,
+}
+
+impl Turn {
+    /// `asked_at` is from before the database gave the lease, so this replica never thinks it longer than it is.
+    pub(super) fn new(claim: Claim, asked_at: Instant) -> Self {
+        let state = State {
+            reached: None,
+            failures: claim.failures,
+            failed: None,
+            leased_until: asked_at + LEASE - MARGIN,
+            starts_until: asked_at + LENGTH,
+            ended: false,
+        };
+        Self { claim, state: Mutex::new(state) }
+    }
+
+    pub(super) fn renewed(&self, asked_at: Instant) {
+        self.state.lock().leased_until = asked_at + LEASE - MARGIN;
+    }
+
+    /// Ends it after the delivery that is under way.
+    pub(super) fn wind_up(&self) {
+        self.state.lock().starts_until = Instant::now();
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.state.lock().ended
+    }
+
+    /// It releases the cursor if the turn has ended, or is `abandoned`.
+    pub(super) fn progress(&self, abandoned: bool) -> Progress<'_> {
+        let state = self.state.lock();
+        let release = state.ended || abandoned;
+        let (error, pause) = state.failed.clone().unzip();
+        Progress {
+            claim: &self.claim,
+            reached: state.reached,
+            failures: state.failures,
+            error,
+            release,
+            closed_for: if release { pause.unwrap_or_default() } else { LEASE },
+        }
+    }
+
+    pub(super) async fn run<S: Sink>(self: Arc<Self>, shared: Arc<Shared<S>>) {
+        let failure = tokio::select! {
+            biased;
+            () = self.lease_runs_out() => None,
+            worked = AssertUnwindSafe(self.work(&shared)).catch_unwind() => match worked {
+                Ok(Ok(failure)) => failure,
+                Ok(Err(error)) => {
+                    tracing::warn!(%error, "reading the log for delivery failed; trying again");
+                    sleep(PAUSE_AFTER_DATABASE_FAILURE).await;
+                    None
+                }
+                Err(_) => Some(Failure::new("askd failed; its log has the cause")),
+            },
+        };
+        self.end(shared.sink.kind(), failure);
+        shared.turn_ended.notify_one();
+    }
+
+    async fn lease_runs_out(&self) {
+        let until = || self.state.lock().leased_until;
+        while Instant::now() < until() {
+            sleep_until(until()).await;
+        }
+    }
+
+    fn may_start(&self) -> bool {
+        let state = self.state.lock();
+        Instant::now() < state.starts_until.min(state.leased_until)
+    }
+
+    async fn work<S: Sink>(&self, shared: &Shared<S>) -> store::Result<Option<Failure>> {
+        let Shared { store, sink, reading, .. } = shared;
+        let opened = {
+            let _alone = reading.acquire().await;
+            sink.open(&self.claim).await?
+        };
+        let Some(mut target) = opened else { return Ok(None) };
+        loop {
+            // A later page begins with the last event of the one before, in case a failover has replaced that.
+            let reached = self.state.lock().reached;
+            let after = reached.map_or(self.claim.seq, |reached| reached.seq - 1);
+            let page = {
+                let _alone = reading.acquire().await;
+                store.events_to_deliver(self.claim.workspace, after, PAGE_EVENTS).await?
+            };
+            let mut events = page.items.iter();
+            if reached.is_some() && events.next().map(|event| event.position) != reached {
+                return Ok(None);
+            }
+            sink.preview(&mut target, events.as_slice()).await?;
+            for event in events {
+                if !self.may_start() {
+                    return Ok(None);
+                }
+                if sink.wants(&target, event) {
+                    let sent = timeout(PATIENCE, sink.deliver(&target, event)).await;
+                    let sent = sent.unwrap_or_else(|_| Err(Failure::new("the delivery took too long")));
+                    let result = if sent.is_ok() { "delivered" } else { "failed" };
+                    metrics::counter!("askd_deliveries_total", "sink" => sink.kind(), "result" => result)
+                        .increment(1);
+                    if let Err(failure) = sent {
+                        return Ok(Some(failure));
+                    }
+                }
+                self.pass(sink.kind(), event.position);
+            }
+            if page.next.is_none() {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn pass(&self, sink: &str, position: Position) {
+        let mut state = self.state.lock();
+        state.reached = Some(position);
+        if std::mem::take(&mut state.failures) > 0 {
+            tracing::info!(sink, id = %self.claim.id, "deliveries work again");
+        }
+    }
+
+    fn end(&self, sink: &str, failure: Option<Failure>) {
+        let mut state = self.state.lock();
+        state.ended = true;
+        let Some(failure) = failure else { return };
+        let error = failure.summary();
+        if state.failures == 0 {
+            tracing::warn!(sink, id = %self.claim.id, error, "a delivery failed");
+        }
+        state.failures += 1;
+        state.failed = Some((error, backoff::pause(state.failures, failure.retry_after, entropy()[0])));
+    }
+}

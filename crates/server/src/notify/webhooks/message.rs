@@ -1,0 +1,57 @@
+//! What is sent for an event, and its signature.
+
+use askd_core::api::EventView;
+use askd_core::json;
+use askd_core::model::event::Event;
+use askd_core::model::time::Timestamp;
+use askd_core::model::webhook::Endpoint;
+use askd_core::public_url::AskUrl;
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use ring::hmac;
+use serde::Serialize;
+
+pub(crate) fn show_secret(secret: &[u8]) -> String {
+    format!("whsec_{}", STANDARD.encode(secret))
+}
+
+#[derive(Serialize)]
+struct Body<'a> {
+    r#type: &'a str,
+    timestamp: Timestamp,
+    data: Data<'a>,
+}
+
+#[derive(Serialize)]
+struct Data<'a> {
+    #[serde(flatten)]
+    event: EventView<'a>,
+    url: Option<AskUrl>,
+}
+
+pub(super) struct Message {
+    /// From the event's hash. Its `seq` would be used again in another workspace, or after a restore.
+    pub(super) id: String,
+    pub(super) body: Vec<u8>,
+}
+
+impl Message {
+    pub(super) fn of(workspace_name: &str, event: &Event) -> Self {
+        let data = Data { event: EventView::new(workspace_name, event), url: event.ask_id.map(AskUrl::of) };
+        Self {
+            id: format!("evt_{}", hex::encode(event.position.hash.prefix::<16>())),
+            body: json::to_bytes(&Body { r#type: &event.kind, timestamp: event.at, data }),
+        }
+    }
+
+    /// One for each of the endpoint's secrets, newest first, with spaces between.
+    pub(super) fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
+        let signed = [format!("{}.{unix_seconds}.", self.id).as_bytes(), &self.body].concat();
+        let sign = |secret: &[u8]| {
+            format!("v1,{}", STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), &signed)))
+        };
+        let secrets =
+            std::iter::once(&endpoint.secret[..]).chain(endpoint.old_secrets.iter().map(Vec::as_slice));
+        secrets.map(sign).collect::<Vec<_>>().join(" ")
+    }
+}

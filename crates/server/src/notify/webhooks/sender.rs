@@ -1,0 +1,101 @@
+//! One attempt at a delivery, over HTTP.
+
+use std::error::Error;
+use std::time::Duration;
+
+use askd_core::model::webhook::Endpoint;
+use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, Response, StatusCode, Url, redirect};
+use time::OffsetDateTime;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::message::Message;
+use super::resolver::Resolver;
+use crate::notify::Failure;
+use crate::outbound;
+
+/// From looking up the name to the response's status.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// Under the five seconds after which many servers close an idle connection.
+const KEEP_IDLE: Duration = Duration::from_secs(4);
+/// A response's body is read only so that its connection can be used again.
+const BODY_BYTES: usize = 64 << 10;
+const BODY_PATIENCE: Duration = Duration::from_millis(250);
+
+/// Its clients are made when first needed. The one for TLS loads the system's certificates, which may be missing.
+pub(super) struct Sender {
+    resolver: Resolver,
+    plain: OnceCell<Client>,
+    tls: OnceCell<Client>,
+}
+
+impl Sender {
+    pub(super) fn new(resolver: Resolver) -> Self {
+        Self { resolver, plain: OnceCell::new(), tls: OnceCell::new() }
+    }
+
+    /// The response's status, and its `Retry-After`.
+    pub(super) async fn send(
+        &self,
+        endpoint: &Endpoint,
+        message: Message,
+    ) -> Result<(StatusCode, Option<Duration>), Failure> {
+        let url = Url::parse(&endpoint.url).map_err(|_| Failure::new("the stored URL is not valid"))?;
+        self.resolver.check_literal(&url).map_err(|refused| Failure::new(refused.to_string()))?;
+        let client = self.client(&url).await?;
+        let now = OffsetDateTime::now_utc().unix_timestamp();
+        let request = client
+            .post(url)
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", &message.id)
+            .header("webhook-timestamp", now)
+            .header("webhook-signature", message.signatures(endpoint, now))
+            .body(message.body);
+        let silent = |_| Failure::new(format!("no response within {} s", PATIENCE.as_secs()));
+        let response = timeout(PATIENCE, request.send()).await.map_err(silent)?.map_err(explain)?;
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let status = response.status();
+        let _ = timeout(BODY_PATIENCE, drain(response)).await;
+        Ok((status, seconds.map(Duration::from_secs)))
+    }
+
+    async fn client(&self, url: &Url) -> Result<&Client, Failure> {
+        let build = || async {
+            let builder = outbound::builder(url)
+                // A redirect or a proxy would take the request to an address that the rule has not seen.
+                .redirect(redirect::Policy::none())
+                .no_proxy()
+                .dns_resolver(self.resolver.clone())
+                // Shared out among a name's addresses, so that one dead address does not take all the time.
+                .connect_timeout(PATIENCE * 2 / 3)
+                .pool_idle_timeout(KEEP_IDLE);
+            let built = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
+            built.ok_or_else(|| Failure::new("cannot set up TLS; install CA certificates where askd runs"))
+        };
+        if url.scheme() == "https" { &self.tls } else { &self.plain }.get_or_try_init(build).await
+    }
+}
+
+async fn drain(mut response: Response) {
+    let mut bytes = 0;
+    while bytes <= BODY_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        bytes += chunk.len();
+    }
+}
+
+/// The root cause, and never the URL.
+fn explain(error: reqwest::Error) -> Failure {
+    let error = error.without_url();
+    let mut cause: &dyn Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    Failure::new(format!(
+        "{}: {cause}",
+        if error.is_connect() { "cannot connect" } else { "the request failed" }
+    ))
+}

@@ -1,0 +1,27 @@
+//! The HTTP client for the server's own requests: webhooks, Slack and the sign-on provider.
+
+use std::time::Duration;
+
+use askd_core::net::is_this_machine;
+use reqwest::{Url, redirect};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// For requests to `url`'s server. It follows no redirect.
+pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
+    // It fails only if a provider is already installed.
+    #[expect(deprecated, reason = "the other provider needs CMake and a long C build on some systems")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut http = reqwest::Client::builder()
+        .user_agent(concat!("askd/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+        .redirect(redirect::Policy::none());
+    if is_this_machine(url) {
+        http = http.no_proxy();
+    }
+    if url.scheme() == "http" {
+        // Otherwise the system's certificates are loaded, and a small container has none.
+        http = http.tls_certs_only([]);
+    }
+    http
+}

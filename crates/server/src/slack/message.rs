@@ -1,0 +1,117 @@
+//! An ask as a message: the same ask always gives the same one. It is drawn only from the masked ask.
+
+use askd_core::model::answer::Decision;
+use askd_core::model::ask::{Ask, Kind, State};
+use askd_core::model::word::Word as _;
+use askd_core::present::{self, MASK, Masked, Stage, Tally, Verdict};
+use askd_core::public_url::AskUrl;
+use serde_json::{Value, json};
+
+use super::action::{Drawing, spelt_out};
+use super::blocks::{Section, boxed, button, rich_text};
+use super::presses::Press;
+
+/// Of a text that decides nothing.
+const EXCERPT_CHARS: usize = 400;
+const EXCERPT_LINES: usize = 6;
+
+/// The `text` and `blocks` of the ask's message.
+pub(super) fn whole(masked: &Masked) -> Value {
+    if masked.ask.erased_at.is_some() {
+        return brief(masked);
+    }
+    let reason = masked.ask.answer.as_ref().and_then(|answer| answer.remarks.reason.as_ref());
+    let words = [
+        ("Title, in the agent's own words", masked.title.as_ref()),
+        ("Detail, in the agent's own words", masked.detail.as_ref()),
+        ("Reason for the answer", reason),
+    ];
+    let words = words.into_iter().filter_map(|(label, text)| Some((label, excerpt(text?))));
+    draw(masked, Drawing::of(masked), words.collect())
+}
+
+/// Without the action or anyone's free text, for when Slack refuses [`whole`].
+pub(super) fn brief(masked: &Masked) -> Value {
+    draw(masked, Drawing::too_long(), Vec::new())
+}
+
+fn draw(masked: &Masked, drawing: Drawing, words: Vec<(&'static str, String)>) -> Value {
+    let ask = &masked.ask;
+    let request = &ask.request;
+    let heading =
+        Section::default().code(&present::visible(&request.agent)).bold(&format!(" {} ", wish(ask)));
+    let mut parts = vec![heading.code(&excerpt(&request.action_name).replace('\n', " ")).into()];
+    if ask.digest_to_approve() != request.digest {
+        let editor = ask.proposal.as_ref().map(|it| &it.by).or(ask.answer.as_ref().map(|it| &it.by));
+        let editor = present::visible(editor.map_or("", String::as_str));
+        parts.push(Section::default().bold(&format!("The arguments were edited by {editor}.")).into());
+    }
+    parts.extend(drawing.parts.iter().chain(&words).flat_map(|(label, text)| boxed(label, text)));
+    if masked.has_secrets {
+        parts.push(Section::default().text(&format!("What looks like a secret is shown as {MASK}.")).into());
+    }
+
+    let mut blocks = vec![rich_text(parts), rich_text(vec![standing(ask, &drawing).into()])];
+    if ask.state == State::Pending {
+        let value = Press::button_value(ask.id, ask.digest_to_approve());
+        let approve = button(Decision::Approve.as_str(), "Approve", "primary", &value);
+        let deny = button(Decision::Deny.as_str(), "Deny", "danger", &value);
+        let buttons = if drawing.needs_inbox.is_some() { vec![deny] } else { vec![approve, deny] };
+        blocks.push(json!({"type": "actions", "elements": buttons}));
+    }
+    json!({"text": notification(ask), "blocks": blocks})
+}
+
+fn wish(ask: &Ask) -> &'static str {
+    match ask.request.kind {
+        Kind::Approval => "asks to run",
+        Kind::Question => "has a question from",
+        Kind::Plan => "has a plan from",
+    }
+}
+
+/// Slack parses this text, and an update cannot turn that off, so it names only what is a plain word.
+fn notification(ask: &Ask) -> String {
+    let is_word = |name: &&str| {
+        name.len() <= 64
+            && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    };
+    let agent = Some(ask.request.agent.as_str()).filter(is_word).unwrap_or("An agent");
+    let action = Some(ask.request.action_name.as_str()).filter(is_word).unwrap_or("a tool");
+    format!("{agent} {} {action} ({})", wish(ask), ask.state.as_str())
+}
+
+/// askd's own words: the rule, what is still needed or how it ended, and the way to the inbox.
+fn standing(ask: &Ask, drawing: &Drawing) -> Section {
+    let mut lines = Vec::from_iter(ask.route.as_deref().map(present::routed));
+    let section = if ask.state == State::Pending {
+        let tally = Tally::of(ask);
+        lines.extend(ask.route.as_deref().and_then(present::unevaluated));
+        lines.extend(tally.given().into_iter().chain(tally.needed()));
+        lines.extend(drawing.warnings.iter().cloned());
+        let section = Section::default().text((lines.join("\n") + "\n").trim_start());
+        let section = section.bold(&drawing.needs_inbox.map(|why| format!("{why}\n")).unwrap_or_default());
+        section.text("Expires ").time(ask.expires_at).text(".")
+    } else {
+        let erased = if ask.erased_at.is_some() { " Its text has been erased." } else { "" };
+        Section::default().text((lines.join("\n") + "\n").trim_start()).bold(&fate(ask)).text(erased)
+    };
+    section.text(" ").link(AskUrl::of(ask.id), "Open in the inbox")
+}
+
+/// What has become of an ask that is no longer pending.
+pub(super) fn fate(ask: &Ask) -> String {
+    let answered =
+        Verdict::of(ask).map(|verdict| format!("{} {}.", verdict.how(), present::visible(&verdict.who())));
+    let expired = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
+    let used = (ask.state == State::Consumed).then_some("The agent has used the approval.");
+    answered.as_deref().into_iter().chain(expired).chain(used).collect::<Vec<_>>().join(" ")
+}
+
+fn excerpt(text: &str) -> String {
+    let start = spelt_out(&text.chars().take(EXCERPT_CHARS + 1).collect::<String>());
+    let lines = start.split_inclusive('\n').take(EXCERPT_LINES);
+    let kept: String = lines.flat_map(str::chars).take(EXCERPT_CHARS).collect();
+    if kept.len() < start.len() { kept + "…" } else { kept }
+}

@@ -1,0 +1,260 @@
+//! Keeping the channel's messages current. An event only says which ask to look at, and its message is made from
+//! the ask as it is now, so an event that comes twice or late does no harm.
+//!
+//! Slack limits each method separately, so posts and updates have a cursor each, and neither waits for the other.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::ask::{AskId, State};
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{Event, EventType};
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::word::Word as _;
+use askd_core::present::Masked;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::api::member;
+use super::error::Error;
+use super::pace::{Method, Pacer};
+use super::{Slack, message};
+use crate::http::App;
+use crate::notify::{self, Failure, Sink};
+use crate::periodic::FailureLog;
+use crate::store::{self, Claim, SlackMessage, Store, cursor_id};
+
+/// Failures in a row, after which a fault of Slack's may be the doing of the message's text: about half a minute.
+const FAILURES_UNTIL_BRIEF: u32 = 5;
+/// And after which one update no longer holds up all other updates: about ten minutes.
+const FAILURES_UNTIL_PASSED_OVER: u32 = 10;
+
+struct Poster {
+    slack: Arc<Slack>,
+    store: Arc<Store>,
+    sink_name: String,
+    post_cursor: Uuid,
+    update_cursor: Uuid,
+    /// A post that Slack has and the database may not. Forgetting it would mean posting it again.
+    unsaved: Mutex<Option<(AskId, SlackMessage)>>,
+}
+
+/// What the poster knows during one turn.
+struct Outlook {
+    workspace: WorkspaceId,
+    /// What this turn's cursor is for.
+    method: Method,
+    /// The event that the turn begins with, and how often it has failed.
+    first_seq: i64,
+    failures: u32,
+    /// Of the asks in this page of the log, those that may need a call. A rule or a grant can answer thousands a
+    /// second, and none of those must cost a query.
+    asks: HashSet<AskId>,
+}
+
+/// Returns soon after the server begins to stop.
+pub(super) async fn run(slack: Arc<Slack>, app: &App) {
+    let workspace_name = &slack.config.workspace_name;
+    let sink_name = format!("slack:{workspace_name}");
+    let poster = Poster {
+        post_cursor: cursor_id(&[&sink_name, workspace_name]),
+        update_cursor: cursor_id(&[&sink_name, workspace_name, "updates"]),
+        sink_name,
+        slack,
+        store: app.store.clone(),
+        unsaved: Mutex::default(),
+    };
+    if app.closing.run_until_cancelled(poster.find_workspace()).await.is_some() {
+        notify::run(app.store.clone(), Arc::new(poster), &app.closing).await;
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { retry_after: error.retry_after(), error: error.to_string() }
+    }
+}
+
+impl Sink for Poster {
+    type Target = Outlook;
+
+    fn name(&self) -> &str {
+        &self.sink_name
+    }
+
+    fn kind(&self) -> &'static str {
+        "slack"
+    }
+
+    async fn open(&self, cursor: &Claim) -> store::Result<Option<Outlook>> {
+        let (workspace, failures) = (cursor.workspace, cursor.failures);
+        let method = if cursor.id == self.post_cursor { Method::Post } else { Method::Update };
+        Ok(Some(Outlook { workspace, method, first_seq: cursor.seq + 1, failures, asks: HashSet::new() }))
+    }
+
+    async fn preview(&self, outlook: &mut Outlook, page: &[Event]) -> store::Result<()> {
+        let asks = Vec::from_iter(page.iter().filter_map(|event| event.ask_id).collect::<HashSet<_>>());
+        outlook.asks = self.store.asks_for_slack(outlook.workspace, &asks).await?.into_iter().collect();
+        outlook.asks.extend(self.unsaved.lock().as_ref().map(|(id, _)| *id));
+        Ok(())
+    }
+
+    fn wants(&self, outlook: &Outlook, event: &Event) -> bool {
+        let method = match EventType::parse(&event.kind) {
+            Some(EventType::AskRequested) => Some(Method::Post),
+            Some(EventType::AskMismatch | EventType::AskOutcome) => None,
+            _ => event.kind.starts_with("ask.").then_some(Method::Update),
+        };
+        method == Some(outlook.method) && event.ask_id.is_some_and(|id| outlook.asks.contains(&id))
+    }
+
+    async fn deliver(&self, outlook: &Outlook, event: &Event) -> Result<(), Failure> {
+        let Some(id) = event.ask_id else { return Ok(()) };
+        let failures = if event.position.seq == outlook.first_seq { outlook.failures } else { 0 };
+        let mut pacer = Pacer::new(&self.slack, outlook.method);
+        let delivered = if outlook.method == Method::Post {
+            self.post(&mut pacer, outlook.workspace, id, failures).await
+        } else {
+            self.update(&mut pacer, outlook.workspace, id, failures).await
+        };
+        // This replica still holds the cursor, so the pause also holds for whichever has it next.
+        pacer.wait().await;
+        delivered
+    }
+}
+
+impl Poster {
+    /// A workspace comes into being with its first key, which may be after the start.
+    async fn find_workspace(&self) {
+        let (name, mut trouble) = (&self.slack.config.workspace_name, FailureLog::new("posting to Slack"));
+        loop {
+            let cursors = [self.post_cursor, self.update_cursor];
+            let found = self
+                .store
+                .ensure_cursors(&self.sink_name, name, &cursors)
+                .await
+                .map_err(|error| error.to_string());
+            let missing = || format!("ASKD_SLACK_WORKSPACE is {name}, and there is no such workspace yet");
+            if trouble.note(found.and_then(|workspace| workspace.ok_or_else(missing))).is_some() {
+                return;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    async fn post(
+        &self,
+        pacer: &mut Pacer<'_>,
+        workspace: WorkspaceId,
+        id: AskId,
+        failures: u32,
+    ) -> Result<(), Failure> {
+        self.save_post(workspace).await?;
+        let mut posted = self.store.slack_message(workspace, id).await?;
+        // What has ended meanwhile needs nobody now.
+        if posted.is_none()
+            && let Some(masked) = self.read(workspace, id).await?.filter(|it| it.ask.state == State::Pending)
+        {
+            posted = self.show(pacer, &masked, None, failures).await?;
+            *self.unsaved.lock() = posted.clone().map(|message| (id, message));
+            self.save_post(workspace).await?;
+        }
+        // If the ask changed before its message was stored, the updates found no message and passed over that event.
+        if let Some(posted) = posted
+            && let Some(now) = self.read(workspace, id).await?
+            && content_of(&message::whole(&now)) != posted.content
+        {
+            self.store.rewind_cursor(self.update_cursor, now.ask.seq).await?;
+        }
+        Ok(())
+    }
+
+    async fn update(
+        &self,
+        pacer: &mut Pacer<'_>,
+        workspace: WorkspaceId,
+        id: AskId,
+        failures: u32,
+    ) -> Result<(), Failure> {
+        if let Some(posted) = self.store.slack_message(workspace, id).await?
+            && let Some(masked) = self.read(workspace, id).await?
+            && let Some(updated) = self.show(pacer, &masked, Some(&posted), failures).await?
+        {
+            self.store.save_slack_message(workspace, id, &updated).await?;
+        }
+        Ok(())
+    }
+
+    async fn read(&self, workspace: WorkspaceId, id: AskId) -> store::Result<Option<Masked>> {
+        Ok(self.store.tailing().asks(&[(workspace, id)]).await?.pop().map(|(_, full)| Masked::of(&full)))
+    }
+
+    async fn save_post(&self, workspace: WorkspaceId) -> store::Result<()> {
+        let Some((id, message)) = self.unsaved.lock().clone() else { return Ok(()) };
+        self.store.save_slack_message(workspace, id, &message).await?;
+        *self.unsaved.lock() = None;
+        Ok(())
+    }
+
+    /// Posts or updates. `None` if there was nothing to change, or Slack will never take the change.
+    async fn show(
+        &self,
+        pacer: &mut Pacer<'_>,
+        masked: &Masked,
+        posted: Option<&SlackMessage>,
+        failures: u32,
+    ) -> Result<Option<SlackMessage>, Error> {
+        let whole = message::whole(masked);
+        let content = content_of(&whole);
+        if posted.is_some_and(|posted| posted.content == content) {
+            return Ok(None);
+        }
+        let channel = posted.map_or(&self.slack.config.channel, |posted| &posted.channel);
+        let is_former_channel = *channel != self.slack.config.channel;
+        let tries = [
+            (whole, failures >= FAILURES_UNTIL_BRIEF),
+            // If a brief message cannot be posted, no other could be.
+            (message::brief(masked), posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER),
+        ];
+        for (body, is_suspect) in tries {
+            let is_hopeless = |error: &Error| {
+                error.is_for_good()
+                    || (is_suspect && error.is_slacks_fault())
+                    || (is_former_channel && error.is_about_channel())
+            };
+            match send(pacer, body, channel, posted.map(|posted| posted.ts.as_str())).await {
+                Ok(ts) => return Ok(Some(SlackMessage { channel: channel.clone(), ts, content })),
+                Err(error) if is_hopeless(&error) => {
+                    tracing::warn!(%error, ask = %masked.ask.id.0, "Slack refused a message");
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn content_of(message: &Value) -> Digest {
+    Digest::of(&[message.to_string().as_bytes()])
+}
+
+/// Gives the message's `ts`.
+async fn send(
+    pacer: &mut Pacer<'_>,
+    mut body: Value,
+    channel: &str,
+    ts: Option<&str>,
+) -> Result<String, Error> {
+    body["channel"] = json!(channel);
+    body["parse"] = json!("none");
+    if let Some(ts) = ts {
+        body["ts"] = json!(ts);
+        return pacer.call(&body).await.map(|_| ts.to_owned());
+    }
+    for feature in ["mrkdwn", "unfurl_links", "unfurl_media"] {
+        body[feature] = json!(false);
+    }
+    member(&pacer.call(&body).await?, "ts")
+}

@@ -1,0 +1,214 @@
+//! A press of Approve or Deny, as the answer of the operator whom that Slack user stands for.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::answer::{Decision, Remarks};
+use askd_core::model::ask::{AskId, FullAsk, State};
+use askd_core::model::digest::Digest;
+use askd_core::model::principal::{Caller, Right};
+use askd_core::model::word::Word as _;
+use askd_core::present::Masked;
+use askd_core::public_url::AskUrl;
+use futures_util::{StreamExt as _, stream};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{self, Receiver};
+use tokio::time::sleep;
+
+use super::Slack;
+use super::action::Drawing;
+use super::api::Installation;
+use super::blocks::{self, Section};
+use super::message::fate;
+use super::pace::{Method, Pacer};
+use crate::http::App;
+use crate::http::problem::Code;
+use crate::http::routes::answer::submit;
+use crate::store::StoreError;
+
+const AT_ONCE: usize = 4;
+const MAX_WAITING_NOTICES: usize = 64;
+/// A notice that would come later than this is no use.
+const LONGEST_NOTICE_WAIT: Duration = Duration::from_secs(30);
+const MAX_KEYS_TRIED: i64 = 100;
+const UNKNOWN: &str =
+    "askd had trouble with its database, so your answer may not have been recorded. Press again.";
+const EDITED: &str = "The action has been edited since that message was drawn. Read it again, then answer.";
+const OTHER_WORKSPACE: &str =
+    "Only members of the Slack workspace that askd is installed in can answer here, so use the inbox.";
+const OTHER_CHANNEL: &str = "askd takes answers in another channel now, so use the inbox.";
+
+pub(super) struct Press {
+    user: String,
+    channel: String,
+    /// Why it cannot count, if where it came from settles that.
+    refusal: Option<&'static str>,
+    decision: Decision,
+    ask: AskId,
+    /// Of the action that the message showed.
+    digest: Digest,
+}
+
+impl Press {
+    pub(super) fn button_value(ask: AskId, digest: Digest) -> String {
+        format!("{} {digest}", ask.0)
+    }
+
+    /// `None` for anything but one of our buttons.
+    pub(super) fn read(payload: &Value, installation: &Installation, channel: &str) -> Option<Self> {
+        if payload["type"] != "block_actions" {
+            return None;
+        }
+        let refusal = if is_from_member(payload, installation) {
+            (payload["channel"]["id"] != channel).then_some(OTHER_CHANNEL)
+        } else {
+            Some(OTHER_WORKSPACE)
+        };
+        let id_of = |name: &str| payload[name]["id"].as_str().filter(|id| id.len() <= 64).map(str::to_owned);
+        let button = &payload["actions"][0];
+        let (ask, digest) = button["value"].as_str()?.split_once(' ')?;
+        Some(Self {
+            user: id_of("user")?,
+            channel: id_of("channel")?,
+            refusal,
+            decision: Decision::parse(button["action_id"].as_str()?)?,
+            ask: AskId(ask.parse().ok()?),
+            digest: Digest::parse(digest)?,
+        })
+    }
+}
+
+fn is_from_member(payload: &Value, Installation { team, enterprise }: &Installation) -> bool {
+    // For an app that is installed for a whole Enterprise organisation, `team` is null.
+    if payload["team"].is_null() {
+        return enterprise.as_deref().is_some_and(|id| payload["enterprise"]["id"] == id);
+    }
+    // In a channel that is shared with another company, `team` is the bot's whoever presses. In an Enterprise
+    // organisation, a user's own can be any of its workspaces.
+    let is_outsider = payload["user"]["team_id"].as_str().is_some_and(|own| own != team)
+        && payload["enterprise"]["id"].is_null()
+        && payload["team"]["enterprise_id"].is_null();
+    payload["team"]["id"] == *team && !is_outsider
+}
+
+/// Why a press changed nothing, for the person who pressed.
+struct Notice(String);
+
+impl From<StoreError> for Notice {
+    fn from(error: StoreError) -> Self {
+        tracing::warn!(%error, "could not record an answer from Slack");
+        Self(UNKNOWN.into())
+    }
+}
+
+/// Returns when there can be no more presses. Notices have a queue of their own, so that Slack's rate limit holds
+/// up no answer.
+pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press>) {
+    let (refused, mut notices) = mpsc::channel(MAX_WAITING_NOTICES);
+    let refused = &refused;
+    let act = stream::poll_fn(|context| presses.poll_recv(context)).for_each_concurrent(
+        AT_ONCE,
+        |press| async move {
+            if let Err(notice) = answer(slack, app, &press).await {
+                tracing::info!(user = press.user, ask = %press.ask.0, "a press in Slack changed nothing");
+                let _ = refused.try_send((press, notice));
+            }
+        },
+    );
+    let tell_all = async {
+        let mut pacer = Pacer::new(slack, Method::Ephemeral);
+        while let Some((press, notice)) = notices.recv().await {
+            tell(&mut pacer, &press, notice).await;
+        }
+    };
+    tokio::select! {
+        () = act => {}
+        () = tell_all => {}
+    }
+}
+
+async fn answer(slack: &Slack, app: &App, press: &Press) -> Result<(), Notice> {
+    if let Some(why) = press.refusal {
+        tracing::warn!(
+            user = press.user,
+            channel = press.channel,
+            why,
+            "a press in Slack came from elsewhere"
+        );
+        return Err(Notice(why.into()));
+    }
+    let (caller, full) = operator(slack, app, press).await?;
+    if full.ask.state == State::Pending && press.decision == Decision::Approve {
+        if press.digest != full.ask.digest_to_approve() {
+            return Err(Notice(EDITED.into()));
+        }
+        // The button that was pressed may be an old one, which the message would no longer have.
+        if let Some(why) = Drawing::of(&Masked::of(&full)).needs_inbox {
+            return Err(Notice(why.into()));
+        }
+    }
+    let remarks = Remarks { on_behalf_of: Some(format!("slack:{}", press.user)), ..Remarks::default() };
+    let problem = match submit(app, &caller, press.ask, press.decision, Some(press.digest), remarks, None)
+        .await
+    {
+        Ok((done, _)) if done.replayed => return Err(Notice("You have already given this answer.".into())),
+        Ok(_) => return Ok(()),
+        Err(problem) => problem,
+    };
+    // The API's own words are for programs.
+    Err(Notice(match problem.code() {
+        Code::AlreadyDecided | Code::Expired => {
+            let ended = app.store.ask(&caller, press.ask).await?.unwrap_or(full);
+            format!("This ask is no longer open. {}", fate(&ended.ask))
+        }
+        Code::DigestMismatch => EDITED.into(),
+        Code::Unavailable | Code::TooMany | Code::Internal => UNKNOWN.into(),
+        _ => problem.detail().to_owned(),
+    }))
+}
+
+/// The user's operator, as a live key that reaches the ask presents it, and the ask.
+async fn operator(slack: &Slack, app: &App, press: &Press) -> Result<(Arc<Caller>, FullAsk), Notice> {
+    let Some(name) = slack.config.users.get(&press.user) else {
+        return Err(Notice(format!(
+            "You are not mapped to an operator, so you cannot answer. An admin can add your member id, {}, to \
+             ASKD_SLACK_USERS.",
+            press.user
+        )));
+    };
+    let mut why = "has no live key";
+    for id in app.store.live_keys_of(&slack.config.workspace_name, name, MAX_KEYS_TRIED).await? {
+        let Some((key, _)) = app.store.key_by_id(id).await?.filter(|(key, now)| key.is_valid(*now)) else {
+            continue;
+        };
+        if !key.holder.may(Right::Answer) {
+            why = "is not an operator or an admin";
+            break;
+        }
+        match app.store.ask(&key.holder, press.ask).await? {
+            Some(full) => return Ok((Arc::new(key.holder), full)),
+            None => why = "has no key that reaches this ask",
+        }
+    }
+    Err(Notice(format!("You cannot answer: in askd you are {name}, who {why}.")))
+}
+
+async fn tell(pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
+    let section = Section::default().text(&why).text(" ").link(AskUrl::of(press.ask), "Open in the inbox");
+    let arguments = json!({
+        "channel": press.channel,
+        "user": press.user,
+        "text": "Your press changed nothing.",
+        "blocks": [blocks::rich_text(vec![section.into()])],
+    });
+    let mut sent = pacer.call(&arguments).await;
+    if let Some(wait) = sent.as_ref().err().and_then(|error| error.retry_after()) {
+        sleep(wait).await;
+        if wait <= LONGEST_NOTICE_WAIT {
+            sent = pacer.call(&arguments).await;
+        }
+    }
+    if let Err(error) = sent {
+        tracing::warn!(%error, "could not tell someone in Slack why their press changed nothing");
+    }
+}

@@ -1,0 +1,138 @@
+//! Slack's settings. No error quotes a value, since a token may have been put in the wrong one.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Context as _, bail, ensure};
+use askd_core::json::Json;
+use askd_core::model::fields::Field;
+use askd_core::model::key::{DEFAULT_WORKSPACE, Secret, read_name, read_workspace_name};
+use askd_core::net::is_this_machine;
+use reqwest::Url;
+
+const API_URL: &str = "https://slack.com/api";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slack")]
+pub(crate) struct SlackArgs {
+    /// The app-level token (xapp-…), with the scope connections:write
+    #[arg(long, env = "ASKD_SLACK_APP_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    slack_app_token: Option<String>,
+    /// The bot token (xoxb-…)
+    #[arg(long, env = "ASKD_SLACK_BOT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    slack_bot_token: Option<String>,
+    /// The id of the channel to post in, such as C0123456789
+    #[arg(long, env = "ASKD_SLACK_CHANNEL", value_name = "ID")]
+    slack_channel: Option<String>,
+    /// Who may answer: Slack member ids with their operators' names, such as U0123=alice,U0456=bob
+    #[arg(long, env = "ASKD_SLACK_USERS", value_name = "PAIRS")]
+    slack_users: Option<String>,
+    /// The askd workspace whose asks are posted
+    #[arg(long, env = "ASKD_SLACK_WORKSPACE", default_value = DEFAULT_WORKSPACE, value_name = "NAME")]
+    slack_workspace: String,
+    /// Where Slack's Web API is
+    #[arg(long, env = "ASKD_SLACK_API_URL", default_value = API_URL, value_name = "URL")]
+    slack_api_url: String,
+    /// The pause after each post, in milliseconds. Updates and notices are paced in proportion
+    #[arg(long, env = "ASKD_SLACK_POST_INTERVAL_MS", default_value_t = 1000, value_name = "MS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=10_000))]
+    slack_post_interval_ms: u64,
+}
+
+pub(super) struct Config {
+    pub(super) app_token: Secret,
+    pub(super) bot_token: Secret,
+    pub(super) channel: String,
+    /// Operators' names, by member id.
+    pub(super) users: HashMap<String, String>,
+    pub(super) workspace_name: String,
+    pub(super) api_url: Url,
+    pub(super) post_interval: Duration,
+}
+
+/// Empty is the same as unset, which is what a compose file passes on.
+fn given(value: &str) -> Option<&str> {
+    Some(value.trim()).filter(|value| !value.is_empty())
+}
+
+impl SlackArgs {
+    pub(super) fn config(&self) -> anyhow::Result<Option<Config>> {
+        let names =
+            ["ASKD_SLACK_APP_TOKEN", "ASKD_SLACK_BOT_TOKEN", "ASKD_SLACK_CHANNEL", "ASKD_SLACK_USERS"];
+        let values = [&self.slack_app_token, &self.slack_bot_token, &self.slack_channel, &self.slack_users]
+            .map(|value| value.as_deref().and_then(given));
+        let [Some(app_token), Some(bot_token), Some(channel), Some(users)] = values else {
+            let missing: Vec<_> = names
+                .into_iter()
+                .zip(values)
+                .filter(|(_, value)| value.is_none())
+                .map(|(name, _)| name)
+                .collect();
+            ensure!(
+                missing.len() == names.len(),
+                "Slack is only partly configured: also set {}, or unset the other ASKD_SLACK_ settings",
+                missing.join(" and ")
+            );
+            return Ok(None);
+        };
+        ensure!(
+            is_id(channel, ['C', 'G']),
+            "ASKD_SLACK_CHANNEL must be a channel's id, such as C0123456789, not its name. \
+             It is at the bottom of the channel's details in Slack"
+        );
+        let workspace = given(&self.slack_workspace).unwrap_or(DEFAULT_WORKSPACE);
+        Ok(Some(Config {
+            app_token: token(app_token, "xapp-")
+                .context("ASKD_SLACK_APP_TOKEN must be an app-level token, which begins with xapp-")?,
+            bot_token: token(bot_token, "xoxb-")
+                .context("ASKD_SLACK_BOT_TOKEN must be a bot token, which begins with xoxb-")?,
+            channel: channel.to_owned(),
+            users: read_users(users)?,
+            workspace_name: read_workspace_name(Field::new(Json::string(workspace), ""))
+                .ok()
+                .context("ASKD_SLACK_WORKSPACE must be the name of a workspace in askd, such as default")?,
+            api_url: api_url(given(&self.slack_api_url).unwrap_or(API_URL)).context(
+                "ASKD_SLACK_API_URL must be an https URL with no query or user; http is only for this machine",
+            )?,
+            post_interval: Duration::from_millis(self.slack_post_interval_ms),
+        }))
+    }
+}
+
+fn token(text: &str, prefix: &str) -> Option<Secret> {
+    (text.starts_with(prefix) && text.bytes().all(|byte| byte.is_ascii_graphic())).then(|| Secret::new(text))
+}
+
+fn is_id(text: &str, kinds: [char; 2]) -> bool {
+    text.len() > 1
+        && text.starts_with(kinds)
+        && text.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+}
+
+fn api_url(text: &str) -> Option<Url> {
+    let url = Url::parse(text).ok()?;
+    let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(&url));
+    let is_plain = url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
+    (is_private && is_plain).then_some(url)
+}
+
+fn read_users(text: &str) -> anyhow::Result<HashMap<String, String>> {
+    let mut users = HashMap::new();
+    for (entry, place) in text.split([',', '\n']).filter_map(given).zip(1..) {
+        let pair = entry.split_once('=').and_then(|(id, name)| {
+            // A second `=` is two entries with some other separator between them.
+            let name = given(name).filter(|name| !name.contains('='))?;
+            let name = read_name(Field::new(Json::string(name), "")).ok()?;
+            Some((given(id).filter(|id| is_id(id, ['U', 'W']))?, name))
+        });
+        let Some((id, name)) = pair else {
+            bail!(
+                "entry {place} of ASKD_SLACK_USERS must be a Slack member id and an operator's name, such as \
+                 U0123=alice, with commas between entries"
+            );
+        };
+        ensure!(users.insert(id.to_owned(), name).is_none(), "ASKD_SLACK_USERS has {id} twice");
+    }
+    ensure!(!users.is_empty(), "ASKD_SLACK_USERS names nobody; give pairs such as U0123=alice");
+    Ok(users)
+}

@@ -1,0 +1,137 @@
+//! Socket Mode: a connection that this replica opens, on which Slack sends presses.
+
+use std::time::{Duration, Instant};
+
+use futures_util::{SinkExt as _, StreamExt as _};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::Sender;
+use tokio::time::{sleep, timeout};
+use tokio_tungstenite::tungstenite::Message;
+
+use super::Slack;
+use super::api::{Installation, Socket, TIMEOUT};
+use super::error::Error;
+use super::presses::Press;
+use crate::periodic::FailureLog;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Slack warns about this long before it closes a connection, and may still use it meanwhile.
+const FAREWELL: Duration = Duration::from_secs(10);
+
+struct Connection<'a> {
+    socket: Socket,
+    installation: Installation,
+    slack: &'a Slack,
+    pressed: &'a Sender<Press>,
+}
+
+/// Runs for ever.
+pub(super) async fn keep_listening(slack: &Slack, pressed: Sender<Press>) {
+    let mut trouble = FailureLog::new("listening to Slack");
+    let (mut pause, mut backoff) = (Duration::ZERO, Duration::ZERO);
+    let mut leaving: Option<Connection<'_>> = None;
+    loop {
+        let began = Instant::now() + pause;
+        let next = async {
+            sleep(pause).await;
+            let mut connection = Connection::open(slack, &pressed).await?;
+            trouble.note(Ok::<_, Error>(()));
+            connection.until("disconnect").await.map(|()| connection)
+        };
+        let see_off = async {
+            if let Some(mut old) = leaving.take() {
+                let _ = timeout(FAREWELL, async { while old.until("disconnect").await.is_ok() {} }).await;
+            }
+            std::future::pending().await
+        };
+        let ended = tokio::select! {
+            ended = next => ended,
+            never = see_off => never,
+        };
+
+        let has_lasted = began.elapsed() > 2 * LONGEST_PAUSE;
+        backoff = if has_lasted { Duration::ZERO } else { (backoff * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE) };
+        pause = backoff.max(ended.as_ref().err().and_then(Error::retry_after).unwrap_or_default());
+        leaving = trouble.note(ended);
+    }
+}
+
+impl<'a> Connection<'a> {
+    async fn open(slack: &'a Slack, pressed: &'a Sender<Press>) -> Result<Self, Error> {
+        let installation = slack.api.installation().await?;
+        let mut connection = Self { socket: slack.api.open_socket().await?, installation, slack, pressed };
+        timeout(TIMEOUT, connection.until("hello"))
+            .await
+            .map_err(|_| broken("Slack did not say hello"))??;
+        tracing::info!(team = connection.installation.team, "connected to Slack");
+        Ok(connection)
+    }
+
+    /// Takes envelopes until a frame of this type comes.
+    async fn until(&mut self, wanted: &str) -> Result<(), Error> {
+        loop {
+            let frame = self.next_frame().await?;
+            if let Some(id) = frame["envelope_id"].as_str() {
+                self.take(id, &frame).await?;
+            }
+            match frame["type"].as_str() {
+                // This is logged each time, since the loop logs only the first of a run of failures.
+                _ if frame["reason"] == "too_many_websockets" => {
+                    tracing::warn!(
+                        "Slack answered too_many_websockets: an app can have ten sockets, and each replica takes one. \
+                         Stop whatever else uses this app's token"
+                    );
+                    return Err(broken("Slack turned the connection away"));
+                }
+                Some("disconnect") if frame["reason"] == "link_disabled" => {
+                    return Err(broken("Socket Mode has been turned off in the app's settings"));
+                }
+                Some(kind) if kind == wanted => return Ok(()),
+                Some("disconnect") => return Err(broken("Slack turned the connection away")),
+                _ => {}
+            }
+        }
+    }
+
+    async fn take(&mut self, envelope_id: &str, frame: &Value) -> Result<(), Error> {
+        let press = Press::read(&frame["payload"], &self.installation, &self.slack.config.channel);
+        if let Some(press) = press.filter(|_| frame["type"] == "interactive")
+            && self.pressed.try_send(press).is_err()
+        {
+            // With no acknowledgement, Slack tells the person that it did not work.
+            tracing::warn!("too many presses from Slack are waiting; one was turned away");
+            return Ok(());
+        }
+        self.send(Message::text(json!({"envelope_id": envelope_id}).to_string())).await
+    }
+
+    /// A quiet connection is pinged, and given up if it stays quiet.
+    async fn next_frame(&mut self) -> Result<Value, Error> {
+        let mut has_pinged = false;
+        loop {
+            match timeout(self.slack.heartbeat, self.socket.next()).await {
+                Err(_) if has_pinged => return Err(broken("Slack's socket has gone silent")),
+                Err(_) => {
+                    self.send(Message::Ping(Default::default())).await?;
+                    has_pinged = true;
+                }
+                Ok(None | Some(Ok(Message::Close(_)))) => return Err(broken("Slack closed the socket")),
+                Ok(Some(Err(error))) => return Err(Error::Broken(format!("Slack's socket broke: {error}"))),
+                Ok(Some(Ok(Message::Text(text)))) => {
+                    return Ok(serde_json::from_str(&text).unwrap_or_default());
+                }
+                Ok(Some(Ok(_))) => has_pinged = false,
+            }
+        }
+    }
+
+    async fn send(&mut self, message: Message) -> Result<(), Error> {
+        let sent = timeout(TIMEOUT, self.socket.send(message)).await;
+        sent.ok().and_then(Result::ok).ok_or_else(|| broken("cannot write to Slack's socket"))
+    }
+}
+
+fn broken(why: &str) -> Error {
+    Error::Broken(why.to_owned())
+}

@@ -1,0 +1,269 @@
+//! The accounts of single sign-on, and their sessions. Like a key, each changes under its workspace's log head.
+
+use std::collections::BTreeSet;
+
+use askd_core::json::Json;
+use askd_core::model::account::{Account, AccountId, Admission};
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{EventType, Fact};
+use askd_core::model::key::Login;
+use askd_core::model::name::NameFault;
+use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use uuid::Uuid;
+
+use super::change::Change;
+use super::columns::{instant, read_digest, read_word};
+use super::pool::Lease;
+use super::{Page, Result, Store};
+
+#[derive(Debug)]
+pub(crate) enum SignInRefusal {
+    Replayed,
+    AgentsName,
+    /// Another account has the name.
+    NameTaken,
+    /// The account has this other name.
+    Renamed(String),
+    Name(NameFault),
+    Suspended,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Parting {
+    SignOut,
+    /// Also frees the name, revokes the person's keys, and ends what they had approved.
+    Remove,
+}
+
+#[derive(Default)]
+struct Which<'a> {
+    id: Option<Uuid>,
+    workspace_name: Option<&'a str>,
+    name: Option<&'a str>,
+    issuer_and_subject: Option<(&'a str, &'a str)>,
+    after: i64,
+    limit: usize,
+}
+
+async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
+    let (issuer, subject) = which.issuer_and_subject.unzip();
+    let query = sqlx::query_file!(
+        "src/store/sql/load_accounts.sql",
+        which.id,
+        which.workspace_name,
+        which.name,
+        issuer,
+        subject,
+        which.after,
+        which.limit as i64,
+    );
+    let mut accounts = Vec::new();
+    for row in db.run(|db| query.fetch_all(db)).await? {
+        accounts.push(Account {
+            id: AccountId(row.id),
+            seq: row.seq,
+            holder: Caller {
+                workspace: WorkspaceId(row.workspace),
+                workspace_name: row.workspace_name,
+                name: row.name,
+                role: read_word(&row.role)?,
+                groups: row.groups,
+                only: None,
+                is_root: false,
+            },
+            issuer: row.issuer,
+            subject: row.subject,
+            terms: read_digest(&row.terms)?,
+            signed_in_at: row.signed_in_at.into(),
+            sessions: row.sessions,
+            is_suspended: row.is_suspended,
+        });
+    }
+    Ok(accounts)
+}
+
+async fn load_by_id(db: &mut Lease, id: AccountId) -> Result<Option<Account>> {
+    Ok(load(db, Which { id: Some(id.0), ..Which::default() }).await?.pop())
+}
+
+/// Whether the state was still unused. It is remembered for longer than any replica would accept it.
+async fn spend(change: &mut Change<'_>, state: Digest) -> Result<bool> {
+    let query = sqlx::query!(
+        "INSERT INTO logins (token_hash, kind, expires_at) VALUES ($1, 'state', $2) ON CONFLICT DO NOTHING",
+        &state.0,
+        instant(change.log.now.plus_seconds(2 * Admission::ATTEMPT_SECONDS)),
+    );
+    Ok(change.db.run(|db| query.execute(db)).await?.rows_affected() == 1)
+}
+
+async fn is_agent(change: &mut Change<'_>, name: &str) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        "SELECT name FROM principals WHERE workspace = $1 AND name = $2 AND role = 'agent'",
+        change.workspace.0,
+        name,
+    );
+    Ok(change.db.run(|db| query.fetch_optional(db)).await?.is_some())
+}
+
+/// The account that has this name in the workspace.
+pub(super) async fn named(db: &mut Lease, workspace_name: &str, name: &str) -> Result<Option<Account>> {
+    Ok(load(db, Which { workspace_name: Some(workspace_name), name: Some(name), ..Which::default() })
+        .await?
+        .pop())
+}
+
+async fn save(change: &mut Change<'_>, new: &Admission) -> Result<AccountId> {
+    let query = sqlx::query_scalar!(
+        "INSERT INTO accounts (workspace, id, seq, name, issuer, subject, role, groups, terms, signed_in_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+         ON CONFLICT (workspace, name) DO UPDATE SET role = $7, groups = $8, terms = $9, signed_in_at = $10
+         RETURNING id",
+        change.workspace.0,
+        Uuid::now_v7(),
+        change.log.next_seq(),
+        new.name,
+        new.issuer,
+        new.subject,
+        new.role.as_str(),
+        &new.groups[..],
+        &new.terms.0,
+        instant(change.log.now),
+    );
+    Ok(AccountId(change.db.run(|db| query.fetch_one(db)).await?))
+}
+
+fn signed_in(id: AccountId, new: &Admission, expires_at: Timestamp) -> Fact<'_> {
+    let data = Json::object([
+        ("account_id", Json::string(id.0.to_string())),
+        ("name", Json::string(new.name.as_str())),
+        ("issuer", Json::string(new.issuer.as_str())),
+        ("subject", Json::string(new.subject.as_str())),
+        ("role", Json::string(new.role.as_str())),
+        ("groups", Json::Array(new.groups.iter().map(|group| Json::string(group.as_str())).collect())),
+        ("expires_at", Json::string(expires_at.to_string())),
+    ]);
+    Fact { kind: EventType::AccountSignedIn, actor: Some(&new.name), ask_id: None, digest: None, data }
+}
+
+impl Store {
+    pub(crate) async fn account_by_id(&self, id: AccountId) -> Result<Option<Account>> {
+        load_by_id(&mut self.reads.lease().await?, id).await
+    }
+
+    pub(crate) async fn account_by_subject(
+        &self,
+        workspace_name: &str,
+        issuer: &str,
+        subject: &str,
+    ) -> Result<Option<Account>> {
+        let (workspace_name, issuer_and_subject) = (Some(workspace_name), Some((issuer, subject)));
+        let which = Which { workspace_name, issuer_and_subject, ..Which::default() };
+        Ok(load(&mut self.reads.lease().await?, which).await?.pop())
+    }
+
+    pub(crate) async fn list_accounts(
+        &self,
+        workspace_name: &str,
+        after: i64,
+        limit: usize,
+    ) -> Result<Page<Account>> {
+        let which =
+            Which { workspace_name: Some(workspace_name), after, limit: limit + 1, ..Which::default() };
+        let mut items = load(&mut self.reads.lease().await?, which).await?;
+        let next = (items.len() > limit).then(|| items[limit - 1].seq);
+        items.truncate(limit);
+        Ok(Page { items, next })
+    }
+
+    /// Begins the session with this hash. If the account's rights have changed, its other sessions end.
+    pub(crate) async fn sign_in(
+        &self,
+        new: &Admission,
+        session: Digest,
+    ) -> Result<std::result::Result<(), SignInRefusal>> {
+        let mut change = Change::begin(self, &new.workspace_name).await?;
+        if !spend(&mut change, new.state).await? {
+            return Ok(Err(SignInRefusal::Replayed));
+        }
+        if is_agent(&mut change, &new.name).await? {
+            return Ok(Err(SignInRefusal::AgentsName));
+        }
+        let similar = change.similar(&new.name).await?;
+        if similar.of_person().any(|name| name.is_suspended) {
+            return Ok(Err(SignInRefusal::Suspended));
+        }
+        if let Err(fault) = similar.check_new() {
+            return Ok(Err(SignInRefusal::Name(fault)));
+        }
+        let which = Which {
+            workspace_name: Some(&new.workspace_name),
+            name: Some(&new.name),
+            issuer_and_subject: Some((&new.issuer, &new.subject)),
+            ..Which::default()
+        };
+        let mut others_kept = 0;
+        for Account { holder, issuer, subject, terms, .. } in load(&mut change.db, which).await? {
+            if (&issuer, &subject) != (&new.issuer, &new.subject) {
+                return Ok(Err(SignInRefusal::NameTaken));
+            } else if holder.name != new.name {
+                return Ok(Err(SignInRefusal::Renamed(holder.name)));
+            } else if (holder.role, &holder.groups, terms) == (new.role, &new.groups, new.terms) {
+                others_kept = Login::MAX_FOR_KEY - 1;
+            }
+        }
+
+        let id = save(&mut change, new).await?;
+        let expires_at = change.log.now.plus_seconds(new.seconds);
+        let add = sqlx::query_file!(
+            "src/store/sql/add_account_session.sql",
+            &session.0,
+            id.0,
+            instant(expires_at),
+            others_kept,
+        );
+        change.db.run(|db| add.execute(db)).await?;
+        change.log.append(signed_in(id, new, expires_at));
+        change.commit().await.map(Ok)
+    }
+
+    /// Ends all of an account's sessions. Gives it as it was before, unless it has gone meanwhile.
+    pub(crate) async fn part_with(
+        &self,
+        by: Option<&Caller>,
+        account: &Account,
+        how: Parting,
+    ) -> Result<Option<Account>> {
+        let (workspace_name, actor) = (&account.holder.workspace_name, by.map(|by| by.name.as_str()));
+        let mut change = match by {
+            Some(by) => Change::begin_as(self, by, workspace_name).await?,
+            None => Change::begin(self, workspace_name).await?,
+        };
+        let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
+        let similar = change.similar(&account.holder.name).await?;
+        let (kind, query) = match how {
+            Parting::SignOut if account.sessions == 0 => return Ok(Some(account)),
+            Parting::SignOut => (
+                EventType::AccountSignedOut,
+                sqlx::query!("DELETE FROM logins WHERE account_id = $1", account.id.0),
+            ),
+            Parting::Remove => {
+                (EventType::AccountRemoved, sqlx::query!("DELETE FROM accounts WHERE id = $1", account.id.0))
+            }
+        };
+        change.db.run(|db| query.execute(db)).await?;
+        let data = Json::object([
+            ("account_id", Json::string(account.id.0.to_string())),
+            ("name", Json::string(account.holder.name.as_str())),
+        ]);
+        change.log.append(Fact { kind, actor, ask_id: None, digest: None, data });
+        if how == Parting::Remove {
+            for name in similar.of_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
+                change.revoke_keys_of(actor, name).await?;
+                change.end_approvals_if_no_access(actor, name).await?;
+            }
+        }
+        change.commit().await.map(|()| Some(account))
+    }
+}

@@ -1,0 +1,169 @@
+//! Taking a [bulk change](askd_core::model::bulk) through the rows that it concerns, and cancelling by filter. Both go in
+//! steps, so that no batch holds a log head for long. Each step commits by itself, and repeating any of it is safe.
+
+use std::sync::Arc;
+
+use askd_core::model::ask::{AskId, State};
+use askd_core::model::bulk::{Bulk, Step, Target};
+use askd_core::model::filter::{Filter, Term};
+use askd_core::model::grant::GrantId;
+use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::time::Timestamp;
+use askd_core::rules::{Act, Command, Done, Refusal};
+use futures_util::{StreamExt as _, stream};
+
+use super::columns::{read_json, terms};
+use super::pool::Lease;
+use super::{AskQuery, Order, Page, Result, STEP_BYTES, Store, StoreError, asks, fitting};
+
+const STEP_ROWS: usize = 500;
+/// For this long, a bulk change is left to the request that began it, whose reply counts what it ended.
+const LEFT_TO_REQUEST_SECONDS: f64 = 10.0;
+const UNFINISHED_AT_ONCE: usize = 2;
+
+/// How far a bulk change has come. It reaches the grants first, so that none approves an ask behind it.
+pub(super) struct Progress<'a> {
+    workspace: WorkspaceId,
+    bulk: &'a Bulk,
+    /// `None` once there are no more grants.
+    grants_after: Option<i64>,
+    asks_after: Option<i64>,
+}
+
+impl<'a> Progress<'a> {
+    pub(super) fn new(workspace: WorkspaceId, bulk: &'a Bulk) -> Self {
+        Self { workspace, bulk, grants_after: Some(0), asks_after: None }
+    }
+
+    pub(super) async fn next_step(&mut self, db: &mut Lease) -> Result<Box<Step>> {
+        let mut step = Step { bulk: self.bulk.clone(), asks: Vec::new(), grants: Vec::new(), is_last: false };
+        if let Some(after) = self.grants_after {
+            Page { items: step.grants, next: self.grants_after } = self.grants(db, after).await?;
+        }
+        if self.grants_after.is_none() {
+            Page { items: step.asks, next: self.asks_after } = self.asks(db).await?;
+            step.is_last = self.asks_after.is_none();
+        }
+        Ok(Box::new(step))
+    }
+
+    async fn grants(&self, db: &mut Lease, after: i64) -> Result<Page<GrantId>> {
+        let (filter, person) = match &self.bulk.target {
+            Target::Matching(filter) => (filter.clone(), None),
+            Target::Agent(name) => (of_agent(name), None),
+            Target::Person(name) => (Filter::default(), Some(name)),
+            Target::Restored => (Filter::default(), None),
+            Target::RevokedGrants(_) | Target::NewGrant(..) => return Ok(page([])),
+        };
+        let query = sqlx::query_file!(
+            "src/store/sql/find_bulk_grants.sql",
+            self.workspace.0,
+            after,
+            self.bulk.before_seq,
+            STEP_ROWS as i64 + 1,
+            &terms(&filter),
+            person,
+        );
+        let rows = db.run(|db| query.fetch_all(db)).await?;
+        Ok(page(rows.iter().map(|row| (GrantId(row.id), row.seq, row.size))))
+    }
+
+    async fn asks(&self, db: &mut Lease) -> Result<Page<AskId>> {
+        let (mut person, mut grants, mut subject) = (None, Vec::new(), None);
+        match &self.bulk.target {
+            Target::Matching(filter) => return self.asks_matching(db, filter.clone(), &State::LIVE).await,
+            Target::Agent(name) => return self.asks_matching(db, of_agent(name), &State::LIVE).await,
+            Target::Restored => return self.asks_matching(db, Filter::default(), &[State::Approved]).await,
+            Target::Person(name) => person = Some(name),
+            Target::RevokedGrants(ids) => grants.extend(ids.iter().map(|id| id.0)),
+            Target::NewGrant(_, digest) => subject = Some(&digest.0[..]),
+        }
+        let query = sqlx::query_file!(
+            "src/store/sql/find_bulk_asks.sql",
+            self.workspace.0,
+            self.asks_after.unwrap_or(0),
+            self.bulk.before_seq,
+            STEP_ROWS as i64 + 1,
+            person,
+            &grants,
+            subject,
+        );
+        let rows = db.run(|db| query.fetch_all(db)).await?;
+        Ok(page(rows.iter().map(|row| (AskId(row.id), row.seq, row.size))))
+    }
+
+    async fn asks_matching(&self, db: &mut Lease, filter: Filter, states: &[State]) -> Result<Page<AskId>> {
+        let after = self.asks_after.or(Some(self.bulk.before_seq));
+        asks::find(db, self.workspace, &newest_first(filter, states, after)).await
+    }
+}
+
+fn of_agent(name: &str) -> Filter {
+    Filter::default().and([Term::Agent(name.to_owned())])
+}
+
+/// Such a walk ends even while the agent goes on asking.
+fn newest_first(filter: Filter, states: &[State], after: Option<i64>) -> AskQuery {
+    let states = states.to_vec();
+    AskQuery { filter, states, order: Order::Newest, after, limit: STEP_ROWS, max_bytes: STEP_BYTES }
+}
+
+/// As many of the rows, each with its `seq` and its size, as make one step.
+fn page<T>(rows: impl IntoIterator<Item = (T, i64, i32)>) -> Page<T> {
+    let rows = Vec::from_iter(rows);
+    let count = fitting(rows.iter().map(|(.., size)| *size), STEP_ROWS, STEP_BYTES);
+    let next = (count < rows.len()).then(|| rows[count - 1].1);
+    Page { items: rows.into_iter().take(count).map(|(id, ..)| id).collect(), next }
+}
+
+fn refused(refusal: Refusal) -> StoreError {
+    StoreError::Failed(format!("a step of a bulk change was refused: {refusal:?}"))
+}
+
+impl Store {
+    /// Takes these bulk changes to their end, and any that they begin.
+    pub(super) async fn finish_bulk(&self, workspace: WorkspaceId, mut open: Vec<Bulk>) -> Result<Done> {
+        let mut done = Vec::new();
+        while let Some(bulk) = open.pop() {
+            let (mut progress, mut is_last) = (Progress::new(workspace, &bulk), false);
+            while !is_last {
+                let step = progress.next_step(&mut self.reads.lease().await?).await?;
+                is_last = step.is_last;
+                let verdict = self.writer.submit(workspace, Command::Step(step)).await?;
+                done.push(verdict.result.map_err(refused)?);
+                open.extend(verdict.begun);
+            }
+        }
+        Ok(done.into_iter().sum())
+    }
+
+    /// Finishes the bulk changes that no request is finishing.
+    pub(super) async fn finish_leftover_bulk(&self) -> Result<()> {
+        let query = sqlx::query!(
+            r#"SELECT id, bulk AS "bulk!", now() AS "now!" FROM workspaces WHERE bulk IS NOT NULL"#
+        );
+        let rows = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let mut work = Vec::new();
+        for row in rows {
+            let mut open: Vec<Bulk> = read_json(&row.bulk)?;
+            let now = Timestamp::from(row.now);
+            open.retain(|bulk| now.seconds_since(bulk.began_at).abs() > LEFT_TO_REQUEST_SECONDS);
+            work.push(self.finish_bulk(WorkspaceId(row.id), open));
+        }
+        let results: Vec<_> = stream::iter(work).buffer_unordered(UNFINISHED_AT_ONCE).collect().await;
+        results.into_iter().try_for_each(|result| result.map(drop))
+    }
+
+    /// Cancels the agent's live asks that match.
+    pub(crate) async fn cancel_matching(&self, agent: &Arc<Caller>, filter: Filter) -> Result<Done> {
+        let mut query = newest_first(agent.narrow(filter), &State::LIVE, None);
+        let mut done = Vec::new();
+        loop {
+            let Page { items, next } =
+                asks::find(&mut self.reads.lease().await?, agent.workspace, &query).await?;
+            done.push(self.execute(agent, Act::CancelAll(items)).await?.result.map_err(refused)?);
+            let Some(next) = next else { return Ok(done.into_iter().sum()) };
+            query.after = Some(next);
+        }
+    }
+}

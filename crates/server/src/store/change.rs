@@ -1,0 +1,124 @@
+//! A change to a workspace's keys, accounts, policy or webhooks.
+//!
+//! These are rare, so each has a transaction of its own instead of a place in the writer's batch. It takes the same
+//! log head, and commits its event in the same way.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use askd_core::model::bulk::{Actor, Bulk, Target};
+use askd_core::model::event::Log;
+use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::rules::Done;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedMutexGuard, Semaphore};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::pool::{Lease, QUEUEING};
+use super::{Result, Store, StoreError, log};
+
+/// For a log head that someone else holds. It is PostgreSQL's `lock_timeout` too.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_LOCK: Duration = Duration::from_millis(25);
+
+/// Keeps changes that wait for a log head from using up the connections that other workspaces need.
+pub(super) struct ChangeLimits {
+    /// One change at a time in each workspace, by its name.
+    workspaces: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    /// One change at a time waits for its head in PostgreSQL. The others try theirs now and then, and hold no
+    /// connection in between.
+    waiting: Semaphore,
+}
+
+impl ChangeLimits {
+    pub(super) fn new() -> Self {
+        Self { workspaces: Mutex::default(), waiting: Semaphore::new(1) }
+    }
+
+    fn of(&self, workspace_name: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut workspaces = self.workspaces.lock();
+        workspaces.retain(|_, turn| turn.strong_count() > 0);
+        let known = workspaces.entry(workspace_name.to_owned()).or_default();
+        let turn = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&turn);
+        turn
+    }
+}
+
+/// A transaction that holds one workspace's log head.
+pub(super) struct Change<'a> {
+    store: &'a Store,
+    _turn: OwnedMutexGuard<()>,
+    pub(super) db: Lease,
+    pub(super) workspace: WorkspaceId,
+    pub(super) log: Log,
+    begun: Vec<Bulk>,
+}
+
+impl<'a> Change<'a> {
+    /// Makes the workspace if it is new.
+    pub(super) async fn begin(store: &'a Store, workspace_name: &str) -> Result<Self> {
+        let turn = timeout(QUEUEING, store.changes.of(workspace_name).lock_owned()).await;
+        let _turn = turn.map_err(|_| StoreError::timed_out())?;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
+        while Instant::now() < deadline {
+            let mut db = store.reads.lease().await?;
+            db.begin().await?;
+            let workspace = find_or_create(&mut db, workspace_name).await?;
+            let locked = match store.changes.waiting.try_acquire() {
+                Ok(_permit) => log::lock(&mut db, workspace).await?,
+                Err(_) => log::lock_free(&mut db, &[workspace]).await?.pop().map(|(_, log)| log),
+            };
+            if let Some(log) = locked {
+                return Ok(Self { store, _turn, db, workspace, log, begun: Vec::new() });
+            }
+            drop(db);
+            sleep(RETRY_LOCK).await;
+        }
+        Err(StoreError::timed_out())
+    }
+
+    /// For what a person does. A replica's copy of their key can be a second old, so this checks them under the lock.
+    pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
+        let mut change = Self::begin(store, workspace_name).await?;
+        if by.workspace == change.workspace {
+            change.standing(&by.name).await?.check().map_err(StoreError::Refused)?;
+        }
+        Ok(change)
+    }
+
+    /// Puts a bulk change in force with this commit.
+    pub(super) fn begin_bulk(&mut self, target: Target, by: Option<&str>) {
+        let actor = Actor { name: by.map(str::to_owned), ..Actor::default() };
+        self.begun.push(self.log.begin_bulk(target, actor));
+    }
+
+    pub(super) async fn commit(self) -> Result<()> {
+        self.commit_and_count().await.map(drop)
+    }
+
+    /// Commits, and takes the bulk changes that it began to their end. They are in force already, so if that fails it
+    /// is left to the background.
+    pub(super) async fn commit_and_count(self) -> Result<Done> {
+        let Self { store, _turn: turn, mut db, workspace, log, begun } = self;
+        log::append(&mut db, &[(workspace, &log)], &[]).await?;
+        db.commit().await?;
+        drop(turn);
+        let finished = Box::pin(store.finish_bulk(workspace, begun)).await;
+        Ok(finished
+            .inspect_err(|error| tracing::warn!(%error, "a bulk change is not finished"))
+            .unwrap_or_default())
+    }
+}
+
+async fn find_or_create(db: &mut Lease, name: &str) -> Result<WorkspaceId> {
+    let create = sqlx::query!(
+        "INSERT INTO workspaces (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM workspaces WHERE name = $1)
+         ON CONFLICT DO NOTHING",
+        name
+    );
+    db.run(|db| create.execute(db)).await?;
+    let find = sqlx::query_scalar!("SELECT id FROM workspaces WHERE name = $1", name);
+    Ok(WorkspaceId(db.run(|db| find.fetch_one(db)).await?))
+}

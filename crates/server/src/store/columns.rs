@@ -1,0 +1,63 @@
+//! Between domain values and columns.
+
+use askd_core::json::{self, JsonText};
+use askd_core::model::binding::Binding;
+use askd_core::model::digest::Digest;
+use askd_core::model::filter::Filter;
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use time::OffsetDateTime;
+use uuid::Uuid;
+
+use super::{Result, StoreError};
+
+/// One field of each row, as the array that a statement unnests.
+///
+/// `array!(rows, |row| expression)` is for a plain column. With `as _` after it, sqlx's macros accept borrowed or
+/// optional values too.
+macro_rules! array {
+    ($rows:expr, |$row:pat_param| $value:expr) => {
+        &$rows.iter().map(|$row| $value).collect::<Vec<_>>()
+    };
+}
+pub(super) use array;
+
+pub(super) fn instant(timestamp: Timestamp) -> OffsetDateTime {
+    timestamp.into()
+}
+
+pub(super) fn term(digest: Digest) -> Uuid {
+    Uuid::from_bytes(digest.prefix())
+}
+
+pub(super) fn terms(filter: &Filter) -> Vec<Uuid> {
+    filter.terms().map(|wanted| term(wanted.digest())).collect()
+}
+
+pub(super) fn words<W: Word>(words: &[W]) -> Vec<&'static str> {
+    words.iter().map(|word| word.as_str()).collect()
+}
+
+pub(super) fn read_word<W: Word>(text: &str) -> Result<W> {
+    W::parse(text).ok_or_else(|| StoreError::corrupt(std::any::type_name::<W>()))
+}
+
+pub(super) fn read_digest(bytes: &[u8]) -> Result<Digest> {
+    bytes.try_into().map(Digest).map_err(|_| StoreError::corrupt("digest"))
+}
+
+pub(super) fn read_count(count: i32) -> Result<u32> {
+    count.try_into().map_err(|_| StoreError::corrupt("count"))
+}
+
+pub(super) fn read_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|_| StoreError::corrupt("JSON value"))
+}
+
+pub(super) fn read_json_text(text: String) -> Result<JsonText> {
+    JsonText::new(text).ok_or_else(|| StoreError::corrupt("JSON text"))
+}
+
+pub(super) fn read_binding(text: &str) -> Result<Binding> {
+    json::parse(text, 1).ok().and_then(Binding::from_json).ok_or_else(|| StoreError::corrupt("binding"))
+}

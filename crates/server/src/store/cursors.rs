@@ -1,0 +1,222 @@
+//! Durable places in the log, each leased to one replica at a time.
+//!
+//! A lease is a row and the database's clock, so it needs no session and works through a pooler.
+
+use std::time::Duration;
+
+use askd_core::model::digest::Digest;
+use askd_core::model::event::Position;
+use askd_core::model::principal::WorkspaceId;
+use tokio::sync::watch;
+use uuid::Uuid;
+
+use super::columns::{array, read_count, term};
+use super::pool::Lease;
+use super::{Result, Store};
+
+/// One sink's cursors, over all workspaces.
+pub(crate) struct Survey {
+    pub(crate) all: i64,
+    pub(crate) failing: i64,
+    /// Some cursor is free and behind its log.
+    pub(crate) any_due: bool,
+}
+
+/// How many cursors to claim. Failing ones get only what room the others leave.
+pub(crate) struct Room {
+    pub(crate) all: usize,
+    pub(crate) failing: usize,
+}
+
+/// A cursor as it was when this replica claimed it.
+#[derive(Clone)]
+pub(crate) struct Claim {
+    pub(crate) id: Uuid,
+    pub(crate) workspace: WorkspaceId,
+    pub(crate) workspace_name: String,
+    pub(crate) seq: i64,
+    pub(crate) failures: u32,
+    holder: Uuid,
+    replays: i32,
+}
+
+pub(crate) struct Progress<'a> {
+    pub(crate) claim: &'a Claim,
+    /// `None` if it has not moved.
+    pub(crate) reached: Option<Position>,
+    pub(crate) failures: u32,
+    pub(crate) error: Option<String>,
+    pub(crate) release: bool,
+    /// How long nobody may claim it: the new lease, or with `release` the backoff.
+    pub(crate) closed_for: Duration,
+}
+
+/// The id of a cursor that every replica must find again by name.
+pub(crate) fn cursor_id(names: &[&str]) -> Uuid {
+    term(Digest::of_list(names.iter().map(|name| name.as_bytes())))
+}
+
+pub(super) async fn insert(
+    db: &mut Lease,
+    id: Uuid,
+    sink: &str,
+    workspace: WorkspaceId,
+    seq: i64,
+) -> Result<()> {
+    let query = sqlx::query!(
+        "INSERT INTO cursors (id, sink, workspace, seq) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+        id,
+        sink,
+        workspace.0,
+        seq
+    );
+    db.run(|db| query.execute(db)).await.map(drop)
+}
+
+/// Puts a cursor at `seq`, ends its backoff, and enables it.
+pub(super) async fn replay(db: &mut Lease, id: Uuid, seq: i64) -> Result<()> {
+    let query = sqlx::query!(
+        "UPDATE cursors SET seq = $2, replays = replays + 1, failures = 0, disabled_at = NULL,
+             free_at = CASE WHEN holder IS NULL THEN now() ELSE free_at END
+         WHERE id = $1",
+        id,
+        seq
+    );
+    db.run(|db| query.execute(db)).await.map(drop)
+}
+
+/// Keeps a cursor from being claimed again. Says whether it did: a claim that was lost or replayed since cannot.
+pub(super) async fn disable(db: &mut Lease, claim: &Claim) -> Result<bool> {
+    let query = sqlx::query!(
+        "UPDATE cursors SET disabled_at = now() WHERE id = $1 AND holder = $2 AND replays = $3",
+        claim.id,
+        claim.holder,
+        claim.replays
+    );
+    Ok(db.run(|db| query.execute(db)).await?.rows_affected() == 1)
+}
+
+pub(super) async fn remove(db: &mut Lease, id: Uuid) -> Result<()> {
+    let query = sqlx::query!("DELETE FROM cursors WHERE id = $1", id);
+    db.run(|db| query.execute(db)).await.map(drop)
+}
+
+impl Store {
+    /// Signals each cursor that this replica makes.
+    pub(crate) fn new_cursors(&self) -> watch::Receiver<()> {
+        self.cursor_made.subscribe()
+    }
+
+    /// Gives `sink` these cursors in a workspace, unless it has them. A new one starts at the oldest pending ask or at
+    /// another of the sink's cursors, whichever is earlier, or else at the log's head. `None` if there is no such workspace.
+    pub(crate) async fn ensure_cursors(
+        &self,
+        sink: &str,
+        workspace_name: &str,
+        ids: &[Uuid],
+    ) -> Result<Option<WorkspaceId>> {
+        let mut db = self.background.lease().await?;
+        db.begin().await?;
+        let find = sqlx::query!(
+            r#"SELECT id, least(
+                   (SELECT min(seq) - 1 FROM asks WHERE workspace = w.id AND state = 'pending' AND seq > 0),
+                   (SELECT min(seq) FROM cursors WHERE workspace = w.id AND sink = $2),
+                   head_seq
+               ) AS "start!" FROM workspaces w WHERE name = $1"#,
+            workspace_name,
+            sink
+        );
+        let Some(found) = db.run(|db| find.fetch_optional(db)).await? else { return Ok(None) };
+        for id in ids {
+            insert(&mut db, *id, sink, WorkspaceId(found.id), found.start).await?;
+        }
+        db.commit().await?;
+        self.cursor_made.send_replace(());
+        Ok(Some(WorkspaceId(found.id)))
+    }
+
+    /// Has a cursor go over the events after `seq` again, if it has passed them. Its backoff stays.
+    pub(crate) async fn rewind_cursor(&self, id: Uuid, seq: i64) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE cursors SET seq = least(seq, $2), replays = replays + 1 WHERE id = $1",
+            id,
+            seq
+        );
+        let mut db = self.background.lease().await?;
+        db.begin().await?;
+        db.run(|db| query.execute(db)).await?;
+        db.commit().await
+    }
+
+    pub(crate) async fn survey_cursors(&self, sink: &str) -> Result<Survey> {
+        let query = sqlx::query_file_as!(Survey, "src/store/sql/survey_cursors.sql", sink);
+        self.background.lease().await?.run(|db| query.fetch_one(db)).await
+    }
+
+    /// Leases cursors that are free and behind their logs, other than those in `except`.
+    pub(crate) async fn claim_cursors(
+        &self,
+        sink: &str,
+        lease: Duration,
+        room: Room,
+        except: &[Uuid],
+    ) -> Result<Vec<Claim>> {
+        let (mut db, holder, mut claims) = (self.begin_unflushed().await?, Uuid::new_v4(), Vec::new());
+        for (failing, most) in [(false, room.all), (true, room.failing)] {
+            let limit = most.min(room.all - claims.len()) as i64;
+            if limit == 0 {
+                continue;
+            }
+            let query = sqlx::query_file!(
+                "src/store/sql/claim_cursors.sql",
+                sink,
+                holder,
+                lease.as_secs_f64(),
+                limit,
+                failing,
+                except
+            );
+            for row in db.run(|db| query.fetch_all(db)).await? {
+                claims.push(Claim {
+                    id: row.id,
+                    workspace: WorkspaceId(row.workspace),
+                    workspace_name: row.workspace_name,
+                    seq: row.seq,
+                    failures: read_count(row.failures)?,
+                    holder,
+                    replays: row.replays,
+                });
+            }
+        }
+        db.commit().await?;
+        Ok(claims)
+    }
+
+    /// The cursors whose claims still stood, and whether each has been replayed since. The others are untouched.
+    pub(crate) async fn save_cursors(&self, all: &[Progress<'_>]) -> Result<Vec<(Uuid, bool)>> {
+        let mut db = self.begin_unflushed().await?;
+        let query = sqlx::query_file!(
+            "src/store/sql/save_cursors.sql",
+            array!(all, |one| one.claim.id),
+            array!(all, |one| one.claim.holder),
+            array!(all, |one| one.claim.replays),
+            array!(all, |one| one.reached.map(|reached| reached.seq)) as _,
+            array!(all, |one| one.reached.map(|reached| reached.hash.0)) as _,
+            array!(all, |one| i32::try_from(one.failures).unwrap_or(i32::MAX)),
+            array!(all, |one| one.error.as_deref()) as _,
+            array!(all, |one| one.release),
+            array!(all, |one| one.closed_for.as_secs_f64()),
+        );
+        let rows = db.run(|db| query.fetch_all(db)).await?;
+        db.commit().await?;
+        Ok(rows.into_iter().map(|row| (row.id, row.replayed)).collect())
+    }
+
+    /// A transaction that waits for no disk. If a crash loses it, some events are delivered twice.
+    async fn begin_unflushed(&self) -> Result<Lease> {
+        let mut db = self.background.lease().await?;
+        db.begin().await?;
+        db.run(|db| sqlx::raw_sql("SET LOCAL synchronous_commit = off").execute(db)).await?;
+        Ok(db)
+    }
+}

@@ -1,0 +1,58 @@
+//! How the database can fail a request.
+
+use askd_core::rules::Refusal;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    /// It may work later. If it was a write, its outcome is unknown.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The database answers, but this replica cannot serve, for a reason that the caller may be told.
+    #[error("{0}")]
+    NotReady(&'static str),
+    /// The caller has lost access since their key was last checked. Nothing was done.
+    #[error("the caller has lost access")]
+    Refused(Refusal),
+    /// The writer's queue is full. Nothing was done.
+    #[error("the queue of commands is full")]
+    Busy,
+    /// The database refused the statement, or holds something unreadable. Trying again will not help.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl StoreError {
+    pub(crate) fn timed_out() -> Self {
+        Self::Unavailable("the database did not answer in time".into())
+    }
+
+    pub(super) fn corrupt(what: &str) -> Self {
+        Self::Failed(format!("the database holds an unreadable {what}"))
+    }
+
+    /// Checks a guarded statement's row count. Under the workspace's lock, only a write from outside askd can
+    /// make it differ.
+    pub(super) fn check_rows(what: &str, changed: u64, expected: usize) -> Result<(), Self> {
+        match changed == expected as u64 {
+            true => Ok(()),
+            false => Err(Self::Failed(format!("{changed} {what} changed where {expected} should have"))),
+        }
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLSTATE classes that are about the server or the moment, not the statement: connection, transaction
+        // state, login, no such database, rollback, resources, locks, shutdown or cancel, and I/O.
+        const PASSING: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
+        let lasting = match &error {
+            sqlx::Error::Database(refusal) => {
+                refusal.code().is_some_and(|code| !PASSING.iter().any(|class| code.starts_with(class)))
+            }
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) | sqlx::Error::Encode(_) => true,
+            sqlx::Error::RowNotFound => true,
+            _ => false,
+        };
+        if lasting { Self::Failed(error.to_string()) } else { Self::Unavailable(error.to_string()) }
+    }
+}

@@ -1,0 +1,124 @@
+//! Reading and listing grants.
+
+use askd_core::json::JsonText;
+use askd_core::model::ask::AskId;
+use askd_core::model::digest::Digest;
+use askd_core::model::filter::Filter;
+use askd_core::model::grant::{Grant, GrantId, GrantState};
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::time::Timestamp;
+
+use super::columns::{
+    array, instant, read_binding, read_count, read_digest, read_json, read_json_text, read_word, terms, words,
+};
+use super::pool::Lease;
+use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
+
+/// A grant as it is shown.
+pub(crate) struct FullGrant {
+    pub(crate) grant: Grant,
+    pub(crate) state: GrantState,
+    pub(crate) arguments: JsonText,
+}
+
+pub(crate) struct GrantQuery {
+    pub(crate) filter: Filter,
+    pub(crate) states: Vec<GrantState>,
+    pub(crate) after: Option<i64>,
+    pub(crate) limit: usize,
+}
+
+pub(super) struct Loaded {
+    pub(super) workspace: WorkspaceId,
+    pub(super) grant: Grant,
+    arguments: Option<String>,
+    pub(super) now: Timestamp,
+}
+
+/// The grants with these ids, and those with these covers that are active at the time given.
+pub(super) async fn load(
+    db: &mut Lease,
+    ids: &[(WorkspaceId, GrantId)],
+    covers: &[(WorkspaceId, Digest, Timestamp)],
+    with_arguments: bool,
+) -> Result<Vec<Loaded>> {
+    if ids.is_empty() && covers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/load_grants.sql",
+        array!(ids, |(workspace, _)| workspace.0),
+        array!(ids, |(_, id)| id.0),
+        array!(covers, |(workspace, ..)| workspace.0),
+        array!(covers, |(_, cover, _)| cover.0) as _,
+        array!(covers, |(.., now)| instant(*now)),
+        with_arguments,
+    );
+    let mut loaded = Vec::new();
+    for row in db.run(|db| query.fetch_all(db)).await? {
+        let grant = Grant {
+            id: GrantId(row.id),
+            seq: row.seq,
+            ask_id: AskId(row.ask_id),
+            scope: read_word(&row.scope)?,
+            agent: row.agent,
+            action_name: read_json(&row.action_name)?,
+            effect: row.effect.as_deref().map(read_word).transpose()?,
+            binding: read_binding(&row.binding)?,
+            cover: read_digest(&row.cover)?,
+            granted_by: row.granted_by,
+            created_at: row.created_at.into(),
+            expires_at: row.expires_at.into(),
+            max_uses: row.max_uses.map(read_count).transpose()?,
+            uses: row.uses,
+            revoked_at: row.revoked_at.map(Into::into),
+            revoked_by: row.revoked_by,
+            erased_at: row.erased_at.map(Into::into),
+        };
+        loaded.push(Loaded {
+            workspace: WorkspaceId(row.workspace),
+            grant,
+            arguments: row.arguments,
+            now: row.now.into(),
+        });
+    }
+    Ok(loaded)
+}
+
+impl Store {
+    pub(crate) async fn grants(&self, workspace: WorkspaceId, ids: &[GrantId]) -> Result<Vec<FullGrant>> {
+        let keys: Vec<_> = ids.iter().map(|id| (workspace, *id)).collect();
+        let show = |Loaded { grant, arguments, now, .. }| {
+            let arguments = read_json_text(arguments.ok_or_else(|| StoreError::corrupt("grant"))?)?;
+            Ok(FullGrant { state: grant.state(now), grant, arguments })
+        };
+        load(&mut self.reads.lease().await?, &keys, &[], true).await?.into_iter().map(show).collect()
+    }
+
+    /// Oldest first.
+    pub(crate) async fn list_grants(
+        &self,
+        workspace: WorkspaceId,
+        query: &GrantQuery,
+    ) -> Result<Page<FullGrant>> {
+        let Page { items: ids, next } = self.find_grants(workspace, query).await?;
+        let mut items = self.grants(workspace, &ids).await?;
+        items.retain(|full| query.states.contains(&full.state));
+        Ok(Page { items, next })
+    }
+
+    async fn find_grants(&self, workspace: WorkspaceId, query: &GrantQuery) -> Result<Page<GrantId>> {
+        let statement = sqlx::query_file!(
+            "src/store/sql/find_grants.sql",
+            workspace.0,
+            &terms(&query.filter),
+            &words(&query.states) as _,
+            query.after.unwrap_or(0),
+            query.limit as i64 + 1,
+        );
+        let rows = self.reads.lease().await?.run(|db| statement.fetch_all(db)).await?;
+        let count = fitting(rows.iter().map(|row| row.size), query.limit, PAGE_BYTES);
+        let next = (count < rows.len()).then(|| rows[count - 1].seq);
+        Ok(Page { items: rows[..count].iter().map(|row| GrantId(row.id)).collect(), next })
+    }
+}

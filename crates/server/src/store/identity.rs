@@ -1,0 +1,95 @@
+//! Noticing that the database may have lost commits: it is a restored dump, another cluster or another timeline, or it
+//! lacks an event that this replica has seen. `migrations/0006_restores.sql` has the comparison.
+//!
+//! It is checked on each new connection, whenever a log head is locked, and in the background. The last two are for
+//! connections that outlive a restore, as those to a pooler do.
+
+use askd_core::model::digest::Digest;
+use askd_core::model::event::Position;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::time::Timestamp;
+use parking_lot::Mutex;
+use sqlx::PgConnection;
+use time::OffsetDateTime;
+
+use super::columns::instant;
+
+/// The latest commits that a replica knows of. A database that has lost any commit has lost the latest too.
+#[derive(Default)]
+pub(super) struct Seen(Mutex<Latest>);
+
+#[derive(Default)]
+struct Latest {
+    /// The database's `identified_at` when they were seen.
+    since: Option<Timestamp>,
+    /// By [`Source`]. They are kept apart, since a read can be overtaken by a commit.
+    heads: [Option<(WorkspaceId, Position)>; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Committed,
+    Read,
+}
+
+/// The arguments of the SQL function `intact_since`.
+#[derive(Default)]
+pub(super) struct Evidence {
+    pub(super) since: Option<OffsetDateTime>,
+    pub(super) workspaces: Vec<i32>,
+    pub(super) seqs: Vec<i64>,
+    pub(super) hashes: Vec<Vec<u8>>,
+}
+
+/// What a check found.
+pub(super) struct Check {
+    /// A standby counts as intact. It takes no writes, and is checked once it does.
+    pub(super) is_intact: bool,
+    pub(super) has_bulk: bool,
+}
+
+impl Seen {
+    /// Notes a committed head, of a database that was intact `since` then.
+    pub(super) fn note(&self, source: Source, since: Timestamp, head: Option<(WorkspaceId, Position)>) {
+        let mut latest = self.0.lock();
+        if latest.since < Some(since) {
+            *latest = Latest { since: Some(since), ..Latest::default() };
+        }
+        if latest.since == Some(since) && head.is_some_and(|(_, head)| head != Position::START) {
+            latest.heads[source as usize] = head;
+        }
+    }
+
+    pub(super) fn evidence(&self) -> Evidence {
+        let latest = self.0.lock();
+        let heads = || latest.heads.iter().flatten();
+        Evidence {
+            since: latest.since.map(instant),
+            workspaces: heads().map(|(workspace, _)| workspace.0).collect(),
+            seqs: heads().map(|(_, head)| head.seq).collect(),
+            hashes: heads().map(|(_, head)| head.hash.0.to_vec()).collect(),
+        }
+    }
+
+    pub(super) async fn check(&self, db: &mut PgConnection) -> sqlx::Result<Check> {
+        self.check_against(db, self.evidence()).await
+    }
+
+    pub(super) async fn check_against(
+        &self,
+        db: &mut PgConnection,
+        evidence: Evidence,
+    ) -> sqlx::Result<Check> {
+        let Evidence { since, workspaces, seqs, hashes } = evidence;
+        let query = sqlx::query_file!("src/store/sql/check_database.sql", since, &workspaces, &seqs, &hashes);
+        let row = query.fetch_one(db).await?;
+        if let Some(since) = row.intact_since {
+            let head = || {
+                let hash = Digest(row.hash?.try_into().ok()?);
+                Some((WorkspaceId(row.workspace?), Position { seq: row.seq?, hash }))
+            };
+            self.note(Source::Read, since.into(), head());
+        }
+        Ok(Check { is_intact: row.is_standby || row.intact_since.is_some(), has_bulk: row.has_bulk })
+    }
+}

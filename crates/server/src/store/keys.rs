@@ -1,0 +1,306 @@
+//! Workspaces, principals and their keys.
+
+use askd_core::json::{self, Json};
+use askd_core::model::binding::Binding;
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{EventType, Fact};
+use askd_core::model::key::{DEFAULT_WORKSPACE, Key, KeyId, ROOT_NAME};
+use askd_core::model::name::NameFault;
+use askd_core::model::principal::{Caller, Role, Standing, WorkspaceId};
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use uuid::Uuid;
+
+use super::change::Change;
+use super::columns::{array, instant, read_binding, read_digest, read_word};
+use super::pool::Lease;
+use super::{Page, Result, Store, accounts};
+
+pub(crate) struct NewKey {
+    pub(crate) workspace_name: String,
+    pub(crate) name: String,
+    pub(crate) role: Role,
+    pub(crate) groups: Vec<String>,
+    pub(crate) only: Option<Binding>,
+    pub(crate) ttl_seconds: Option<u32>,
+    pub(crate) secret_hash: Digest,
+}
+
+#[derive(Debug)]
+pub(crate) enum KeyRefusal {
+    NotFound,
+    /// The name belongs to a principal with this other role.
+    HasRole(Role),
+    /// The name belongs to a principal in these other groups.
+    HasGroups(Vec<String>),
+    /// The root key and its name are managed from the command line.
+    Root,
+    Name(NameFault),
+}
+
+/// What became of a secret that was offered as the root key.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum RootKey {
+    /// It is the root key now, and was not before.
+    Installed,
+    /// It was already, or there is another that was not to be replaced.
+    Kept,
+    /// It is, or once was, some other key.
+    Spent,
+}
+
+enum Which<'a> {
+    Hash(Digest),
+    Id(KeyId),
+    Root,
+    Page { workspace_name: &'a str, after: i64, limit: usize },
+}
+
+async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<(Key, Timestamp)>> {
+    let (mut hash, mut id, mut page) = (None, None, (None, 0, 0));
+    match which {
+        Which::Hash(digest) => hash = Some(digest.0),
+        Which::Id(key) => id = Some(key.0),
+        Which::Root => {}
+        Which::Page { workspace_name, after, limit } => page = (Some(workspace_name), after, limit as i64),
+    }
+    let root = matches!(which, Which::Root);
+    let query = sqlx::query_file!("src/store/sql/load_keys.sql", hash as _, id, root, page.0, page.1, page.2);
+    let mut keys = Vec::new();
+    for row in db.run(|db| query.fetch_all(db)).await? {
+        let key = Key {
+            id: KeyId(row.id),
+            seq: row.seq,
+            holder: Caller {
+                workspace: WorkspaceId(row.workspace),
+                workspace_name: row.workspace_name,
+                name: row.name,
+                role: read_word(&row.role)?,
+                groups: row.groups,
+                only: row.only_binding.as_deref().map(read_binding).transpose()?,
+                is_root: row.is_root,
+            },
+            secret_hash: read_digest(&row.secret_hash)?,
+            created_at: row.created_at.into(),
+            expires_at: row.expires_at.map(Into::into),
+            revoked_at: row.revoked_at.map(Into::into),
+            is_suspended: row.is_suspended,
+        };
+        keys.push((key, row.now.into()));
+    }
+    Ok(keys)
+}
+
+impl Change<'_> {
+    async fn load_one(&mut self, which: Which<'_>) -> Result<Option<Key>> {
+        Ok(load(&mut self.db, which).await?.pop().map(|(key, _)| key))
+    }
+
+    /// The role and the groups that the principal has, which are these if it is new.
+    async fn enrol(&mut self, name: &str, role: Role, groups: &[String]) -> Result<(Role, Vec<String>)> {
+        let query = sqlx::query!(
+            "INSERT INTO principals (workspace, name, role, groups) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (workspace, name) DO UPDATE SET role = principals.role RETURNING role, groups",
+            self.workspace.0,
+            name,
+            role.as_str(),
+            groups,
+        );
+        let row = self.db.run(|db| query.fetch_one(db)).await?;
+        Ok((read_word(&row.role)?, row.groups))
+    }
+
+    async fn create(&mut self, actor: Option<&str>, new: NewKey, is_root: bool) -> Result<Key> {
+        let NewKey { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
+        let is_suspended = self.standing(&name).await? == Standing::Suspended;
+        let key = Key {
+            id: KeyId(Uuid::now_v7()),
+            seq: self.log.next_seq(),
+            holder: Caller { workspace: self.workspace, workspace_name, name, role, groups, only, is_root },
+            secret_hash,
+            created_at: self.log.now,
+            expires_at: ttl_seconds.map(|ttl| self.log.now.plus_seconds(ttl)),
+            revoked_at: None,
+            is_suspended,
+        };
+        let query = sqlx::query!(
+            "INSERT INTO keys (workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            self.workspace.0,
+            key.id.0,
+            &key.secret_hash.0,
+            key.seq,
+            key.holder.name,
+            key.holder.only.as_ref().map(json::to_string),
+            is_root,
+            instant(key.created_at),
+            key.expires_at.map(instant),
+        );
+        self.db.run(|db| query.execute(db)).await?;
+        self.note(EventType::KeyCreated, actor, &key);
+        Ok(key)
+    }
+
+    async fn revoke(&mut self, actor: Option<&str>, key: &mut Key) -> Result<()> {
+        let query =
+            sqlx::query!("UPDATE keys SET revoked_at = $2 WHERE id = $1", key.id.0, instant(self.log.now));
+        self.db.run(|db| query.execute(db)).await?;
+        key.revoked_at = Some(self.log.now);
+        self.note(EventType::KeyRevoked, actor, key);
+        Ok(())
+    }
+
+    /// Revokes every key of a name but the root key.
+    pub(super) async fn revoke_keys_of(&mut self, actor: Option<&str>, name: &str) -> Result<()> {
+        let query = sqlx::query_scalar!(
+            "SELECT id FROM keys WHERE workspace = $1 AND principal = $2 AND revoked_at IS NULL AND NOT is_root
+                 AND (expires_at IS NULL OR expires_at > $3)",
+            self.workspace.0,
+            name,
+            instant(self.log.now),
+        );
+        for id in self.db.run(|db| query.fetch_all(db)).await? {
+            if let Some(mut key) = self.load_one(Which::Id(KeyId(id))).await? {
+                self.revoke(actor, &mut key).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, kind: EventType, actor: Option<&str>, key: &Key) {
+        let data = Json::object([
+            ("key_id", Json::string(key.id.0.to_string())),
+            ("name", Json::string(key.holder.name.as_str())),
+            ("role", Json::string(key.holder.role.as_str())),
+            (
+                "groups",
+                Json::Array(key.holder.groups.iter().map(|group| Json::string(group.as_str())).collect()),
+            ),
+            ("only", key.holder.only.as_ref().map_or(Json::Null, Binding::to_json)),
+            ("root", Json::Bool(key.holder.is_root)),
+            ("expires_at", Json::shown(key.expires_at)),
+        ]);
+        self.log.append(Fact { kind, actor, ask_id: None, digest: None, data });
+    }
+}
+
+impl Store {
+    /// The key with this secret, valid or not, and the database's clock.
+    pub(crate) async fn key_by_hash(&self, hash: Digest) -> Result<Option<(Key, Timestamp)>> {
+        Ok(load(&mut self.reads.lease().await?, Which::Hash(hash)).await?.pop())
+    }
+
+    pub(crate) async fn key_by_id(&self, id: KeyId) -> Result<Option<(Key, Timestamp)>> {
+        Ok(load(&mut self.reads.lease().await?, Which::Id(id)).await?.pop())
+    }
+
+    /// Those of the keys that have been revoked or have expired.
+    pub(crate) async fn ended_keys(&self, ids: &[KeyId]) -> Result<Vec<KeyId>> {
+        let query = sqlx::query_file_scalar!("src/store/sql/find_ended_keys.sql", array!(ids, |id| id.0));
+        Ok(self
+            .background
+            .lease()
+            .await?
+            .run(|db| query.fetch_all(db))
+            .await?
+            .into_iter()
+            .map(KeyId)
+            .collect())
+    }
+
+    pub(crate) async fn list_keys(
+        &self,
+        workspace_name: &str,
+        after: i64,
+        limit: usize,
+    ) -> Result<Page<Key>> {
+        let which = Which::Page { workspace_name, after, limit: limit + 1 };
+        let found = load(&mut self.reads.lease().await?, which).await?;
+        let next = (found.len() > limit).then(|| found[limit - 1].0.seq);
+        Ok(Page { items: found.into_iter().take(limit).map(|(key, _)| key).collect(), next })
+    }
+
+    pub(crate) async fn create_key(
+        &self,
+        by: &Caller,
+        new: NewKey,
+    ) -> Result<std::result::Result<Key, KeyRefusal>> {
+        if new.workspace_name == DEFAULT_WORKSPACE && new.name == ROOT_NAME {
+            return Ok(Err(KeyRefusal::Root));
+        }
+        let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
+        if let Err(fault) = change.similar(&new.name).await?.check_new() {
+            return Ok(Err(KeyRefusal::Name(fault)));
+        }
+        if new.role == Role::Agent
+            && let Some(person) = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?
+        {
+            return Ok(Err(KeyRefusal::HasRole(person.holder.role)));
+        }
+        let (role, groups) = change.enrol(&new.name, new.role, &new.groups).await?;
+        if role != new.role {
+            return Ok(Err(KeyRefusal::HasRole(role)));
+        }
+        if groups != new.groups {
+            return Ok(Err(KeyRefusal::HasGroups(groups)));
+        }
+        let key = change.create(Some(&by.name), new, false).await?;
+        change.commit().await?;
+        Ok(Ok(key))
+    }
+
+    /// The key, and whether it had been revoked before.
+    pub(crate) async fn revoke_key(
+        &self,
+        by: &Caller,
+        id: KeyId,
+    ) -> Result<std::result::Result<(Key, bool), KeyRefusal>> {
+        let found =
+            self.key_by_id(id).await?.filter(|(key, _)| by.is_root || key.holder.workspace == by.workspace);
+        let Some((key, _)) = found else { return Ok(Err(KeyRefusal::NotFound)) };
+        let mut change = Change::begin_as(self, by, &key.holder.workspace_name).await?;
+        Ok(match change.load_one(Which::Id(id)).await? {
+            None => Err(KeyRefusal::NotFound),
+            Some(key) if key.revoked_at.is_some() => Ok((key, true)),
+            Some(key) if key.holder.is_root => Err(KeyRefusal::Root),
+            Some(mut key) => {
+                change.revoke(Some(&by.name), &mut key).await?;
+                change.end_approvals_if_no_access(Some(&by.name), &key.holder.name).await?;
+                change.commit().await?;
+                Ok((key, false))
+            }
+        })
+    }
+
+    /// Makes this the root key if there is none, or in place of the one there is if `replace`.
+    pub(crate) async fn offer_root_key(&self, secret_hash: Digest, replace: bool) -> Result<RootKey> {
+        let stays = |root: &Key| !replace || root.secret_hash == secret_hash;
+        // Most starts change nothing, and should not have to wait for the log head.
+        if load(&mut self.reads.lease().await?, Which::Root).await?.iter().any(|(root, _)| stays(root)) {
+            return Ok(RootKey::Kept);
+        }
+
+        let mut change = Change::begin(self, DEFAULT_WORKSPACE).await?;
+        let current = change.load_one(Which::Root).await?;
+        if current.as_ref().is_some_and(stays) {
+            return Ok(RootKey::Kept);
+        }
+        if change.load_one(Which::Hash(secret_hash)).await?.is_some() {
+            return Ok(RootKey::Spent);
+        }
+        if let Some(mut current) = current {
+            change.revoke(None, &mut current).await?;
+        }
+        let (role, groups) = change.enrol(ROOT_NAME, Role::Admin, &[]).await?;
+        let (workspace_name, name) = (DEFAULT_WORKSPACE.to_owned(), ROOT_NAME.to_owned());
+        change
+            .create(
+                None,
+                NewKey { workspace_name, name, role, groups, only: None, ttl_seconds: None, secret_hash },
+                true,
+            )
+            .await?;
+        change.commit().await?;
+        Ok(RootKey::Installed)
+    }
+}

@@ -1,0 +1,281 @@
+//! The log: locking a head, appending to it, and reading it.
+
+use askd_core::json::{self, Json, JsonText};
+use askd_core::model::ask::{AskId, FullAsk};
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{Event, EventType, Log, Position};
+use askd_core::model::filter::Filter;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use askd_core::rules::Backlog;
+use time::OffsetDateTime;
+
+use super::ask_row;
+use super::columns::{array, instant, read_digest, read_json, terms, words};
+use super::identity::Evidence;
+use super::pool::{Lease, Pool};
+use super::{Page, Result, Store, StoreError};
+
+/// How much of the log one page looks through for a key with an `only` filter.
+const FILTERED_SPAN: i64 = 20_000;
+
+struct HeadRow {
+    id: i32,
+    name: String,
+    head_seq: i64,
+    head_hash: Vec<u8>,
+    policy_version: i64,
+    policy_digest: Option<Vec<u8>>,
+    bulk: Option<String>,
+    now: OffsetDateTime,
+    intact_since: Option<OffsetDateTime>,
+}
+
+impl HeadRow {
+    fn read(self) -> Result<(WorkspaceId, Log)> {
+        let head = Position { seq: self.head_seq, hash: read_digest(&self.head_hash)? };
+        let mut log = Log::new(self.name, head, self.now.into());
+        log.policy_version = self.policy_version;
+        log.policy_digest = self.policy_digest.as_deref().map(read_digest).transpose()?;
+        log.bulk = self.bulk.as_deref().map(read_json).transpose()?.unwrap_or_default();
+        Ok((WorkspaceId(self.id), log))
+    }
+}
+
+/// Locks the heads that are free, and leaves the rest.
+pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
+    let Evidence { since, workspaces: seen, seqs, hashes } = db.database().seen.evidence();
+    let query = sqlx::query_file_as!(
+        HeadRow,
+        "src/store/sql/lock_free_heads.sql",
+        array!(workspaces, |id| id.0),
+        since,
+        &seen,
+        &seqs,
+        &hashes,
+    );
+    let rows = db.run(|db| query.fetch_all(db)).await?;
+    if_intact(db, rows)
+}
+
+/// Waits for one head. `None` is as if it were still held.
+pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Option<Log>> {
+    let Evidence { since, workspaces, seqs, hashes } = db.database().seen.evidence();
+    let query = sqlx::query_file_as!(
+        HeadRow,
+        "src/store/sql/lock_head.sql",
+        workspace.0,
+        since,
+        &workspaces,
+        &seqs,
+        &hashes
+    );
+    let row = db.run(|db| query.fetch_one(db)).await?;
+    db.renew();
+    Ok(if_intact(db, vec![row])?.pop().map(|(_, log)| log))
+}
+
+/// Nobody gets a log head of a database that may have lost commits, until it has been made safe.
+fn if_intact(db: &mut Lease, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log)>> {
+    db.intact_since = rows.first().and_then(|row| row.intact_since).map(Into::into);
+    if db.intact_since.is_none() && !rows.is_empty() {
+        db.database().begin_recovery();
+        return Ok(Vec::new());
+    }
+    rows.into_iter().map(HeadRow::read).collect()
+}
+
+/// Writes what was appended to these locked logs, their bulk changes, and what those events added to each agent's backlog.
+pub(super) async fn append(
+    db: &mut Lease,
+    logs: &[(WorkspaceId, &Log)],
+    backlogs: &[(WorkspaceId, &str, Backlog)],
+) -> Result<()> {
+    for (workspace, log) in logs.iter().filter(|(_, log)| log.is_bulk_changed) {
+        let bulk = (!log.bulk.is_empty()).then(|| json::to_string(&log.bulk));
+        let query = sqlx::query!("UPDATE workspaces SET bulk = $2 WHERE id = $1", workspace.0, bulk);
+        db.run(|db| query.execute(db)).await?;
+    }
+    let grown: Vec<_> = logs.iter().filter(|(_, log)| !log.appended.is_empty()).collect();
+    let events: Vec<_> =
+        grown.iter().flat_map(|(id, log)| log.appended.iter().map(|event| (*id, event))).collect();
+    if events.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query_file_scalar!(
+        "src/store/sql/append_events.sql",
+        array!(events, |(workspace, _)| workspace.0),
+        array!(events, |(_, event)| event.position.seq),
+        array!(events, |(_, event)| event.kind.as_str()) as _,
+        array!(events, |(_, event)| instant(event.at)),
+        array!(events, |(_, event)| event.actor.as_deref()) as _,
+        array!(events, |(_, event)| event.ask_id.map(|id| id.0)) as _,
+        array!(events, |(_, event)| event.digest.map(|digest| digest.0)) as _,
+        array!(events, |(_, event)| event.data.as_str()) as _,
+        array!(events, |(_, event)| event.position.hash.0) as _,
+        array!(grown, |(workspace, _)| workspace.0),
+        array!(grown, |(_, log)| log.head.seq - log.appended.len() as i64),
+        array!(grown, |(_, log)| log.head.seq),
+        array!(grown, |(_, log)| log.head.hash.0) as _,
+        array!(backlogs, |(workspace, ..)| workspace.0),
+        array!(backlogs, |(_, agent, _)| *agent) as _,
+        array!(backlogs, |(.., added)| added.pending),
+        array!(backlogs, |(.., added)| added.granted),
+    );
+    let moved = db.run(|db| query.fetch_one(db)).await?;
+    db.appended = grown.last().map(|(workspace, log)| (*workspace, log.head));
+    StoreError::check_rows("log heads", moved as u64, grown.len())
+}
+
+pub(crate) struct EventQuery {
+    pub(crate) filter: Filter,
+    pub(crate) ask: Option<AskId>,
+    pub(crate) after: i64,
+    pub(crate) limit: usize,
+}
+
+/// Where a follower of a log stands.
+pub(crate) struct Start {
+    pub(crate) workspace: WorkspaceId,
+    pub(crate) seq: i64,
+    /// Whether it means to load the asks, and so needs their sizes.
+    pub(crate) wants_asks: bool,
+}
+
+/// As much of an event as a follower needs.
+pub(crate) struct Entry {
+    pub(crate) workspace: WorkspaceId,
+    pub(crate) position: Position,
+    /// `None` for a type from a newer replica.
+    pub(crate) kind: Option<EventType>,
+    pub(crate) ask_id: Option<AskId>,
+    /// Set if the follower wants this event's ask.
+    pub(crate) ask_size: Option<usize>,
+}
+
+/// Reads for whoever follows the log, on the connections that are meant for them.
+#[derive(Clone, Copy)]
+pub(crate) struct Follower<'a>(&'a Pool);
+
+impl Store {
+    /// For the one tailer.
+    pub(crate) fn tailing(&self) -> Follower<'_> {
+        Follower(&self.background)
+    }
+
+    /// For a single stream.
+    pub(crate) fn catching_up(&self) -> Follower<'_> {
+        Follower(&self.reads)
+    }
+
+    /// A workspace's last position, and the database's clock.
+    pub(crate) async fn head(&self, workspace: WorkspaceId) -> Result<(Position, Timestamp)> {
+        let (_, log) =
+            self.catching_up().heads(&[workspace]).await?.pop().ok_or(StoreError::corrupt("workspace"))?;
+        Ok((log.head, log.now))
+    }
+
+    pub(crate) async fn list_events(
+        &self,
+        workspace: WorkspaceId,
+        query: &EventQuery,
+    ) -> Result<Page<Event>> {
+        self.read_events(&self.reads, workspace, query).await
+    }
+
+    pub(crate) async fn events_to_deliver(
+        &self,
+        workspace: WorkspaceId,
+        after: i64,
+        limit: usize,
+    ) -> Result<Page<Event>> {
+        let query = EventQuery { filter: Filter::default(), ask: None, after, limit };
+        self.read_events(&self.background, workspace, &query).await
+    }
+
+    async fn read_events(
+        &self,
+        pool: &Pool,
+        workspace: WorkspaceId,
+        query: &EventQuery,
+    ) -> Result<Page<Event>> {
+        let terms = terms(&query.filter);
+        let span_end = query.after.saturating_add(FILTERED_SPAN);
+        let must_stop =
+            !terms.is_empty() && query.ask.is_none() && span_end < self.head(workspace).await?.0.seq;
+        let stop = must_stop.then_some(span_end);
+        let statement = sqlx::query_file!(
+            "src/store/sql/list_events.sql",
+            workspace.0,
+            query.after,
+            stop.unwrap_or(i64::MAX),
+            query.ask.map(|id| id.0),
+            query.limit as i64 + 1,
+            &terms,
+        );
+        let rows = pool.lease().await?.run(|db| statement.fetch_all(db)).await?;
+
+        let next = if rows.len() > query.limit { Some(rows[query.limit - 1].seq) } else { stop };
+        let mut items = Vec::with_capacity(rows.len());
+        for row in rows.into_iter().take(query.limit) {
+            // A damaged row is evidence. It is shown as well as it can be, so that it fails its hash, not its page.
+            let digest = |bytes: &[u8]| read_digest(bytes).unwrap_or(Digest::ZERO);
+            items.push(Event {
+                position: Position { seq: row.seq, hash: digest(&row.hash) },
+                kind: row.kind,
+                at: row.at.into(),
+                actor: row.actor,
+                ask_id: row.ask_id.map(AskId),
+                digest: row.digest.as_deref().map(digest),
+                data: JsonText::new(row.data.clone()).unwrap_or_else(|| Json::string(row.data).to_text()),
+            });
+        }
+        Ok(Page { items, next })
+    }
+}
+
+impl Follower<'_> {
+    pub(crate) async fn heads(self, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
+        let query =
+            sqlx::query_file_as!(HeadRow, "src/store/sql/read_heads.sql", array!(workspaces, |id| id.0));
+        self.0.lease().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(HeadRow::read).collect()
+    }
+
+    /// For each start, in order, the event at that place and up to `limit` after it. An event of a type in `sized`
+    /// whose ask matches `filter` has that ask's size.
+    pub(crate) async fn entries(
+        self,
+        starts: &[Start],
+        limit: usize,
+        sized: &[EventType],
+        filter: &Filter,
+    ) -> Result<Vec<Entry>> {
+        let query = sqlx::query_file!(
+            "src/store/sql/follow_events.sql",
+            array!(starts, |start| start.workspace.0),
+            array!(starts, |start| start.seq),
+            array!(starts, |start| start.wants_asks),
+            limit as i64 + 1,
+            &words(sized) as _,
+            &terms(filter),
+        );
+        let mut entries = Vec::new();
+        for row in self.0.lease().await?.run(|db| query.fetch_all(db)).await? {
+            entries.push(Entry {
+                workspace: WorkspaceId(row.workspace),
+                position: Position { seq: row.seq, hash: read_digest(&row.hash)? },
+                kind: EventType::parse(&row.kind),
+                ask_id: row.ask_id.map(AskId),
+                ask_size: row.ask_size.map(|size| size as usize),
+            });
+        }
+        Ok(entries)
+    }
+
+    /// The asks as they are stored, overdue or not: to a follower, an ask expires with its event.
+    pub(crate) async fn asks(self, keys: &[(WorkspaceId, AskId)]) -> Result<Vec<(WorkspaceId, FullAsk)>> {
+        let loaded = ask_row::load(&mut self.0.lease().await?, keys, i32::MAX).await?;
+        loaded.into_iter().map(|row| Ok((row.workspace, row.into_full()?))).collect()
+    }
+}

@@ -1,0 +1,149 @@
+//! One-time links and browser sessions. Only their tokens' hashes are kept.
+
+use std::collections::HashSet;
+
+use askd_core::json::Json;
+use askd_core::model::account::AccountId;
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{EventType, Fact};
+use askd_core::model::key::{Key, KeyId, Login};
+use askd_core::model::principal::Caller;
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use uuid::Uuid;
+
+use super::change::Change;
+use super::columns::{array, read_digest};
+use super::pool::{Lease, Pool};
+use super::{Result, Store};
+use crate::periodic::Again;
+
+const SWEEP_STEP: i64 = 1_000;
+
+/// Whose rights a session has.
+pub(crate) enum Owner {
+    Key(KeyId),
+    Account(AccountId),
+}
+
+async fn add(db: &mut Lease, kind: Login, hash: Digest, key: KeyId) -> Result<Timestamp> {
+    let query = sqlx::query_file_scalar!(
+        "src/store/sql/add_login.sql",
+        &hash.0,
+        kind.as_str(),
+        key.0,
+        f64::from(kind.seconds()),
+        Login::MAX_FOR_KEY - 1,
+    );
+    Ok(db.run(|db| query.fetch_one(db)).await?.into())
+}
+
+/// Removes a login that has not ended, and says whose it was. Of several that try at once, one gets it.
+async fn take(db: &mut Lease, kind: Login, hash: Digest) -> Result<Option<Owner>> {
+    let query = sqlx::query!(
+        "DELETE FROM logins WHERE token_hash = $1 AND kind = $2 AND expires_at > clock_timestamp()
+         RETURNING key_id, account_id",
+        &hash.0,
+        kind.as_str(),
+    );
+    Ok(db.run(|db| query.fetch_optional(db)).await?.and_then(|row| owner(row.key_id, row.account_id)))
+}
+
+fn owner(key: Option<Uuid>, account: Option<Uuid>) -> Option<Owner> {
+    key.map(KeyId).map(Owner::Key).or(account.map(AccountId).map(Owner::Account))
+}
+
+/// A restore can bring back a session that had ended, so none counts until the database has been made safe.
+async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
+    let query = sqlx::query!(
+        "SELECT token_hash, key_id, account_id FROM logins
+         WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()
+             AND CASE WHEN pg_is_in_recovery() THEN true ELSE intact_since(NULL, NULL, NULL, NULL) IS NOT NULL END",
+        array!(hashes, |hash| hash.0) as _,
+        kind.as_str(),
+    );
+    let rows = pool.lease().await?.run(|db| query.fetch_all(db)).await?;
+    rows.iter().map(|row| Ok((read_digest(&row.token_hash)?, owner(row.key_id, row.account_id)))).collect()
+}
+
+impl Store {
+    /// What tells this database from any other askd's.
+    pub(crate) async fn installation(&self) -> Result<Uuid> {
+        let query = sqlx::query_scalar!("SELECT id FROM installation");
+        self.reads.lease().await?.run(|db| query.fetch_one(db)).await
+    }
+
+    /// Gives the time at which it ends.
+    pub(crate) async fn add_link(&self, hash: Digest, key: KeyId) -> Result<Timestamp> {
+        let mut db = self.reads.lease().await?;
+        db.begin().await?;
+        let expires_at = add(&mut db, Login::Link, hash, key).await?;
+        db.commit().await.map(|()| expires_at)
+    }
+
+    /// Begins a key's session, and logs that. With `link`, it uses that link up. It returns false if the link or
+    /// the holder's access has gone.
+    pub(crate) async fn begin_session(
+        &self,
+        key: &Key,
+        session: Digest,
+        link: Option<Digest>,
+    ) -> Result<bool> {
+        let mut change = Change::begin(self, &key.holder.workspace_name).await?;
+        // The key may have been checked just before its holder was suspended.
+        if change.standing(&key.holder.name).await?.check().is_err() {
+            return Ok(false);
+        }
+        if let Some(link) = link
+            && take(&mut change.db, Login::Link, link).await?.is_none()
+        {
+            return Ok(false);
+        }
+        let expires_at = add(&mut change.db, Login::Session, session, key.id).await?;
+        let data = Json::object([
+            ("key_id", Json::string(key.id.0.to_string())),
+            ("name", Json::string(key.holder.name.as_str())),
+            ("via", Json::string(if link.is_some() { "link" } else { "key" })),
+            ("expires_at", Json::string(expires_at.to_string())),
+        ]);
+        let actor = Some(key.holder.name.as_str());
+        change.log.append(Fact { kind: EventType::KeySignedIn, actor, ask_id: None, digest: None, data });
+        change.commit().await.map(|()| true)
+    }
+
+    /// Ends one of the holder's sessions and logs that, unless it has ended already.
+    pub(crate) async fn end_session(&self, holder: &Caller, session: Digest) -> Result<()> {
+        let mut change = Change::begin(self, &holder.workspace_name).await?;
+        let name = ("name", Json::string(holder.name.as_str()));
+        let (kind, data) = match take(&mut change.db, Login::Session, session).await? {
+            None => return Ok(()),
+            Some(Owner::Key(id)) => {
+                (EventType::KeySignedOut, Json::object([("key_id", Json::string(id.0.to_string())), name]))
+            }
+            Some(Owner::Account(id)) => {
+                let id = ("account_id", Json::string(id.0.to_string()));
+                (EventType::AccountSignedOut, Json::object([id, name, ("one_session", Json::Bool(true))]))
+            }
+        };
+        change.log.append(Fact { kind, actor: Some(&holder.name), ask_id: None, digest: None, data });
+        change.commit().await
+    }
+
+    /// Who is behind a link or a session that has not ended. A key may have ended itself.
+    pub(crate) async fn owner_of(&self, kind: Login, hash: Digest) -> Result<Option<Owner>> {
+        Ok(live(&self.reads, kind, &[hash]).await?.pop().and_then(|(_, owner)| owner))
+    }
+
+    /// Those of the sessions that have not ended.
+    pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<HashSet<Digest>> {
+        Ok(live(&self.background, Login::Session, hashes).await?.into_iter().map(|(hash, _)| hash).collect())
+    }
+
+    pub(super) async fn sweep_logins(&self) -> Result<Again> {
+        let query = sqlx::query_file!("src/store/sql/sweep_logins.sql", SWEEP_STEP);
+        let mut db = self.background.lease().await?;
+        db.begin().await?;
+        let removed = db.run(|db| query.execute(db)).await?.rows_affected();
+        db.commit().await.map(|()| Again::when(removed == SWEEP_STEP as u64))
+    }
+}

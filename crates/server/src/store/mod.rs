@@ -1,0 +1,202 @@
+//! PostgreSQL. All of askd's SQL is here, the longer statements in `sql/`.
+
+mod accounts;
+mod ask_row;
+mod asks;
+mod ballot;
+mod bulk;
+mod change;
+mod columns;
+mod connect;
+mod cursors;
+mod error;
+mod grants;
+mod hints;
+mod identity;
+mod keys;
+mod log;
+mod logins;
+mod policies;
+mod pool;
+mod principals;
+mod privileges;
+mod restore;
+mod signing_keys;
+mod slack;
+mod upkeep;
+mod url;
+mod webhooks;
+mod writer;
+
+use std::sync::Arc;
+
+pub(crate) use accounts::{Parting, SignInRefusal};
+use ask_row::Loaded;
+use askd_core::model::ask::{AskId, FullAsk};
+use askd_core::model::principal::Caller;
+use askd_core::rules::{Act, Command, Refusal, Verdict};
+pub(crate) use asks::{AskQuery, Order};
+use change::ChangeLimits;
+pub(crate) use connect::Database;
+pub(crate) use cursors::{Claim, Progress, Room, Survey, cursor_id};
+pub(crate) use error::StoreError;
+pub(crate) use grants::{FullGrant, GrantQuery};
+pub(crate) use keys::{KeyRefusal, NewKey, RootKey};
+pub(crate) use log::{Entry, EventQuery, Follower, Start};
+pub(crate) use logins::Owner;
+pub(crate) use policies::PolicyVersion;
+use pool::Pool;
+pub(crate) use principals::Suspension;
+pub(crate) use signing_keys::{RetireRefusal, SigningKey};
+pub(crate) use slack::SlackMessage;
+use tokio::sync::watch;
+pub(crate) use upkeep::Upkeep;
+pub(crate) use url::connect_options;
+pub(crate) use webhooks::WebhookRefusal;
+use writer::Writer;
+
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+
+/// About the most text that one page or one batch holds. A single larger item still goes, alone.
+pub(crate) const PAGE_BYTES: usize = 8 << 20;
+
+/// The same for one step of bulk work, or for what one stream reads at a time.
+pub(crate) const STEP_BYTES: usize = 512 << 10;
+
+/// Items in order, and the cursor that continues after them unless they are the last.
+pub(crate) struct Page<T> {
+    pub(crate) items: Vec<T>,
+    pub(crate) next: Option<i64>,
+}
+
+/// How many leading items fit a page of `limit` items and `max_bytes`.
+fn fitting(sizes: impl Iterator<Item = i32>, limit: usize, max_bytes: usize) -> usize {
+    let mut bytes = 0;
+    let mut count = 0;
+    for size in sizes.take(limit) {
+        bytes += size as usize;
+        if count > 0 && bytes > max_bytes {
+            break;
+        }
+        count += 1;
+    }
+    count
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    pub(crate) readers: usize,
+    /// Commands waiting for the writer, in one workspace.
+    pub(crate) max_queue: usize,
+    pub(crate) max_pending: u32,
+}
+
+/// A replica's access to the database. It uses a fixed number of connections, however many clients there are.
+pub(crate) struct Store {
+    database: Database,
+    /// For requests.
+    reads: Pool,
+    /// For the tailer, the key check and upkeep, which a flood of requests must not hold up.
+    background: Pool,
+    writer: Writer,
+    changes: ChangeLimits,
+    hints: watch::Sender<()>,
+    cursor_made: watch::Sender<()>,
+}
+
+impl Store {
+    pub(crate) fn new(database: Database, capacity: Capacity) -> Self {
+        let hints = watch::Sender::new(());
+        Self {
+            reads: Pool::new(database.clone(), capacity.readers),
+            background: Pool::new(database.clone(), 3),
+            writer: Writer::new(database.clone(), capacity, hints.clone()),
+            changes: ChangeLimits::new(),
+            database,
+            hints,
+            cursor_made: watch::Sender::new(()),
+        }
+    }
+
+    /// Commits commands for ever, on the calling thread. Among the tasks of a busy runtime, each of a batch's
+    /// statements would wait its turn behind requests, with the log head held and the database idle.
+    pub(crate) fn run_writer(&self) {
+        match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => runtime.block_on(self.writer.run()),
+            Err(error) => tracing::error!(%error, "cannot start the writer"),
+        }
+    }
+
+    /// Opens the connections, and listens for other replicas' commits for ever.
+    pub(crate) async fn run(&self) {
+        tokio::join!(self.listen_for_hints(), self.reads.fill(), self.background.fill());
+    }
+
+    /// Runs a caller's command through the rules, and returns once its effects are committed.
+    ///
+    /// Rare steps that query are boxed, here and in the handlers, or every request would carry and copy their room.
+    pub(crate) async fn execute(&self, caller: &Arc<Caller>, act: Act) -> Result<Verdict<FullAsk>> {
+        let workspace = caller.workspace;
+        let (revokes, answers) = (act.revokes(), matches!(act, Act::Answer(_)));
+        let retry = matches!(act, Act::Request(_)).then(|| act.clone());
+        let mut verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
+        // The counts behind the caps include overdue asks that have not been swept yet.
+        if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(act)) =
+            (&verdict.result, retry)
+            && Box::pin(self.expire_overdue(workspace)).await?
+        {
+            verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
+        }
+        // A bulk change is in force already. The caller waits for its end, so that lists agree with the reply.
+        if !verdict.begun.is_empty() && (revokes || answers) {
+            match (
+                Box::pin(self.finish_bulk(workspace, std::mem::take(&mut verdict.begun))).await,
+                &mut verdict.result,
+            ) {
+                (Ok(rest), Ok(done)) => *done = [*done, rest].into_iter().sum(),
+                (Err(error), _) if revokes => return Err(error),
+                // The answer stands, and the background takes its grant to the other asks.
+                _ => {}
+            }
+        }
+        self.with_text(verdict).await
+    }
+
+    /// Runs a consume in the very batch that approves the ask `id`, if this replica makes that batch before `stop`.
+    pub(crate) async fn execute_on_approval(
+        &self,
+        caller: &Arc<Caller>,
+        id: AskId,
+        act: Act,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Option<Verdict<FullAsk>>> {
+        match self.writer.park(caller.workspace, id, Command::By(caller.clone(), act)).until(stop).await? {
+            Some(verdict) => self.with_text(verdict).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    async fn with_text(&self, verdict: Verdict<Loaded>) -> Result<Verdict<FullAsk>> {
+        let Verdict { result, asks: loaded, refused_item, begun } = verdict;
+        let mut asks = Vec::with_capacity(loaded.len());
+        for mut one in loaded {
+            if one.text.is_none() {
+                let later = Box::pin(self.reload(one.workspace, one.ask.id)).await?;
+                // Another edit may have come since, and its arguments must not be shown under this one's digest.
+                let is_replaced = later.ask.proposal != one.ask.proposal && one.ask.proposal.is_some();
+                one = if is_replaced { later } else { Loaded { text: later.text, ..one } };
+            }
+            asks.push(one.into_full()?);
+        }
+        Ok(Verdict { result, asks, refused_item, begun })
+    }
+
+    /// Whether the database answers, and would take a write.
+    pub(crate) async fn check_ready(&self) -> Result<()> {
+        let query = sqlx::query_scalar!(r#"SELECT pg_is_in_recovery() AS "standby!""#);
+        match self.reads.lease().await?.run(|db| query.fetch_one(db)).await? {
+            true => Err(StoreError::NotReady("The database is a standby, and takes no writes.")),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The versions of each workspace's policy. A new one takes the log head, as a key does.
+
+use askd_core::json::Json;
+use askd_core::model::digest::Digest;
+use askd_core::model::event::{EventType, Fact};
+use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::time::Timestamp;
+use askd_core::policy::Rules;
+
+use super::change::Change;
+use super::columns::{instant, read_digest, read_json};
+use super::pool::Lease;
+use super::{Result, Store};
+
+pub(crate) struct PolicyVersion {
+    pub(crate) version: i64,
+    pub(crate) digest: Digest,
+    pub(crate) created_at: Timestamp,
+    pub(crate) created_by: String,
+    pub(crate) rules: Rules,
+}
+
+async fn load(db: &mut Lease, workspace: WorkspaceId, version: Option<i64>) -> Result<Option<PolicyVersion>> {
+    let query = sqlx::query!(
+        "SELECT version, digest, created_at, created_by, rules FROM policies
+         WHERE workspace = $1 AND version = coalesce($2, (SELECT policy_version FROM workspaces WHERE id = $1))",
+        workspace.0,
+        version,
+    );
+    let Some(row) = db.run(|db| query.fetch_optional(db)).await? else { return Ok(None) };
+    Ok(Some(PolicyVersion {
+        version: row.version,
+        digest: read_digest(&row.digest)?,
+        created_at: row.created_at.into(),
+        created_by: row.created_by,
+        rules: read_json(&row.rules)?,
+    }))
+}
+
+impl Store {
+    /// That version, or else the one in force.
+    pub(crate) async fn policy(
+        &self,
+        workspace: WorkspaceId,
+        version: Option<i64>,
+    ) -> Result<Option<PolicyVersion>> {
+        load(&mut self.reads.lease().await?, workspace, version).await
+    }
+
+    /// Puts rules that compile in force. Gives their version, and whether they were in force already.
+    pub(crate) async fn apply_policy(&self, by: &Caller, rules: Rules) -> Result<(PolicyVersion, bool)> {
+        let (digest, text) = (rules.digest(), rules.to_text());
+        let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
+        let version = match load(&mut change.db, by.workspace, None).await? {
+            Some(current) if current.digest == digest => {
+                change.commit().await?;
+                return Ok((current, true));
+            }
+            current => current.map_or(1, |current| current.version + 1),
+        };
+        let created_at = change.log.now;
+        let query = sqlx::query!(
+            "WITH kept AS (
+                 INSERT INTO policies (workspace, version, digest, created_at, created_by, rules)
+                 VALUES ($1, $2, $3, $4, $5, $6)
+             )
+             UPDATE workspaces SET policy_version = $2, policy_digest = $3 WHERE id = $1",
+            by.workspace.0,
+            version,
+            &digest.0,
+            instant(created_at),
+            by.name,
+            text,
+        );
+        change.db.run(|db| query.execute(db)).await?;
+        change.log.append(Fact {
+            kind: EventType::PolicyApplied,
+            actor: Some(&by.name),
+            ask_id: None,
+            digest: Some(digest),
+            data: Json::object([
+                ("version", Json::integer(version)),
+                ("rules", Json::integer(rules.0.len() as i64)),
+            ]),
+        });
+        change.commit().await?;
+        Ok((PolicyVersion { version, digest, created_at, created_by: by.name.clone(), rules }, false))
+    }
+}

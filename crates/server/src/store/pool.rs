@@ -1,0 +1,204 @@
+//! A fixed number of connections, on which every wait has an end.
+//!
+//! sqlx's own pool pings a connection as it comes back, with no time limit, so a network that silently drops
+//! traffic takes its connections away until TCP gives up. This one also spares a finished query that ping.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::model::event::Position;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::time::Timestamp;
+use parking_lot::Mutex;
+use sqlx::{Connection as _, PgConnection};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::identity::Source;
+use super::{Database, Result, StoreError};
+
+/// For a turn. It is apart from [`PATIENCE`], or under overload each turn would go to a caller with no time left.
+pub(super) const QUEUEING: Duration = Duration::from_millis(1400);
+/// For connecting and for the statements. Just over `statement_timeout`, so that the server gives up first.
+const PATIENCE: Duration = Duration::from_millis(3300);
+/// A connection that has been idle for longer is checked before use.
+const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+
+pub(super) struct Pool(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    size: usize,
+    permits: Arc<Semaphore>,
+    idle: Mutex<Vec<(PgConnection, Instant)>>,
+}
+
+impl Pool {
+    pub(super) fn new(database: Database, size: usize) -> Self {
+        Self(Arc::new(Shared {
+            database,
+            size,
+            permits: Arc::new(Semaphore::new(size)),
+            idle: Mutex::default(),
+        }))
+    }
+
+    /// Opens the connections ahead of need, so that a database with too few shows it at the start. They begin no
+    /// transaction, or those that got a small pooler's backends would keep them while the rest waited for one.
+    pub(super) async fn fill(&self) {
+        let leases = futures_util::future::join_all((0..self.0.size).map(|_| self.take_turn())).await;
+        if let Some(error) = leases.into_iter().find_map(Result::err) {
+            tracing::warn!(%error, "could not open every database connection");
+        }
+    }
+
+    async fn take_turn(&self) -> Result<Lease> {
+        let permit = timeout(QUEUEING, self.0.permits.clone().acquire_owned()).await;
+        let permit = permit.ok().and_then(|permit| permit.ok()).ok_or_else(StoreError::timed_out)?;
+        let deadline = Instant::now() + PATIENCE;
+        timeout_at(deadline, self.acquire(permit, deadline)).await.map_err(|_| StoreError::timed_out())?
+    }
+
+    pub(super) async fn lease(&self) -> Result<Lease> {
+        let mut lease = self.take_turn().await?;
+        if let Some(begin) = self.0.database.begin_read() {
+            lease.in_transaction = true;
+            lease.command(begin).await?;
+        }
+        Ok(lease)
+    }
+
+    async fn acquire(&self, permit: OwnedSemaphorePermit, deadline: Instant) -> Result<Lease> {
+        let idle = self.0.idle.lock().pop();
+        let usable = match idle {
+            Some((connection, since)) if since.elapsed() < TRUSTED_IDLE => Some(connection),
+            Some((mut connection, _)) => {
+                matches!(timeout(PATIENCE / 3, connection.ping()).await, Ok(Ok(()))).then_some(connection)
+            }
+            None => None,
+        };
+        let connection = match usable {
+            Some(connection) => connection,
+            None => self.0.database.connect().await?,
+        };
+        Ok(Lease {
+            held: Some((connection, permit)),
+            pool: self.0.clone(),
+            deadline,
+            health: Health::Ready,
+            in_transaction: false,
+            intact_since: None,
+            appended: None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Health {
+    Ready,
+    /// A statement was refused, or whoever awaited it went away. The connection may still be good.
+    Unsure,
+    Broken,
+}
+
+/// One connection. Dropping it rolls back whatever was not committed.
+pub(super) struct Lease {
+    held: Option<(PgConnection, OwnedSemaphorePermit)>,
+    pool: Arc<Shared>,
+    deadline: Instant,
+    health: Health,
+    in_transaction: bool,
+    /// What the check of the database said, when the transaction locked a log head.
+    pub(super) intact_since: Option<Timestamp>,
+    /// The last event that it has written, which the replica remembers once it is committed.
+    pub(super) appended: Option<(WorkspaceId, Position)>,
+}
+
+impl Lease {
+    pub(super) fn database(&self) -> &Database {
+        &self.pool.database
+    }
+
+    pub(super) async fn run<'a, T, F>(
+        &'a mut self,
+        statement: impl FnOnce(&'a mut PgConnection) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = sqlx::Result<T>>,
+    {
+        let (connection, _) = self.held.as_mut().expect("held until dropped");
+        self.health = Health::Unsure;
+        let result = timeout_at(self.deadline, statement(connection)).await;
+        self.health = match &result {
+            Ok(Ok(_)) => Health::Ready,
+            Ok(Err(sqlx::Error::Database(_))) | Err(_) => Health::Unsure,
+            Ok(Err(_)) => Health::Broken,
+        };
+        Ok(result.map_err(|_| StoreError::timed_out())??)
+    }
+
+    async fn command(&mut self, sql: &'static str) -> Result<()> {
+        self.run(|db| sqlx::raw_sql(sql).execute(db)).await.map(drop)
+    }
+
+    /// Starts a transaction that may write.
+    pub(super) async fn begin(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.in_transaction, true) {
+            self.command("ROLLBACK").await?;
+        }
+        self.command(self.pool.database.begin_write()).await
+    }
+
+    /// Allows what follows the full time again.
+    pub(super) fn renew(&mut self) {
+        self.deadline = Instant::now() + PATIENCE;
+    }
+
+    /// An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
+    pub(super) async fn commit(mut self) -> Result<()> {
+        // PostgreSQL answers COMMIT after an error with a rollback, and calls that success.
+        if self.health != Health::Ready {
+            return Err(StoreError::Failed("a statement of the transaction had failed".into()));
+        }
+        self.command("COMMIT").await?;
+        self.in_transaction = false;
+        if let Some(since) = self.intact_since {
+            self.database().seen.note(Source::Committed, since, self.appended);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        let Some((mut connection, permit)) = self.held.take() else { return };
+        let (pool, in_transaction) = (self.pool.clone(), self.in_transaction);
+        match self.health {
+            Health::Ready if !in_transaction => pool.idle.lock().push((connection, Instant::now())),
+            // What broke one connection has most likely broken the others.
+            Health::Broken => pool.idle.lock().clear(),
+            // The permit is kept meanwhile, or callers that hang up on a slow database would pile up backends.
+            Health::Ready | Health::Unsure => {
+                let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+                let until = self.deadline.max(Instant::now()) + Duration::from_millis(500);
+                runtime.spawn(async move {
+                    let settle = async {
+                        // The ping takes in the error of an abandoned statement, and then itself fails.
+                        if connection.ping().await.is_err() {
+                            connection.ping().await?;
+                        }
+                        if in_transaction {
+                            sqlx::raw_sql("ROLLBACK").execute(&mut connection).await?;
+                        }
+                        Ok::<_, sqlx::Error>(())
+                    };
+                    match timeout_at(until, settle).await {
+                        Ok(Ok(())) => pool.idle.lock().push((connection, Instant::now())),
+                        _ => pool.idle.lock().clear(),
+                    }
+                    drop(permit);
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The names in a workspace: who has access, suspending and resuming, and telling a new name from the others.
+
+use askd_core::json::Json;
+use askd_core::model::bulk::Target;
+use askd_core::model::event::{EventType, Fact};
+use askd_core::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
+use askd_core::model::name::{self, NameFault, is_one_person};
+use askd_core::model::principal::{Caller, Role, Standing, WorkspaceId};
+use askd_core::model::time::Timestamp;
+use askd_core::rules::{Backlog, Done, Refusal};
+
+use super::change::Change;
+use super::columns::{array, instant, read_word};
+use super::pool::Lease;
+use super::{Page, Result, Store};
+
+pub(super) struct Loaded {
+    pub(super) workspace: WorkspaceId,
+    pub(super) name: String,
+    pub(super) standing: Standing,
+    pub(super) backlog: Backlog,
+    pub(super) now: Timestamp,
+}
+
+/// One for each name, known or not.
+pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/load_principals.sql",
+        array!(names, |(workspace, _)| workspace.0),
+        array!(names, |(_, name)| *name) as _,
+    );
+    let loaded = db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| Loaded {
+        workspace: WorkspaceId(row.workspace),
+        name: row.name,
+        standing: match (row.is_suspended, row.has_access) {
+            (true, _) => Standing::Suspended,
+            (false, true) => Standing::Active,
+            (false, false) => Standing::NoAccess,
+        },
+        backlog: Backlog { pending: row.pending, granted: row.granted },
+        now: row.now.into(),
+    });
+    Ok(loaded.collect())
+}
+
+/// A principal's name or an account's.
+pub(super) struct Name {
+    pub(super) name: String,
+    pub(super) role: Role,
+    pub(super) is_suspended: bool,
+}
+
+/// The names that may be the same as one name, or look it.
+pub(super) struct Similar<'a> {
+    name: &'a str,
+    found: Vec<Name>,
+}
+
+impl Similar<'_> {
+    pub(super) fn check_new(&self) -> std::result::Result<(), NameFault> {
+        let known = Vec::from_iter(self.found.iter().map(|other| other.name.as_str()));
+        // Another letter case would let a suspended person back in.
+        match self.of_person().find(|other| other.is_suspended && !known.contains(&self.name)) {
+            Some(suspended) => Err(NameFault::LooksLike(suspended.name.clone())),
+            None => name::check_new(self.name, &known),
+        }
+    }
+
+    /// The names of people that are this one in some letter case. They are one voter, so they lose access together.
+    pub(super) fn of_person(&self) -> impl Iterator<Item = &Name> {
+        self.found.iter().filter(|other| other.role != Role::Agent && is_one_person(&other.name, self.name))
+    }
+}
+
+pub(crate) struct Suspension {
+    pub(crate) name: String,
+    /// `None` if its account has been removed.
+    pub(crate) role: Option<Role>,
+    pub(crate) by: String,
+    pub(crate) at: Timestamp,
+}
+
+impl Change<'_> {
+    pub(super) async fn standing(&mut self, name: &str) -> Result<Standing> {
+        let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
+        Ok(loaded.map_or(Standing::NoAccess, |loaded| loaded.standing))
+    }
+
+    pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<Similar<'a>> {
+        let query = sqlx::query_file!("src/store/sql/find_similar_names.sql", self.workspace.0, name);
+        let mut found = Vec::new();
+        for row in self.db.run(|db| query.fetch_all(db)).await? {
+            found.push(Name { name: row.name, role: read_word(&row.role)?, is_suspended: row.is_suspended });
+        }
+        Ok(Similar { name, found })
+    }
+
+    /// After a key or an account has gone: if it was the person's last, what they had approved ends.
+    pub(super) async fn end_approvals_if_no_access(&mut self, by: Option<&str>, name: &str) -> Result<()> {
+        if self.standing(name).await? == Standing::NoAccess {
+            self.begin_bulk(Target::Person(name.to_owned()), by);
+        }
+        Ok(())
+    }
+
+    async fn suspend(&mut self, by: &Caller, name: &str, is_agent: bool) -> Result<()> {
+        let query = sqlx::query!(
+            "INSERT INTO suspensions (workspace, name, suspended_by, suspended_at) VALUES ($1, $2, $3, $4)
+             ON CONFLICT DO NOTHING",
+            self.workspace.0,
+            name,
+            by.name,
+            instant(self.log.now),
+        );
+        if self.db.run(|db| query.execute(db)).await?.rows_affected() == 0 {
+            return Ok(());
+        }
+        let sign_out = sqlx::query!(
+            "DELETE FROM logins WHERE token_hash = ANY (ARRAY(
+                 SELECT token_hash FROM keys k JOIN logins ON key_id = k.id
+                 WHERE k.workspace = $1 AND k.principal = $2 AND k.revoked_at IS NULL
+                 UNION ALL
+                 SELECT token_hash FROM accounts a JOIN logins ON account_id = a.id WHERE a.workspace = $1 AND a.name = $2
+             ))",
+            self.workspace.0,
+            name,
+        );
+        self.db.run(|db| sign_out.execute(db)).await?;
+        self.note_principal(EventType::PrincipalSuspended, by, name);
+        let target = if is_agent { Target::Agent } else { Target::Person };
+        self.begin_bulk(target(name.to_owned()), Some(&by.name));
+        Ok(())
+    }
+
+    async fn resume(&mut self, by: &Caller, name: &str) -> Result<()> {
+        let query = sqlx::query!(
+            "DELETE FROM suspensions WHERE workspace = $1 AND name = $2",
+            self.workspace.0,
+            name
+        );
+        if self.db.run(|db| query.execute(db)).await?.rows_affected() > 0 {
+            self.note_principal(EventType::PrincipalResumed, by, name);
+        }
+        Ok(())
+    }
+
+    fn note_principal(&mut self, kind: EventType, by: &Caller, name: &str) {
+        let data = Json::object([("name", Json::string(name))]);
+        self.log.append(Fact { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
+    }
+}
+
+impl Store {
+    /// Suspends or resumes a principal, on every replica at once.
+    pub(crate) async fn set_suspended(
+        &self,
+        by: &Caller,
+        workspace_name: &str,
+        name: &str,
+        is_suspended: bool,
+    ) -> Result<std::result::Result<Done, Refusal>> {
+        let mut change = Change::begin_as(self, by, workspace_name).await?;
+        let similar = change.similar(name).await?;
+        let Some(role) = similar.found.iter().find(|found| found.name == name).map(|found| found.role) else {
+            return Ok(Err(Refusal::NotFound));
+        };
+        if let Err(refusal) = by.may_suspend(role) {
+            return Ok(Err(refusal));
+        }
+        let is_root = |name: &str| workspace_name == DEFAULT_WORKSPACE && name == ROOT_NAME;
+        if is_root(name) {
+            return Ok(Err(Refusal::IsRoot));
+        }
+        let names = match role {
+            Role::Agent => vec![name],
+            _ => similar.of_person().map(|it| it.name.as_str()).filter(|name| !is_root(name)).collect(),
+        };
+        for name in names {
+            match is_suspended {
+                true => change.suspend(by, name, role == Role::Agent).await?,
+                false => change.resume(by, name).await?,
+            }
+        }
+        let replayed = change.log.appended.is_empty();
+        Ok(Ok(Done { replayed, ..change.commit_and_count().await? }))
+    }
+
+    /// In the order of their names. `next` is the number to skip for the next page.
+    pub(crate) async fn list_suspensions(
+        &self,
+        workspace: WorkspaceId,
+        skip: i64,
+        limit: usize,
+    ) -> Result<Page<Suspension>> {
+        let query = sqlx::query!(
+            "SELECT name, suspended_by, suspended_at, coalesce(
+                 (SELECT role FROM principals WHERE workspace = $1 AND name = s.name),
+                 (SELECT role FROM accounts WHERE workspace = $1 AND name = s.name)
+             ) AS role
+             FROM suspensions s WHERE workspace = $1 ORDER BY name OFFSET $2 LIMIT $3",
+            workspace.0,
+            skip,
+            limit as i64 + 1,
+        );
+        let rows = self.reads.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let next = (rows.len() > limit).then(|| skip.saturating_add(limit as i64));
+        let mut items = Vec::new();
+        for row in rows.into_iter().take(limit) {
+            let role = row.role.as_deref().map(read_word).transpose()?;
+            items.push(Suspension {
+                name: row.name,
+                role,
+                by: row.suspended_by,
+                at: row.suspended_at.into(),
+            });
+        }
+        Ok(Page { items, next })
+    }
+}

@@ -1,0 +1,161 @@
+//! Work that nobody asks for: expiring overdue asks, erasing old text, and freeing stuck log heads. Every replica does it; the rules
+//! make a second go harmless.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use askd_core::model::ask::AskId;
+use askd_core::model::grant::GrantId;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::rules::Command;
+use futures_util::future::join_all;
+use tokio::time::timeout;
+
+use super::identity::Evidence;
+use super::pool::Pool;
+use super::{Result, STEP_BYTES, Store, StoreError, fitting};
+use crate::periodic::{Again, repeat};
+
+const SWEEP_STEP: usize = 500;
+const ERASE_STEP: usize = 100;
+/// Sweeps of asks for each one of logins, which admit nobody once they are overdue.
+const LOGIN_SWEEPS: u32 = 240;
+/// An idle sweeper still wakes for each deadline that it has seen, so this only delays one that it got no hint of.
+const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
+/// No longer than a frozen session is left alone, so it is always seen before it is due to be ended.
+const LONGEST_FROZEN_CHECK_PAUSE: Duration = Duration::from_secs(4);
+/// Until then, a read over a connection that has outlived a restore can show an approval that no consume would get.
+const LONGEST_DATABASE_CHECK_PAUSE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Upkeep {
+    pub(crate) sweep_every: Duration,
+    /// How long an ended ask keeps its text. For good, if `None`.
+    pub(crate) retention: Option<Duration>,
+}
+
+impl Store {
+    /// Runs for ever.
+    pub(crate) async fn keep_up(&self, upkeep: Upkeep) {
+        let pauses = self.backoff(upkeep.sweep_every, LONGEST_SWEEP_PAUSE);
+        let sweeper = repeat("expiring overdue asks", pauses, || self.sweep());
+        let eraser = async {
+            let Some(retention) = upkeep.retention else { return };
+            let period = retention.clamp(Duration::from_secs(1), Duration::from_secs(60));
+            repeat("erasing old text", period, || self.erase(retention)).await;
+        };
+        let pauses = self.backoff(Duration::from_secs(1), LONGEST_FROZEN_CHECK_PAUSE);
+        let rescuer = repeat("looking for stuck log heads", pauses, || self.end_frozen_holders());
+        let tidier =
+            repeat("removing ended logins", upkeep.sweep_every * LOGIN_SWEEPS, || self.sweep_logins());
+        let pauses = self.backoff(Duration::from_secs(1), LONGEST_DATABASE_CHECK_PAUSE);
+        let checker = repeat("checking the database", pauses, || self.check_database());
+        tokio::join!(sweeper, eraser, rescuer, tidier, checker);
+    }
+
+    /// Looks for a restore, and for bulk changes that nobody is finishing.
+    async fn check_database(&self) -> Result<Again> {
+        let seen = &self.database.seen;
+        // Without a pooler, a server that goes back in time breaks the connection, and the new one is checked in full.
+        let evidence = if self.database.pooled { seen.evidence() } else { Evidence::default() };
+        let found = self.background.lease().await?.run(|db| seen.check_against(db, evidence)).await?;
+        if !found.is_intact {
+            self.database.begin_recovery();
+        } else if found.has_bulk {
+            self.finish_leftover_bulk().await?;
+        }
+        Ok(Again::Later)
+    }
+
+    async fn end_frozen_holders(&self) -> Result<Again> {
+        let query = sqlx::query_file!("src/store/sql/end_frozen_holders.sql");
+        let holders = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        for row in holders.iter().filter(|row| row.ended.is_some()) {
+            tracing::warn!(
+                row.pid,
+                row.ended,
+                "ending a database session that froze while it held a log head"
+            );
+        }
+        Ok(if holders.is_empty() { Again::Later } else { Again::SOON })
+    }
+
+    /// Expires all that is overdue in one workspace, and says whether anything was.
+    pub(super) async fn expire_overdue(&self, workspace: WorkspaceId) -> Result<bool> {
+        let sweep_all = async {
+            let mut found = false;
+            loop {
+                let due = overdue(&self.reads, Some(workspace)).await?;
+                found |= !due.ids.is_empty();
+                if self.submit_step(due, Command::Lapse).await? == Again::Later {
+                    return Ok(found);
+                }
+            }
+        };
+        timeout(Duration::from_secs(4), sweep_all).await.map_err(|_| StoreError::timed_out())?
+    }
+
+    async fn sweep(&self) -> Result<Again> {
+        let query = sqlx::query_file_scalar!("src/store/sql/find_next_deadline.sql");
+        let seconds = self.background.lease().await?.run(|db| query.fetch_one(db)).await?;
+        let Some(seconds) = seconds else { return Ok(Again::Later) };
+        if let Ok(left) = Duration::try_from_secs_f64(seconds) {
+            return Ok(Again::Within(left));
+        }
+        let submitted = self.submit_step(overdue(&self.background, None).await?, Command::Lapse);
+        // One workspace whose head is held must not make the others' deadlines late.
+        let again = timeout(Duration::from_millis(500), submitted).await.unwrap_or(Ok(Again::AtOnce))?;
+        Ok(again.min(Again::SOON))
+    }
+
+    async fn erase(&self, retention: Duration) -> Result<Again> {
+        let query =
+            sqlx::query_file!("src/store/sql/find_erasable.sql", retention.as_secs_f64(), ERASE_STEP as i64);
+        let rows = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let (grants, asks): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.is_grant);
+        let asks = Step::new(asks.iter().map(|row| (row.workspace, AskId(row.id), row.size)), ERASE_STEP);
+        let grants =
+            Step::new(grants.iter().map(|row| (row.workspace, GrantId(row.id), row.size)), ERASE_STEP);
+        let again = [
+            self.submit_step(asks, Command::Erase).await?,
+            self.submit_step(grants, Command::EraseGrants).await?,
+        ];
+        Ok(Again::when(again.contains(&Again::AtOnce)))
+    }
+
+    async fn submit_step<T>(&self, step: Step<T>, command: fn(Vec<T>) -> Command) -> Result<Again> {
+        let submit = |(workspace, ids)| self.writer.submit(workspace, command(ids));
+        let results = join_all(step.ids.into_iter().map(submit)).await;
+        results.into_iter().try_for_each(|result| result.map(drop)).map(|()| step.again)
+    }
+}
+
+async fn overdue(pool: &Pool, only: Option<WorkspaceId>) -> Result<Step<AskId>> {
+    let query = sqlx::query_file!("src/store/sql/find_overdue.sql", only.map(|id| id.0), SWEEP_STEP as i64);
+    let rows = pool.lease().await?.run(|db| query.fetch_all(db)).await?;
+    Ok(Step::new(rows.iter().map(|row| (row.workspace, AskId(row.id), row.size)), SWEEP_STEP))
+}
+
+/// As many rows of each workspace as make a short transaction.
+struct Step<T> {
+    ids: BTreeMap<WorkspaceId, Vec<T>>,
+    again: Again,
+}
+
+impl<T> Step<T> {
+    /// `rows` has up to `limit` of each workspace, with their sizes.
+    fn new(rows: impl Iterator<Item = (i32, T, i32)>, limit: usize) -> Self {
+        let mut found = BTreeMap::<_, (Vec<T>, Vec<i32>)>::new();
+        for (workspace, id, size) in rows {
+            found.entry(WorkspaceId(workspace)).or_default().extend([(id, size)]);
+        }
+        let mut more = false;
+        let cut = |(workspace, (mut ids, sizes)): (_, (Vec<T>, Vec<i32>))| {
+            let count = fitting(sizes.into_iter(), limit, STEP_BYTES);
+            more |= count < ids.len() || count == limit;
+            ids.truncate(count);
+            (workspace, ids)
+        };
+        Self { ids: found.into_iter().map(cut).collect(), again: Again::when(more) }
+    }
+}

@@ -1,0 +1,137 @@
+//! Filling a batch's books with the rows that its commands need, in a fixed number of statements.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use askd_core::model::ask::AskId;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::time::Timestamp;
+use askd_core::model::word::Word;
+use askd_core::rules::ReadSet;
+
+use super::queue::{BATCH_ROWS, Job};
+use super::{Part, Parts, SMALL_TEXT_BYTES, part_of};
+use crate::store::columns::{array, instant};
+use crate::store::pool::Lease;
+use crate::store::{Result, ask_row, grants, principals};
+
+type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
+
+/// The books' clocks were read after `locking`.
+pub(super) async fn load(db: &mut Lease, parts: &mut Parts, jobs: &[Job], locking: Instant) -> Result<()> {
+    let commands =
+        |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &job.command);
+    let first = parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::first(commands(*id))));
+    let first: ReadSets = first.collect();
+    recall(parts, &first, jobs, locking);
+    fetch(db, first, parts, SMALL_TEXT_BYTES).await?;
+    let second =
+        parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::second(commands(*id), &part.set)));
+    fetch(db, second.collect(), parts, 0).await
+}
+
+/// Moves the wanted asks that the writer has kept into their books.
+///
+/// Those of a command that came after `locking` are left to be read, for the sake of the clock: see [`read_at`].
+fn recall(parts: &mut Parts, wanted: &ReadSets, jobs: &[Job], locking: Instant) {
+    let late = jobs.iter().filter(|job| job.queued_at >= locking);
+    let of_late: HashSet<_> = ReadSet::first(late.map(|job| &job.command)).asks.into_iter().collect();
+    for (workspace, id, _) in each(wanted, |wanted| &wanted.asks) {
+        let part = part_of(parts, workspace);
+        if let Some((ask, text)) = part.kept.take(*id).filter(|_| !of_late.contains(id)) {
+            part.texts.insert(*id, text);
+            part.set.asks.insert(*id, ask);
+        }
+    }
+}
+
+/// One list of every workspace's wants, each with its workspace and that workspace's clock.
+fn each<'a, T: 'a>(all: &'a ReadSets, list: fn(&ReadSet) -> &Vec<T>) -> Vec<(WorkspaceId, &'a T, Timestamp)> {
+    all.iter().flat_map(|(id, now, wanted)| list(wanted).iter().map(move |item| (*id, item, *now))).collect()
+}
+
+/// The part that a row is for, with its clock moved up to when that row was read.
+///
+/// A command can arrive after the lock was taken, and must not be judged at a time before it was sent. No command
+/// changes anything without a row, and rows are read after the commands are taken.
+fn read_at(parts: &mut Parts, workspace: WorkspaceId, now: Timestamp) -> &mut Part {
+    let part = part_of(parts, workspace);
+    part.set.log.now = part.set.log.now.max(now);
+    part
+}
+
+async fn fetch(db: &mut Lease, wanted: ReadSets, parts: &mut Parts, text_bytes: i32) -> Result<()> {
+    let named = each(&wanted, |wanted| &wanted.asks).into_iter().map(|(workspace, id, _)| (workspace, *id));
+    let mut asks: HashSet<_> =
+        named.filter(|(workspace, id)| !parts[workspace].set.asks.contains_key(id)).collect();
+    asks.extend(find_twins(db, &wanted).await?);
+    match find_asks_of_grants(db, &wanted).await? {
+        found if found.len() <= BATCH_ROWS => asks.extend(found),
+        _ => parts.values_mut().for_each(|part| part.set.is_partial = true),
+    }
+    for loaded in ask_row::load(db, &Vec::from_iter(asks), text_bytes).await? {
+        let part = read_at(parts, loaded.workspace, loaded.now);
+        part.texts.extend(loaded.text.map(|text| (loaded.ask.id, text)));
+        part.set.asks.insert(loaded.ask.id, loaded.ask);
+    }
+
+    let ids: Vec<_> =
+        each(&wanted, |wanted| &wanted.grants).iter().map(|(workspace, id, _)| (*workspace, **id)).collect();
+    let mut seen = HashSet::new();
+    let covers = each(&wanted, |wanted| &wanted.covers)
+        .into_iter()
+        .map(|(workspace, cover, now)| (workspace, *cover, now));
+    let covers: Vec<_> = covers.filter(|(workspace, cover, _)| seen.insert((*workspace, *cover))).collect();
+    for loaded in grants::load(db, &ids, &covers, false).await? {
+        read_at(parts, loaded.workspace, loaded.now).set.grants.insert(loaded.grant.id, loaded.grant);
+    }
+
+    let names = each(&wanted, |wanted| &wanted.principals);
+    let names: Vec<_> = names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())).collect();
+    for loaded in principals::load(db, &names).await? {
+        let set = &mut read_at(parts, loaded.workspace, loaded.now).set;
+        set.standings.insert(loaded.name.clone(), loaded.standing);
+        set.backlog_before.insert(loaded.name, loaded.backlog);
+    }
+    Ok(())
+}
+
+async fn find_twins(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
+    let twins = each(wanted, |wanted| &wanted.twins);
+    if twins.is_empty() {
+        return Ok(Vec::new());
+    }
+    let named = each(wanted, |wanted| &wanted.asks);
+    let query = sqlx::query_file!(
+        "src/store/sql/find_twins.sql",
+        array!(twins, |(workspace, ..)| workspace.0),
+        array!(twins, |(_, request, _)| request.subject.0) as _,
+        array!(twins, |(_, request, _)| request.digest.0) as _,
+        array!(twins, |(_, request, _)| request.kind.as_str()) as _,
+        array!(twins, |(_, request, _)| request.editable),
+        array!(twins, |(.., now)| instant(*now)),
+        array!(named, |(workspace, ..)| workspace.0),
+        array!(named, |(_, id, _)| id.0),
+    );
+    let rows = db.run(|db| query.fetch_all(db)).await?;
+    Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
+}
+
+/// It stops at one more than a batch holds.
+async fn find_asks_of_grants(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
+    let subjects = each(wanted, |wanted| &wanted.waiting_subjects);
+    let grants = each(wanted, |wanted| &wanted.approvals_of);
+    if subjects.is_empty() && grants.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/find_asks_of_grants.sql",
+        array!(subjects, |(workspace, ..)| workspace.0),
+        array!(subjects, |(_, subject, _)| subject.0) as _,
+        array!(grants, |(workspace, ..)| workspace.0),
+        array!(grants, |(_, id, _)| id.0),
+        BATCH_ROWS as i64 + 1,
+    );
+    let rows = db.run(|db| query.fetch_all(db)).await?;
+    Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
+}

@@ -1,0 +1,235 @@
+//! The group-commit writer, through which every change to an ask or a grant goes.
+//!
+//! A batch locks log heads first and only then takes what has queued for them, so it never waits to fill, and
+//! nothing is taken that cannot be run. Two lanes make batches. The first takes whichever heads are free. The
+//! second waits in line for a head that another replica holds, so that neither starves the other, and a stuck
+//! workspace holds up no one else.
+
+mod load;
+mod parked;
+mod queue;
+mod recent;
+mod save;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use askd_core::model::ask::{Ask, AskId, State, Text};
+use askd_core::model::event::Log;
+use askd_core::model::principal::WorkspaceId;
+use askd_core::model::word::Word;
+use askd_core::rules::{Change, Command, Verdict, WorkingSet};
+use parked::{Parked, ParkedConsumes};
+use queue::{Job, Queue};
+use recent::{Kept, Recent};
+use tokio::runtime::Handle;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::ask_row::Loaded;
+use super::pool::{Lease, Pool};
+use super::{Capacity, Database, Result, StoreError, log, restore};
+use crate::periodic::FailureLog;
+
+/// From queueing a command to its commit. With the look-up of a key, a caller hears within five seconds.
+const PATIENCE: Duration = Duration::from_secs(4);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
+/// Text up to this size comes along for the reply. Larger text is fetched after the commit, outside the lock.
+const SMALL_TEXT_BYTES: i32 = 8 << 10;
+
+/// A verdict whose asks have their text, if that was at hand.
+type Reply = Verdict<Loaded>;
+
+/// One workspace's share of a batch.
+struct Part {
+    set: WorkingSet,
+    texts: HashMap<AskId, Arc<Text>>,
+    kept: Kept,
+}
+
+type Parts = BTreeMap<WorkspaceId, Part>;
+
+pub(super) struct Writer {
+    pool: Pool,
+    queue: Queue,
+    parked: ParkedConsumes,
+    recent: Recent,
+    /// The runtime that the callers are on.
+    callers: Handle,
+    max_pending: u32,
+    changed: watch::Sender<()>,
+}
+
+impl Writer {
+    pub(super) fn new(database: Database, capacity: Capacity, changed: watch::Sender<()>) -> Self {
+        // A connection that is rolling back keeps its place for a moment, so there is one more than there are lanes.
+        Self {
+            pool: Pool::new(database, 3),
+            queue: Queue::new(capacity.max_queue),
+            parked: ParkedConsumes::default(),
+            recent: Recent::default(),
+            callers: Handle::current(),
+            max_pending: capacity.max_pending,
+            changed,
+        }
+    }
+
+    /// A command whose future is dropped before its batch begins is never run.
+    pub(super) async fn submit(&self, workspace: WorkspaceId, command: Command) -> Result<Reply> {
+        let (reply, mut verdict) = oneshot::channel();
+        self.queue.push(Job::new(workspace, command, reply))?;
+        await_reply(&mut verdict).await
+    }
+
+    /// Holds a command back until a batch approves the ask `id`.
+    pub(super) fn park(&self, workspace: WorkspaceId, id: AskId, command: Command) -> Parked<'_> {
+        self.parked.park(workspace, id, command)
+    }
+
+    /// Runs for ever.
+    pub(super) async fn run(&self) {
+        let free_lane = async {
+            let mut trouble = FailureLog::new("writing");
+            loop {
+                let workspaces = self.queue.next_free().await;
+                if trouble.note(self.commit_free(&workspaces).await).is_none() {
+                    sleep(PAUSE_AFTER_FAILURE).await;
+                }
+            }
+        };
+        let waiting_lane = async {
+            let mut trouble = FailureLog::new("waiting for a log head");
+            loop {
+                let workspace = self.queue.next_held().await;
+                if trouble.note(self.commit_held(workspace).await).is_none() {
+                    sleep(PAUSE_AFTER_FAILURE).await;
+                }
+            }
+        };
+        tokio::join!(free_lane, waiting_lane, self.pool.fill());
+    }
+
+    async fn commit_free(&self, workspaces: &[WorkspaceId]) -> Result<()> {
+        let mut db = self.pool.lease().await?;
+        db.begin().await?;
+        let locking = Instant::now();
+        let logs = log::lock_free(&mut db, workspaces).await?;
+        self.queue.mark(workspaces, |workspace| logs.iter().all(|(locked, _)| *locked != workspace));
+        self.commit(db, logs, locking).await
+    }
+
+    async fn commit_held(&self, workspace: WorkspaceId) -> Result<()> {
+        let mut db = self.pool.lease().await?;
+        db.begin().await?;
+        let locking = Instant::now();
+        let log = log::lock(&mut db, workspace).await?.ok_or_else(restore::not_yet_safe)?;
+        self.queue.holder_let_go();
+        self.commit(db, vec![(workspace, log)], locking).await
+    }
+
+    /// `locking` is from before the statement that gave `logs` was sent.
+    async fn commit(&self, mut db: Lease, logs: Vec<(WorkspaceId, Log)>, locking: Instant) -> Result<()> {
+        let part = |(workspace, log): (WorkspaceId, Log)| {
+            let kept = self.recent.take(workspace, log.head);
+            (workspace, Part { set: WorkingSet::new(log, self.max_pending), texts: HashMap::new(), kept })
+        };
+        let mut parts: Parts = logs.into_iter().map(part).collect();
+        let mut jobs = self.queue.take(parts.keys().copied());
+        db.renew();
+
+        let run = async {
+            load::load(&mut db, &mut parts, &jobs, locking).await?;
+            let mut replies: Vec<Reply> = jobs.iter().map(|job| apply(&mut parts, job)).collect();
+            jobs.extend(self.parked.take_approved(&parts));
+            replies.extend(jobs[replies.len()..].iter().map(|job| apply(&mut parts, job)));
+            save::save(&mut db, &parts).await?;
+            db.commit().await.map(|()| replies)
+        };
+        match run.await {
+            Ok(replies) => {
+                measure(&parts, jobs.len());
+                let has_changed = parts.values().any(|part| !part.set.log.appended.is_empty());
+                let changed = has_changed.then(|| self.changed.clone());
+                // Waking the callers one by one from this thread would hold up the next batch.
+                self.callers.spawn(async move {
+                    changed.inspect(|changed| changed.send_replace(()));
+                    jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(Ok(reply)));
+                });
+                parts.into_iter().for_each(|(workspace, part)| self.recent.keep(workspace, part));
+                Ok(())
+            }
+            // Nothing was committed, and one command may be to blame.
+            Err(StoreError::Failed(error)) if jobs.len() > 1 => {
+                tracing::warn!(error, "a batch was refused; running its commands one by one");
+                self.queue.retry_alone(jobs);
+                Ok(())
+            }
+            Err(error) => {
+                jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
+                if matches!(error, StoreError::Failed(_)) { Ok(()) } else { Err(error) }
+            }
+        }
+    }
+}
+
+/// Runs one command of askd's own in the caller's transaction, which holds the head of `log`.
+pub(super) async fn run_alone(
+    db: &mut Lease,
+    workspace: WorkspaceId,
+    log: Log,
+    command: Command,
+) -> Result<()> {
+    let part = Part { set: WorkingSet::new(log, 0), texts: HashMap::new(), kept: Kept::default() };
+    let (mut parts, jobs) =
+        (Parts::from([(workspace, part)]), [Job::new(workspace, command, oneshot::channel().0)]);
+    load::load(db, &mut parts, &jobs, Instant::now()).await?;
+    apply(&mut parts, &jobs[0]);
+    save::save(db, &parts).await
+}
+
+async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {
+    match timeout(PATIENCE, reply).await {
+        Ok(Ok(result)) => result,
+        Ok(Err(_)) | Err(_) => Err(StoreError::timed_out()),
+    }
+}
+
+fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
+    parts.get_mut(&workspace).expect("jobs and rows are only taken for the locked workspaces")
+}
+
+fn apply(parts: &mut Parts, job: &Job) -> Reply {
+    let Part { set, texts, .. } = part_of(parts, job.workspace);
+    let changes_before = set.changes.len();
+    let Verdict { result, asks, refused_item, begun } = set.apply(&job.command);
+    for change in &set.changes[changes_before..] {
+        match change {
+            Change::Requested(ask, text) => drop(texts.insert(ask.id, text.clone())),
+            Change::Moved { ask, edited_arguments: Some(_), .. } | Change::Erased(ask) => {
+                drop(texts.remove(&ask.id))
+            }
+            _ => {}
+        }
+    }
+    let with_text = |ask: Ask| {
+        let text = texts.get(&ask.id).cloned();
+        Loaded { workspace: job.workspace, ask, text, now: set.log.now }
+    };
+    Verdict { result, asks: asks.into_iter().map(with_text).collect(), refused_item, begun }
+}
+
+fn measure(parts: &Parts, commands: usize) {
+    if commands > 0 {
+        metrics::histogram!("askd_batch_size").record(commands as f64);
+    }
+    for change in parts.values().flat_map(|part| &part.set.changes) {
+        if let Change::Moved {
+            was: State::Pending, ask: Ask { answer: Some(answer), created_at, .. }, ..
+        } = change
+        {
+            metrics::histogram!("askd_time_to_answer_seconds", "via" => answer.via.as_str())
+                .record(answer.at.seconds_since(*created_at));
+        }
+    }
+}

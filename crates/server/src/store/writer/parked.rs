@@ -1,0 +1,91 @@
+//! Consumes that are waiting for an answer. A batch that approves their ask runs them too, so the agent has its
+//! receipt after one commit instead of two.
+
+use std::collections::{BTreeMap, HashMap};
+
+use askd_core::model::ask::{AskId, State};
+use askd_core::model::principal::WorkspaceId;
+use askd_core::rules::{Change, Command};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::queue::Job;
+use super::{Parts, Reply, await_reply};
+use crate::store::{Result, StoreError};
+
+type Place = (WorkspaceId, AskId);
+
+#[derive(Default)]
+struct Jobs {
+    /// For each ask, in order of arrival.
+    by_ask: HashMap<Place, BTreeMap<u64, Job>>,
+    arrivals: u64,
+}
+
+#[derive(Default)]
+pub(super) struct ParkedConsumes(Mutex<Jobs>);
+
+impl ParkedConsumes {
+    pub(super) fn park(&self, workspace: WorkspaceId, id: AskId, command: Command) -> Parked<'_> {
+        let (sender, reply) = oneshot::channel();
+        let mut jobs = self.0.lock();
+        jobs.arrivals += 1;
+        let number = jobs.arrivals;
+        jobs.by_ask.entry((workspace, id)).or_default().insert(number, Job::new(workspace, command, sender));
+        Parked { lot: self, place: (workspace, id), number, reply }
+    }
+
+    /// The first consume that waits for each ask that the batch has approved. The others learn of it from the log.
+    pub(super) fn take_approved(&self, parts: &Parts) -> Vec<Job> {
+        let mut jobs = self.0.lock();
+        let mut taken = Vec::new();
+        for (workspace, part) in parts {
+            for change in &part.set.changes {
+                if let Change::Moved { ask, .. } = change
+                    && ask.state == State::Approved
+                    && let Some(waiting) = jobs.by_ask.get_mut(&(*workspace, ask.id))
+                {
+                    taken.extend(waiting.pop_first().map(|(_, job)| job));
+                }
+            }
+        }
+        taken
+    }
+}
+
+/// Dropping it withdraws the command, unless a batch has already taken it.
+pub(in crate::store) struct Parked<'a> {
+    lot: &'a ParkedConsumes,
+    place: Place,
+    number: u64,
+    reply: oneshot::Receiver<Result<Reply>>,
+}
+
+impl Parked<'_> {
+    /// Whether the command was still there.
+    fn withdraw(&self) -> bool {
+        let mut jobs = self.lot.0.lock();
+        let Some(waiting) = jobs.by_ask.get_mut(&self.place) else { return false };
+        let was_there = waiting.remove(&self.number).is_some();
+        if waiting.is_empty() {
+            jobs.by_ask.remove(&self.place);
+        }
+        was_there
+    }
+
+    /// The command's verdict if a batch takes it before `stop` ends, and otherwise `None`.
+    pub(in crate::store) async fn until(mut self, stop: impl Future<Output = ()>) -> Result<Option<Reply>> {
+        tokio::select! {
+            reply = &mut self.reply => return reply.map_err(|_| StoreError::timed_out())?.map(Some),
+            () = stop => {}
+        }
+        // Once taken it may be committed, and trying again would then say that someone else had consumed the ask.
+        if self.withdraw() { Ok(None) } else { await_reply(&mut self.reply).await.map(Some) }
+    }
+}
+
+impl Drop for Parked<'_> {
+    fn drop(&mut self) {
+        self.withdraw();
+    }
+}

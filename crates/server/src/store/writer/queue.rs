@@ -1,0 +1,276 @@
+//! Commands waiting for a batch: one bounded line for each workspace, served in turn.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use askd_core::model::principal::WorkspaceId;
+use askd_core::rules::{Act, Command};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use tokio::time::timeout;
+
+use super::Reply;
+use crate::store::{PAGE_BYTES, Result, StoreError};
+
+/// A batch closes once its commands name this many rows.
+pub(super) const BATCH_ROWS: usize = 512;
+const BATCH_WORKSPACES: usize = 128;
+const LINE_BYTES: usize = 64 << 20;
+/// The whole queue holds this many full lines, so that a few busy workspaces cannot shut out the rest.
+const FULL_LINES: usize = 8;
+/// How often the free lane tries a held head again, in case the waiting lane is stuck behind another.
+const RETRY_HELD: Duration = Duration::from_millis(25);
+
+pub(super) struct Job {
+    pub(super) workspace: WorkspaceId,
+    pub(super) command: Command,
+    pub(super) queued_at: Instant,
+    reply: oneshot::Sender<Result<Reply>>,
+    rows: usize,
+    bytes: usize,
+    /// It was in a batch that the database refused.
+    alone: bool,
+}
+
+impl Job {
+    pub(super) fn new(
+        workspace: WorkspaceId,
+        command: Command,
+        reply: oneshot::Sender<Result<Reply>>,
+    ) -> Self {
+        let (rows, bytes) = match &command {
+            Command::By(_, Act::Request(new)) => {
+                (1, new.text.size_bytes() + new.request.binding.size_bytes())
+            }
+            Command::By(_, Act::Answer(new)) => (
+                1,
+                new.remarks.size_bytes() + new.edit.as_ref().map_or(0, |edit| edit.arguments.as_str().len()),
+            ),
+            Command::By(_, Act::Report(..) | Act::Withdraw(..)) => (1, 0),
+            Command::By(_, Act::Consume(items, _)) => (items.len(), 0),
+            Command::By(_, Act::CancelAll(ids)) | Command::Lapse(ids) | Command::Erase(ids) => (ids.len(), 0),
+            Command::EraseGrants(ids) => (ids.len(), 0),
+            Command::Step(step) => (step.asks.len() + step.grants.len(), 0),
+            // Approvals go with it.
+            Command::By(_, Act::RevokeGrant(_) | Act::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
+        };
+        Self { workspace, command, queued_at: Instant::now(), reply, rows: rows.max(1), bytes, alone: false }
+    }
+
+    pub(super) fn finish(self, result: Result<Reply>) {
+        // A caller that has gone learns the outcome by retrying.
+        let _ = self.reply.send(result);
+    }
+}
+
+#[derive(Default)]
+struct Line {
+    jobs: VecDeque<Job>,
+    bytes: usize,
+    /// Someone else held the log head at the last try.
+    held: bool,
+}
+
+#[derive(Default)]
+struct Lines {
+    lines: BTreeMap<WorkspaceId, Line>,
+    jobs: usize,
+    bytes: usize,
+    /// The waiting lane's workspace, which the free lane leaves alone.
+    awaited: Option<WorkspaceId>,
+    /// The last workspace that a batch took from. The next starts after it.
+    served: Option<WorkspaceId>,
+}
+
+impl Lines {
+    fn insert(&mut self, job: Job, put: fn(&mut VecDeque<Job>, Job)) {
+        let line = self.lines.entry(job.workspace).or_default();
+        line.bytes += job.bytes;
+        self.bytes += job.bytes;
+        self.jobs += 1;
+        put(&mut line.jobs, job);
+    }
+
+    fn pop_if(&mut self, workspace: WorkspaceId, test: impl Fn(&Job) -> bool) -> Option<Job> {
+        let line = self.lines.get_mut(&workspace)?;
+        let job = line.jobs.pop_front_if(|job| test(job))?;
+        line.bytes -= job.bytes;
+        self.bytes -= job.bytes;
+        self.jobs -= 1;
+        if line.jobs.is_empty() {
+            self.lines.remove(&workspace);
+        }
+        Some(job)
+    }
+
+    /// Forgets the jobs at the front of a line whose callers have hung up or given up.
+    fn trim(&mut self, workspace: WorkspaceId) {
+        while self.pop_if(workspace, |job| job.reply.is_closed()).is_some() {}
+    }
+
+    /// The same for the whole line. It may be left empty, for a job that is about to be put in it.
+    fn purge(&mut self, workspace: WorkspaceId) {
+        let Some(line) = self.lines.get_mut(&workspace) else { return };
+        for job in std::mem::take(&mut line.jobs) {
+            if job.reply.is_closed() {
+                line.bytes -= job.bytes;
+                self.bytes -= job.bytes;
+                self.jobs -= 1;
+            } else {
+                line.jobs.push_back(job);
+            }
+        }
+    }
+
+    /// The workspaces with work, starting after `last`.
+    fn in_turn(&mut self, last: Option<WorkspaceId>) -> Vec<(WorkspaceId, bool)> {
+        let all: Vec<_> = self.lines.keys().copied().collect();
+        all.into_iter().for_each(|workspace| self.trim(workspace));
+        let mut waiting: Vec<_> =
+            self.lines.iter().map(|(workspace, line)| (*workspace, line.held)).collect();
+        let done = waiting.partition_point(|(workspace, _)| Some(*workspace) <= last);
+        waiting.rotate_left(done);
+        waiting
+    }
+}
+
+pub(super) struct Queue {
+    state: Mutex<Lines>,
+    line_jobs: usize,
+    for_free_lane: Notify,
+    for_waiting_lane: Notify,
+}
+
+impl Queue {
+    pub(super) fn new(line_jobs: usize) -> Self {
+        Self {
+            state: Mutex::default(),
+            line_jobs,
+            for_free_lane: Notify::new(),
+            for_waiting_lane: Notify::new(),
+        }
+    }
+
+    pub(super) fn push(&self, job: Job) -> Result<()> {
+        let mut state = self.state.lock();
+        state.trim(job.workspace);
+        // A deadline or a stop does not wait behind a backlog. Each reader, each bulk change and the sweeper have one
+        // of these at a time, so they are bounded as long as those that were given up on are forgotten.
+        let is_urgent = matches!(job.command, Command::Lapse(_) | Command::Step(_));
+        let is_full = |jobs, bytes, lines| jobs >= self.line_jobs * lines || bytes >= LINE_BYTES * lines;
+        let line = state.lines.get(&job.workspace);
+        let has_no_room = line.is_some_and(|line| is_full(line.jobs.len(), line.bytes, 1))
+            || is_full(state.jobs, state.bytes, FULL_LINES);
+        match has_no_room {
+            true if is_urgent => state.purge(job.workspace),
+            true => return Err(StoreError::Busy),
+            false => {}
+        }
+        state.insert(job, if is_urgent { VecDeque::push_front } else { VecDeque::push_back });
+        self.for_free_lane.notify_one();
+        Ok(())
+    }
+
+    /// Waits for work, and gives the workspaces whose heads are worth a try.
+    pub(super) async fn next_free(&self) -> Vec<WorkspaceId> {
+        let mut retry_at = None;
+        loop {
+            let waiting = {
+                let mut state = self.state.lock();
+                let (served, awaited) = (state.served, state.awaited);
+                let mut waiting = state.in_turn(served);
+                waiting.retain(|(workspace, _)| Some(*workspace) != awaited);
+                waiting
+            };
+            if waiting.is_empty() {
+                self.for_free_lane.notified().await;
+                continue;
+            }
+            let now = tokio::time::Instant::now();
+            let retry_at = *retry_at.get_or_insert(now + RETRY_HELD);
+            if now >= retry_at || waiting.iter().any(|(_, held)| !held) {
+                let (held, free): (Vec<_>, Vec<_>) = waiting.into_iter().partition(|(_, held)| *held);
+                let some = |group: Vec<(WorkspaceId, bool)>| {
+                    group.into_iter().take(BATCH_WORKSPACES).map(|(id, _)| id)
+                };
+                return some(free).chain(some(held)).collect();
+            }
+            let _ = timeout(retry_at - now, self.for_free_lane.notified()).await;
+        }
+    }
+
+    /// Hands back the waiting lane's last workspace, and waits for one whose head is held.
+    pub(super) async fn next_held(&self) -> WorkspaceId {
+        let last = self.state.lock().awaited.take();
+        self.for_free_lane.notify_one();
+        loop {
+            {
+                let mut state = self.state.lock();
+                if let Some((workspace, _)) = state.in_turn(last).into_iter().find(|(_, held)| *held) {
+                    state.awaited = Some(workspace);
+                    return workspace;
+                }
+            }
+            self.for_waiting_lane.notified().await;
+        }
+    }
+
+    /// Records which of the heads that the free lane tried were held.
+    pub(super) fn mark(&self, tried: &[WorkspaceId], is_held: impl Fn(WorkspaceId) -> bool) {
+        let mut state = self.state.lock();
+        for workspace in tried {
+            if let Some(line) = state.lines.get_mut(workspace) {
+                line.held = is_held(*workspace);
+                if line.held {
+                    self.for_waiting_lane.notify_one();
+                }
+            }
+        }
+    }
+
+    /// The waiting lane got its head. Whoever held it has most likely let go of the others too.
+    pub(super) fn holder_let_go(&self) {
+        let mut state = self.state.lock();
+        let awaited = state.awaited;
+        state
+            .lines
+            .iter_mut()
+            .filter(|(id, _)| Some(**id) != awaited)
+            .for_each(|(_, line)| line.held = false);
+        self.for_free_lane.notify_one();
+    }
+
+    /// A batch from these workspaces: one job from each in turn, until it is full or they are empty.
+    pub(super) fn take(&self, workspaces: impl Iterator<Item = WorkspaceId>) -> Vec<Job> {
+        let mut state = self.state.lock();
+        let (done, next): (Vec<_>, Vec<_>) =
+            workspaces.partition(|workspace| Some(*workspace) <= state.served);
+        let mut turns: VecDeque<_> = next.into_iter().chain(done).collect();
+        let (mut batch, mut rows, mut bytes) = (Vec::new(), 0, 0);
+        while let Some(workspace) = turns.pop_front().filter(|_| rows < BATCH_ROWS && bytes < PAGE_BYTES) {
+            state.trim(workspace);
+            let Some(job) = state.pop_if(workspace, |job| !job.alone || batch.is_empty()) else {
+                if state.lines.contains_key(&workspace) {
+                    // Its first job must run alone. Stopping here makes that the next batch.
+                    break;
+                }
+                continue;
+            };
+            state.served = Some(workspace);
+            rows += if job.alone { BATCH_ROWS } else { job.rows };
+            bytes += job.bytes;
+            batch.push(job);
+            turns.push_back(workspace);
+        }
+        batch
+    }
+
+    /// Puts jobs back at the front, in order, to run one in a batch.
+    pub(super) fn retry_alone(&self, jobs: Vec<Job>) {
+        let mut state = self.state.lock();
+        for job in jobs.into_iter().rev() {
+            state.insert(Job { alone: true, ..job }, VecDeque::push_front);
+        }
+        self.for_free_lane.notify_one();
+    }
+}

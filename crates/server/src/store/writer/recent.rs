@@ -1,0 +1,94 @@
+//! The live asks that this replica's last batches left, so that an answer or a consume need not read them back.
+//!
+//! Every change to an ask commits with an event. So if a batch locks a log head and finds it where this replica
+//! left it, hash and all, no ask of that workspace has changed since. Any other head discards what was kept.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askd_core::model::ask::{Ask, AskId, Text};
+use askd_core::model::event::Position;
+use askd_core::model::principal::WorkspaceId;
+use parking_lot::Mutex;
+
+use super::{Part, SMALL_TEXT_BYTES};
+
+/// Beyond about this much, all is forgotten. That costs the asks in flight one read each. More would only hold
+/// asks that wait for a person.
+const MAX_BYTES: usize = 1 << 20;
+/// What an ask takes beside the strings that are counted.
+const OVERHEAD_BYTES: usize = 1 << 10;
+
+/// One workspace's asks.
+#[derive(Default)]
+pub(super) struct Kept {
+    asks: HashMap<AskId, (Ask, Arc<Text>)>,
+    bytes: usize,
+}
+
+impl Kept {
+    pub(super) fn take(&mut self, id: AskId) -> Option<(Ask, Arc<Text>)> {
+        self.asks.remove(&id).inspect(|(ask, text)| self.bytes -= size(ask, text))
+    }
+
+    fn put(&mut self, ask: Ask, text: Arc<Text>) {
+        self.bytes += size(&ask, &text);
+        self.asks.insert(ask.id, (ask, text));
+    }
+}
+
+fn size(ask: &Ask, text: &Text) -> usize {
+    let remarks = ask.answer.as_ref().map_or(0, |answer| answer.remarks.size_bytes());
+    let votes: usize = ask
+        .votes
+        .iter()
+        .chain(ask.void_votes.iter().map(|void| &void.vote))
+        .map(|vote| vote.by.len() + vote.remarks.size_bytes())
+        .sum();
+    let route = ask.route.as_ref().map_or(0, |route| route.size_bytes());
+    OVERHEAD_BYTES + ask.request.binding.size_bytes() + text.size_bytes() + remarks + votes + route
+}
+
+#[derive(Default)]
+struct Shelves {
+    by_workspace: HashMap<WorkspaceId, (Position, Kept)>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Recent(Mutex<Shelves>);
+
+impl Recent {
+    /// What is known of a workspace at its locked `head`. It is taken away, so a batch that fails leaves nothing.
+    pub(super) fn take(&self, workspace: WorkspaceId, head: Position) -> Kept {
+        let mut shelves = self.0.lock();
+        let Some((left_at, kept)) = shelves.by_workspace.remove(&workspace) else { return Kept::default() };
+        shelves.bytes -= kept.bytes;
+        if left_at == head { kept } else { Kept::default() }
+    }
+
+    /// Keeps the live asks of a part that has been committed.
+    pub(super) fn keep(&self, workspace: WorkspaceId, Part { set, mut texts, mut kept }: Part) {
+        for (id, ask) in set.asks {
+            kept.take(id);
+            let text = texts.remove(&id).filter(|text| text.size_bytes() <= SMALL_TEXT_BYTES as usize);
+            if let Some(text) = text.filter(|_| ask.state.is_live()) {
+                kept.put(ask, text);
+            }
+        }
+        if kept.asks.is_empty() {
+            return;
+        }
+        // Or many workspaces could each hold on to the room of a burst.
+        kept.asks.shrink_to(4 * kept.asks.len());
+
+        let mut shelves = self.0.lock();
+        shelves.bytes += kept.bytes;
+        if let Some((_, replaced)) = shelves.by_workspace.insert(workspace, (set.log.head, kept)) {
+            shelves.bytes -= replaced.bytes;
+        }
+        if shelves.bytes > MAX_BYTES {
+            *shelves = Shelves::default();
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Writing what a batch changed, in a fixed number of set-based statements.
+
+use std::collections::{HashMap, HashSet};
+
+use askd_core::json::{self, JsonText};
+use askd_core::model::answer::Remarks;
+use askd_core::model::ask::{Ask, State, Text};
+use askd_core::model::filter::term_digests;
+use askd_core::model::grant::Grant;
+use askd_core::model::word::Word;
+use askd_core::rules::{Backlog, Change};
+
+use super::Parts;
+use crate::store::columns::{array, instant, term};
+use crate::store::pool::Lease;
+use crate::store::{Result, StoreError, ballot, log};
+
+struct Move<'a> {
+    workspace: i32,
+    seq: i64,
+    was: State,
+    ask: &'a Ask,
+    edited_arguments: Option<&'a JsonText>,
+}
+
+pub(super) async fn save(db: &mut Lease, parts: &Parts) -> Result<()> {
+    let (mut requested, mut erased, mut granted, mut grants) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut backlogs = Vec::new();
+    // A statement changes a row once, and the schema allows one step at a time, so an ask's second move goes in a
+    // second round. There is one for each vote, and for the answer, the consume and the outcome.
+    let mut rounds: Vec<Vec<Move<'_>>> = Vec::new();
+    for (place, part) in parts {
+        let (workspace, set) = (place.0, &part.set);
+        let (mut moves_of, mut changed_grants) = (HashMap::new(), HashSet::new());
+        for change in &set.changes {
+            match change {
+                Change::Requested(ask, text) => requested.push((workspace, ask, &**text)),
+                Change::Moved { seq, was, ask, edited_arguments } => {
+                    let round = *moves_of.entry(ask.id).and_modify(|moves| *moves += 1).or_insert(0);
+                    rounds.resize_with(rounds.len().max(round + 1), Vec::new);
+                    rounds[round].push(Move {
+                        workspace,
+                        seq: *seq,
+                        was: *was,
+                        ask,
+                        edited_arguments: edited_arguments.as_ref(),
+                    });
+                }
+                Change::Erased(ask) => erased.push((workspace, ask)),
+                Change::Granted(id) => granted.push((workspace, &set.grants[id])),
+                Change::GrantChanged(id) if changed_grants.insert(id) => {
+                    grants.push((workspace, &set.grants[id]))
+                }
+                Change::GrantChanged(_) => {}
+            }
+        }
+        let added = set.backlog_added.iter().filter(|(_, added)| **added != Backlog::default());
+        backlogs.extend(added.map(|(agent, added)| (*place, agent.as_str(), *added)));
+    }
+
+    insert_asks(db, &requested).await?;
+    for moves in &rounds {
+        move_asks(db, moves).await?;
+    }
+    insert_grants(db, &granted).await?;
+    update_grants(db, &grants).await?;
+    erase_asks(db, &erased).await?;
+    let logs: Vec<_> = parts.iter().map(|(workspace, part)| (*workspace, &part.set.log)).collect();
+    log::append(db, &logs, &backlogs).await
+}
+
+fn remarks(ask: &Ask) -> Option<String> {
+    ask.answer
+        .as_ref()
+        .map(|answer| &answer.remarks)
+        .filter(|said| **said != Remarks::default())
+        .map(json::to_string)
+}
+
+async fn insert_asks(db: &mut Lease, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let mut terms = Vec::new();
+    for (workspace, ask, _) in rows {
+        let digests = term_digests(&ask.request.agent, &ask.request.action_name, &ask.request.binding);
+        terms.extend(digests.map(|digest| (*workspace, term(digest), ask.seq)));
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/insert_asks.sql",
+        array!(rows, |(workspace, ..)| *workspace),
+        array!(rows, |(_, ask, _)| ask.id.0),
+        array!(rows, |(_, ask, _)| ask.seq),
+        array!(rows, |(_, ask, _)| ask.request.agent.as_str()) as _,
+        array!(rows, |(_, ask, _)| ask.request.kind.as_str()) as _,
+        array!(rows, |(_, ask, _)| ask.request.editable),
+        array!(rows, |(_, ask, _)| ask.request.digest.0) as _,
+        array!(rows, |(_, ask, _)| ask.request.subject.0) as _,
+        array!(rows, |(_, ask, _)| json::to_string(&ask.request.action_name)),
+        array!(rows, |(_, ask, _)| ask.request.effect.map(Word::as_str)) as _,
+        array!(rows, |(_, ask, _)| json::to_string(&ask.request.binding)),
+        array!(rows, |(_, ask, _)| ask.request.ttl_seconds as i32),
+        array!(rows, |(_, ask, _)| ask.request.use_within_seconds.map(|seconds| seconds as i32)) as _,
+        array!(rows, |(_, ask, _)| instant(ask.created_at)),
+        array!(rows, |(_, ask, _)| instant(ask.expires_at)),
+        array!(rows, |(.., text)| text.arguments.as_str()) as _,
+        array!(rows, |(.., text)| text.title.as_ref().map(json::to_string)) as _,
+        array!(rows, |(.., text)| text.detail.as_ref().map(json::to_string)) as _,
+        array!(rows, |(.., text)| text.metadata.as_str()) as _,
+        array!(terms, |(workspace, ..)| *workspace),
+        array!(terms, |(_, term, _)| *term),
+        array!(terms, |(.., seq)| *seq),
+        array!(rows, |(_, ask, _)| ballot::route(ask)) as _,
+        array!(rows, |(_, ask, _)| ballot::approvals_needed(ask)) as _,
+    );
+    StoreError::check_rows("new asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
+
+async fn move_asks(db: &mut Lease, rows: &[Move<'_>]) -> Result<()> {
+    let answers: Vec<_> = rows.iter().map(|row| row.ask.answer.as_ref()).collect();
+    let outcomes: Vec<_> = rows.iter().map(|row| row.ask.outcome.as_ref()).collect();
+    let query = sqlx::query_file!(
+        "src/store/sql/move_asks.sql",
+        array!(rows, |row| row.workspace),
+        array!(rows, |row| row.ask.id.0),
+        array!(rows, |row| row.was.as_str()) as _,
+        array!(rows, |row| row.ask.state.as_str()) as _,
+        array!(rows, |row| instant(row.ask.expires_at)),
+        array!(rows, |row| row.ask.ended_at.map(instant)) as _,
+        array!(rows, |row| row.ask.cause.map(Word::as_str)) as _,
+        array!(answers, |answer| answer.map(|answer| answer.decision.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| answer.by.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| answer.via.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| instant(answer.at))) as _,
+        array!(rows, |row| remarks(row.ask)) as _,
+        array!(answers, |answer| answer.and_then(|answer| answer.edited_digest).map(|digest| digest.0)) as _,
+        array!(answers, |answer| answer.and_then(|answer| answer.grant_id).map(|id| id.0)) as _,
+        array!(rows, |row| row.edited_arguments.map(JsonText::as_str)) as _,
+        array!(rows, |row| row.ask.consumption.and_then(|used| used.attempt).map(|digest| digest.0)) as _,
+        array!(rows, |row| row.ask.consumption.map(|used| used.signer.0)) as _,
+        array!(outcomes, |outcome| outcome.map(|outcome| outcome.status.as_str())) as _,
+        array!(outcomes, |outcome| outcome.and_then(|outcome| outcome.note.as_ref()).map(json::to_string))
+            as _,
+        array!(outcomes, |outcome| outcome.map(|outcome| instant(outcome.at))) as _,
+        array!(rows, |row| row.seq),
+        array!(rows, |row| row.edited_arguments.and_then(|_| ballot::route(row.ask))) as _,
+        array!(rows, |row| row.edited_arguments.and_then(|_| ballot::approvals_needed(row.ask))) as _,
+        array!(rows, |row| ballot::ballot(row.ask)) as _,
+        array!(rows, |row| ballot::voters(row.ask)) as _,
+        array!(rows, |row| row.ask.proposal.as_ref().map(|proposal| proposal.digest.0)) as _,
+    );
+    StoreError::check_rows("asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
+
+async fn erase_asks(db: &mut Lease, rows: &[(i32, &Ask)]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/erase_asks.sql",
+        array!(rows, |(workspace, _)| *workspace),
+        array!(rows, |(_, ask)| ask.id.0),
+        array!(rows, |(_, ask)| remarks(ask)) as _,
+        array!(rows, |(_, ask)| ask.erased_at.map(instant)) as _,
+        array!(rows, |(_, ask)| ballot::ballot(ask)) as _,
+    );
+    StoreError::check_rows("erased asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
+
+async fn insert_grants(db: &mut Lease, rows: &[(i32, &Grant)]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let mut terms = Vec::new();
+    for (_, grant) in rows {
+        let digests = term_digests(&grant.agent, &grant.action_name, &grant.binding);
+        terms.extend(digests.map(|digest| (grant.id.0, term(digest))));
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/insert_grants.sql",
+        array!(rows, |(workspace, _)| *workspace),
+        array!(rows, |(_, grant)| grant.id.0),
+        array!(rows, |(_, grant)| grant.seq),
+        array!(rows, |(_, grant)| grant.ask_id.0),
+        array!(rows, |(_, grant)| grant.scope.as_str()) as _,
+        array!(rows, |(_, grant)| json::to_string(&grant.binding)),
+        array!(rows, |(_, grant)| grant.cover.0) as _,
+        array!(rows, |(_, grant)| grant.granted_by.as_str()) as _,
+        array!(rows, |(_, grant)| instant(grant.created_at)),
+        array!(rows, |(_, grant)| instant(grant.expires_at)),
+        array!(rows, |(_, grant)| grant.max_uses.map(|uses| uses as i32)) as _,
+        array!(terms, |(id, _)| *id),
+        array!(terms, |(_, term)| *term),
+    );
+    StoreError::check_rows("new grants", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
+
+async fn update_grants(db: &mut Lease, rows: &[(i32, &Grant)]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/update_grants.sql",
+        array!(rows, |(workspace, _)| *workspace),
+        array!(rows, |(_, grant)| grant.id.0),
+        array!(rows, |(_, grant)| grant.uses),
+        array!(rows, |(_, grant)| grant.revoked_at.map(instant)) as _,
+        array!(rows, |(_, grant)| grant.revoked_by.as_deref()) as _,
+        array!(rows, |(_, grant)| grant.erased_at.map(instant)) as _,
+    );
+    StoreError::check_rows("grants", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
