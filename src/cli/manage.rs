@@ -3,7 +3,7 @@
 use anyhow::Result;
 use askd_client::terminal::keys::{self, NewKey};
 use askd_client::terminal::{grants, principals};
-use askd_core::model::principal::Role;
+use askd_core::model::role::Role;
 
 use super::operator::{Common, Listing, OPERATOR, Target, word};
 use super::{binding, duration};

@@ -8,7 +8,7 @@ use askd_client::terminal::answer::{self, Options, Reply};
 use askd_client::terminal::{self, asks, watch};
 use askd_core::model::answer::Decision;
 use askd_core::model::grant::{GrantTerms, Scope};
-use askd_core::model::word::Word;
+use askd_core::model::string_enum::StringEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::server::Server;
@@ -129,7 +129,7 @@ pub(super) struct Approve {
 }
 
 /// Parses one of the API's words, and lists them in help and completions.
-pub(super) fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
+pub(super) fn word<W: StringEnum + Send + Sync>() -> impl TypedValueParser<Value = W> {
     PossibleValuesParser::new(W::ALL.iter().map(|word| word.as_str()))
         .try_map(|text| W::parse(&text).ok_or_else(W::choices))
 }

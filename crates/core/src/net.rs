@@ -13,6 +13,11 @@ pub fn is_this_machine(url: &Url) -> bool {
     }
 }
 
+/// Whether nobody on the network can read or change a request to `url`: it is HTTPS, or HTTP to this machine.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(url))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

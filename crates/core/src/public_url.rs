@@ -2,16 +2,11 @@
 
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::OnceLock;
 
 use url::Url;
-use uuid::Uuid;
 
-use crate::model::ask::AskId;
+use crate::model::id::AskId;
 use crate::model::key::Secret;
-
-/// Asks are written out in many places that know nothing else of the server, errors and stream frames among them.
-static OF_THIS_PROCESS: OnceLock<PublicUrl> = OnceLock::new();
 
 /// An origin, spelt as browsers send it.
 #[derive(Clone, Debug)]
@@ -34,9 +29,9 @@ impl PublicUrl {
         Self(format!("http://{address}"))
     }
 
-    /// Makes it the address in every ask that this process shows.
-    pub fn install(self) -> &'static Self {
-        OF_THIS_PROCESS.get_or_init(|| self)
+    /// An ask's page in the inbox.
+    pub fn ask(&self, id: AskId) -> String {
+        format!("{self}/asks/{}", id.0)
     }
 
     pub fn as_str(&self) -> &str {
@@ -56,31 +51,5 @@ impl PublicUrl {
 impl fmt::Display for PublicUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
-    }
-}
-
-/// An ask's page in the inbox. It is written straight into the response.
-pub struct AskUrl {
-    pub origin: &'static str,
-    id: AskId,
-}
-
-impl AskUrl {
-    pub fn of(id: AskId) -> Self {
-        Self { origin: OF_THIS_PROCESS.get().map_or("", PublicUrl::as_str), id }
-    }
-}
-
-impl fmt::Display for AskUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.origin)?;
-        f.write_str("/asks/")?;
-        f.write_str(self.id.0.hyphenated().encode_lower(&mut Uuid::encode_buffer()))
-    }
-}
-
-impl serde::Serialize for AskUrl {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
     }
 }

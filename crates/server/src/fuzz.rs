@@ -4,7 +4,7 @@ use askd_core::model::key::Ticket;
 use askd_core::model::signing::KeyPair;
 
 use crate::feed::LogPosition;
-use crate::http::Params;
+use crate::web::Params;
 
 /// The JSON parser and writers.
 pub fn json(input: &[u8]) {

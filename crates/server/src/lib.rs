@@ -9,8 +9,10 @@ mod inbox;
 mod notify;
 mod outbound;
 mod periodic;
+mod service;
 mod slack;
 mod store;
+mod web;
 
 #[cfg(fuzzing)]
 #[doc(hidden)]

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use askd_core::net::is_this_machine;
-use reqwest::{Url, redirect};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -24,4 +25,25 @@ pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
         http = http.tls_certs_only([]);
     }
     http
+}
+
+/// The response's body, or `None` if it is longer than `max_bytes`.
+pub(crate) async fn read_body(mut response: Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > max_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+pub(crate) fn retry_after(response: &Response) -> Option<Duration> {
+    response.headers().get(RETRY_AFTER)?.to_str().ok()?.parse().ok().map(Duration::from_secs)
+}
+
+/// Why a request failed. It leaves out the URL, which can hold a secret.
+pub(crate) fn root_cause(error: reqwest::Error) -> String {
+    anyhow::Error::new(error.without_url()).root_cause().to_string()
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use askd_client::agent::{Approval, Request};
 use askd_core::json::{self, Json};
 use askd_core::model::action::Effect;
-use askd_core::model::ask::Kind;
+use askd_core::model::request::Kind;
 use futures_util::FutureExt as _;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use askd_core::json::Json;
 use askd_core::model::ask::OutcomeStatus;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 pub use request::Request;
 use retrying_call::RetryingCall;
 use tokio::time::timeout;
@@ -102,7 +102,8 @@ impl Agent {
 
     /// Records how a consumed action went.
     pub async fn report(&self, id: Uuid, status: OutcomeStatus, note: Option<&str>) -> Result<()> {
-        let body = Json::object([("status", Json::string(status.as_str())), ("note", Json::shown(note))]);
+        let body =
+            Json::object([("status", Json::string(status.as_str())), ("note", Json::string_or_null(note))]);
         let path = format!("/v1/asks/{id}/outcome");
         timeout(PARTING, insist(&self.client, &path, &body)).await.context("askd did not answer")?
     }

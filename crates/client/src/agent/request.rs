@@ -2,9 +2,9 @@
 
 use askd_core::json::Json;
 use askd_core::model::action::{Action, Effect};
-use askd_core::model::ask::Kind;
 use askd_core::model::binding::{Binding, CALL};
-use askd_core::model::word::Word as _;
+use askd_core::model::request::Kind;
+use askd_core::model::string_enum::StringEnum as _;
 use uuid::Uuid;
 
 pub struct Request {
@@ -61,12 +61,12 @@ impl<'a> Call<'a> {
     pub(super) fn request_body(&self) -> Json<'_> {
         let request = self.request;
         Json::object([
-            ("id", Json::shown(Some(self.id))),
+            ("id", Json::string_or_null(Some(self.id))),
             ("kind", Json::string(request.kind.as_str())),
             ("action", self.action_with(&request.arguments)),
             ("binding", self.binding.to_json()),
-            ("title", Json::shown(request.title.as_ref())),
-            ("detail", Json::shown(request.detail.as_ref())),
+            ("title", Json::string_or_null(request.title.as_ref())),
+            ("detail", Json::string_or_null(request.detail.as_ref())),
             ("editable", Json::Bool(request.editable)),
             ("ttl_seconds", request.ttl_seconds.map_or(Json::Null, Json::integer)),
         ])
@@ -76,7 +76,7 @@ impl<'a> Call<'a> {
         Json::object([
             ("action", self.action_with(&self.action.arguments)),
             ("binding", self.binding.to_json()),
-            ("attempt", Json::shown(Some(attempt))),
+            ("attempt", Json::string_or_null(Some(attempt))),
         ])
     }
 
@@ -84,7 +84,7 @@ impl<'a> Call<'a> {
         Json::object([
             ("name", Json::string(&self.action.name)),
             ("arguments", arguments.clone()),
-            ("effect", Json::shown(self.action.effect.map(Effect::as_str))),
+            ("effect", Json::string_or_null(self.action.effect.map(Effect::as_str))),
         ])
     }
 

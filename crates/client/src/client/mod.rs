@@ -6,9 +6,9 @@ mod frames;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use askd_core::json::NESTING_CEILING;
 use askd_core::json::{self, Json};
 use askd_core::model::key::Secret;
-use askd_core::model::limits::NESTING_CEILING;
 use askd_core::net::is_this_machine;
 use bytes::{Bytes, BytesMut};
 pub use failure::{Failure, Problem};

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use askd_core::json::Json;
 use askd_core::model::answer::Decision;
-use askd_core::model::ask::{Kind, State};
+use askd_core::model::ask::State;
 use askd_core::model::binding::SESSION;
 use askd_core::model::grant::{GrantTerms, Scope};
-use askd_core::model::word::Word as _;
+use askd_core::model::request::Kind;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present::{self, Question, View};
 
 use super::line::{Line, Style};
@@ -58,8 +59,8 @@ impl Reply {
         let body = Json::object([
             ("decision", Json::string(self.decision.as_str())),
             ("digest", Json::string(ask.digest.as_str())),
-            ("reason", Json::shown(self.reason.as_ref())),
-            ("mode", Json::shown(self.mode.as_ref())),
+            ("reason", Json::string_or_null(self.reason.as_ref())),
+            ("mode", Json::string_or_null(self.mode.as_ref())),
             ("grant", grant.unwrap_or(Json::Null)),
             ("arguments", self.arguments.clone().unwrap_or(Json::Null)),
             ("answers", self.answers.clone().unwrap_or(Json::Null)),

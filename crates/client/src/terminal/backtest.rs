@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use askd_core::json::{self, Json};
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::policy::Rules;
 use askd_core::policy::backtest::{Counts, Finding};
 use askd_core::present;

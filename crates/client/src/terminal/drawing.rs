@@ -2,7 +2,7 @@
 
 use askd_core::json::Json;
 use askd_core::model::ask::State;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
 
 use super::line::{Line, Style};

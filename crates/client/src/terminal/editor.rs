@@ -4,8 +4,8 @@ use std::io::{self, Read as _, Write as _};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use askd_core::json::NESTING_CEILING;
 use askd_core::json::{self, Json};
-use askd_core::model::limits::NESTING_CEILING;
 use askd_core::present::{self, Span, View};
 use tempfile::NamedTempFile;
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use askd_core::json::Json;
-use askd_core::model::ask::Kind;
+use askd_core::model::request::Kind;
 use askd_core::present;
 
 use super::line::{Line, Style};

@@ -3,8 +3,8 @@
 use anyhow::{Context as _, Result};
 use askd_core::json::Json;
 use askd_core::model::binding::Binding;
-use askd_core::model::principal::Role;
-use askd_core::model::word::Word as _;
+use askd_core::model::role::Role;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
 use time::OffsetDateTime;
 
@@ -55,7 +55,7 @@ pub async fn create(client: &Client, workspace: Option<&str>, new: NewKey, json:
         ("name", Json::string(new.name.as_str())),
         ("role", Json::string(new.role.as_str())),
         ("groups", if new.groups.is_empty() { Json::Null } else { groups }),
-        ("workspace", Json::shown(workspace)),
+        ("workspace", Json::string_or_null(workspace)),
         ("only", if new.only == Binding::default() { Json::Null } else { new.only.to_json() }),
         ("ttl_seconds", new.ttl_seconds.map_or(Json::Null, Json::integer)),
     ]);

@@ -2,10 +2,11 @@
 
 use anyhow::{Context as _, Result};
 use askd_core::json::Json;
-use askd_core::model::ask::{Kind, State};
+use askd_core::model::ask::State;
 use askd_core::model::binding::Binding;
-use askd_core::model::word::Word;
-use askd_core::present::{self, Shown, Stage, Verdict};
+use askd_core::model::request::Kind;
+use askd_core::model::string_enum::StringEnum;
+use askd_core::present::{self, AnswerSummary, Shown, Stage};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use uuid::Uuid;
@@ -41,7 +42,7 @@ impl<'a> Record<'a> {
         self.items(key).iter().filter_map(Json::as_str).collect()
     }
 
-    pub(super) fn word<W: Word>(self, key: &str) -> Result<W> {
+    pub(super) fn word<W: StringEnum>(self, key: &str) -> Result<W> {
         W::parse(self.text(key)?).with_context(|| format!("this askd is too old to know the server's {key}"))
     }
 
@@ -98,7 +99,7 @@ impl<'a> Record<'a> {
 
     fn answered(self) -> Option<String> {
         let answer = self.part("answer")?;
-        let verdict = Verdict {
+        let verdict = AnswerSummary {
             decision: answer.word("decision").ok()?,
             via: answer.word("via").ok()?,
             by: answer.optional("by")?,

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use askd_core::json::Json;
 use askd_core::model::event::EventType;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
 use reqwest::Url;
 use uuid::Uuid;

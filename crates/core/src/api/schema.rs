@@ -1,16 +1,33 @@
-//! Names for the OpenAPI schemas of types that are serialised by hand.
+//! The OpenAPI schemas that cannot be derived.
 
-use utoipa::openapi::schema::{AdditionalProperties, ObjectBuilder, Type};
-use utoipa::openapi::{RefOr, Schema};
+use std::borrow::Cow;
 
-/// For what the derive cannot say.
-macro_rules! by_hand {
-    ($($name:ident = $schema:expr;)+) => {$(
-        pub struct $name;
+use utoipa::openapi::schema::{
+    AdditionalProperties, ArrayBuilder, KnownFormat, ObjectBuilder, SchemaFormat, SchemaType, Type,
+};
+use utoipa::openapi::{Ref, RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
-        impl utoipa::ToSchema for $name {}
+use super::Page;
+use crate::json::JsonText;
+use crate::model::binding::Binding;
+use crate::model::digest::Digest;
+use crate::model::time::Timestamp;
 
-        impl utoipa::PartialSchema for $name {
+/// A binding that is used as a filter.
+pub struct BindingFilter;
+/// The name of a group.
+pub struct Group;
+
+macro_rules! schemas {
+    ($($type:ty as $name:literal = $schema:expr;)+) => {$(
+        impl ToSchema for $type {
+            fn name() -> Cow<'static, str> {
+                $name.into()
+            }
+        }
+
+        impl PartialSchema for $type {
             fn schema() -> RefOr<Schema> {
                 $schema.into()
             }
@@ -18,25 +35,35 @@ macro_rules! by_hand {
     )+};
 }
 
-by_hand! {
-    Binding = entries()
+schemas! {
+    Digest as "Digest" = ObjectBuilder::new()
+        .schema_type(Type::String)
+        .description(Some("`sha256:` and 64 hex digits."))
+        .pattern(Some("^sha256:[0-9a-fA-F]{64}$"))
+        .examples(["sha256:250f99ff0f95086cafaec0dc5c8f855367d112b17f49365e24c1b8540c5b4f4f"]);
+    Timestamp as "Time" = ObjectBuilder::new()
+        .schema_type(Type::String)
+        .format(Some(SchemaFormat::KnownFormat(KnownFormat::DateTime)))
+        .description(Some("RFC 3339, in UTC, by the database's clock."))
+        .examples(["2026-03-01T09:30:00.000000Z"]);
+    Binding as "Binding" = entries()
         .description(Some(
             "Where and for whom an action runs. `session` and `call` have a meaning for grants; all other keys \
              are the caller's. The limit of each key and value is in bytes of UTF-8.",
         ))
         .examples([serde_json::json!({"user": "u-7", "session": "s-81", "call": "call_4"})]);
-    BindingFilter = entries()
+    BindingFilter as "BindingFilter" = entries()
         .description(Some("Matches a binding that has each of these entries, exactly."))
         .min_properties(Some(1))
         .examples([serde_json::json!({"user": "u-7"})]);
-    Group = ObjectBuilder::new()
+    Group as "Group" = ObjectBuilder::new()
         .schema_type(Type::String)
         .description(Some("A group's name. No control or invisible characters, and no space at either end."))
         .min_length(Some(1))
         .max_length(Some(200))
         .examples(["finance"]);
     // Some generators take a bare `type: object` for one with no members.
-    JsonObject = ObjectBuilder::new()
+    JsonText as "JsonObject" = ObjectBuilder::new()
         .description(Some("Any JSON object."))
         .additional_properties(Some(AdditionalProperties::FreeForm(true)));
 }
@@ -69,15 +96,30 @@ pub struct RecordedSelection {
     note: Option<String>,
 }
 
-/// `sha256:` and 64 hex digits.
-#[derive(utoipa::ToSchema)]
-#[schema(
-    pattern = "^sha256:[0-9a-fA-F]{64}$",
-    example = "sha256:250f99ff0f95086cafaec0dc5c8f855367d112b17f49365e24c1b8540c5b4f4f"
-)]
-pub struct Digest(#[expect(dead_code)] String);
+/// A page of `Ask` has the name `AskPage`.
+impl<T: ToSchema> ToSchema for Page<T> {
+    fn name() -> Cow<'static, str> {
+        format!("{}Page", T::name()).into()
+    }
 
-/// RFC 3339, in UTC, by the database's clock.
-#[derive(utoipa::ToSchema)]
-#[schema(format = DateTime, example = "2026-03-01T09:30:00.000000Z")]
-pub struct Time(#[expect(dead_code)] String);
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        schemas.push((T::name().into(), T::schema()));
+        T::schemas(schemas);
+    }
+}
+
+impl<T: ToSchema> PartialSchema for Page<T> {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new()
+            .property("items", ArrayBuilder::new().items(Ref::from_schema_name(T::name())))
+            .required("items")
+            .property(
+                "next_cursor",
+                ObjectBuilder::new()
+                    .schema_type(SchemaType::from_iter([Type::String, Type::Null]))
+                    .description(Some("Null on the last page.")),
+            )
+            .required("next_cursor")
+            .into()
+    }
+}

@@ -1,139 +1,125 @@
 //! An ask's route, votes and proposed edit as JSON.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::schema;
 use crate::json::JsonText;
-use crate::model::ask::{Ask, Text};
+use crate::model::ask::Ask;
 use crate::model::digest::Digest;
 use crate::model::question::Selection;
-use crate::model::route::{Route, Then};
+use crate::model::request::Text;
+use crate::model::route::{self, Needs, Then};
 use crate::model::time::Timestamp;
-use crate::model::vote::{VoidCause, VoidVote, Vote};
+use crate::model::vote::{self, VoidCause};
+use crate::policy::Outcome;
 
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Ruling {
-    Allow,
-    Deny,
-    Ask,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Route)]
-pub struct RouteView<'a> {
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Route {
     #[schema(example = 3)]
-    policy_version: i64,
+    pub policy_version: i64,
     /// The rule that matched or failed. Null if none did.
     #[schema(required, example = "large-refunds")]
-    rule: Option<&'a str>,
+    pub rule: Option<String>,
     #[schema(inline)]
-    then: Ruling,
+    pub then: Outcome,
     /// How many distinct principals must approve. 0 for `allow` and `deny`.
     #[schema(example = 2)]
-    approvals: u8,
+    pub approvals: u8,
     /// Whoever answers must be in one of these. Any operator may, if it is empty.
-    groups: &'a [String],
+    pub groups: Vec<String>,
     /// Whether the principal that `binding.user` names is barred from answering.
-    exclude_requester: bool,
+    pub exclude_requester: bool,
     /// Why `rule` could not be evaluated.
     #[schema(required)]
-    error: Option<&'a str>,
+    pub error: Option<String>,
 }
 
-impl<'a> From<&'a Route> for RouteView<'a> {
-    fn from(route: &'a Route) -> Self {
-        let (then, needs) = match &route.then {
-            Then::Allow => (Ruling::Allow, None),
-            Then::Deny => (Ruling::Deny, None),
-            Then::Ask(needs) => (Ruling::Ask, Some(needs)),
+impl From<&route::Route> for Route {
+    fn from(route: &route::Route) -> Self {
+        let route::Route { policy_version, rule, then, error, .. } = route.clone();
+        let nobody = Needs { approvals: 0, ..Needs::default() };
+        let (then, Needs { approvals, groups, exclude_requester }) = match then {
+            Then::Allow => (Outcome::Allow, nobody),
+            Then::Deny => (Outcome::Deny, nobody),
+            Then::Ask(needs) => (Outcome::Ask, needs),
         };
-        Self {
-            policy_version: route.policy_version,
-            rule: route.rule.as_deref(),
-            then,
-            approvals: needs.map_or(0, |needs| needs.approvals),
-            groups: needs.map(|needs| needs.groups.as_slice()).unwrap_or_default(),
-            exclude_requester: needs.is_some_and(|needs| needs.exclude_requester),
-            error: route.error.as_deref(),
-        }
+        Self { policy_version, rule, then, approvals, groups, exclude_requester, error }
+    }
+}
+
+impl From<&Route> for route::Route {
+    fn from(route: &Route) -> Self {
+        let Route { policy_version, rule, then, approvals, groups, exclude_requester, error } = route.clone();
+        let then = match then {
+            Outcome::Allow => Then::Allow,
+            Outcome::Deny => Then::Deny,
+            Outcome::Ask => Then::Ask(Needs { approvals, groups, exclude_requester }),
+        };
+        Self { policy_version, policy_digest: None, rule, then, error }
     }
 }
 
 /// One principal's approval.
-#[derive(Serialize, ToSchema)]
-#[schema(as = Vote)]
-pub(super) struct VoteView<'a> {
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Vote {
     #[schema(example = "ops")]
-    by: &'a str,
-    #[schema(value_type = schema::Time)]
-    at: Timestamp,
-    #[schema(value_type = schema::Digest)]
-    digest: Digest,
+    pub by: String,
+    pub at: Timestamp,
+    pub digest: Digest,
     #[schema(required)]
-    reason: Option<&'a str>,
+    pub reason: Option<String>,
     /// A portal's claim: recorded, never trusted.
     #[schema(required)]
-    on_behalf_of: Option<&'a str>,
+    pub on_behalf_of: Option<String>,
     /// On the first of several votes on a question: what the others must answer too.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<schema::RecordedSelection>>, nullable = false)]
-    answers: Option<&'a [Selection]>,
+    pub answers: Option<Vec<Selection>>,
     /// On the first of several votes on a plan: what the others must choose too.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    mode: Option<&'a str>,
+    pub mode: Option<String>,
 }
 
-impl<'a> VoteView<'a> {
-    pub(super) fn all(ask: &'a Ask) -> Vec<Self> {
-        ask.votes.iter().map(|vote| Self::new(vote, ask.digest_to_approve())).collect()
-    }
-
-    fn new(vote: &'a Vote, digest: Digest) -> Self {
-        Self {
-            by: &vote.by,
-            at: vote.at,
-            digest,
-            reason: vote.remarks.reason.as_deref(),
-            on_behalf_of: vote.remarks.on_behalf_of.as_deref(),
-            answers: vote.remarks.answers.as_deref(),
-            mode: vote.remarks.mode.as_deref(),
-        }
+impl Vote {
+    pub(super) fn new(vote: &vote::Vote, digest: Digest) -> Self {
+        let vote::Vote { by, at, remarks, .. } = vote.clone();
+        let (reason, on_behalf_of) = (remarks.reason, remarks.on_behalf_of);
+        Self { by, at, digest, reason, on_behalf_of, answers: remarks.answers, mode: remarks.mode }
     }
 }
 
 /// A vote that no longer counts.
-#[derive(Serialize, ToSchema)]
-#[schema(as = VoidVote)]
-pub(super) struct VoidVoteView<'a> {
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct VoidVote {
     #[serde(flatten)]
-    vote: VoteView<'a>,
-    cause: VoidCause,
+    pub vote: Vote,
+    pub cause: VoidCause,
 }
 
-impl<'a> From<&'a VoidVote> for VoidVoteView<'a> {
-    fn from(void: &'a VoidVote) -> Self {
-        Self { vote: VoteView::new(&void.vote, void.digest), cause: void.cause }
+impl From<&vote::VoidVote> for VoidVote {
+    fn from(void: &vote::VoidVote) -> Self {
+        Self { vote: Vote::new(&void.vote, void.digest), cause: void.cause }
     }
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = Proposed)]
-pub(super) struct ProposedView<'a> {
-    #[schema(value_type = schema::JsonObject)]
-    arguments: &'a JsonText,
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Proposed {
+    pub arguments: JsonText,
     /// An approval must carry this.
-    #[schema(value_type = schema::Digest)]
-    digest: Digest,
+    pub digest: Digest,
     #[schema(example = "ops")]
-    by: &'a str,
+    pub by: String,
 }
 
-impl<'a> ProposedView<'a> {
-    pub(super) fn new(ask: &'a Ask, text: &'a Text) -> Option<Self> {
+impl Proposed {
+    pub(super) fn new(ask: &Ask, text: &Text) -> Option<Self> {
         let proposal = ask.proposed()?;
-        Some(Self { arguments: text.edited_arguments.as_ref()?, digest: proposal.digest, by: &proposal.by })
+        Some(Self {
+            arguments: text.edited_arguments.clone()?,
+            digest: proposal.digest,
+            by: proposal.by.clone(),
+        })
     }
 }

@@ -7,12 +7,16 @@ mod parse;
 pub mod round_trip;
 #[cfg(test)]
 mod tests;
+mod text;
 mod write;
 
 use std::borrow::Cow;
 
 pub use parse::{SyntaxError, parse, parse_bytes};
-pub use write::{to_bytes, to_string};
+pub use text::{JsonText, from_bytes, to_bytes, to_string};
+
+/// The highest that the nesting setting goes. Parsing, writing and dropping JSON recurse this deep.
+pub const NESTING_CEILING: usize = 256;
 
 pub type Members<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
 
@@ -37,9 +41,14 @@ impl<'a> Json<'a> {
         Self::String(text.into())
     }
 
-    /// A string of how `value` displays, or `null`.
-    pub fn shown(value: Option<impl ToString>) -> Self {
+    /// `value` as a string, or `null`.
+    pub fn string_or_null(value: Option<impl ToString>) -> Self {
         value.map_or(Self::Null, |value| Self::string(value.to_string()))
+    }
+
+    /// An array of strings.
+    pub fn strings(items: &'a [String]) -> Self {
+        Self::Array(items.iter().map(Self::string).collect())
     }
 
     pub fn integer(value: impl Into<i64>) -> Self {
@@ -106,36 +115,7 @@ impl<'a> Json<'a> {
     pub fn to_text(&self) -> JsonText {
         let mut out = String::with_capacity(64);
         write::value(&mut out, self, write::Form::AsSent);
-        JsonText(out)
-    }
-}
-
-/// Valid JSON on one line, kept as its text.
-///
-/// Only [`to_bytes`] and [`to_string`] can serialise it. `serde_json`'s own `RawValue` will not do: it refuses an
-/// object whose key is its private name.
-#[derive(Clone, Debug)]
-pub struct JsonText(String);
-
-impl serde::Serialize for JsonText {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0.as_bytes())
-    }
-}
-
-impl JsonText {
-    /// For text that [`Json::to_text`] made earlier.
-    pub fn new(text: String) -> Option<Self> {
-        let text = Self(text);
-        (text.parse().is_ok() && !text.0.contains('\n') && !text.0.contains('\r')).then_some(text)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn parse(&self) -> Result<Json<'_>, SyntaxError> {
-        parse(self.as_str(), crate::model::limits::NESTING_CEILING)
+        JsonText(out.into())
     }
 }
 

@@ -1,9 +1,6 @@
 //! Writing JSON, for hashing and for readers.
 
 use std::fmt::Write as _;
-use std::io;
-
-use serde::Serialize;
 
 use super::{Json, number};
 
@@ -15,7 +12,7 @@ pub(super) enum Form {
 
 /// JSON allows these raw, but terminals obey the C1 controls, and some clients split a stream's lines on
 /// U+0085, U+2028 and U+2029.
-fn misleads_readers(character: char) -> bool {
+pub(super) fn misleads_readers(character: char) -> bool {
     matches!(character, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}')
 }
 
@@ -81,42 +78,4 @@ fn string(out: &mut String, text: &str, form: Form) {
     }
     out.push_str(&text[written..]);
     out.push('"');
-}
-
-/// Serialises one of askd's own types on one line, with the same escapes as [`Json::to_text`].
-pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
-    serialise(value, Vec::with_capacity(1024))
-}
-
-fn serialise(value: &impl Serialize, mut out: Vec<u8>) -> Vec<u8> {
-    value
-        .serialize(&mut serde_json::Serializer::with_formatter(&mut out, ReaderSafe))
-        .expect("askd's types have string keys and infallible serialisers");
-    out
-}
-
-/// [`to_bytes`], as text.
-pub fn to_string(value: &impl Serialize) -> String {
-    String::from_utf8(serialise(value, Vec::with_capacity(96))).expect("serde_json writes UTF-8")
-}
-
-struct ReaderSafe;
-
-impl serde_json::ser::Formatter for ReaderSafe {
-    /// The only bytes that askd serialises are those of a [`super::JsonText`].
-    fn write_byte_array<W: ?Sized + io::Write>(&mut self, out: &mut W, json: &[u8]) -> io::Result<()> {
-        out.write_all(json)
-    }
-
-    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
-        let mut written = 0;
-        if text.bytes().fold(0, u8::max) >= 0x7f {
-            for (at, character) in text.char_indices().filter(|(_, character)| misleads_readers(*character)) {
-                out.write_all(&text.as_bytes()[written..at])?;
-                write!(out, "\\u{:04x}", u32::from(character))?;
-                written = at + character.len_utf8();
-            }
-        }
-        out.write_all(&text.as_bytes()[written..])
-    }
 }

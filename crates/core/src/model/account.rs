@@ -3,7 +3,8 @@
 use uuid::Uuid;
 
 use super::digest::Digest;
-use super::principal::{Caller, Role};
+use super::principal::Caller;
+use super::role::Role;
 use super::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,12 +2,10 @@
 
 use super::binding::{Binding, CALL, SESSION};
 use super::digest::Digest;
-use super::fields::{Field, Read};
-use super::limits::ACTION_NAME_CHARS;
-use super::word::{Word, words};
+use super::string_enum::{StringEnum, string_enum};
 use crate::json::Json;
 
-words! {
+string_enum! {
     /// The agent's claim of what an action does.
     Effect { Read = "read", Write = "write", Execute = "execute", ExternalWrite = "external_write" }
 }
@@ -19,16 +17,7 @@ pub struct Action<'a> {
     pub effect: Option<Effect>,
 }
 
-impl<'a> Action<'a> {
-    pub fn read(field: Field<'a>) -> Read<Self> {
-        let mut fields = field.object(&["name", "arguments", "effect"])?;
-        Ok(Self {
-            name: fields.required("name", |name| name.text(1..=ACTION_NAME_CHARS))?,
-            arguments: fields.optional("arguments", Field::open_object)?.unwrap_or(Json::object([])),
-            effect: fields.optional("effect", Field::word)?,
-        })
-    }
-
+impl Action<'_> {
     pub fn canonical(&self) -> CanonicalAction {
         let arguments = self.arguments.canonical();
         let effect =

@@ -1,26 +1,19 @@
 //! What a person says to an ask.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::action::Action;
-use super::ask::{FullAsk, Kind};
 use super::digest::Digest;
-use super::fields::{Field, Invalid, Read};
-use super::grant::{GrantId, GrantTerms};
-use super::plan::Plan;
-use super::question::{Questions, Selection};
-use super::route::Route;
+use super::grant::GrantTerms;
+use super::id::GrantId;
+use super::question::Selection;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::word::words;
-use crate::json::JsonText;
 
-words! {
+string_enum! {
     Decision { Approve = "approve", Deny = "deny" }
 }
 
-words! {
+string_enum! {
     /// What decided: a person, a grant that a person gave earlier, or a policy.
     Via { Operator = "operator", Grant = "grant", Policy = "policy" }
 }
@@ -85,58 +78,4 @@ impl Answer {
         (self.decision, &self.by, self.via, &self.remarks, self.edited_digest)
             == (earlier.decision, &earlier.by, earlier.via, &earlier.remarks, earlier.edited_digest)
     }
-}
-
-/// Arguments to run in place of those that were asked for.
-#[derive(Clone, Debug)]
-pub struct Edit {
-    pub arguments: JsonText,
-    pub digest: Digest,
-    /// What the policy makes of the edited action. `None` if there is no policy.
-    pub route: Option<Arc<Route>>,
-}
-
-/// Whether [`check_against`] has anything to check. A plain yes or no needs no look at the ask's text.
-pub fn depends_on_text(remarks: &Remarks, arguments: Option<&JsonText>) -> bool {
-    arguments.is_some() || remarks.answers.is_some() || remarks.mode.is_some()
-}
-
-/// Checks an answer's `answers`, `mode` and `arguments` against what was asked, and gives the edit, not yet
-/// routed, if there are arguments. What was asked never changes, so this needs no lock.
-pub fn check_against(asked: &FullAsk, remarks: &Remarks, arguments: Option<JsonText>) -> Read<Option<Edit>> {
-    let request = &asked.ask.request;
-    if remarks.answers.is_some() && request.kind != Kind::Question {
-        return Err(Invalid::at("/answers", "can only be given to a question"));
-    }
-    if remarks.mode.is_some() && request.kind != Kind::Plan {
-        return Err(Invalid::at("/mode", "can only be given to a plan"));
-    }
-    if arguments.is_some() && !request.editable {
-        return Err(Invalid::at("/arguments", "cannot be given: this ask is not editable"));
-    }
-
-    // An erased ask has ended, and the rules will say how.
-    if asked.ask.erased_at.is_none() {
-        let original = || field(&asked.text.arguments, "/action/arguments");
-        match (request.kind, &remarks.answers) {
-            (Kind::Question, Some(answers)) => Questions::read(original()?)?.check(answers)?,
-            (Kind::Plan, _) => {
-                let edited =
-                    arguments.as_ref().map(|text| Plan::read(field(text, "/arguments")?)).transpose()?;
-                Plan::read(original()?)?.check(edited.as_ref(), remarks.mode.as_deref())?;
-            }
-            _ => {}
-        }
-    }
-
-    let Some(arguments) = arguments else { return Ok(None) };
-    let edited = field(&arguments, "/arguments")?.value;
-    let action = Action { name: request.action_name.clone(), arguments: edited, effect: request.effect };
-    let digest = action.canonical().digest(&request.binding);
-    Ok(Some(Edit { arguments, digest, route: None }))
-}
-
-fn field<'a>(text: &'a JsonText, pointer: &str) -> Read<Field<'a>> {
-    let json = text.parse().map_err(|error| Invalid::at(pointer, format!("cannot be read: {error}")))?;
-    Ok(Field::new(json, pointer))
 }

@@ -3,24 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use uuid::Uuid;
-
-use super::action::{Action, Effect};
 use super::answer::Answer;
-use super::binding::Binding;
 use super::digest::Digest;
-use super::grant::GrantId;
+use super::id::{AskId, GrantId};
+use super::request::{Request, Text};
 use super::route::Route;
 use super::signing::KeyPairId;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
 use super::vote::{Proposal, VoidVote, Vote};
-use super::word::words;
-use crate::json::JsonText;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
-pub struct AskId(pub Uuid);
-
-words! {
+string_enum! {
     /// `pending` and `approved` are live; the others are final.
     State { Pending = "pending", Approved = "approved", Denied = "denied", Consumed = "consumed", Expired = "expired" }
 }
@@ -33,7 +26,7 @@ impl State {
     }
 }
 
-words! {
+string_enum! {
     /// Why an ask expired.
     Cause {
         Deadline = "deadline",
@@ -44,80 +37,9 @@ words! {
     }
 }
 
-words! {
-    /// What the agent wants: leave to act, answers to questions, or a review of a plan.
-    Kind { Approval = "approval", Question = "question", Plan = "plan" }
-}
-
-words! {
+string_enum! {
     /// How a consumed action went.
     OutcomeStatus { Succeeded = "succeeded", Failed = "failed" }
-}
-
-/// The part of a request that rules and filters read. It never changes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Request {
-    pub agent: String,
-    pub kind: Kind,
-    pub editable: bool,
-    pub action_name: String,
-    pub effect: Option<Effect>,
-    pub binding: Binding,
-    pub digest: Digest,
-    /// See [`super::action::CanonicalAction::subject`].
-    pub subject: Digest,
-    pub ttl_seconds: u32,
-    pub use_within_seconds: Option<u32>,
-}
-
-impl Request {
-    pub const DEFAULT_TTL_SECONDS: u32 = 1800;
-
-    /// A plain approval with the default deadline.
-    pub fn new(agent: &str, action: &Action<'_>, binding: Binding) -> Self {
-        let canonical = action.canonical();
-        Self {
-            agent: agent.to_owned(),
-            kind: Kind::Approval,
-            editable: false,
-            action_name: action.name.clone(),
-            effect: action.effect,
-            digest: canonical.digest(&binding),
-            subject: canonical.subject(agent, &binding),
-            binding,
-            ttl_seconds: Self::DEFAULT_TTL_SECONDS,
-            use_within_seconds: None,
-        }
-    }
-
-    /// Whether one ask can stand for both requests.
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.digest == other.digest
-            && self.agent == other.agent
-            && self.kind == other.kind
-            && self.editable == other.editable
-    }
-}
-
-/// The part of an ask that only people and the agent read. It can be megabytes, so the rules do without it.
-#[derive(Debug)]
-pub struct Text {
-    pub arguments: JsonText,
-    pub title: Option<String>,
-    pub detail: Option<String>,
-    pub metadata: JsonText,
-    /// Those of the last edit, whether it was approved or only proposed.
-    pub edited_arguments: Option<JsonText>,
-}
-
-impl Text {
-    pub fn size_bytes(&self) -> usize {
-        let edited = self.edited_arguments.as_ref().map(JsonText::as_str);
-        let optional = [self.title.as_deref(), self.detail.as_deref(), edited];
-        self.arguments.as_str().len()
-            + self.metadata.as_str().len()
-            + optional.into_iter().flatten().map(str::len).sum::<usize>()
-    }
 }
 
 /// Who consumed an ask, as far as a retry needs to know.

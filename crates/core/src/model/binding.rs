@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+
 use super::fields::{Field, Invalid, Read};
 use super::limits::Limits;
 use crate::json::{Json, pointer_to};
@@ -41,21 +43,29 @@ impl Binding {
         members.into_iter().map(entry).collect()
     }
 
-    /// A filter that selects something: an empty one would match every ask.
+    /// Reads a filter, which must have an entry.
     pub fn read_filter(field: Field<'_>, limits: &Limits) -> Read<Self> {
-        if field.value == Json::Object(Vec::new()) {
-            return Err(field.invalid("must have at least one entry: an empty filter would match everything"));
+        let pointer = field.pointer.clone();
+        let filter = Self::read(field, limits)?;
+        filter.check_filter(&pointer).map(|()| filter)
+    }
+
+    /// Refuses an empty filter, which would match every ask.
+    pub fn check_filter(&self, pointer: &str) -> Read<()> {
+        if self.0.is_empty() {
+            return Err(Invalid::at(
+                pointer,
+                "must have at least one entry: an empty filter would match everything",
+            ));
         }
-        Self::read(field, limits)
+        Ok(())
     }
 
     /// Reads back what [`Binding::to_json`] made.
     pub fn from_json(json: Json<'_>) -> Option<Self> {
         let Json::Object(members) = json else { return None };
-        let entry = |(key, value): (Cow<'_, str>, Json<'_>)| match value {
-            Json::String(value) => Some((key.into_owned(), value.into_owned())),
-            _ => None,
-        };
+        let entry =
+            |(key, value): (Cow<'_, str>, Json<'_>)| Some((key.into_owned(), value.as_str()?.to_owned()));
         members.into_iter().map(entry).collect()
     }
 
@@ -94,5 +104,11 @@ impl FromIterator<(String, String)> for Binding {
 impl serde::Serialize for Binding {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.entries())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Binding {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(IndexMap::<String, String>::deserialize(deserializer)?.into_iter().collect())
     }
 }

@@ -5,11 +5,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ask::{Ask, AskId, Cause, Request, State};
+use super::ask::{Ask, Cause, State};
 use super::digest::Digest;
 use super::filter::Filter;
-use super::grant::{Grant, GrantId};
+use super::grant::Grant;
+use super::id::{AskId, GrantId};
 use super::principal::Caller;
+use super::request::Request;
 use super::time::Timestamp;
 use super::vote::Vote;
 

@@ -1,7 +1,8 @@
-//! SHA-256 digests.
+//! SHA-256 digests, and HMAC-SHA-256.
 
 use std::fmt;
 
+use hmac::{Hmac, KeyInit as _, Mac as _};
 use sha2::{Digest as _, Sha256};
 
 const PREFIX: &str = "sha256:";
@@ -42,6 +43,12 @@ impl Digest {
     pub fn prefix<const N: usize>(&self) -> [u8; N] {
         std::array::from_fn(|index| self.0[index])
     }
+}
+
+/// The HMAC of the parts, joined with nothing between them. Finalize it, or verify a tag against it.
+pub fn hmac(key: &[u8], parts: &[&[u8]]) -> Hmac<Sha256> {
+    let mac = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
+    parts.iter().fold(mac, |mac, part| mac.chain_update(part))
 }
 
 impl fmt::Display for Digest {

@@ -1,13 +1,13 @@
 //! The log: what each change records, and the hash that chains it to the one before.
 
-use super::ask::AskId;
 use super::bulk::{Actor, Bulk, Target};
 use super::digest::Digest;
+use super::id::AskId;
+use super::string_enum::{StringEnum, string_enum};
 use super::time::Timestamp;
-use super::word::{Word, words};
 use crate::json::{Json, JsonText};
 
-words! {
+string_enum! {
     EventType {
         AskRequested = "ask.requested",
         AskVoted = "ask.voted",
@@ -60,7 +60,7 @@ impl Position {
 }
 
 /// What happened. It holds names and digests but no free text, which retention must be able to erase.
-pub struct Fact<'a> {
+pub struct NewEvent<'a> {
     pub kind: EventType,
     pub actor: Option<&'a str>,
     pub ask_id: Option<AskId>,
@@ -122,15 +122,15 @@ impl Log {
         self.head.seq + 1
     }
 
-    pub fn append(&mut self, fact: Fact<'_>) {
+    pub fn append(&mut self, fact: NewEvent<'_>) {
         let data = fact.data.to_text();
         // These members are the hash's input for good. Anything new goes inside `data`.
         self.head = self.head.after(&Json::object([
             ("actor", fact.actor.map_or(Json::Null, Json::string)),
-            ("ask_id", Json::shown(fact.ask_id.map(|id| id.0))),
+            ("ask_id", Json::string_or_null(fact.ask_id.map(|id| id.0))),
             ("at", Json::string(self.now.to_string())),
             ("data", fact.data),
-            ("digest", Json::shown(fact.digest)),
+            ("digest", Json::string_or_null(fact.digest)),
             ("seq", Json::integer(self.next_seq())),
             ("type", Json::string(fact.kind.as_str())),
             ("workspace", Json::string(self.workspace_name.as_str())),

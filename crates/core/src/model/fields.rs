@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use uuid::Uuid;
 
 use super::digest::Digest;
-use super::word::Word;
-use crate::json::{Json, Members, excerpt, pointer_to};
+use super::string_enum::StringEnum;
+use crate::json::{Json, JsonText, Members, excerpt, pointer_to};
 
 /// What is wrong with one field.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +48,12 @@ pub struct Field<'a> {
 impl<'a> Field<'a> {
     pub fn new(value: Json<'a>, pointer: &str) -> Self {
         Self { value, pointer: pointer.to_owned() }
+    }
+
+    /// JSON that was kept as text.
+    pub fn parse(text: &'a JsonText, pointer: &str) -> Read<Self> {
+        let json = text.parse().map_err(|error| Invalid::at(pointer, format!("cannot be read: {error}")))?;
+        Ok(Self::new(json, pointer))
     }
 
     pub fn invalid(&self, fault: impl AsRef<str>) -> Invalid {
@@ -97,7 +103,7 @@ impl<'a> Field<'a> {
             .ok_or_else(|| self.invalid(format!("must be {}", wanted())))
     }
 
-    pub fn word<W: Word>(self) -> Read<W> {
+    pub fn variant<W: StringEnum>(self) -> Read<W> {
         let text = self.as_str()?;
         W::parse(text)
             .ok_or_else(|| self.invalid(format!("must be one of {}, not {}", W::choices(), excerpt(text))))
@@ -125,9 +131,14 @@ impl<'a> Field<'a> {
         Ok(items.into_iter().enumerate().map(place).collect())
     }
 
-    /// An object with whatever members the caller likes.
-    pub fn open_object(self) -> Read<Json<'a>> {
-        self.members().map(Json::Object)
+    /// An array, with each of its items read by `read`.
+    pub fn list<T>(self, count: RangeInclusive<usize>, read: impl FnMut(Self) -> Read<T>) -> Read<Vec<T>> {
+        self.items(count)?.into_iter().map(read).collect()
+    }
+
+    /// An object with any members.
+    pub fn any_object(self) -> Read<JsonText> {
+        Ok(Json::Object(self.members()?).to_text())
     }
 
     pub fn members(self) -> Read<Members<'a>> {

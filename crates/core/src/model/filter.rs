@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Binding;
 use super::digest::Digest;
+use super::string_enum::string_enum;
 
 /// One thing that must be true of an ask or a grant. Lists and streams select by a set of them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -67,4 +68,9 @@ impl Term {
 
 fn digest(parts: &[&str]) -> Digest {
     Digest::of_list(parts.iter().map(|part| part.as_bytes()))
+}
+
+string_enum! {
+    /// Which asks come first in a list.
+    Order { Oldest = "oldest", Newest = "newest" }
 }

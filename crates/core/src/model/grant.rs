@@ -1,24 +1,23 @@
 //! A standing approval for one agent, one action and one binding.
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::action::Effect;
-use super::ask::{AskId, Kind, Request};
 use super::binding::{Binding, CALL, SESSION};
 use super::digest::Digest;
-use super::fields::{Field, Read};
+use super::fields::{Field, Invalid, Read};
+use super::id::{AskId, GrantId};
 use super::limits::DAY_SECONDS;
+use super::request::{Kind, Request};
+use super::route::Route;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::word::words;
+use crate::json::JsonText;
 
 const MAX_TTL_SECONDS: u32 = 365 * DAY_SECONDS;
 const MAX_USES: u32 = 1_000_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct GrantId(pub Uuid);
-
-words! {
+string_enum! {
     /// `session` covers any `binding.call`; `always` covers any `binding.session` as well.
     Scope { Session = "session", Always = "always" }
 }
@@ -31,7 +30,23 @@ impl Scope {
         }
     }
 
-    /// The part of an ask's binding that a grant of this scope holds on to.
+    /// Whether an ask with this kind, binding and route can be granted, whoever answers it.
+    pub fn check(self, kind: Kind, binding: &Binding, route: Option<&Route>, is_edited: bool) -> Read<()> {
+        let (pointer, fault) = if is_edited {
+            ("/grant", "can only come with an approval of the action as it was asked")
+        } else if kind != Kind::Approval {
+            ("/grant", "cannot be given for a question or a plan")
+        } else if !route.is_none_or(Route::is_plain) {
+            ("/grant", "cannot be given: the policy needs more for this ask than any one operator")
+        } else if self == Self::Session && binding.get(SESSION).is_none() {
+            ("/grant/scope", "cannot be \"session\": this ask has no binding.session")
+        } else {
+            return Ok(());
+        };
+        Err(Invalid::at(pointer, fault))
+    }
+
+    /// The part of an ask's binding that a grant of this scope keeps.
     pub fn narrow(self, binding: &Binding) -> Binding {
         match self {
             Self::Session => binding.without(&[CALL]),
@@ -40,14 +55,13 @@ impl Scope {
     }
 }
 
-words! {
+string_enum! {
     /// Only an `active` grant approves.
     GrantState { Active = "active", Exhausted = "exhausted", Expired = "expired", Revoked = "revoked" }
 }
 
 /// Approve the same action for the same agent and binding from now on, without asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct GrantTerms {
     pub scope: Scope,
     /// 12 hours for `session` and 30 days for `always` by default.
@@ -61,7 +75,7 @@ pub struct GrantTerms {
 impl GrantTerms {
     pub fn read(field: Field<'_>) -> Read<Self> {
         let mut fields = field.object(&["scope", "ttl_seconds", "max_uses"])?;
-        let scope = fields.required("scope", Field::word)?;
+        let scope = fields.required("scope", Field::variant)?;
         Ok(Self {
             scope,
             ttl_seconds: fields
@@ -125,4 +139,11 @@ pub fn cover(request: &Request, scope: Scope) -> Option<Digest> {
             .get(SESSION)
             .map(|session| Digest::of_list([&request.subject.0, session.as_bytes()])),
     }
+}
+
+/// A grant with the arguments that it covers, and its state when it was read.
+pub struct FullGrant {
+    pub grant: Grant,
+    pub state: GrantState,
+    pub arguments: JsonText,
 }

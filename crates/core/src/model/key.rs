@@ -2,17 +2,19 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use hmac::{Hmac, KeyInit as _, Mac as _};
+use hmac::{Hmac, Mac as _};
 use sha2::Sha256;
 use uuid::Uuid;
 
-use super::digest::Digest;
+use super::binding::Binding;
+use super::digest::{Digest, hmac};
 use super::fields::{Field, Read};
 use super::limits::{DAY_SECONDS, NAME_CHARS};
-use super::principal::{Caller, Role};
+use super::principal::Caller;
+use super::role::Role;
 use super::route::POLICY_PREFIX;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::word::words;
 
 pub const ROOT_NAME: &str = "root";
 pub const DEFAULT_WORKSPACE: &str = "default";
@@ -30,7 +32,7 @@ pub fn read_name(field: Field<'_>) -> Read<String> {
 
 /// The names of groups, sorted, and each once.
 pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
-    let mut groups = field.items(0..=MAX_GROUPS)?.into_iter().map(read_visible).collect::<Read<Vec<_>>>()?;
+    let mut groups = field.list(0..=MAX_GROUPS, read_visible)?;
     groups.sort_unstable();
     groups.dedup();
     Ok(groups)
@@ -61,6 +63,17 @@ pub fn read_workspace_name(field: Field<'_>) -> Read<String> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct KeyId(pub Uuid);
+
+/// A key that is to be made.
+pub struct KeyDraft {
+    pub workspace_name: String,
+    pub name: String,
+    pub role: Role,
+    pub groups: Vec<String>,
+    pub only: Option<Binding>,
+    pub ttl_seconds: Option<u32>,
+    pub secret_hash: Digest,
+}
 
 #[derive(Clone, Debug)]
 pub struct Key {
@@ -117,7 +130,7 @@ impl std::fmt::Debug for Secret {
     }
 }
 
-words! {
+string_enum! {
     /// A random token that admits a person to the inbox, with a key's rights.
     Login { Link = "link", Session = "session" }
 }
@@ -167,8 +180,5 @@ impl Ticket {
 }
 
 fn sealer(key: &Key, expires_micros: i64) -> Hmac<Sha256> {
-    Hmac::<Sha256>::new_from_slice(&key.secret_hash.0)
-        .expect("HMAC takes a key of any length")
-        .chain_update(b"askd stream ticket")
-        .chain_update(expires_micros.to_be_bytes())
+    hmac(&key.secret_hash.0, &[b"askd stream ticket", &expires_micros.to_be_bytes()])
 }

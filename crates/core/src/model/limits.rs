@@ -13,8 +13,6 @@ pub struct Limits {
     pub wait_seconds: u32,
 }
 
-/// The highest that the nesting setting goes. Parsing, writing and dropping JSON recurse this deep.
-pub const NESTING_CEILING: usize = 256;
 pub const ACTION_NAME_CHARS: usize = 1_000;
 /// Of a reason or a note.
 pub const NOTE_CHARS: usize = 10_000;

@@ -1,42 +1,13 @@
 //! Who is calling, and what they may see and do.
 
-use super::ask::Request;
 use super::binding::Binding;
 use super::filter::{Filter, Term};
-use super::word::words;
-use crate::rules::Refusal;
+use super::refusal::Refusal;
+use super::request::Request;
+use super::role::{Right, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct WorkspaceId(pub i32);
-
-words! {
-    /// What a principal may do. No role can both request and answer.
-    Role { Agent = "agent", Operator = "operator", Auditor = "auditor", Admin = "admin" }
-}
-
-/// The things that only some roles may do. Every role may read, list and stream the asks that it sees.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Right {
-    /// Request, consume, cancel and report.
-    Ask,
-    /// Answer and revoke.
-    Answer,
-    ReadGrants,
-    ReadLog,
-    Manage,
-}
-
-impl Right {
-    pub fn roles(self) -> &'static [Role] {
-        match self {
-            Self::Ask => &[Role::Agent],
-            Self::Answer => &[Role::Operator, Role::Admin],
-            Self::ReadGrants => &[Role::Operator, Role::Auditor, Role::Admin],
-            Self::ReadLog => &[Role::Auditor, Role::Admin],
-            Self::Manage => &[Role::Admin],
-        }
-    }
-}
 
 /// What the database says of a name. A replica's copy of a key can be a second older.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,6 +59,20 @@ impl Caller {
         }
     }
 
+    /// The workspace that a request is about. It is the caller's own, unless the root key names another.
+    pub fn workspace_for(&self, named: Option<String>) -> Result<String, Refusal> {
+        match named {
+            Some(name) if !self.is_root && name != self.workspace_name => Err(Refusal::OtherWorkspace),
+            named => Ok(named.unwrap_or_else(|| self.workspace_name.clone())),
+        }
+    }
+
+    /// Whether an admin may change this principal's keys and account. The root key reaches every workspace.
+    pub fn manages(&self, holder: &Self) -> bool {
+        self.is_root || self.workspace == holder.workspace
+    }
+
+    /// Whether the binding is within the key's `only` filter.
     pub fn reaches(&self, binding: &Binding) -> bool {
         self.only.as_ref().is_none_or(|only| binding.matches(only))
     }

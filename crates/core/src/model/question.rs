@@ -13,7 +13,6 @@ const LABEL_CHARS: usize = 1_000;
 
 /// The answer to one question.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Selection {
     /// The header of the question that this answers.
     #[schema(min_length = 1, max_length = 1000)]
@@ -30,13 +29,7 @@ pub struct Selection {
 impl Selection {
     pub fn read(field: Field<'_>) -> Read<Self> {
         let mut fields = field.object(&["header", "selected", "note"])?;
-        let choices = |selected: Field<'_>| {
-            selected
-                .items(0..=MAX_OPTIONS + 1)?
-                .into_iter()
-                .map(|choice| choice.text(1..=NOTE_CHARS))
-                .collect()
-        };
+        let choices = |all: Field<'_>| all.list(0..=MAX_OPTIONS + 1, |one| one.text(1..=NOTE_CHARS));
         Ok(Self {
             header: fields.required("header", |header| header.text(1..=LABEL_CHARS))?,
             selected: fields.optional("selected", choices)?.unwrap_or_default(),

@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use super::answer::Via;
-use super::ask::{Ask, AskId, Kind};
+use super::ask::Ask;
 use super::digest::Digest;
 use super::event::Position;
+use super::id::AskId;
+use super::request::Kind;
 use super::signing::KeyPair;
 use super::time::Timestamp;
 

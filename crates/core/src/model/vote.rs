@@ -1,21 +1,13 @@
-//! Approvals that add up: who may give one, who has, and what they are for.
+//! Votes on an ask, and the edit that they may be for.
 
 use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, Decision, Remarks, Via};
-use super::ask::{Ask, FullAsk};
-use super::binding::USER;
 use super::digest::Digest;
-use super::limits::MAX_VOID_VOTES;
-use super::name::is_one_person;
-use super::principal::{Caller, Right};
-use super::route::{Needs, ONE_OPERATOR, Route, Then};
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::word::words;
-use crate::json::JsonText;
-use crate::rules::Refusal;
 
-/// One principal's approval of [`Ask::digest_to_approve`]. It is stored as this JSON.
+/// One principal's approval of an ask's current action. It is stored as this JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Vote {
     pub by: String,
@@ -47,7 +39,7 @@ pub struct Proposal {
     pub seq: i64,
 }
 
-words! {
+string_enum! {
     /// Why a vote no longer counts: the action was edited, a later vote chose another mode or other answers, or the
     /// voter lost access.
     VoidCause { Edited = "edited", OtherChoice = "other_choice", AccessLost = "access_lost" }
@@ -62,109 +54,4 @@ pub struct VoidVote {
     pub cause: VoidCause,
     /// Of the event that made it void.
     pub seq: i64,
-}
-
-impl Ask {
-    /// Who must approve, if people are to.
-    pub fn needs(&self) -> &Needs {
-        match self.route.as_deref() {
-            Some(Route { then: Then::Ask(needs), .. }) => needs,
-            _ => &ONE_OPERATOR,
-        }
-    }
-
-    /// Whether the caller is among those who may approve, edit or deny it, whatever its state.
-    pub fn may_vote(&self, caller: &Caller) -> Result<(), Refusal> {
-        let Needs { groups, exclude_requester, .. } = self.needs();
-        let is_caller = |name: &str| is_one_person(name, &caller.name);
-        if !caller.may(Right::Answer) {
-            Err(Refusal::Forbidden(Right::Answer))
-        } else if *exclude_requester && self.request.binding.get(USER).is_some_and(is_caller) {
-            Err(Refusal::IsRequester)
-        } else if !groups.is_empty() && !groups.iter().any(|group| caller.groups.contains(group)) {
-            Err(Refusal::NotInGroup(groups.clone()))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub fn has_voted(&self, name: &str) -> bool {
-        self.votes.iter().any(|vote| is_one_person(&vote.by, name))
-    }
-
-    /// Makes the votes that pass `test` void, as of the event `seq`.
-    pub fn void(&mut self, cause: VoidCause, seq: i64, test: impl Fn(&Vote) -> bool) {
-        let digest = self.digest_to_approve();
-        let choices =
-            self.votes.first().map(|first| (first.remarks.answers.clone(), first.remarks.mode.clone()));
-        let voided = self.votes.extract_if(.., |vote| test(vote));
-        self.void_votes.extend(voided.map(|vote| VoidVote { vote, digest, cause, seq }));
-        self.void_votes.drain(..self.void_votes.len().saturating_sub(MAX_VOID_VOTES));
-        // Only the first vote holds what all of them chose.
-        if let Some((first, choices)) = self.votes.first_mut().zip(choices) {
-            (first.remarks.answers, first.remarks.mode) = choices;
-        }
-    }
-
-    /// Whether a grant may approve it, or be made from it.
-    pub fn takes_grants(&self) -> bool {
-        self.route.as_deref().is_none_or(Route::is_plain)
-    }
-
-    /// The edit that awaits votes, or still did when the ask was denied or expired.
-    pub fn proposed(&self) -> Option<&Proposal> {
-        self.proposal.as_ref().filter(|_| !self.was_approved())
-    }
-
-    /// Who made the edit that is proposed or was approved. An edit that was approved at once is its approver's.
-    pub fn editor(&self) -> Option<&str> {
-        let approved = self.answer.as_ref().filter(|answer| answer.edited_digest.is_some());
-        match approved {
-            Some(answer) => Some(self.proposal.as_ref().map_or(&answer.by, |proposal| &proposal.by)),
-            None => self.proposed().map(|proposal| proposal.by.as_str()),
-        }
-    }
-
-    fn was_approved(&self) -> bool {
-        self.answer.as_ref().is_some_and(|answer| answer.decision == Decision::Approve)
-    }
-
-    /// The digest that the votes are for: that of the last edit, if there has been one.
-    pub fn digest_to_approve(&self) -> Digest {
-        self.proposed().map_or_else(|| self.digest_to_run(), |proposal| proposal.digest)
-    }
-
-    /// The people behind its approval: the voters, or whoever gave the grant. A rule's has none.
-    pub fn approvers(&self) -> Vec<&str> {
-        match &self.answer {
-            Some(answer) if answer.via == Via::Grant => vec![&answer.by],
-            _ => self.votes.iter().map(|vote| vote.by.as_str()).collect(),
-        }
-    }
-
-    /// The ask as it was after the event `seq`, which left it pending. What an edit replaced is not kept, so this goes
-    /// back no further than the last proposal.
-    pub fn as_pending_at(&self, seq: i64) -> Self {
-        let seq = self.proposal.as_ref().map_or(seq, |proposal| proposal.seq.max(seq));
-        let votes = self.votes.iter().filter(|vote| vote.seq.is_some_and(|cast| cast <= seq));
-        Self {
-            route: self.route.clone(),
-            votes: votes.cloned().collect(),
-            void_votes: self.void_votes.iter().filter(|void| void.seq <= seq).cloned().collect(),
-            proposal: self.proposal.clone(),
-            ..Self::pending(self.id, self.seq, self.request.clone(), self.created_at)
-        }
-    }
-}
-
-impl FullAsk {
-    /// The arguments of [`Ask::proposed`].
-    pub fn proposed_arguments(&self) -> Option<&JsonText> {
-        self.ask.proposed().and(self.text.edited_arguments.as_ref())
-    }
-
-    /// The arguments that were approved in place of the agent's.
-    pub fn approved_edit(&self) -> Option<&JsonText> {
-        self.ask.answer.as_ref()?.edited_digest.and(self.text.edited_arguments.as_ref())
-    }
 }

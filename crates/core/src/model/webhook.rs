@@ -42,3 +42,12 @@ pub struct Webhook {
     /// `None` unless some still sign.
     pub old_secrets_expire_at: Option<Timestamp>,
 }
+
+#[derive(Debug)]
+pub enum WebhookRefusal {
+    NotFound,
+    TooMany,
+    TooManyOldSecrets,
+    /// The log ends at this `seq`, before the place that was named.
+    LogEnds(i64),
+}

@@ -7,9 +7,9 @@ use super::Policy;
 use crate::model::answer::{Decision, Via};
 use crate::model::ask::{Ask, Cause, FullAsk};
 use crate::model::route::{Route, Then};
-use crate::model::word::words;
+use crate::model::string_enum::string_enum;
 
-words! {
+string_enum! {
     /// Why an ask deserves a look. The draft allows one that a person denied, that a person edited,
     /// that an operator revoked, or that the policy of the time denied. It denies one that was approved, or any
     /// other that no policy had denied. Or one of its rules fails.
@@ -32,7 +32,7 @@ impl Finding {
 }
 
 /// Counts for one page. Add up the pages.
-#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = PolicyTestCounts)]
 pub struct Counts {
     /// The sum of `allowed`, `denied` and `asked`.

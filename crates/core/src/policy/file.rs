@@ -6,7 +6,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::rule::line_and_column;
-use super::{Flaw, Policy, Rules};
+use super::{Policy, PolicyError, Rules};
 use crate::json::{Json, excerpt};
 use crate::model::fields::Field;
 
@@ -62,7 +62,7 @@ fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
 }
 
 /// The API's sentence, without the path to the rule, which the line and the name replace.
-fn describe(flaw: &Flaw) -> String {
+fn describe(flaw: &PolicyError) -> String {
     let (pointer, detail) = (&flaw.invalid.pointer, &flaw.invalid.detail);
     if pointer == "/rules" && detail.contains("must be an array") {
         return "each rule must be a table under a heading in double brackets: [[rules]]".to_owned();
@@ -74,7 +74,7 @@ fn describe(flaw: &Flaw) -> String {
 }
 
 /// The offset of what is at fault, or of the table that lacks it.
-fn locate(flaw: &Flaw, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
+fn locate(flaw: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
     let (mut value, mut key_start) = (root, 0);
     for step in flaw.invalid.pointer.split('/').skip(1) {
         let step = step.replace("~1", "/").replace("~0", "~");

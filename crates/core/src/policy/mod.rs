@@ -8,13 +8,14 @@ mod rule;
 mod tests;
 
 use cel::{Condition, Facts, Fuel, PatternRoom};
-pub use rule::{Flaw, Outcome, Rule, Rules};
+pub use rule::{Outcome, PolicyError, Rule, Rules};
 
 use crate::json::JsonText;
-use crate::model::ask::{Kind, Request};
 use crate::model::binding::USER;
 use crate::model::digest::Digest;
+use crate::model::request::{Kind, Request};
 use crate::model::route::{Needs, Route, Then};
+use crate::model::time::Timestamp;
 
 /// The work that all of a policy's rules may do for one ask. A simple rule takes about five steps.
 const STEPS: usize = 1_000_000;
@@ -23,6 +24,16 @@ const QUICK_STEPS: usize = 20_000;
 /// About what a byte of a condition takes in memory, at most, once compiled.
 const NODE_BYTES: usize = 48;
 
+/// The rules of a policy as they were applied.
+pub struct PolicyVersion {
+    pub version: i64,
+    pub digest: Digest,
+    pub created_at: Timestamp,
+    pub created_by: String,
+    pub rules: Rules,
+}
+
+/// Rules that are compiled and ready to route asks.
 #[derive(Debug)]
 pub struct Policy {
     version: i64,
@@ -33,13 +44,14 @@ pub struct Policy {
 
 impl Policy {
     /// It can take a while, so keep it off the async workers.
-    pub fn compile(version: i64, rules: &Rules) -> Result<Self, Flaw> {
+    pub fn compile(version: i64, rules: &Rules) -> Result<Self, PolicyError> {
         let compile = || {
             let mut room = PatternRoom::default();
             let mut compiled = Vec::with_capacity(rules.0.len());
             for (index, rule) in rules.0.iter().enumerate() {
-                let condition = Condition::compile(&rule.when, &mut room)
-                    .map_err(|mistake| Flaw::in_condition(index, rule, mistake.offset, mistake.message))?;
+                let condition = Condition::compile(&rule.when, &mut room).map_err(|mistake| {
+                    PolicyError::in_condition(index, rule, mistake.offset, mistake.message)
+                })?;
                 compiled.push((rule.clone(), condition));
             }
             let text_bytes: usize = rules.0.iter().map(|rule| rule.when.len()).sum();
@@ -50,7 +62,7 @@ impl Policy {
                 size_bytes: text_bytes * NODE_BYTES + room.used_bytes(),
             })
         };
-        cel::with_deep_stack(compile).unwrap_or_else(|| Err(Flaw::uncompiled()))
+        cel::with_deep_stack(compile).unwrap_or_else(|| Err(PolicyError::uncompiled()))
     }
 
     pub fn size_bytes(&self) -> usize {

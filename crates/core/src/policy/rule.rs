@@ -8,18 +8,19 @@ use crate::model::digest::Digest;
 use crate::model::fields::{Field, Invalid, Read};
 use crate::model::key;
 use crate::model::route::{MAX_APPROVALS, Needs, Then};
-use crate::model::word::{Word as _, words};
+use crate::model::string_enum::{StringEnum as _, string_enum};
 
 const MAX_RULES: usize = 500;
 const WHEN_CHARS: usize = 4096;
 
-words! {
+string_enum! {
     /// What a rule does with an ask that it matches.
     Outcome { Allow = "allow", Deny = "deny", Ask = "ask" }
 }
 
+// A stored rule may have fields from a newer askd. Dropping them changes the policy's digest, so the writer refuses
+// every route that this replica makes from it, and nothing is approved under a rule that was only partly understood.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Asks and events record it. No two rules share one. No control or invisible characters, and no space at
     /// either end.
@@ -50,7 +51,7 @@ impl Rule {
         let rule = Self {
             name: fields.required("name", key::read_name)?,
             when: fields.required("when", |when| when.text(1..=WHEN_CHARS))?,
-            then: fields.required("then", Field::word)?,
+            then: fields.required("then", Field::variant)?,
             approvals: fields
                 .optional("approvals", |count| Ok(count.integer(1..=MAX_APPROVALS.into())? as u8))?,
             groups: fields.optional("groups", key::read_groups)?,
@@ -67,7 +68,7 @@ impl Rule {
 
     /// The optional fields that are given.
     fn options(&self) -> impl Iterator<Item = (&'static str, Json<'_>)> {
-        let groups = self.groups.as_ref().map(|all| Json::Array(all.iter().map(Json::string).collect()));
+        let groups = self.groups.as_deref().map(Json::strings);
         let options = [
             ("approvals", self.approvals.map(Json::integer)),
             ("groups", groups),
@@ -105,7 +106,7 @@ pub struct Rules(pub Vec<Rule>);
 
 impl Rules {
     /// Reads `{"rules": […]}`.
-    pub fn read(body: Field<'_>) -> Result<Self, Flaw> {
+    pub fn read(body: Field<'_>) -> Result<Self, PolicyError> {
         let items = body.object(&["rules"])?.required("rules", |rules| rules.items(0..=MAX_RULES))?;
         let mut rules: Vec<Rule> = Vec::with_capacity(items.len());
         for item in items {
@@ -116,7 +117,7 @@ impl Rules {
                 true => Err(repeated),
                 false => Ok(rule),
             });
-            rules.push(rule.map_err(|invalid| Flaw { rule: name, ..invalid.into() })?);
+            rules.push(rule.map_err(|invalid| PolicyError { rule: name, ..invalid.into() })?);
         }
         Ok(Self(rules))
     }
@@ -141,7 +142,7 @@ impl Rules {
 
 /// Why a policy is refused.
 #[derive(Debug)]
-pub struct Flaw {
+pub struct PolicyError {
     pub(super) invalid: Box<Invalid>,
     /// The name of the rule at fault, if it has one.
     pub(super) rule: Option<String>,
@@ -149,7 +150,7 @@ pub struct Flaw {
     pub(super) before: Option<String>,
 }
 
-impl Flaw {
+impl PolicyError {
     pub(super) fn in_condition(index: usize, rule: &Rule, offset: usize, message: String) -> Self {
         let invalid = Invalid {
             pointer: format!("/rules/{index}/when"),
@@ -165,14 +166,14 @@ impl Flaw {
     }
 }
 
-impl From<Invalid> for Flaw {
+impl From<Invalid> for PolicyError {
     fn from(invalid: Invalid) -> Self {
         Self { invalid: Box::new(invalid), rule: None, before: None }
     }
 }
 
-impl From<Flaw> for Invalid {
-    fn from(Flaw { invalid, rule, before }: Flaw) -> Self {
+impl From<PolicyError> for Invalid {
+    fn from(PolicyError { invalid, rule, before }: PolicyError) -> Self {
         let Some(rule) = rule else { return *invalid };
         let place = before.map(|before| {
             let (line, column) = line_and_column(&before);

@@ -3,10 +3,10 @@
 use super::routing::{join, rule_of};
 use super::visible;
 use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, Cause};
+use crate::model::ask::{Ask, Cause, State};
 
 /// The facts of an answer that decide its wording.
-pub struct Verdict<'a> {
+pub struct AnswerSummary<'a> {
     pub decision: Decision,
     pub via: Via,
     pub by: &'a str,
@@ -18,7 +18,7 @@ pub struct Verdict<'a> {
     pub has_answers: bool,
 }
 
-impl<'a> Verdict<'a> {
+impl<'a> AnswerSummary<'a> {
     /// `None` if the ask has no answer.
     pub fn of(ask: &'a Ask) -> Option<Self> {
         ask.answer.as_ref().map(|answer| Self {
@@ -109,4 +109,13 @@ pub fn expiry_label(cause: Cause) -> &'static str {
         Cause::Revoked => "Revoked",
         Cause::Suspended => "Suspended",
     }
+}
+
+/// What has become of an ask that is no longer pending, in whole sentences that are safe to print.
+pub fn ending(ask: &Ask) -> String {
+    let answered =
+        AnswerSummary::of(ask).map(|verdict| format!("{} {}.", verdict.how(), visible(&verdict.who())));
+    let expired = ask.cause.map(|cause| expiry(cause, Stage::of(ask)));
+    let used = (ask.state == State::Consumed).then_some("The agent has used the approval.");
+    answered.as_deref().into_iter().chain(expired).chain(used).collect::<Vec<_>>().join(" ")
 }

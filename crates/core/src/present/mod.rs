@@ -17,7 +17,7 @@ mod tests;
 mod text;
 
 pub use diff::{Change, Diff, DiffLine, edit_diff};
-pub use ending::{Stage, Verdict, expiry, expiry_label};
+pub use ending::{AnswerSummary, Stage, ending, expiry, expiry_label};
 pub use json::{compact, key, pretty};
 pub use mask::{MASK, Masked};
 pub use routing::{Tally, agreement, names, routed, unevaluated};
@@ -29,7 +29,7 @@ pub use summary::summary;
 pub use text::{Span, code_point, hidden_name, line_spans, spans, unmistakable, visible};
 
 use crate::json::Json;
-use crate::model::ask::Kind;
+use crate::model::request::Kind;
 
 /// An action's arguments. Each is in `view` or else in `fields`.
 #[derive(Debug, PartialEq)]

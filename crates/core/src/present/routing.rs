@@ -2,8 +2,9 @@
 
 use super::{compact, count, visible};
 use crate::json::Json;
-use crate::model::ask::{Ask, Kind};
+use crate::model::ask::Ask;
 use crate::model::binding::USER;
+use crate::model::request::Kind;
 use crate::model::route::{Needs, POLICY_PREFIX, Route, Then};
 
 /// Of the requester's name, which is the agent's text and can be long.

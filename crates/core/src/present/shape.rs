@@ -6,7 +6,7 @@
 
 use super::{Choice, Field, Question, Value, View};
 use crate::json::Json;
-use crate::model::ask::Kind;
+use crate::model::request::Kind;
 
 const COMMAND_KEYS: &[&str] = &["argv", "command", "cmd"];
 const CWD_KEYS: &[&str] = &["cwd", "workdir"];

@@ -1,12 +1,14 @@
 //! The rules for [bulk changes](crate::model::bulk): beginning one, applying it to the rows at hand, and finishing it.
 
-use super::{CHANGED, Done, Refusal, WorkingSet};
+use super::{CHANGED, Done, WorkingSet};
 use crate::model::ask::{Ask, State};
 use crate::model::bulk::{Actor, Bulk, Step, Target};
 use crate::model::filter::Filter;
-use crate::model::grant::{Grant, GrantId, GrantState};
+use crate::model::grant::{Grant, GrantState};
+use crate::model::id::GrantId;
 use crate::model::limits::MAX_BULK;
 use crate::model::principal::Caller;
+use crate::model::refusal::Refusal;
 
 impl WorkingSet {
     pub(super) fn revoke_matching(&mut self, caller: &Caller, filter: &Filter) -> Result<Done, Refusal> {
@@ -17,7 +19,7 @@ impl WorkingSet {
         Ok(CHANGED)
     }
 
-    /// Applies each bulk change in force to the book's rows, once. That can begin others, which are applied too.
+    /// Applies each bulk change in force to the working set's rows, once. That can begin others, which are applied too.
     pub(super) fn apply_bulk_changes(&mut self) {
         while let Some(bulk) = self.log.bulk.get(self.bulk_applied).cloned() {
             let index = self.bulk_applied;
@@ -59,7 +61,7 @@ impl WorkingSet {
         done.into_iter().sum()
     }
 
-    /// The step's rows are in the book, so whatever ends them has been applied already. The last step gives the totals.
+    /// The step's rows are in the working set, so whatever ends them has been applied already. The last step gives the totals.
     pub(super) fn step(&mut self, step: &Step) -> Done {
         if let Target::NewGrant(grant, _) = step.bulk.target {
             self.approve_waiting(grant, |ask| step.asks.contains(&ask.id));

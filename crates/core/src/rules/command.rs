@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use crate::model::answer::{Decision, Edit, Remarks};
-use crate::model::ask::{Ask, AskId, Consumption, OutcomeStatus, Request, Text};
+use crate::model::answer::{Decision, Remarks};
+use crate::model::ask::{Ask, Consumption, OutcomeStatus};
 use crate::model::bulk::{Bulk, Step};
 use crate::model::digest::Digest;
-use crate::model::fields::Invalid;
+use crate::model::edit::Edit;
 use crate::model::filter::Filter;
-use crate::model::grant::GrantId;
-use crate::model::principal::{Caller, Right};
+use crate::model::id::{AskId, GrantId};
+use crate::model::principal::Caller;
+use crate::model::refusal::Refusal;
+use crate::model::request::{Request, Text};
+use crate::model::role::Right;
 use crate::model::route::Route;
 
 #[derive(Clone, Debug)]
 pub enum Command {
     /// What a principal wants done.
-    By(Arc<Caller>, Act),
+    By(Arc<Caller>, Operation),
     /// Expire those of these asks that are overdue.
-    Lapse(Vec<AskId>),
+    Expire(Vec<AskId>),
     /// Erase the text of these ended asks.
     Erase(Vec<AskId>),
     /// Erase the arguments of these ended grants.
@@ -27,9 +30,9 @@ pub enum Command {
 }
 
 #[derive(Clone, Debug)]
-pub enum Act {
-    Request(NewAsk),
-    Answer(Box<NewAnswer>),
+pub enum Operation {
+    Request(RequestCommand),
+    Answer(Box<AnswerCommand>),
     /// All of these, each with the digest of what is about to run, or none.
     Consume(Vec<(AskId, Digest)>, Consumption),
     Report(AskId, OutcomeStatus, Option<String>),
@@ -40,7 +43,7 @@ pub enum Act {
     RevokeGrant(GrantId),
 }
 
-impl Act {
+impl Operation {
     pub(super) fn right(&self) -> Right {
         match self {
             Self::Request(_) | Self::Consume(..) | Self::Report(..) => Right::Ask,
@@ -69,7 +72,7 @@ pub enum Withdrawal {
 }
 
 #[derive(Clone, Debug)]
-pub struct NewAsk {
+pub struct RequestCommand {
     pub id: AskId,
     /// Whether a pending ask for the same request will do instead.
     pub may_join: bool,
@@ -79,15 +82,15 @@ pub struct NewAsk {
     pub route: Option<Arc<Route>>,
 }
 
-impl NewAsk {
+impl RequestCommand {
     pub(super) fn takes_grants(&self) -> bool {
         self.route.as_deref().is_none_or(Route::is_plain)
     }
 }
 
-/// An answer that has passed [`crate::model::answer::check_against`], if it needs to.
+/// An answer that has passed [`crate::model::edit::check_against`], if it needs to.
 #[derive(Clone, Debug)]
-pub struct NewAnswer {
+pub struct AnswerCommand {
     pub id: AskId,
     pub decision: Decision,
     /// The digest that the person was shown.
@@ -96,44 +99,6 @@ pub struct NewAnswer {
     pub edit: Option<Edit>,
     /// The id for the grant, if the remarks make one. The rules draw no random numbers.
     pub grant_id: GrantId,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    NotFound,
-    /// The caller's role lacks the right.
-    Forbidden(Right),
-    /// The caller is suspended.
-    Suspended,
-    /// The caller has lost their last key, or their account, since it was checked.
-    NoAccess,
-    /// The root key's principal cannot be suspended.
-    IsRoot,
-    /// The request or the grant reaches beyond the key's `only` filter.
-    OutsideFilter,
-    /// The ask is for these groups, and the caller is in none.
-    NotInGroup(Vec<String>),
-    /// The ask is not for the principal that its `binding.user` names.
-    IsRequester,
-    /// The policy denies the edited action, for this reason.
-    DeniedByPolicy(String),
-    /// The request or the edit was not routed by the current policy. Route it again.
-    StalePolicy,
-    Invalid(Invalid),
-    TooManyPending(u32),
-    TooManyGranted,
-    TooManyBulk,
-    IdConflict,
-    AlreadyDecided,
-    StillPending,
-    Denied,
-    Expired,
-    AlreadyConsumed,
-    DigestMismatch,
-    ActionEdited,
-    NotConsumed,
-    AlreadyReported,
-    Erased,
 }
 
 /// What a command did.
@@ -147,7 +112,7 @@ pub struct Done {
 
 /// The result of one command. `A` is an ask with or without its text.
 #[derive(Debug)]
-pub struct Verdict<A = Ask> {
+pub struct CommandResult<A = Ask> {
     pub result: Result<Done, Refusal>,
     /// The asks that the command named, as they are now; for a refusal, the one at fault. Only those that the
     /// caller may see.
@@ -158,7 +123,7 @@ pub struct Verdict<A = Ask> {
     pub begun: Vec<Bulk>,
 }
 
-impl Verdict {
+impl CommandResult {
     pub(super) fn new(result: Result<Done, Refusal>, asks: impl IntoIterator<Item = Ask>) -> Self {
         Self { result, asks: asks.into_iter().collect(), refused_item: 0, begun: Vec::new() }
     }

@@ -1,15 +1,17 @@
 //! The rules for giving, using and revoking grants.
 
-use super::{CHANGED, Change, Done, NewAnswer, REPLAYED, Refusal, WorkingSet, machine};
+use super::{AnswerCommand, CHANGED, Change, Done, REPLAYED, WorkingSet, machine};
 use crate::json::Json;
 use crate::model::answer::{Answer, Decision, Remarks, Via};
-use crate::model::ask::{Ask, Cause, Kind, Request, State};
+use crate::model::ask::{Ask, Cause, State};
 use crate::model::bulk::{Actor, Target};
-use crate::model::event::{EventType, Fact};
-use crate::model::fields::Invalid;
-use crate::model::grant::{self, Grant, GrantId, GrantState, GrantTerms};
+use crate::model::event::{EventType, NewEvent};
+use crate::model::grant::{Grant, GrantState, GrantTerms};
+use crate::model::id::GrantId;
 use crate::model::principal::Caller;
-use crate::model::word::Word;
+use crate::model::refusal::Refusal;
+use crate::model::request::Request;
+use crate::model::string_enum::StringEnum;
 
 impl WorkingSet {
     /// The grant that an answer would give, if it may.
@@ -17,31 +19,12 @@ impl WorkingSet {
         &self,
         caller: &Caller,
         ask: &Ask,
-        answer: &NewAnswer,
+        answer: &AnswerCommand,
         terms: GrantTerms,
     ) -> Result<Grant, Refusal> {
-        let invalid = |pointer, fault| Refusal::Invalid(Invalid::at(pointer, fault));
         let request = &ask.request;
         let is_edited = answer.edit.as_ref().is_some_and(|edit| edit.digest != request.digest);
-        if answer.decision != Decision::Approve || is_edited {
-            return Err(invalid("/grant", "can only come with an approval of the action as it was asked"));
-        }
-        if request.kind != Kind::Approval {
-            return Err(invalid("/grant", "cannot be given for a question or a plan"));
-        }
-        if ask.state == State::Pending && !ask.takes_grants() {
-            return Err(invalid(
-                "/grant",
-                "cannot be given: the policy needs more for this ask than any one operator",
-            ));
-        }
-        let cover = grant::cover(request, terms.scope).ok_or_else(|| {
-            invalid("/grant/scope", "cannot be \"session\": this ask has no binding.session")
-        })?;
-        let binding = terms.scope.narrow(&request.binding);
-        if !caller.reaches(&binding) {
-            return Err(Refusal::OutsideFilter);
-        }
+        let cover = ask.may_grant(caller, terms.scope, is_edited || answer.decision != Decision::Approve)?;
         Ok(Grant {
             id: answer.grant_id,
             // Its event follows that of the answer.
@@ -51,7 +34,7 @@ impl WorkingSet {
             agent: request.agent.clone(),
             action_name: request.action_name.clone(),
             effect: request.effect,
-            binding,
+            binding: terms.scope.narrow(&request.binding),
             cover,
             granted_by: caller.name.clone(),
             created_at: self.log.now,
@@ -128,7 +111,7 @@ impl WorkingSet {
         if let Ok(Some(approved)) = machine::answer(ask, answer) {
             grant.uses += 1;
             self.changes.push(Change::GrantChanged(id));
-            self.record_move(approved, Some(&by), None);
+            self.record(approved, Some(&by));
         }
     }
 
@@ -173,7 +156,7 @@ impl WorkingSet {
     fn record_grant_change(&mut self, id: GrantId, kind: EventType, actor: Option<&str>) {
         let ask_id = self.grants.get(&id).map(|grant| grant.ask_id);
         let data = Json::object([("grant_id", Json::string(id.0.to_string()))]);
-        self.log.append(Fact { kind, actor, ask_id, digest: None, data });
+        self.log.append(NewEvent { kind, actor, ask_id, digest: None, data });
         self.changes.push(Change::GrantChanged(id));
     }
 }

@@ -6,19 +6,32 @@
 //!    └──▶ expired ◀┘
 //! ```
 //!
-//! Each function takes an ask and gives the ask that it becomes, `None` if the command is a repeat of the
-//! one that made its state, or a refusal. The caller applies [`lapse`] first, so that an overdue ask has
-//! expired by the time that any other function sees it.
+//! Each function takes an ask and gives a [`Transition`], `None` if the command repeats the one that made the ask's
+//! state, or a refusal. The caller applies [`expire_if_overdue`] first, so an overdue ask has expired before any other function
+//! sees it.
 
-use super::Refusal;
+use crate::json::Json;
 use crate::model::answer::{Answer, Decision};
 use crate::model::ask::{Ask, Cause, Consumption, Outcome, State};
 use crate::model::digest::Digest;
+use crate::model::event::EventType;
 use crate::model::receipt;
+use crate::model::refusal::Refusal;
+use crate::model::string_enum::StringEnum as _;
 use crate::model::time::Timestamp;
 use crate::model::vote::Vote;
 
-pub(super) type Step = Result<Option<Ask>, Refusal>;
+/// The members of an event's `data`. Those that are null are left out of the log.
+pub(super) type Data = Vec<(&'static str, Json<'static>)>;
+
+/// What an ask becomes, and the event that records it.
+pub(super) struct Transition {
+    pub(super) ask: Ask,
+    pub(super) event: EventType,
+    pub(super) data: Data,
+}
+
+pub(super) type Step = Result<Option<Transition>, Refusal>;
 
 /// Why an ask in this state is of no use to a command that needs another.
 fn refusal_in(state: State) -> Refusal {
@@ -31,35 +44,55 @@ fn refusal_in(state: State) -> Refusal {
     }
 }
 
-fn expired(ask: &Ask, cause: Cause, now: Timestamp) -> Ask {
-    Ask { state: State::Expired, cause: Some(cause), ended_at: Some(now), ..ask.clone() }
+fn expired(ask: &Ask, cause: Cause, now: Timestamp) -> Transition {
+    let ask = Ask { state: State::Expired, cause: Some(cause), ended_at: Some(now), ..ask.clone() };
+    Transition { ask, event: EventType::AskExpired, data: vec![("cause", Json::string(cause.as_str()))] }
 }
 
-pub(super) fn lapse(ask: &Ask, now: Timestamp) -> Option<Ask> {
+pub(super) fn expire_if_overdue(ask: &Ask, now: Timestamp) -> Option<Transition> {
     ask.is_overdue(now).then(|| expired(ask, Cause::Deadline, now))
 }
 
 /// The answer that decides. Votes that fall short leave an ask where it is.
 pub(super) fn answer(ask: &Ask, answer: Answer) -> Step {
-    let now = answer.at;
     match (ask.state, answer.decision) {
-        (State::Pending, Decision::Approve) => Ok(Some(Ask {
-            state: State::Approved,
-            expires_at: ask
-                .request
-                .use_within_seconds
-                .map_or(ask.expires_at, |within| now.plus_seconds(within)),
-            votes: ask.votes.iter().cloned().chain(Vote::deciding(&answer)).collect(),
-            answer: Some(answer),
-            ..ask.clone()
-        })),
-        (State::Pending, Decision::Deny) => {
-            Ok(Some(Ask { state: State::Denied, ended_at: Some(now), answer: Some(answer), ..ask.clone() }))
-        }
+        (State::Pending, Decision::Approve) => Ok(Some(approved(ask, answer))),
+        (State::Pending, Decision::Deny) => Ok(Some(denied(ask, answer))),
         (State::Expired, _) => Err(Refusal::Expired),
         _ if ask.answer.as_ref().is_some_and(|earlier| answer.repeats(earlier)) => Ok(None),
         _ => Err(Refusal::AlreadyDecided),
     }
+}
+
+fn approved(ask: &Ask, answer: Answer) -> Transition {
+    let mut data = answer_data(ask, &answer);
+    let use_by = ask.request.use_within_seconds.map(|within| answer.at.plus_seconds(within));
+    let ask = Ask {
+        state: State::Approved,
+        expires_at: use_by.unwrap_or(ask.expires_at),
+        votes: ask.votes.iter().cloned().chain(Vote::deciding(&answer)).collect(),
+        answer: Some(answer),
+        ..ask.clone()
+    };
+    let approvers = ask.approvers().into_iter().map(|name| Json::string(name.to_owned())).collect();
+    data.push(("expires_at", Json::string(ask.expires_at.to_string())));
+    data.push(("approved_by", Json::Array(approvers)));
+    Transition { ask, event: EventType::AskApproved, data }
+}
+
+fn denied(ask: &Ask, answer: Answer) -> Transition {
+    let data = answer_data(ask, &answer);
+    let ask = Ask { state: State::Denied, ended_at: Some(answer.at), answer: Some(answer), ..ask.clone() };
+    Transition { ask, event: EventType::AskDenied, data }
+}
+
+fn answer_data(ask: &Ask, answer: &Answer) -> Data {
+    vec![
+        ("via", Json::string(answer.via.as_str())),
+        ("on_behalf_of", Json::string_or_null(answer.remarks.on_behalf_of.as_ref())),
+        ("grant_id", Json::string_or_null(answer.grant_id.map(|id| id.0))),
+        ("edited_from", Json::string_or_null(answer.edited_digest.and(Some(ask.request.digest)))),
+    ]
 }
 
 /// `digest` is that of what the agent is about to run.
@@ -76,12 +109,11 @@ pub(super) fn consume(ask: &Ask, digest: Digest, consumption: Consumption, now: 
         && ask.consumed_at().is_some_and(|at| now < receipt::expires_at(at))
         && ask.outcome.is_none();
     match ask.state {
-        State::Approved => Ok(Some(Ask {
-            state: State::Consumed,
-            ended_at: Some(now),
-            consumption: Some(consumption),
-            ..ask.clone()
-        })),
+        State::Approved => {
+            let (ended_at, consumption) = (Some(now), Some(consumption));
+            let ask = Ask { state: State::Consumed, ended_at, consumption, ..ask.clone() };
+            Ok(Some(Transition { ask, event: EventType::AskConsumed, data: Data::new() }))
+        }
         State::Consumed if is_retry => Ok(None),
         state => Err(refusal_in(state)),
     }
@@ -98,7 +130,11 @@ pub(super) fn withdraw(ask: &Ask, cause: Cause, now: Timestamp) -> Step {
 pub(super) fn report(ask: &Ask, outcome: Outcome) -> Step {
     match (ask.state, &ask.outcome) {
         (State::Consumed, _) if ask.erased_at.is_some() => Err(Refusal::Erased),
-        (State::Consumed, None) => Ok(Some(Ask { outcome: Some(outcome), ..ask.clone() })),
+        (State::Consumed, None) => {
+            let data = vec![("status", Json::string(outcome.status.as_str()))];
+            let ask = Ask { outcome: Some(outcome), ..ask.clone() };
+            Ok(Some(Transition { ask, event: EventType::AskOutcome, data }))
+        }
         (State::Consumed, Some(first)) if (first.status, &first.note) == (outcome.status, &outcome.note) => {
             Ok(None)
         }

@@ -1,8 +1,9 @@
-//! The rules: a pure function from a [`WorkingSet`] and a [`Command`] to a [`Verdict`], changes and events.
+//! The rules: a pure function from a [`WorkingSet`] and a [`Command`] to a [`CommandResult`], changes and events.
 //!
 //! Checks run in one order everywhere: role, standing, existence, fit, eligibility, digest, state. A refusal changes nothing,
 //! except that it may find an ask overdue and expire it, or log a mismatched consume.
 
+pub mod access;
 mod bulk;
 mod command;
 mod grants;
@@ -13,73 +14,78 @@ mod tests;
 mod votes;
 mod working_set;
 
-pub use command::{Act, Command, Done, NewAnswer, NewAsk, Refusal, Verdict, Withdrawal};
+pub use command::{AnswerCommand, Command, CommandResult, Done, Operation, RequestCommand, Withdrawal};
+use machine::Transition;
 pub use read_set::ReadSet;
 pub use working_set::{Backlog, Change, WorkingSet};
 
 use crate::json::Json;
-use crate::model::ask::{Ask, AskId, Cause, Consumption, Outcome, State};
+use crate::model::ask::{Ask, Cause, Consumption, Outcome, State};
 use crate::model::bulk::Actor;
 use crate::model::digest::Digest;
 use crate::model::event::EventType;
+use crate::model::id::AskId;
 use crate::model::limits::MAX_GRANTED;
 use crate::model::principal::Caller;
+use crate::model::refusal::Refusal;
 
 const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0 };
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 
 impl WorkingSet {
-    /// The book must hold what [`ReadSet`] lists for this command.
-    pub fn apply(&mut self, command: &Command) -> Verdict {
+    /// The working set must hold what [`ReadSet`] lists for this command.
+    pub fn apply(&mut self, command: &Command) -> CommandResult {
         self.apply_bulk_changes();
         let verdict = self.run(command);
         let begun = self.log.bulk[self.bulk_reported..].to_vec();
         self.bulk_reported = self.log.bulk.len();
-        Verdict { begun, ..verdict }
+        CommandResult { begun, ..verdict }
     }
 
-    fn run(&mut self, command: &Command) -> Verdict {
+    fn run(&mut self, command: &Command) -> CommandResult {
         match command {
             Command::By(caller, act) => return self.act(caller, act),
-            Command::Step(step) => return Verdict::new(Ok(self.step(step)), []),
-            Command::Lapse(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
+            Command::Step(step) => return CommandResult::new(Ok(self.step(step)), []),
+            Command::Expire(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
             Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
             Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id)),
         }
-        Verdict::new(Ok(CHANGED), [])
+        CommandResult::new(Ok(CHANGED), [])
     }
 
-    fn act(&mut self, caller: &Caller, act: &Act) -> Verdict {
+    fn act(&mut self, caller: &Caller, act: &Operation) -> CommandResult {
         if !caller.may(act.right()) {
-            return Verdict::refuse(Refusal::Forbidden(act.right()));
+            return CommandResult::refuse(Refusal::Forbidden(act.right()));
         }
         let standing = self.standings.get(&caller.name).filter(|_| act.needs_standing());
         if let Some(Err(refusal)) = standing.map(|standing| standing.check()) {
-            return Verdict::refuse(refusal);
+            return CommandResult::refuse(refusal);
         }
         match act {
-            Act::Request(new) => self.request(caller, new),
-            Act::Answer(new) => self.on_ask(caller, new.id, |set, ask| set.answer(caller, ask, new)),
-            Act::Consume(items, consumption) => self.consume(caller, items, *consumption),
-            Act::Report(id, status, note) => self.on_ask(caller, *id, |set, ask| {
+            Operation::Request(new) => self.request(caller, new),
+            Operation::Answer(new) => self.on_ask(caller, new.id, |set, ask| set.answer(caller, ask, new)),
+            Operation::Consume(items, consumption) => self.consume(caller, items, *consumption),
+            Operation::Report(id, status, note) => self.on_ask(caller, *id, |set, ask| {
                 let outcome = Outcome { status: *status, note: note.clone(), at: set.log.now };
                 let Some(reported) = machine::report(ask, outcome)? else { return Ok(REPLAYED) };
-                set.record_move(reported, Some(&caller.name), None);
+                set.record(reported, Some(&caller.name));
                 Ok(CHANGED)
             }),
-            Act::Withdraw(how, id) => self.on_ask(caller, *id, |set, ask| set.withdraw(caller, *how, ask)),
-            Act::CancelAll(ids) => {
+            Operation::Withdraw(how, id) => {
+                self.on_ask(caller, *id, |set, ask| set.withdraw(caller, *how, ask))
+            }
+            Operation::CancelAll(ids) => {
                 let withdraw = |id: &AskId| {
                     let ask = self.current_for(caller, *id)?;
                     self.withdraw(caller, Withdrawal::Cancel, &ask).ok()
                 };
-                Verdict::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
+                CommandResult::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
             }
-            Act::RevokeMatching(filter) => Verdict::new(self.revoke_matching(caller, filter), []),
-            Act::RevokeGrant(id) => {
+            Operation::RevokeMatching(filter) => CommandResult::new(self.revoke_matching(caller, filter), []),
+            Operation::RevokeGrant(id) => {
                 match self.grants.get(id).filter(|grant| caller.reaches(&grant.binding)) {
-                    Some(_) => Verdict::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
-                    None => Verdict::refuse(Refusal::NotFound),
+                    Some(_) => CommandResult::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
+                    None => CommandResult::refuse(Refusal::NotFound),
                 }
             }
         }
@@ -91,40 +97,40 @@ impl WorkingSet {
         caller: &Caller,
         id: AskId,
         rule: impl FnOnce(&mut Self, &Ask) -> Result<Done, Refusal>,
-    ) -> Verdict {
+    ) -> CommandResult {
         match self.current_for(caller, id) {
-            Some(ask) => Verdict::new(rule(self, &ask), self.current(id)),
-            None => Verdict::refuse(Refusal::NotFound),
+            Some(ask) => CommandResult::new(rule(self, &ask), self.current(id)),
+            None => CommandResult::refuse(Refusal::NotFound),
         }
     }
 
-    fn request(&mut self, caller: &Caller, new: &NewAsk) -> Verdict {
+    fn request(&mut self, caller: &Caller, new: &RequestCommand) -> CommandResult {
         if !caller.sees(&new.request) {
-            return Verdict::refuse(Refusal::OutsideFilter);
+            return CommandResult::refuse(Refusal::OutsideFilter);
         }
         if let Some(holder) = self.asks.get(&new.id) {
             let result =
                 if holder.request.is_same(&new.request) { Ok(REPLAYED) } else { Err(Refusal::IdConflict) };
-            return Verdict::new(result, self.current_for(caller, new.id));
+            return CommandResult::new(result, self.current_for(caller, new.id));
         }
         if new.may_join {
             let twins = self.select(|ask| ask.state == State::Pending && ask.request.is_same(&new.request));
             if let Some(oldest) = twins.into_iter().next() {
-                return Verdict::new(Ok(REPLAYED), [oldest]);
+                return CommandResult::new(Ok(REPLAYED), [oldest]);
             }
         }
 
         if let Err(refusal) = self.check_route(new.route.as_ref()) {
-            return Verdict::refuse(refusal);
+            return CommandResult::refuse(refusal);
         }
         let ruling = new.route.as_ref().and_then(|route| self.ruling(route, &new.request));
         let grant = new.takes_grants().then(|| self.grant_covering(&new.request)).flatten();
         let backlog = self.backlog_of(&caller.name);
         if ruling.is_none() && grant.is_none() && i64::from(backlog.pending) >= i64::from(self.max_pending) {
-            return Verdict::refuse(Refusal::TooManyPending(self.max_pending));
+            return CommandResult::refuse(Refusal::TooManyPending(self.max_pending));
         }
         if grant.is_some() && backlog.granted >= MAX_GRANTED {
-            return Verdict::refuse(Refusal::TooManyGranted);
+            return CommandResult::refuse(Refusal::TooManyGranted);
         }
         let ask = Ask {
             route: new.route.clone(),
@@ -136,18 +142,23 @@ impl WorkingSet {
         } else if let Some(ruling) = ruling {
             let by = ruling.by.clone();
             if let Ok(Some(ruled)) = machine::answer(&ask, ruling) {
-                self.record_move(ruled, Some(&by), None);
+                self.record(ruled, Some(&by));
             }
         }
-        Verdict::new(Ok(CHANGED), self.current(new.id))
+        CommandResult::new(Ok(CHANGED), self.current(new.id))
     }
 
-    fn consume(&mut self, caller: &Caller, items: &[(AskId, Digest)], consumption: Consumption) -> Verdict {
-        let refuse = |refused_item, refusal, ask: Option<Ask>| Verdict {
+    fn consume(
+        &mut self,
+        caller: &Caller,
+        items: &[(AskId, Digest)],
+        consumption: Consumption,
+    ) -> CommandResult {
+        let refuse = |refused_item, refusal, ask: Option<Ask>| CommandResult {
             refused_item,
-            ..Verdict::new(Err(refusal), ask)
+            ..CommandResult::new(Err(refusal), ask)
         };
-        let mut steps: Vec<(Ask, Option<Ask>)> = Vec::with_capacity(items.len());
+        let mut steps: Vec<(Ask, Option<Transition>)> = Vec::with_capacity(items.len());
         for (index, (id, digest)) in items.iter().enumerate() {
             let Some(ask) = self.current_for(caller, *id) else {
                 return refuse(index, Refusal::NotFound, None);
@@ -171,12 +182,15 @@ impl WorkingSet {
         // A retry repeats all of a consume. One that mixes in a fresh ask would run the others a second time.
         match steps.iter().position(|(_, step)| step.is_none()) {
             None => {
-                let consumed: Vec<Ask> = steps.into_iter().filter_map(|(_, step)| step).collect();
-                consumed.iter().for_each(|ask| self.record_move(ask.clone(), Some(&caller.name), None));
-                Verdict::new(Ok(CHANGED), consumed)
+                let mut consumed = Vec::with_capacity(steps.len());
+                for transition in steps.into_iter().filter_map(|(_, step)| step) {
+                    consumed.push(transition.ask.clone());
+                    self.record(transition, Some(&caller.name));
+                }
+                CommandResult::new(Ok(CHANGED), consumed)
             }
             Some(_) if steps.iter().all(|(_, step)| step.is_none()) => {
-                Verdict::new(Ok(REPLAYED), steps.into_iter().map(|(ask, _)| ask))
+                CommandResult::new(Ok(REPLAYED), steps.into_iter().map(|(ask, _)| ask))
             }
             Some(index) => refuse(index, Refusal::AlreadyConsumed, Some(steps.swap_remove(index).0)),
         }
@@ -188,7 +202,7 @@ impl WorkingSet {
             Withdrawal::Revoke => Cause::Revoked,
         };
         let Some(withdrawn) = machine::withdraw(ask, cause, self.log.now)? else { return Ok(REPLAYED) };
-        self.record_move(withdrawn, Some(&caller.name), None);
+        self.record(withdrawn, Some(&caller.name));
 
         // The grant goes too, or the agent would only have to ask again.
         let grant = ask.grant_id().filter(|_| how == Withdrawal::Revoke);
@@ -200,7 +214,7 @@ impl WorkingSet {
     fn end_asks(&mut self, actor: &Actor, asks: &[Ask], cause: Cause) -> Done {
         for ask in asks {
             if let Ok(Some(ended)) = machine::withdraw(ask, cause, self.log.now) {
-                self.record_move(ended, actor.name.as_deref(), None);
+                self.record(ended, actor.name.as_deref());
             }
         }
         let is_seen = |ask: &&Ask| {

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Act, Command, Withdrawal, WorkingSet};
-use crate::model::ask::{Ask, AskId, Request};
+use super::{Command, Operation, Withdrawal, WorkingSet};
+use crate::model::ask::Ask;
 use crate::model::bulk::Target;
 use crate::model::digest::Digest;
-use crate::model::grant::{self, GrantId, Scope};
-use crate::model::word::Word;
+use crate::model::grant::{self, Scope};
+use crate::model::id::{AskId, GrantId};
+use crate::model::request::Request;
+use crate::model::string_enum::StringEnum;
 
 /// Rows to load. Loading takes two steps, since the second depends on what the first finds.
 #[derive(Debug, Default)]
@@ -17,7 +19,7 @@ pub struct ReadSet {
     /// The oldest pending ask that is the same as each of these, beside those in `asks`, which the batch may end.
     pub twins: Vec<Arc<Request>>,
     /// Every pending ask with one of these subjects. If these and `approvals_of` are too many, none of either is
-    /// loaded, and the book is [partial](WorkingSet::is_partial).
+    /// loaded, and the working set is [partial](WorkingSet::is_partial).
     pub waiting_subjects: Vec<Digest>,
     /// Every approved ask that one of these made or used.
     pub approvals_of: Vec<GrantId>,
@@ -40,7 +42,7 @@ impl ReadSet {
                 wanted.principals.push(caller.name.clone());
             }
             match command {
-                Command::By(_, Act::Request(new)) => {
+                Command::By(_, Operation::Request(new)) => {
                     wanted.asks.push(new.id);
                     wanted.twins.extend(new.may_join.then(|| new.request.clone()));
                     let scopes = if new.takes_grants() { Scope::ALL } else { &[] };
@@ -48,15 +50,19 @@ impl ReadSet {
                         .covers
                         .extend(scopes.iter().filter_map(|scope| grant::cover(&new.request, *scope)));
                 }
-                Command::By(_, Act::Answer(new)) => wanted.asks.push(new.id),
-                Command::By(_, Act::Consume(items, _)) => wanted.asks.extend(items.iter().map(|(id, _)| id)),
-                Command::By(_, Act::Report(id, ..) | Act::Withdraw(_, id)) => wanted.asks.push(*id),
-                Command::By(_, Act::CancelAll(ids)) | Command::Lapse(ids) | Command::Erase(ids) => {
+                Command::By(_, Operation::Answer(new)) => wanted.asks.push(new.id),
+                Command::By(_, Operation::Consume(items, _)) => {
+                    wanted.asks.extend(items.iter().map(|(id, _)| id))
+                }
+                Command::By(_, Operation::Report(id, ..) | Operation::Withdraw(_, id)) => {
+                    wanted.asks.push(*id)
+                }
+                Command::By(_, Operation::CancelAll(ids)) | Command::Expire(ids) | Command::Erase(ids) => {
                     wanted.asks.extend(ids);
                 }
-                Command::By(_, Act::RevokeGrant(id)) => wanted.grants.push(*id),
+                Command::By(_, Operation::RevokeGrant(id)) => wanted.grants.push(*id),
                 Command::EraseGrants(ids) => wanted.grants.extend(ids),
-                Command::By(_, Act::RevokeMatching(_)) => {}
+                Command::By(_, Operation::RevokeMatching(_)) => {}
                 Command::Step(step) => {
                     wanted.asks.extend(&step.asks);
                     wanted.grants.extend(&step.grants);
@@ -69,7 +75,7 @@ impl ReadSet {
         wanted
     }
 
-    /// The rows that giving or revoking a grant would reach, once `book` holds the first ones.
+    /// The rows that giving or revoking a grant would reach, once `set` holds the first ones.
     pub fn second<'a>(commands: impl Iterator<Item = &'a Command>, set: &WorkingSet) -> Self {
         let mut wanted = Self::default();
         let mut requested = Vec::new();
@@ -78,20 +84,20 @@ impl ReadSet {
         for command in commands {
             let Command::By(_, act) = command else { continue };
             match act {
-                Act::Request(new) => requested.push(new),
-                Act::Answer(answer) if answer.remarks.grant.is_some() => {
+                Operation::Request(new) => requested.push(new),
+                Operation::Answer(answer) if answer.remarks.grant.is_some() => {
                     let stored = set.asks.get(&answer.id).map(|ask| &ask.request);
                     let in_batch = requested.iter().filter(|new| new.id == answer.id).map(|new| &new.request);
                     wanted
                         .waiting_subjects
                         .extend(stored.into_iter().chain(in_batch).map(|request| request.subject));
                 }
-                Act::Withdraw(Withdrawal::Revoke, id) => {
+                Operation::Withdraw(Withdrawal::Revoke, id) => {
                     revokes = true;
                     wanted.grants.extend(set.asks.get(id).and_then(Ask::grant_id));
                 }
-                Act::RevokeMatching(_) => by_filter = true,
-                Act::RevokeGrant(_) => revokes = true,
+                Operation::RevokeMatching(_) => by_filter = true,
+                Operation::RevokeGrant(_) => revokes = true,
                 _ => {}
             }
         }
@@ -99,7 +105,7 @@ impl ReadSet {
             wanted.grants.extend(set.asks.values().filter_map(Ask::grant_id).collect::<HashSet<_>>());
         }
         if revokes || by_filter {
-            // Any grant in the book may approve an ask that the same batch goes on to revoke.
+            // Any grant in the working set may approve an ask that the same batch goes on to revoke.
             // A bulk change that ends a grant reaches its approvals by itself.
             let others =
                 set.grants.values().filter(|grant| !set.log.bulk.iter().any(|it| it.ends_grant(grant)));

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{CHANGED, Done, NewAnswer, REPLAYED, Refusal, WorkingSet, machine};
+use super::{AnswerCommand, CHANGED, Done, REPLAYED, WorkingSet, machine};
 use crate::json::Json;
-use crate::model::answer::{Answer, Decision, Edit, Remarks, Via};
-use crate::model::ask::{Ask, Kind, Request, State};
+use crate::model::answer::{Answer, Decision, Remarks, Via};
+use crate::model::ask::{Ask, State};
 use crate::model::bulk::Bulk;
 use crate::model::digest::Digest;
+use crate::model::edit::Edit;
 use crate::model::event::EventType;
 use crate::model::fields::Invalid;
 use crate::model::principal::Caller;
+use crate::model::refusal::Refusal;
+use crate::model::request::{Kind, Request};
 use crate::model::route::{POLICY_PREFIX, Route, Then};
 use crate::model::vote::{Proposal, VoidCause, Vote};
 
@@ -41,11 +44,14 @@ impl WorkingSet {
         })
     }
 
-    pub(super) fn answer(&mut self, caller: &Caller, ask: &Ask, new: &NewAnswer) -> Result<Done, Refusal> {
-        let approves = new.decision == Decision::Approve;
-        if ask.request.kind == Kind::Question && approves && new.remarks.answers.is_none() {
-            return Err(Refusal::Invalid(Invalid::at("/answers", "is required to approve a question")));
-        }
+    /// A person's answer: a denial, the approval that decides, a vote that falls short, or a retry of any of these.
+    pub(super) fn answer(
+        &mut self,
+        caller: &Caller,
+        ask: &Ask,
+        new: &AnswerCommand,
+    ) -> Result<Done, Refusal> {
+        check_complete(ask, new)?;
         let grant = new.remarks.grant.map(|terms| self.draft_grant(caller, ask, new, terms)).transpose()?;
         let answer = Answer {
             decision: new.decision,
@@ -56,54 +62,29 @@ impl WorkingSet {
             edited_digest: approved_digest(ask, new).filter(|digest| *digest != ask.request.digest),
             grant_id: grant.as_ref().map(|grant| grant.id),
         };
-        let edit = new.edit.as_ref().filter(|edit| edit.digest != ask.digest_to_approve());
-
         if ask.state != State::Pending {
-            check_seen(ask, new)?;
-            return match repeats_vote(ask, &answer) {
-                true => Ok(REPLAYED),
-                false => machine::answer(ask, answer).map(|_| REPLAYED),
-            };
+            return answer_again(ask, new, answer);
         }
         if let Err(refusal) = ask.may_vote(caller) {
-            // An edit can take the ask out of its editor's hands, who may still be retrying it.
-            let is_own_edit = ask.proposed().is_some_and(|proposal| proposal.by == caller.name);
-            return if is_own_edit && new.edit.is_some() && edit.is_none() {
-                Ok(REPLAYED)
-            } else {
-                Err(refusal)
-            };
+            return if repeats_own_edit(caller, ask, new) { Ok(REPLAYED) } else { Err(refusal) };
         }
         check_seen(ask, new)?;
 
-        let mut next = match edit {
-            Some(edit) => self.edited(caller, ask, edit)?,
-            None => ask.clone(),
-        };
+        let edit = new.edit.as_ref().filter(|edit| edit.digest != ask.digest_to_approve());
+        let mut next = edit.map_or_else(|| Ok(ask.clone()), |edit| self.edited(caller, ask, edit))?;
         let arguments = edit.map(|edit| edit.arguments.clone());
-        if approves {
-            if next.votes.first().is_some_and(|first| !first.remarks.chooses_as(&new.remarks)) {
-                next.void(VoidCause::OtherChoice, self.log.next_seq(), |_| true);
+        match count_vote(&mut next, caller, &answer, self.log.next_seq()) {
+            Count::Repeated => return Ok(REPLAYED),
+            Count::Short => {
+                self.record_vote(next, &caller.name, new.remarks.on_behalf_of.as_deref(), arguments)
             }
-            if next.has_voted(&caller.name) {
-                return Ok(REPLAYED);
+            Count::Decided => {
+                // An edit that is approved at once was never proposed.
+                next.proposal.take_if(|_| edit.is_some() && answer.decision == Decision::Approve);
+                let Some(answered) = machine::answer(&next, answer)? else { return Ok(REPLAYED) };
+                self.record_with_edit(answered, Some(&caller.name), arguments);
+                grant.into_iter().for_each(|grant| self.give_grant(grant, ask));
             }
-            let counts = next.may_vote(caller).is_ok();
-            if !counts || next.votes.len() + 1 < usize::from(next.needs().approvals) {
-                let remarks = if next.votes.is_empty() { answer.remarks } else { answer.remarks.personal() };
-                let vote = Vote { by: answer.by, at: answer.at, seq: Some(self.log.next_seq()), remarks };
-                next.votes.extend(counts.then_some(vote));
-                self.record_vote(next, &caller.name, new.remarks.on_behalf_of.as_deref(), arguments);
-                return Ok(CHANGED);
-            }
-            // An edit that is approved at once was never proposed.
-            next.proposal.take_if(|_| edit.is_some());
-        }
-
-        let Some(answered) = machine::answer(&next, answer)? else { return Ok(REPLAYED) };
-        self.record_move(answered, Some(&caller.name), arguments);
-        if let Some(grant) = grant {
-            self.give_grant(grant, ask);
         }
         Ok(CHANGED)
     }
@@ -124,13 +105,68 @@ impl WorkingSet {
     pub(super) fn void_lost_vote(&mut self, mut ask: Ask, bulk: &Bulk) {
         let voter = ask.votes.iter().find(|vote| bulk.voids(vote)).map(|vote| vote.by.clone());
         ask.void(VoidCause::AccessLost, self.log.next_seq(), |vote| bulk.voids(vote));
-        let details = vec![("voter", Json::shown(voter))];
+        let details = vec![("voter", Json::string_or_null(voter))];
         self.record_count(EventType::AskVoteVoided, &ask, bulk.actor.name.as_deref(), details, None);
     }
 }
 
+/// What an answer does to a pending ask.
+enum Count {
+    /// This person's vote is already counted.
+    Repeated,
+    /// The ask needs more approvals.
+    Short,
+    Decided,
+}
+
+/// Counts an answer, and adds it to the ask's votes if it falls short. `seq` is that of its event.
+fn count_vote(ask: &mut Ask, voter: &Caller, answer: &Answer, seq: i64) -> Count {
+    if answer.decision == Decision::Deny {
+        return Count::Decided;
+    }
+    if ask.votes.first().is_some_and(|first| !first.remarks.chooses_as(&answer.remarks)) {
+        ask.void(VoidCause::OtherChoice, seq, |_| true);
+    }
+    if ask.has_voted(&voter.name) {
+        return Count::Repeated;
+    }
+    // An edit can route the ask to other people. Its editor's own vote then does not count.
+    if ask.may_vote(voter).is_err() {
+        return Count::Short;
+    }
+    if ask.votes.len() + 1 >= usize::from(ask.needs().approvals) {
+        return Count::Decided;
+    }
+    let remarks = if ask.votes.is_empty() { answer.remarks.clone() } else { answer.remarks.personal() };
+    ask.votes.push(Vote { by: answer.by.clone(), at: answer.at, seq: Some(seq), remarks });
+    Count::Short
+}
+
+fn check_complete(ask: &Ask, new: &AnswerCommand) -> Result<(), Invalid> {
+    let needs_answers = ask.request.kind == Kind::Question && new.decision == Decision::Approve;
+    if needs_answers && new.remarks.answers.is_none() {
+        return Err(Invalid::at("/answers", "is required to approve a question"));
+    }
+    Ok(())
+}
+
+/// An answer to an ask that is no longer pending succeeds only as a retry.
+fn answer_again(ask: &Ask, new: &AnswerCommand, answer: Answer) -> Result<Done, Refusal> {
+    check_seen(ask, new)?;
+    if !repeats_vote(ask, &answer) {
+        machine::answer(ask, answer)?;
+    }
+    Ok(REPLAYED)
+}
+
+/// An edit can route the ask away from its editor, who may still be retrying that edit.
+fn repeats_own_edit(caller: &Caller, ask: &Ask, new: &AnswerCommand) -> bool {
+    let edit = ask.proposed().zip(new.edit.as_ref());
+    edit.is_some_and(|(proposal, edit)| proposal.by == caller.name && proposal.digest == edit.digest)
+}
+
 /// The digest of what an answer approves.
-fn approved_digest(ask: &Ask, new: &NewAnswer) -> Option<Digest> {
+fn approved_digest(ask: &Ask, new: &AnswerCommand) -> Option<Digest> {
     let unedited = || match &ask.proposal {
         Some(proposal) if ask.state == State::Pending || new.seen == Some(proposal.digest) => proposal.digest,
         _ => ask.request.digest,
@@ -139,7 +175,7 @@ fn approved_digest(ask: &Ask, new: &NewAnswer) -> Option<Digest> {
 }
 
 /// Once an edit is proposed, an approval must show that it knows: by the digest, or by the same arguments.
-fn check_seen(ask: &Ask, new: &NewAnswer) -> Result<(), Refusal> {
+fn check_seen(ask: &Ask, new: &AnswerCommand) -> Result<(), Refusal> {
     let (current, edited) = (Some(ask.digest_to_approve()), new.edit.as_ref().map(|edit| edit.digest));
     let own = edited.filter(|digest| *digest != ask.request.digest);
     let is_exact = new.seen.is_some() && [current, own].contains(&new.seen);

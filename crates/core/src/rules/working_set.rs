@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::machine;
+use super::machine::{self, Data, Transition};
 use crate::json::{Json, JsonText};
 use crate::model::answer::Via;
-use crate::model::ask::{Ask, AskId, State, Text};
-use crate::model::event::{EventType, Fact, Log};
-use crate::model::grant::{Grant, GrantId};
+use crate::model::ask::{Ask, State};
+use crate::model::event::{EventType, Log, NewEvent};
+use crate::model::grant::Grant;
+use crate::model::id::{AskId, GrantId};
 use crate::model::principal::{Caller, Standing};
-use crate::model::word::Word;
+use crate::model::request::Text;
+use crate::model::string_enum::StringEnum;
 
 /// A row to write. Changes are in the order that they happened.
 #[derive(Debug)]
@@ -93,8 +95,8 @@ impl WorkingSet {
 
     /// The ask as it is now: expired first, if it is overdue. The rules reach asks only through this.
     pub(super) fn current(&mut self, id: AskId) -> Option<Ask> {
-        if let Some(lapsed) = machine::lapse(self.asks.get(&id)?, self.log.now) {
-            self.record_move(lapsed, None, None);
+        if let Some(expired) = machine::expire_if_overdue(self.asks.get(&id)?, self.log.now) {
+            self.record(expired, None);
         }
         self.asks.get(&id).cloned()
     }
@@ -117,7 +119,7 @@ impl WorkingSet {
         of(&self.backlog_before).plus(of(&self.backlog_added))
     }
 
-    /// Puts an ask in the book, and gives the one that it replaces.
+    /// Puts an ask in the working set, and gives the one that it replaces.
     fn keep(&mut self, ask: &Ask) -> Option<Ask> {
         let before = self.asks.insert(ask.id, ask.clone());
         let added = self.backlog_added.entry(ask.request.agent.clone()).or_default();
@@ -126,7 +128,13 @@ impl WorkingSet {
     }
 
     pub(super) fn note(&mut self, kind: EventType, actor: Option<&str>, ask: &Ask, data: Json<'_>) {
-        self.log.append(Fact { kind, actor, ask_id: Some(ask.id), digest: Some(ask.digest_to_run()), data });
+        self.log.append(NewEvent {
+            kind,
+            actor,
+            ask_id: Some(ask.id),
+            digest: Some(ask.digest_to_run()),
+            data,
+        });
     }
 
     pub(super) fn record_request(&mut self, ask: Ask, text: Arc<Text>) {
@@ -141,14 +149,23 @@ impl WorkingSet {
         self.changes.push(Change::Requested(ask, text));
     }
 
-    /// Keeps a step of the machine, together with its event.
-    pub(super) fn record_move(&mut self, ask: Ask, actor: Option<&str>, edited_arguments: Option<JsonText>) {
+    /// Keeps a transition of the state machine, and logs its event.
+    pub(super) fn record(&mut self, transition: Transition, actor: Option<&str>) {
+        self.record_with_edit(transition, actor, None);
+    }
+
+    /// The same for an answer that may bring new arguments, which have a route of their own.
+    pub(super) fn record_with_edit(
+        &mut self,
+        Transition { ask, event, mut data }: Transition,
+        actor: Option<&str>,
+        edited_arguments: Option<JsonText>,
+    ) {
         let was = self.keep(&ask).map_or(State::Pending, |before| before.state);
-        let (kind, mut data) = describe(&ask);
         if edited_arguments.is_some() {
             data.extend(routing(&ask));
         }
-        self.note(kind, actor, &ask, without_nulls(data));
+        self.note(event, actor, &ask, without_nulls(data));
         self.changes.push(Change::Moved { seq: self.log.head.seq, was, ask, edited_arguments });
     }
 
@@ -160,7 +177,7 @@ impl WorkingSet {
         on_behalf_of: Option<&str>,
         edited_arguments: Option<JsonText>,
     ) {
-        let mut data = vec![("on_behalf_of", Json::shown(on_behalf_of))];
+        let mut data = vec![("on_behalf_of", Json::string_or_null(on_behalf_of))];
         if edited_arguments.is_some() {
             data.push(("edited_from", Json::string(ask.request.digest.to_string())));
             data.extend(routing(&ask));
@@ -174,7 +191,7 @@ impl WorkingSet {
         kind: EventType,
         ask: &Ask,
         actor: Option<&str>,
-        details: Data<'_>,
+        details: Data,
         edited_arguments: Option<JsonText>,
     ) {
         self.keep(ask);
@@ -184,7 +201,7 @@ impl WorkingSet {
         ];
         data.extend(details);
         let (ask_id, digest) = (Some(ask.id), Some(ask.digest_to_approve()));
-        self.log.append(Fact { kind, actor, ask_id, digest, data: without_nulls(data) });
+        self.log.append(NewEvent { kind, actor, ask_id, digest, data: without_nulls(data) });
         let (seq, was) = (self.log.head.seq, State::Pending);
         self.changes.push(Change::Moved { seq, was, ask: ask.clone(), edited_arguments });
     }
@@ -196,48 +213,16 @@ impl WorkingSet {
     }
 }
 
-type Data<'a> = Vec<(&'static str, Json<'a>)>;
-
-fn without_nulls(data: Data<'_>) -> Json<'_> {
+fn without_nulls(data: Data) -> Json<'static> {
     Json::object(data.into_iter().filter(|(_, value)| *value != Json::Null))
 }
 
 /// What an event says of the route that it gave the ask.
-fn routing(ask: &Ask) -> Data<'_> {
+fn routing(ask: &Ask) -> Data {
     ask.route.as_ref().map_or_else(Vec::new, |route| {
         vec![
             ("policy_version", Json::integer(route.policy_version)),
-            ("rule", Json::shown(route.rule.as_ref())),
+            ("rule", Json::string_or_null(route.rule.as_ref())),
         ]
     })
-}
-
-/// The event for the step that brought `ask` to where it is.
-fn describe(ask: &Ask) -> (EventType, Data<'_>) {
-    let answer = || match &ask.answer {
-        Some(answer) => vec![
-            ("via", Json::string(answer.via.as_str())),
-            ("on_behalf_of", Json::shown(answer.remarks.on_behalf_of.as_ref())),
-            ("grant_id", Json::shown(answer.grant_id.map(|id| id.0))),
-            ("edited_from", Json::shown(answer.edited_digest.and(Some(ask.request.digest)))),
-            ("expires_at", Json::shown(ask.state.is_live().then_some(ask.expires_at))),
-        ],
-        None => Vec::new(),
-    };
-    match (ask.state, &ask.outcome) {
-        (State::Pending, _) => unreachable!("no step of the machine ends in pending"),
-        (State::Approved, _) => {
-            let mut data = answer();
-            data.push(("approved_by", Json::Array(ask.approvers().into_iter().map(Json::string).collect())));
-            (EventType::AskApproved, data)
-        }
-        (State::Denied, _) => (EventType::AskDenied, answer()),
-        (State::Expired, _) => {
-            (EventType::AskExpired, vec![("cause", Json::shown(ask.cause.map(Word::as_str)))])
-        }
-        (State::Consumed, None) => (EventType::AskConsumed, Vec::new()),
-        (State::Consumed, Some(outcome)) => {
-            (EventType::AskOutcome, vec![("status", Json::string(outcome.status.as_str()))])
-        }
-    }
 }

@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 
 use askd_core::model::digest::Digest;
 use askd_core::model::key::{Key, KeyId, Secret, Ticket};
-use askd_core::model::principal::{Caller, Role};
+use askd_core::model::principal::Caller;
+use askd_core::model::refusal::Refusal;
+use askd_core::model::role::Role;
 use askd_core::model::time::Timestamp;
-use askd_core::rules::Refusal;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -55,12 +56,7 @@ impl Callers {
         Self { store, entries: Mutex::default(), turns: (0..=u8::MAX).map(|_| Default::default()).collect() }
     }
 
-    pub(crate) async fn by_secret(&self, secret: &Secret) -> Result<Option<Arc<Session>>> {
-        Ok(self.check_secret(secret).await?.ok())
-    }
-
-    /// [`Callers::by_secret`], with the reason for a refusal.
-    pub(crate) async fn check_secret(
+    pub(crate) async fn by_secret(
         &self,
         secret: &Secret,
     ) -> Result<std::result::Result<Arc<Session>, Refusal>> {

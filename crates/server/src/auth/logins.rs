@@ -21,7 +21,8 @@ use uuid::Uuid;
 
 use super::{Callers, Session, entropy};
 use crate::periodic::{Again, repeat};
-use crate::store::{Owner, Result, SignInRefusal, Store};
+use crate::store::{Owner, Result, Store};
+use askd_core::rules::access::SignInRefusal;
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 /// A shorter proof could be guessed from its hash.

@@ -6,16 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, anyhow, bail};
 use askd_core::model::key::Secret;
-use askd_core::model::signing::KeyPair;
 use askd_core::public_url::PublicUrl;
 use futures_util::FutureExt as _;
 use futures_util::future::OptionFuture;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpSocket;
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -23,15 +21,14 @@ use super::database::STOP_TIME;
 use super::settings::Settings;
 use super::{root_key, say, signals, signing_key};
 use crate::auth::sso::SignOn;
-use crate::auth::{Callers, Logins, Signer};
 use crate::embedded::Embedded;
-use crate::feed::Feed;
-use crate::http::{self, App, Bodies};
-use crate::inbox;
-use crate::notify;
 use crate::notify::webhooks::{AddressRule, Webhooks};
+use crate::service::access::{Authorized as _, Person};
+use crate::service::{Config, Service};
 use crate::slack::Slack;
-use crate::store::{Database, Store};
+use crate::store::Store;
+use crate::web::{self, App};
+use crate::{http, inbox, notify};
 
 /// For requests in progress and the embedded database together. Flushing the log can take the fifth second.
 const STOP_WITHIN: Duration = Duration::from_millis(3800);
@@ -70,9 +67,9 @@ async fn run(
     let origins = settings.origins()?;
     let addresses = AddressRule::allowing(&settings.webhook_allow)?;
     let public_url = settings.public_url()?;
-    let slack = Slack::new(&settings.slack, settings.feed().heartbeat)?;
+    let slack = settings.slack.config()?;
     let root = root_key::from_setting(settings.root_key.as_deref())?;
-    let signer =
+    let signing_key =
         signing_key::from_settings(settings.signing_key.as_deref(), settings.signing_key_file.as_deref())?;
     let sign_on = settings.sign_on.settings()?;
     let options = settings.database.embedded()?;
@@ -86,7 +83,9 @@ async fn run(
     };
     let metrics_socket = OptionFuture::from(settings.metrics_listen.as_deref().map(bind));
     let metrics_socket = metrics_socket.await.transpose().with_context(cannot_serve_metrics)?;
-    let public_url = public_url.unwrap_or_else(|| PublicUrl::of_listener(address)).install();
+    let public_url = public_url.unwrap_or_else(|| PublicUrl::of_listener(address));
+    let slack =
+        slack.map(|config| Slack::new(config, settings.feed().heartbeat, public_url.clone())).transpose()?;
     let sign_on = sign_on.map(|sign_on| SignOn::new(sign_on, public_url.as_str())).transpose()?;
 
     let open = async {
@@ -94,9 +93,23 @@ async fn run(
             *embedded = Some(Embedded::start(options).await?);
         }
         let database = settings.database.open(embedded.as_ref()).await?;
-        assemble(settings, database, signer, addresses, sign_on, public_url, closing).await
+        let store = Arc::new(Store::new(database, settings.capacity()));
+        let webhooks = Arc::new(Webhooks::new(store.clone(), addresses, public_url.clone()));
+        let config = Config {
+            limits: settings.limits(),
+            feed: settings.feed(),
+            issuer: settings.issuer.clone(),
+            ticket_seconds: settings.times.ticket_seconds,
+            public_url,
+            signing_key,
+            sign_on,
+        };
+        let service = Service::open(store.clone(), webhooks.clone(), config, closing.clone()).await?;
+        anyhow::Ok((service, store, webhooks))
     };
-    let Some(app) = closing.run_until_cancelled(open).await.transpose()? else { return Ok(()) };
+    let Some((service, store, webhooks)) = closing.run_until_cancelled(open).await.transpose()? else {
+        return Ok(());
+    };
 
     // A signal does not cut this part short: a root key that has been made must be shown.
     let serve = async {
@@ -108,19 +121,20 @@ async fn run(
             say(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
         }
         let has_root_setting = root.is_some();
-        let new_root = root_key::establish(&app.store, root, data_dir).await?;
-        let mut tasks = spawn_background(&app, settings);
+        let new_root = root_key::establish(&store, root, data_dir).await?;
+        let mut tasks = service.spawn_background(settings.upkeep());
         match tell {
             Some(tell) => drop(tell.send(address)),
-            None => announce(&app, address, data_dir, new_root, has_root_setting).await?,
+            None => announce(&service, address, data_dir, new_root, has_root_setting).await?,
         }
+        let app = App::new(service.clone(), settings.body_timeout());
         let router = http::router(app.clone(), origins, inbox::router(&app), inbox::stray);
-        let serving = http::serve(listener, router, settings.server(), closing.clone());
+        let serving = web::serve(listener, router, settings.server(), closing.clone());
         let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
-            http::serve(listener, http::metrics_router(app.clone()), settings.server(), closing.clone())
+            web::serve(listener, http::metrics_router(app.clone()), settings.server(), closing.clone())
         }));
-        let delivering = notify::run(app.store.clone(), app.webhooks.clone(), closing);
-        let chatting = OptionFuture::from(slack.map(|slack| slack.run(&app)));
+        let delivering = notify::run(store.clone(), webhooks, closing);
+        let chatting = OptionFuture::from(slack.map(|slack| slack.run(&service, store)));
         tokio::select! {
             _ = async { tokio::join!(serving, serving_metrics, delivering, chatting) } => Ok(()),
             // Without its writer or its key check, a replica is better off restarted.
@@ -139,60 +153,6 @@ async fn run(
     }
 }
 
-async fn assemble(
-    settings: &Settings,
-    database: Database,
-    signer: Option<KeyPair>,
-    addresses: AddressRule,
-    sign_on: Option<SignOn>,
-    public_url: &'static PublicUrl,
-    closing: &CancellationToken,
-) -> anyhow::Result<Arc<App>> {
-    let store = Arc::new(Store::new(database, settings.capacity()));
-    let limits = settings.limits();
-    Ok(Arc::new(App {
-        feed: Arc::new(Feed::new(store.clone(), settings.feed())),
-        callers: Callers::new(store.clone()),
-        logins: Logins::open(store.clone(), sign_on.as_ref().map(|sign_on| sign_on.terms)).await?,
-        sign_on,
-        signer: Signer::open(store.clone(), settings.issuer.clone(), signer).await?,
-        webhooks: Arc::new(Webhooks::new(store.clone(), addresses)),
-        bodies: Bodies::new(limits.body_bytes, settings.body_timeout()),
-        policies: http::Policies::default(),
-        metrics: http::install_metrics()?,
-        limits,
-        public_url,
-        ticket_seconds: settings.times.ticket_seconds,
-        closing: closing.clone(),
-        store,
-    }))
-}
-
-fn spawn_background(app: &Arc<App>, settings: &Settings) -> JoinSet<()> {
-    let mut tasks = JoinSet::new();
-    let (store, feed, app, upkeep) = (app.store.clone(), app.feed.clone(), app.clone(), settings.upkeep());
-    let writing = store.clone();
-    tasks.spawn_blocking(move || writing.run_writer());
-    tasks.spawn(async move { store.run().await });
-    tasks.spawn(async move { feed.tail().await });
-    tasks.spawn(async move {
-        let trim_metrics = async {
-            loop {
-                sleep(Duration::from_secs(2)).await;
-                app.metrics.run_upkeep();
-            }
-        };
-        tokio::join!(
-            app.store.keep_up(upkeep),
-            app.callers.keep_checking(),
-            app.logins.keep_checking(),
-            app.signer.keep_reloading(),
-            trim_metrics
-        );
-    });
-    tasks
-}
-
 /// Takes the address without listening yet, so that clients are refused, not left hanging, until there is a service.
 async fn bind(address: &str) -> std::io::Result<TcpSocket> {
     let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
@@ -204,7 +164,7 @@ async fn bind(address: &str) -> std::io::Result<TcpSocket> {
 }
 
 async fn announce(
-    app: &App,
+    service: &Service,
     address: SocketAddr,
     data_dir: Option<&Path>,
     new_root: Option<Secret>,
@@ -215,14 +175,14 @@ async fn announce(
     let Some(root) = new_root else { return say(listening) };
     // Whoever set the root key has kept it out of the output, which may be a log, and a link is worth as much.
     let may_show_link = !has_root_setting || std::io::stdout().is_terminal();
-    let inbox = match app.callers.by_secret(&root).await?.and_then(|root| root.key.clone()) {
-        Some(root) if may_show_link => {
-            let link = app.public_url.login_link(&app.logins.issue_link(root.id).await?.0);
-            format!(
-                "Open the inbox with this link. It works once; `askd login-link` prints another.\n\n  {link}"
-            )
-        }
-        _ => format!("The inbox is at {}. Sign in with a key, or run `askd login-link`.", app.public_url),
+    let inbox = if may_show_link {
+        let link =
+            async { service.create_login_link(&Person::check(service.authenticate(&root).await?)?).await };
+        let link =
+            link.await.map_err(|problem| anyhow!("cannot make a sign-in link: {}", problem.detail))?.url;
+        format!("Open the inbox with this link. It works once; `askd login-link` prints another.\n\n  {link}")
+    } else {
+        format!("The inbox is at {}. Sign in with a key, or run `askd login-link`.", service.public_url)
     };
     let where_key_is = match data_dir {
         _ if has_root_setting => "The root key is the one in ASKD_ROOT_KEY.".to_owned(),

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
-use askd_core::model::limits::{DAY_SECONDS, Limits, NESTING_CEILING};
+use askd_core::json::NESTING_CEILING;
+use askd_core::model::limits::{DAY_SECONDS, Limits};
 use askd_core::public_url::PublicUrl;
 use axum::http::{HeaderValue, Uri};
 use clap::builder::RangedI64ValueParser;
@@ -12,9 +13,9 @@ use clap::builder::RangedI64ValueParser;
 use super::database::DatabaseArgs;
 use super::sign_on::SignOnArgs;
 use crate::feed::FeedSettings;
-use crate::http::ServerSettings;
 use crate::slack::SlackArgs;
-use crate::store::{Capacity, Upkeep};
+use crate::store::{Capacity, Maintenance};
+use crate::web::ServerSettings;
 
 fn within(min: i64, max: i64) -> RangedI64ValueParser<u32> {
     clap::value_parser!(u32).range(min..=max)
@@ -187,8 +188,8 @@ impl Settings {
         Capacity { readers: self.database_readers as usize, max_queue: max_queue as usize, max_pending }
     }
 
-    pub(super) fn upkeep(&self) -> Upkeep {
-        Upkeep {
+    pub(super) fn upkeep(&self) -> Maintenance {
+        Maintenance {
             sweep_every: Duration::from_millis(self.times.sweep_millis.into()),
             retention: self.retention_days,
         }

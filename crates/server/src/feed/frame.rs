@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use askd_core::api::{AskView, ResolvedView};
+use askd_core::api::{self, Resolved};
 use askd_core::json;
 use askd_core::model::answer::Via;
-use askd_core::model::ask::{FullAsk, Request, State};
+use askd_core::model::ask::{FullAsk, State};
 use askd_core::model::event::EventType;
+use askd_core::model::request::Request;
+use askd_core::public_url::PublicUrl;
 use bytes::Bytes;
 use serde::Serialize;
 
@@ -42,9 +44,9 @@ pub(super) struct Frame {
 
 impl Frame {
     /// `full` is the ask as it is now, which may be several steps past the event.
-    pub(super) fn of(kind: EventType, seq: i64, full: &FullAsk) -> Option<Self> {
-        let FullAsk { ask, text, .. } = full;
-        let resolved = |state| encode("resolved", &ResolvedView::new(full, state));
+    pub(super) fn of(kind: EventType, seq: i64, full: &FullAsk, public_url: &PublicUrl) -> Option<Self> {
+        let FullAsk { ask, text, as_of } = full;
+        let resolved = |state| encode("resolved", &Resolved::new(full, state));
         let bytes = match (kind, &ask.answer) {
             // Answered in the transaction that made it, so nobody could have seen it pending.
             (EventType::AskRequested, Some(answer))
@@ -53,7 +55,8 @@ impl Frame {
                 return None;
             }
             (EventType::AskRequested | EventType::AskVoted | EventType::AskVoteVoided, _) => {
-                encode("pending", &AskView::new(&ask.as_pending_at(seq), text))
+                let then = FullAsk { ask: ask.as_pending_at(seq), text: text.clone(), as_of: *as_of };
+                encode("pending", &api::Ask::new(&then, public_url))
             }
             (EventType::AskApproved, _) => resolved(State::Approved),
             (EventType::AskDenied, _) => resolved(State::Denied),

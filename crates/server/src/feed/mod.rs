@@ -15,8 +15,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::ask::AskId;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
+use askd_core::public_url::PublicUrl;
 use parking_lot::Mutex;
 #[cfg(fuzzing)]
 pub(crate) use position::LogPosition;
@@ -40,6 +41,7 @@ pub(crate) struct FeedSettings {
 pub(crate) struct Feed {
     store: Arc<Store>,
     settings: FeedSettings,
+    public_url: PublicUrl,
     topics: Mutex<BTreeMap<WorkspaceId, Arc<Topic>>>,
     catching_up: Semaphore,
     /// When the tailer last began a read that reached the end of every log.
@@ -47,11 +49,12 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub(crate) fn new(store: Arc<Store>, settings: FeedSettings) -> Self {
+    pub(crate) fn new(store: Arc<Store>, settings: FeedSettings, public_url: PublicUrl) -> Self {
         let caught_up_at = Mutex::new(tokio::time::Instant::now());
         Self {
             store,
             settings,
+            public_url,
             topics: Mutex::default(),
             catching_up: Semaphore::new(CATCHING_UP),
             caught_up_at,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use askd_core::model::filter::Filter;
 use askd_core::model::principal::WorkspaceId;
+use askd_core::public_url::PublicUrl;
 
 use super::frame::{Delta, FRAMED, Frame};
 use super::position::LogPosition;
@@ -61,7 +62,11 @@ pub(super) async fn stretches(
 }
 
 /// A delta for each entry, in order.
-pub(super) async fn deltas(log: Follower<'_>, entries: &[&Entry]) -> Result<Vec<Delta>> {
+pub(super) async fn deltas(
+    log: Follower<'_>,
+    entries: &[&Entry],
+    public_url: &PublicUrl,
+) -> Result<Vec<Delta>> {
     let key = |entry: &Entry| entry.ask_size.and(entry.ask_id).map(|id| (entry.workspace, id));
     let keys = Vec::from_iter(entries.iter().filter_map(|entry| key(entry)).collect::<HashSet<_>>());
     let mut asks = HashMap::new();
@@ -70,6 +75,7 @@ pub(super) async fn deltas(log: Follower<'_>, entries: &[&Entry]) -> Result<Vec<
             log.asks(&keys).await?.into_iter().map(|(workspace, full)| ((workspace, full.ask.id), full)),
         );
     }
-    let frame = |entry: &Entry| Frame::of(entry.kind?, entry.position.seq, asks.get(&key(entry)?)?);
+    let frame =
+        |entry: &Entry| Frame::of(entry.kind?, entry.position.seq, asks.get(&key(entry)?)?, public_url);
     Ok(entries.iter().map(|entry| Delta { mark: entry.position.into(), frame: frame(entry) }).collect())
 }

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::api::AskView;
+use askd_core::api;
 use askd_core::model::ask::State;
 use askd_core::model::filter::Filter;
 use askd_core::model::principal::WorkspaceId;
@@ -17,7 +17,7 @@ use super::frame::{self, Delta};
 use super::position::{self, LogPosition};
 use super::reading::{self, Reader};
 use super::topic::{Next, Topic};
-use crate::store::{AskQuery, Order, Result, STEP_BYTES};
+use crate::store::{AskQuery, Result, STEP_BYTES};
 
 /// The id to resume from while a snapshot is incomplete. It is no mark, so it always resets.
 const RESET_ID: &str = "reset";
@@ -179,19 +179,12 @@ impl Watcher {
         let (feed, workspace) = (self.feed.clone(), self.workspace);
         self.out.signal("reset", self.fingerprint).await?;
         let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
-        let (filter, states) = (self.filter.clone(), vec![State::Pending]);
-        let mut query = AskQuery {
-            filter,
-            states,
-            order: Order::Oldest,
-            after: None,
-            limit: SNAPSHOT_PAGE,
-            max_bytes: STEP_BYTES,
-        };
+        let first_page = AskQuery::new(self.filter.clone(), &[State::Pending], SNAPSHOT_PAGE);
+        let mut query = AskQuery { max_bytes: STEP_BYTES, ..first_page };
         loop {
             let page = self.persist(|| feed.store.list_asks(workspace, &query)).await?;
             for full in page.items.into_iter().filter(|full| full.ask.seq <= head.seq) {
-                self.out.write(&frame::encode("pending", &AskView::from(&full))).await?;
+                self.out.write(&frame::encode("pending", &api::Ask::new(&full, &feed.public_url))).await?;
             }
             query.after = page.next.filter(|seq| *seq < head.seq);
             if query.after.is_none() {
@@ -240,5 +233,8 @@ async fn read_after(
     let Some(stretch) = reading::stretches(log, &[reader], filter, STEP_BYTES).await?.pop().flatten() else {
         return Ok(None);
     };
-    Ok(Some((reading::deltas(log, &Vec::from_iter(&stretch.entries)).await?, stretch.has_more)))
+    Ok(Some((
+        reading::deltas(log, &Vec::from_iter(&stretch.entries), &feed.public_url).await?,
+        stretch.has_more,
+    )))
 }

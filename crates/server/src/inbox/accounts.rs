@@ -1,11 +1,9 @@
 //! An admin's page of the accounts of single sign-on: list, sign out and remove.
 
 use askd_core::model::account::{Account, AccountId};
-use askd_core::model::key;
 use askd_core::model::principal::Caller;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
-use axum::body::Body;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
@@ -14,30 +12,24 @@ use maud::{Markup, html};
 use super::layout::{Tab, avatar, layout, time};
 use super::paging::{self, Paging};
 use super::{Page, Routes, text};
-use crate::http::auth::Admin;
-use crate::http::params::{Id, Params};
-use crate::http::problem::Problem;
-use crate::http::routes::{accounts, keys};
-use crate::http::{App, Shared};
-use crate::store::Parting;
+use crate::service::access::Admin;
+use crate::service::{AccountChange, Service};
+use crate::web::Reply;
+use crate::web::{As, Form, Id, Params, Shared};
 
 const PAGE_ACCOUNTS: usize = 100;
 
 pub(super) fn routes() -> Routes {
     let part = |how| {
-        post(move |State(app): Shared, Admin(session): Admin, Id(id): Id, body: Body| async move {
-            let form = app.read_form(body).await?;
-            let account = accounts::part_with(&app, &session.caller, AccountId(id), how).await?;
-            Ok::<_, Problem>(Redirect::to(paging::return_address(
-                &form,
-                &path(&account.holder.workspace_name),
-            )))
+        post(move |State(service): Shared, As(session): As<Admin>, Id(id): Id, Form(form): Form| async move {
+            let account = service.change_account(&session, AccountId(id), how).await?;
+            Reply::Ok(Redirect::to(paging::return_address(&form, &path(&account.holder.workspace_name))))
         })
     };
     Routes::new()
         .route("/accounts", get(show))
-        .route("/accounts/{id}/sign-out", part(Parting::SignOut))
-        .route("/accounts/{id}/remove", part(Parting::Remove))
+        .route("/accounts/{id}/sign-out", part(AccountChange::SignOut))
+        .route("/accounts/{id}/remove", part(AccountChange::Remove))
 }
 
 fn path(workspace: &str) -> String {
@@ -45,20 +37,19 @@ fn path(workspace: &str) -> String {
 }
 
 /// Leads here from the keys of the workspace that has single sign-on.
-pub(super) fn pointer(app: &App, workspace: &str) -> Markup {
+pub(super) fn pointer(service: &Service, workspace: &str) -> Markup {
     html! {
-        @if app.sign_on.as_ref().is_some_and(|sign_on| sign_on.workspace == workspace) {
+        @if service.sign_on.as_ref().is_some_and(|sign_on| sign_on.workspace == workspace) {
             p { "People who use single sign-on need no key. " a href=(path(workspace)) { "See their accounts" } "." }
         }
     }
 }
 
-async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page {
+async fn show(State(service): Shared, As(session): As<Admin>, params: Params) -> Page {
     let mut query = params.ignoring_others(&["workspace", "cursor"])?;
-    let workspace =
-        keys::workspace_for(&session.caller, query.fields.optional("workspace", key::read_workspace_name)?)?;
+    let workspace = session.caller.workspace_for(query.workspace()?)?;
     let paging = Paging::read(path(&workspace), &mut query)?;
-    let page = app.store.list_accounts(&workspace, paging.cursor().unwrap_or(0), PAGE_ACCOUNTS).await?;
+    let page = service.list_accounts(&session, Some(workspace), paging.cursor(), PAGE_ACCOUNTS).await?;
     let body = html! {
         div.page {
             header.page-head {

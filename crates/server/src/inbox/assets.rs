@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use askd_core::api::{Code, Problem};
 use askd_core::model::digest::Digest;
 use axum::extract::RawPathParams;
 use axum::http::header;
@@ -10,8 +11,7 @@ use axum::response::IntoResponse as _;
 use axum::routing::get;
 
 use super::Routes;
-use crate::http::Reply;
-use crate::http::problem::{Code, Problem};
+use crate::web::Reply;
 
 macro_rules! files {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("assets/", $name)))),+] };

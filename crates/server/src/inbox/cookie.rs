@@ -4,17 +4,20 @@ use askd_core::model::key::Secret;
 use axum::http::{HeaderMap, HeaderName, header};
 
 use crate::auth::Proof;
-use crate::http::App;
+use crate::service::Service;
 
 /// With `__Host-`, a browser lets no sibling domain and no plain-HTTP response set it.
-fn name(app: &App) -> String {
-    let prefix = if app.public_url.is_https() { "__Host-" } else { "" };
-    format!("{prefix}askd-{}", hex::encode(&app.logins.installation.as_bytes()[..4]))
+fn name(service: &Service) -> String {
+    let prefix = if service.public_url.is_https() { "__Host-" } else { "" };
+    format!("{prefix}askd-{}", hex::encode(&service.installation().as_bytes()[..4]))
 }
 
 /// There can be several, since another server on this host can plant one under another path.
-pub(super) fn tokens<'a>(app: &App, headers: &'a HeaderMap) -> impl Iterator<Item = Secret> + use<'a> {
-    let start = format!("{}=", name(app));
+pub(super) fn tokens<'a>(
+    service: &Service,
+    headers: &'a HeaderMap,
+) -> impl Iterator<Item = Secret> + use<'a> {
+    let start = format!("{}=", name(service));
     // As bytes, since another program on this host may have set a cookie that is not ASCII.
     let cookies =
         headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|b| *b == b';'));
@@ -24,16 +27,17 @@ pub(super) fn tokens<'a>(app: &App, headers: &'a HeaderMap) -> impl Iterator<Ite
 }
 
 /// The token of the session that began with this proof. Browsers put the cookie with the shortest path last.
-pub(super) fn read(app: &App, headers: &HeaderMap, proof: Option<&str>) -> Option<Secret> {
+pub(super) fn read(service: &Service, headers: &HeaderMap, proof: Option<&str>) -> Option<Secret> {
     let proof = Proof::parse(proof?)?;
-    tokens(app, headers).filter(|token| proof.matches(token)).last()
+    tokens(service, headers).filter(|token| proof.matches(token)).last()
 }
 
 /// The header that sets it for so many seconds, or with no token removes it.
 /// `Lax`, so that a link in a chat opens its ask.
-pub(super) fn write(app: &App, token: Option<(&Secret, u32)>) -> [(HeaderName, String); 1] {
+pub(super) fn write(service: &Service, token: Option<(&Secret, u32)>) -> [(HeaderName, String); 1] {
     let (value, seconds) = token.map_or(("", 0), |(token, seconds)| (token.expose(), seconds));
-    let secure = if app.public_url.is_https() { "; Secure" } else { "" };
-    let cookie = format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", name(app));
+    let secure = if service.public_url.is_https() { "; Secure" } else { "" };
+    let cookie =
+        format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", name(service));
     [(header::SET_COOKIE, cookie)]
 }

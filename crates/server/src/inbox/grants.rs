@@ -1,12 +1,13 @@
 //! The grants: what each covers, and a way to revoke it.
 
-use askd_core::model::ask::Kind;
 use askd_core::model::fields::Field;
-use askd_core::model::grant::{GrantId, GrantState, Scope};
-use askd_core::model::principal::{Caller, Right};
-use askd_core::model::word::Word as _;
+use askd_core::model::grant::{FullGrant, GrantState, Scope};
+use askd_core::model::id::GrantId;
+use askd_core::model::principal::Caller;
+use askd_core::model::request::Kind;
+use askd_core::model::role::Right;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
-use axum::body::Body;
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::{get, post};
@@ -17,12 +18,9 @@ use super::listing::{self, Listing, PARAMS};
 use super::paging::{self, Paging};
 use super::text::{self, BoundedWriter, Flow};
 use super::{Page, Routes, shown};
-use crate::http::Shared;
-use crate::http::auth::{Operator, Overseer};
-use crate::http::params::{Id, Params};
-use crate::http::problem::Problem;
-use crate::http::routes::grants;
-use crate::store::{FullGrant, GrantQuery};
+use crate::service::GrantQuery;
+use crate::service::access::{Operator, Person};
+use crate::web::{As, Form, Id, Params, Reply, Shared};
 
 const PAGE_GRANTS: usize = 20;
 
@@ -31,40 +29,38 @@ pub(super) fn routes() -> Routes {
 }
 
 async fn revoke(
-    State(app): Shared,
-    Operator(session): Operator,
+    State(service): Shared,
+    As(session): As<Operator>,
     Id(id): Id,
-    body: Body,
-) -> Result<Redirect, Problem> {
-    let form = app.read_form(body).await?;
-    grants::revoke(&app, &session, GrantId(id)).await?;
+    Form(form): Form,
+) -> Reply<Redirect> {
+    service.revoke_grant(&session, GrantId(id)).await?;
     Ok(paging::after_revoking(&form, "/grants?state=active", id))
 }
 
-async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+async fn show(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let (caller, mut query) =
         (&session.caller, params.ignoring_others(&[&PARAMS[..], &["revoked"]].concat())?);
     let listing = Listing::read("/grants", &mut query, Some(GrantState::Active))?;
     // Looked up, so that a link cannot claim that a grant has ended.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
-        Some(id) => app.store.grants(caller.workspace, &[GrantId(id)]).await?.pop(),
+        Some(id) => service.grant(&session, GrantId(id)).await?,
         None => None,
     };
-    let revoked =
-        revoked.filter(|full| full.state == GrantState::Revoked && caller.reaches(&full.grant.binding));
+    let revoked = revoked.filter(|full| full.state == GrantState::Revoked);
 
     let query = GrantQuery {
-        filter: listing.filter(caller)?,
-        states: listing.state.map_or_else(|| GrantState::ALL.to_vec(), |state| vec![state]),
+        filter: listing.filter()?,
+        state: listing.state,
         after: listing.paging.cursor(),
         limit: PAGE_GRANTS,
     };
-    let page = app.store.list_grants(caller.workspace, &query).await?;
+    let page = service.list_grants(&session, query).await?;
     let bytes = page.items.iter().map(|full| full.arguments.as_str().len()).sum();
     let cards = || html! { @for full in &page.items { (card(caller, full, &listing.paging)) } };
-    let cards = app.bodies.parse(bytes, cards).await;
+    let cards = service.cpu.run(bytes, cards).await;
     let notice = match &revoked {
-        Some(full) => app.bodies.parse(full.arguments.as_str().len(), || revoked_notice(full)).await,
+        Some(full) => service.cpu.run(full.arguments.as_str().len(), || revoked_notice(full)).await,
         None => html! {},
     };
 
@@ -90,7 +86,7 @@ async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -
 }
 
 fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {
-    let summary = present::summary(Kind::Approval, &grant.action_name, &shown::parsed(arguments));
+    let summary = present::summary(Kind::Approval, &grant.action_name, &arguments.to_json());
     html! {
         div.notice.ok role="status" {
             "The grant of " (text::line(&grant.action_name)) " to " (text::line(&grant.agent)) " is revoked. "

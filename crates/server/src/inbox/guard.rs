@@ -1,7 +1,6 @@
 //! What stands before every handler of the inbox: the origin check, the session, the headers and the error page.
 
-use std::sync::Arc;
-
+use askd_core::api::{Code, Problem};
 use askd_core::model::principal::Caller;
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -11,13 +10,10 @@ use axum::response::{IntoResponse as _, Redirect, Response};
 use maud::html;
 
 use super::layout::{self, layout};
-use super::{cookie, live, login, text};
-use crate::auth::Session;
-use crate::http::auth::SignedIn;
-use crate::http::problem::{Code, Problem};
-use crate::http::{App, Shared};
-
-const PROOF_HEADER: &str = "askd-proof";
+use super::session::{self, header_text, needs_loader, wants_page};
+use super::text;
+use crate::service::Service;
+use crate::web::{ErrorReply, Shared, SignedIn};
 
 const HEADERS: [(&str, &str); 7] = [
     (
@@ -39,14 +35,14 @@ fn is_for_script(request: &Request) -> bool {
     request.uri().path().starts_with("/inbox/")
 }
 
-pub(super) async fn protect(State(app): Shared, request: Request, next: Next) -> Response {
+pub(super) async fn protect(State(service): Shared, request: Request, next: Next) -> Response {
     let is_page = !is_for_script(&request);
-    let mut response = if request.method().is_safe() || is_from_own_page(&app, request.headers()) {
+    let mut response = if request.method().is_safe() || is_from_own_page(&service, request.headers()) {
         next.run(request).await
     } else {
         let detail = "This did not come from one of the inbox's own pages, so nothing was done. If it did, check that \
             ASKD_PUBLIC_URL is the address in the browser.";
-        Problem::new(Code::Forbidden, detail).into_response()
+        ErrorReply(Problem::new(Code::Forbidden, detail)).into_response()
     };
     if is_page {
         show_problem(&mut response, None);
@@ -56,21 +52,12 @@ pub(super) async fn protect(State(app): Shared, request: Request, next: Next) ->
 
 /// For a request that no route takes: a page for a browser that has lost its way, and JSON for any program.
 pub(crate) fn stray(request: &Request, problem: Problem) -> Response {
-    let mut response = problem.into_response();
+    let mut response = ErrorReply(problem).into_response();
     if !wants_page(request.headers()) || request.uri().path().starts_with("/v1/") {
         return response;
     }
     show_problem(&mut response, None);
     with_headers(response)
-}
-
-fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name).and_then(|value| value.to_str().ok())
-}
-
-/// True of a browser's navigation, and not of a script's request.
-fn wants_page(headers: &HeaderMap) -> bool {
-    header_text(headers, "accept").is_some_and(|types| types.starts_with("text/html"))
 }
 
 fn with_headers(mut response: Response) -> Response {
@@ -82,50 +69,36 @@ fn with_headers(mut response: Response) -> Response {
 
 /// No page can set or remove these headers. `SameSite` is not enough: another port or a sibling domain is the same
 /// site. Browsers send `Sec-Fetch-Site` only over HTTPS and to localhost.
-fn is_from_own_page(app: &App, headers: &HeaderMap) -> bool {
+fn is_from_own_page(service: &Service, headers: &HeaderMap) -> bool {
     let text = |name| header_text(headers, name);
     match (text("sec-fetch-site"), text("origin")) {
         (Some(site), _) => site == "same-origin",
         (None, Some(origin)) => {
-            let is_host = |host| !app.public_url.is_https() && origin.strip_prefix("http://") == Some(host);
-            origin == app.public_url.as_str() || text("host").is_some_and(is_host)
+            let is_host =
+                |host| !service.public_url.is_https() && origin.strip_prefix("http://") == Some(host);
+            origin == service.public_url.as_str() || text("host").is_some_and(is_host)
         }
         (None, None) => false,
     }
 }
 
-pub(super) fn proof(headers: &HeaderMap) -> Option<&str> {
-    header_text(headers, PROOF_HEADER)
-}
-
-/// The session, if this request has its cookie and its proof, and is not from a tab that was opened for someone else.
-pub(super) async fn session_of(app: &App, headers: &HeaderMap) -> Result<Option<Arc<Session>>, Problem> {
-    let Some(token) = cookie::read(app, headers, proof(headers)) else { return Ok(None) };
-    let (session, tab) =
-        (app.logins.resume(&app.callers, &token).await?, header_text(headers, "askd-viewer"));
-    Ok(session.filter(|session| tab.is_none_or(|tab| tab == live::viewer(&session.caller))))
-}
-
-/// A navigation can carry a cookie but no proof. It gets the loader, which asks for the same address with both.
-pub(super) fn needs_loader(app: &App, headers: &HeaderMap) -> bool {
-    wants_page(headers) && proof(headers).is_none() && cookie::tokens(app, headers).next().is_some()
-}
-
-pub(super) async fn require_session(State(app): Shared, mut request: Request, next: Next) -> Response {
-    if request.method().is_safe() && needs_loader(&app, request.headers()) {
+pub(super) async fn require_session(State(service): Shared, mut request: Request, next: Next) -> Response {
+    if request.method().is_safe() && needs_loader(&service, request.headers()) {
         return layout::loader().into_response();
     }
     let is_page = !is_for_script(&request);
-    let session = match session_of(&app, request.headers()).await {
+    let session = match session::of(&service, request.headers()).await {
         Ok(Some(session)) => session,
         Ok(None) if is_page => {
             let wanted = request.uri().path_and_query().filter(|_| request.method().is_safe());
-            return Redirect::to(&login::path(wanted.map_or("/", |wanted| wanted.as_str()))).into_response();
+            return Redirect::to(&session::login_path(wanted.map_or("/", |wanted| wanted.as_str())))
+                .into_response();
         }
         Ok(None) => {
-            return Problem::new(Code::Unauthenticated, "You are signed out. Sign in again.").into_response();
+            return ErrorReply(Problem::new(Code::Unauthenticated, "You are signed out. Sign in again."))
+                .into_response();
         }
-        Err(problem) => return problem.into_response(),
+        Err(problem) => return ErrorReply(problem).into_response(),
     };
     request.extensions_mut().insert(SignedIn(session.clone()));
     let mut response = next.run(request).await;
@@ -138,15 +111,15 @@ pub(super) async fn require_session(State(app): Shared, mut request: Request, ne
 /// Puts a page in the place of a problem's JSON, keeping its status and headers.
 fn show_problem(response: &mut Response, caller: Option<&Caller>) {
     let Some(problem) = response.extensions_mut().remove::<Problem>() else { return };
-    let (title, detail) = match problem.code() {
+    let (title, detail) = match problem.code {
         Code::NotFound => {
             ("Not found", "There is nothing here that you may see. It may be in another workspace.")
         }
         Code::Unavailable => {
             ("Try again shortly", "The database is unavailable. If you changed something, check it.")
         }
-        Code::Forbidden => ("Not allowed", problem.detail()),
-        _ => ("That did not work", problem.detail()),
+        Code::Forbidden => ("Not allowed", problem.detail.as_str()),
+        _ => ("That did not work", problem.detail.as_str()),
     };
     let body = html! {
         section.solo {

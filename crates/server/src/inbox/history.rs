@@ -1,9 +1,10 @@
 //! The asks that are no longer pending, newest first.
 
+use askd_core::api::Problem;
 use askd_core::model::answer::Decision;
 use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus, State as AskState};
-use askd_core::model::principal::Caller;
-use askd_core::model::word::{Word as _, words};
+use askd_core::model::filter::Order;
+use askd_core::model::string_enum::{StringEnum as _, string_enum};
 use askd_core::present;
 use axum::extract::State;
 use axum::routing::get;
@@ -12,11 +13,9 @@ use maud::{Markup, html};
 use super::layout::{Tab, avatar, layout, time};
 use super::listing::{Listing, PARAMS};
 use super::{Page, Routes, row, text, timeline};
-use crate::http::auth::Overseer;
-use crate::http::params::Params;
-use crate::http::problem::Problem;
-use crate::http::{App, Shared};
-use crate::store::{AskQuery, Order, PAGE_BYTES, Page as Found};
+use crate::service::access::Person;
+use crate::service::{AskQuery, Page as Found, Service};
+use crate::web::{As, Params, Shared};
 
 const PAGE_ASKS: usize = 50;
 /// A filter that no index serves reads this many asks at a time, this many times, and then offers a next page.
@@ -25,7 +24,7 @@ const SCANS_PER_PAGE: usize = 10;
 const COLUMNS: [&str; 5] = ["Action", "Agent", "State", "Answered by", "Asked"];
 const PAST: [AskState; 4] = [AskState::Approved, AskState::Consumed, AskState::Denied, AskState::Expired];
 
-words! {
+string_enum! {
     /// The words of the badges. `approved` and `consumed` also select the asks that have gone further since.
     Status {
         Approved = "approved",
@@ -73,22 +72,21 @@ fn size_bytes(asks: &[FullAsk]) -> usize {
     asks.iter().map(|full| full.text.size_bytes()).sum()
 }
 
-async fn find(app: &App, caller: &Caller, listing: &Listing<Status>) -> Result<Found<FullAsk>, Problem> {
-    let mut query = AskQuery {
-        filter: listing.filter(caller)?,
-        states: listing.state.map_or(&PAST[..], Status::states).to_vec(),
-        order: Order::Newest,
-        after: listing.paging.cursor(),
-        limit: PAGE_ASKS,
-        max_bytes: PAGE_BYTES,
-    };
+async fn find(
+    service: &Service,
+    person: &Person,
+    listing: &Listing<Status>,
+) -> Result<Found<FullAsk>, Problem> {
+    let first_page =
+        AskQuery::new(listing.filter()?, listing.state.map_or(&PAST[..], Status::states), PAGE_ASKS);
+    let mut query = AskQuery { order: Order::Newest, after: listing.paging.cursor(), ..first_page };
     let mut items = Vec::new();
     for _ in 0..SCANS_PER_PAGE {
-        let page = app.store.list_asks(caller.workspace, &query).await?;
+        let page = service.list_asks(person, query.clone()).await?;
         let is_selected = |full: &FullAsk| listing.state.is_none_or(|status| status.selects(&full.ask));
         items.extend(page.items.into_iter().filter(is_selected));
         (query.after, query.limit) = (page.next, SCAN_ASKS);
-        if page.next.is_none() || items.len() >= PAGE_ASKS || size_bytes(&items) >= PAGE_BYTES / 2 {
+        if page.next.is_none() || items.len() >= PAGE_ASKS || size_bytes(&items) >= query.max_bytes / 2 {
             break;
         }
     }
@@ -97,20 +95,20 @@ async fn find(app: &App, caller: &Caller, listing: &Listing<Status>) -> Result<F
     Ok(Found { items, next })
 }
 
-async fn show(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+async fn show(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let caller = &session.caller;
     let listing = Listing::read("/history", &mut params.ignoring_others(&PARAMS)?, None)?;
-    let page = find(&app, caller, &listing).await?;
+    let page = find(&service, &session, &listing).await?;
     let bytes = size_bytes(&page.items);
     let mut revokers = Vec::new();
     for full in &page.items {
         let is_revoked = matches!(full.ask.cause, Some(Cause::Revoked | Cause::Suspended));
-        let steps = if is_revoked { timeline::of(&app, caller, full).await? } else { Vec::new() };
+        let steps = if is_revoked { timeline::of(&service, &session, full).await? } else { Vec::new() };
         revokers.push(timeline::revoker(&full.ask, &steps).map(str::to_owned));
     }
     let lines = page.items.iter().zip(&revokers);
     let rows =
-        app.bodies.parse(bytes, || html! { @for (full, by) in lines { (line(full, by.as_deref())) } }).await;
+        service.cpu.run(bytes, || html! { @for (full, by) in lines { (line(full, by.as_deref())) } }).await;
 
     let body = html! {
         div.page {

@@ -1,23 +1,22 @@
 //! The form that makes a key: reading it as people type it, and saying what is wrong beside the field.
 
+use askd_core::api::{Code, NewKey, Problem, RequestBody as _};
 use askd_core::json::{self, Json, excerpt};
 use askd_core::model::fields::{Field, Invalid, Read};
 use askd_core::model::key::{Key, Secret};
 use askd_core::model::limits::DAY_SECONDS;
 use askd_core::model::name::NameFault;
-use askd_core::model::principal::Role;
-use askd_core::model::word::Word as _;
+use askd_core::model::role::Role;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
+use askd_core::rules::access::KeyRefusal;
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::listing;
-use crate::auth::Session;
-use crate::http::App;
-use crate::http::params::Params;
-use crate::http::problem::{Code, Problem};
-use crate::http::routes::keys::{self, KeyBody};
-use crate::store::{KeyRefusal, StoreError};
+use crate::service::access::Admin;
+use crate::service::{Service, Session};
+use crate::web::Params;
 
 const LIFETIMES: [(u32, &str); 4] =
     [(1, "in a day"), (30, "in 30 days"), (90, "in 90 days"), (365, "in a year")];
@@ -49,22 +48,11 @@ impl FormError {
 
 impl From<Problem> for FormError {
     fn from(problem: Problem) -> Self {
-        let message = match problem.code() {
+        let message = match problem.code {
             Code::Unavailable => "The database is unavailable. Reload to see whether the key was made.",
-            _ => problem.detail(),
+            _ => problem.detail.as_str(),
         };
-        Self {
-            status: problem.code().status(),
-            field: None,
-            message: message.to_owned(),
-            new_workspace: None,
-        }
-    }
-}
-
-impl From<StoreError> for FormError {
-    fn from(error: StoreError) -> Self {
-        Problem::from(error).into()
+        Self { status: problem.code.status(), field: None, message: message.to_owned(), new_workspace: None }
     }
 }
 
@@ -116,13 +104,17 @@ fn given<'a>(typed: &'a Params, name: &str) -> Option<&'a str> {
     typed.get(name).map(str::trim).filter(|text| !text.is_empty())
 }
 
-pub(super) async fn make(app: &App, session: &Session, typed: &Params) -> Result<(Key, Secret), FormError> {
-    let body = KeyBody::read(as_body(typed)?, &app.limits)?;
+pub(super) async fn make(
+    service: &Service,
+    session: &Admin,
+    typed: &Params,
+) -> Result<(Key, Secret), FormError> {
+    let body = NewKey::read(as_body(typed)?, &service.limits)?;
     if let Some(workspace) = given(typed, "workspace")
         && session.caller.is_root
         && given(typed, "new_workspace") != Some(workspace)
-        && app.store.list_keys(workspace, 0, 1).await?.items.is_empty()
-        && app.store.list_accounts(workspace, 0, 1).await?.items.is_empty()
+        && service.list_keys(session, body.workspace.clone(), None, 1).await?.items.is_empty()
+        && service.list_accounts(session, body.workspace.clone(), None, 1).await?.items.is_empty()
     {
         let message =
             format!("There is no workspace named {workspace}. Correct the name, or tick the box to make it.");
@@ -131,7 +123,7 @@ pub(super) async fn make(app: &App, session: &Session, typed: &Params) -> Result
             ..FormError::conflict("workspace", message)
         });
     }
-    let made = keys::create(app, session, body).await?;
+    let made = service.create_key(session, body).await?;
     made.map_err(|refusal| explain(refusal, given(typed, "name").unwrap_or_default()))
 }
 
@@ -159,10 +151,10 @@ fn as_body(typed: &Params) -> Read<Field<'_>> {
     let groups = given("groups").unwrap_or_default().split(',').map(str::trim);
     let groups: Vec<_> = groups.filter(|group| !group.is_empty()).map(Json::string).collect();
     let body = Json::object([
-        ("name", Json::shown(given("name"))),
-        ("role", Json::shown(given("role"))),
+        ("name", Json::string_or_null(given("name"))),
+        ("role", Json::string_or_null(given("role"))),
         ("groups", if groups.is_empty() { Json::Null } else { Json::Array(groups) }),
-        ("workspace", Json::shown(given("workspace"))),
+        ("workspace", Json::string_or_null(given("workspace"))),
         ("only", if only.is_empty() { Json::Null } else { Json::Object(only) }),
         ("ttl_seconds", given("ttl_seconds").map_or(Json::Null, seconds)),
     ]);

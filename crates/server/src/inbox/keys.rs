@@ -3,10 +3,9 @@
 use askd_core::json::Json;
 use askd_core::model::fields::Field;
 use askd_core::model::key::{self, Key, KeyId, Secret};
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word as _;
 use askd_core::present;
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Redirect};
@@ -16,12 +15,9 @@ use maud::{Markup, html};
 use super::layout::{Tab, avatar, layout, time};
 use super::paging::{self, Paging};
 use super::{Page, Routes, accounts, key_form, text};
-use crate::auth::Session;
-use crate::http::auth::{Admin, key_has_ended};
-use crate::http::params::{Id, Params};
-use crate::http::problem::Problem;
-use crate::http::routes::keys;
-use crate::http::{App, Reply, Shared};
+use crate::service::access::Admin;
+use crate::service::{Service, Session};
+use crate::web::{As, Form, Id, Params, Reply, Shared};
 
 const PAGE_KEYS: usize = 100;
 
@@ -29,19 +25,19 @@ pub(super) fn routes() -> Routes {
     Routes::new().route("/keys", get(show).post(create)).route("/keys/{id}/revoke", post(revoke))
 }
 
-async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page {
+async fn show(State(service): Shared, As(session): As<Admin>, params: Params) -> Page {
     let mut query = params.ignoring_others(&["workspace", "cursor", "revoked"])?;
     let named = query.fields.optional("workspace", |name| {
         key::read_workspace_name(Field::new(Json::string(name.as_str()?.trim()), "/workspace"))
     })?;
-    let workspace = keys::workspace_for(&session.caller, named)?;
+    let workspace = session.caller.workspace_for(named)?;
     // Looked up, so that a link cannot claim that a key has ended.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
-        Some(id) => app.store.key_by_id(KeyId(id)).await?.map(|(key, _)| key),
+        Some(id) => service.key(&session, KeyId(id)).await?,
         None => None,
     };
     let revoked = revoked.filter(|key| key.revoked_at.is_some() && key.holder.workspace_name == workspace);
-    let list = list(&app, &session, &workspace, &Paging::read(path(&workspace), &mut query)?).await?;
+    let list = list(&service, &session, &workspace, &Paging::read(path(&workspace), &mut query)?).await?;
     let content = html! {
         @if let Some(Key { holder, created_at, .. }) = &revoked {
             div.notice.ok role="status" {
@@ -49,20 +45,16 @@ async fn show(State(app): Shared, Admin(session): Admin, params: Params) -> Page
                 (time(*created_at)) ", is revoked."
             }
         }
-        (accounts::pointer(&app, &workspace))
+        (accounts::pointer(&service, &workspace))
         (key_form::form(&session, &workspace, None))
         (list)
     };
     Ok(page(&session, content))
 }
 
-async fn create(State(app): Shared, Admin(session): Admin, body: Body) -> Reply {
-    let typed = app.read_form(body).await?;
-    if session.ended.is_cancelled() {
-        return Err(key_has_ended());
-    }
+async fn create(State(service): Shared, As(session): As<Admin>, Form(typed): Form) -> Reply {
     // Neither page reads the database, so no failure can come between a key and its secret.
-    let (status, content) = match key_form::make(&app, &session, &typed).await {
+    let (status, content) = match key_form::make(&service, &session, &typed).await {
         Ok((key, secret)) => (StatusCode::CREATED, secret_once(&key, &secret)),
         Err(error) => {
             let workspace = typed.get("workspace").unwrap_or(&session.caller.workspace_name);
@@ -73,13 +65,12 @@ async fn create(State(app): Shared, Admin(session): Admin, body: Body) -> Reply 
 }
 
 async fn revoke(
-    State(app): Shared,
-    Admin(session): Admin,
+    State(service): Shared,
+    As(session): As<Admin>,
     Id(id): Id,
-    body: Body,
-) -> Result<Redirect, Problem> {
-    let form = app.read_form(body).await?;
-    let (key, _) = keys::revoke(&app, &session, KeyId(id)).await?;
+    Form(form): Form,
+) -> Reply<Redirect> {
+    let (key, _) = service.revoke_key(&session, KeyId(id)).await?;
     Ok(paging::after_revoking(&form, &path(&key.holder.workspace_name), id))
 }
 
@@ -115,9 +106,9 @@ fn secret_once(key: &Key, secret: &Secret) -> Markup {
     }
 }
 
-async fn list(app: &App, session: &Session, workspace: &str, paging: &Paging) -> Page {
-    let page = app.store.list_keys(workspace, paging.cursor().unwrap_or(0), PAGE_KEYS).await?;
-    let (_, now) = app.store.head(session.caller.workspace).await?;
+async fn list(service: &Service, session: &Admin, workspace: &str, paging: &Paging) -> Page {
+    let page = service.list_keys(session, Some(workspace.to_owned()), paging.cursor(), PAGE_KEYS).await?;
+    let now = service.now(session).await?;
     Ok(html! {
         @if session.caller.is_root {
             form.filters.workspace method="get" action="/keys" {

@@ -1,8 +1,9 @@
 //! What every page has around its content.
 
-use askd_core::model::principal::{Caller, Right, Role};
+use askd_core::model::principal::Caller;
+use askd_core::model::role::{Right, Role};
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word as _;
 use maud::{DOCTYPE, Markup, html};
 
 use super::{assets, live, text};

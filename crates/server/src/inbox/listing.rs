@@ -3,13 +3,12 @@
 use askd_core::json::Json;
 use askd_core::model::fields::{Field, Invalid, Read};
 use askd_core::model::filter::{Filter, Term};
-use askd_core::model::principal::Caller;
-use askd_core::model::word::Word;
+use askd_core::model::string_enum::StringEnum;
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::paging::Paging;
-use crate::http::params::Query;
+use crate::web::Query;
 
 pub(super) const PARAMS: [&str; 5] = ["state", "agent", "action", "binding", "cursor"];
 
@@ -24,15 +23,15 @@ pub(super) struct Listing<S> {
     pub(super) paging: Paging,
 }
 
-impl<S: Word + PartialEq> Listing<S> {
+impl<S: StringEnum + PartialEq> Listing<S> {
     /// `usual` is the state to show until the form has been sent.
     pub(super) fn read(path: &'static str, query: &mut Query, usual: Option<S>) -> Read<Self> {
         let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
             "" => Ok(None),
-            word => Field::new(Json::string(word.to_lowercase()), "/state").word().map(Some),
+            word => Field::new(Json::string(word.to_lowercase()), "/state").variant().map(Some),
         })?;
         let state: Option<S> = state.unwrap_or(usual);
-        let mut first = format!("{path}?state={}", state.map_or("", Word::as_str));
+        let mut first = format!("{path}?state={}", state.map_or("", StringEnum::as_str));
         let mut typed = |name| -> Read<_> {
             let text = query.fields.note(name, usize::MAX)?.map(|text| text.trim().to_owned());
             let text = text.filter(|text| !text.is_empty());
@@ -45,15 +44,14 @@ impl<S: Word + PartialEq> Listing<S> {
         Ok(Self { path, state, agent, action, binding, paging: Paging::read(first, query)? })
     }
 
-    /// Within what the caller may see.
-    pub(super) fn filter(&self, caller: &Caller) -> Read<Filter> {
+    pub(super) fn filter(&self) -> Read<Filter> {
         let entry = self.binding.as_deref().map(|text| entry(text, "/binding")).transpose()?;
         let terms = [
             self.agent.clone().map(Term::Agent),
             self.action.clone().map(Term::Action),
             entry.map(|(key, value)| Term::Binding(key.to_owned(), value.to_owned())),
         ];
-        Ok(caller.narrow(Filter::default().and(terms.into_iter().flatten())))
+        Ok(Filter::default().and(terms.into_iter().flatten()))
     }
 
     pub(super) fn has_terms(&self) -> bool {
@@ -87,7 +85,7 @@ impl<S: Word + PartialEq> Listing<S> {
 }
 
 /// A state as its badge spells it.
-pub(super) fn label(state: impl Word) -> String {
+pub(super) fn label(state: impl StringEnum) -> String {
     let (initial, rest) = state.as_str().split_at(1);
     initial.to_uppercase() + rest
 }

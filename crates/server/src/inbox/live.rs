@@ -1,18 +1,19 @@
-//! What a browser checks before it follows the stream, and at each heartbeat.
+//! The stream of pending asks, and what a browser checks before it follows the stream and at each heartbeat.
 
 use askd_core::json;
 use askd_core::model::digest::Digest;
 use askd_core::model::principal::Caller;
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::routing::get;
 use serde::Serialize;
 
 use super::Routes;
-use crate::http::auth::Overseer;
-use crate::http::{Reply, Shared, ok};
+use crate::service::access::Person;
+use crate::web::{As, Params, Reply, Shared, follow, ok};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().route("/inbox/pulse", get(pulse))
+    Routes::new().route("/inbox/pulse", get(pulse)).route("/inbox/stream", get(stream))
 }
 
 /// The same for all keys that see the same asks under the same name. A tab that was opened for one viewer must not
@@ -30,7 +31,16 @@ struct Pulse {
 }
 
 /// It fails while the database is away, which a stream's heartbeats do not show.
-async fn pulse(State(app): Shared, Overseer(session): Overseer) -> Reply {
-    let (_, now) = app.store.head(session.caller.workspace).await?;
-    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: app.feed.heartbeat().as_millis() })
+async fn pulse(State(service): Shared, As(session): As<Person>) -> Reply {
+    let now = service.now(&session).await?;
+    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: service.heartbeat().as_millis() })
+}
+
+async fn stream(
+    State(service): Shared,
+    As(session): As<Person>,
+    headers: HeaderMap,
+    params: Params,
+) -> Reply {
+    follow(&service, session.clone(), &headers, params)
 }

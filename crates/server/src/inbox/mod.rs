@@ -1,5 +1,5 @@
-//! The web inbox. Its handlers take the API's extractors and run the API's commands; only the way in differs, a
-//! session in place of a key. Paths under `/inbox/` are for its script, and are no part of the API.
+//! The web inbox. Its handlers call the same service as the API, with a browser's session in place of a key. Paths
+//! under `/inbox/` are for its script, and are no part of the API.
 
 mod accounts;
 mod ask;
@@ -20,6 +20,7 @@ mod paging;
 mod pending;
 mod restore;
 mod row;
+mod session;
 mod shown;
 mod sign_on;
 mod suspensions;
@@ -27,28 +28,18 @@ mod text;
 mod timeline;
 mod votes;
 
-use std::sync::Arc;
-
 use axum::Router;
-use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::middleware::from_fn_with_state;
-use axum::routing::{get, post};
 pub(crate) use guard::stray;
 
-use crate::http::auth::Overseer;
-use crate::http::params::Params;
-use crate::http::problem::Problem;
-use crate::http::routes::{answer, stream};
-use crate::http::{App, Reply, Shared};
+use crate::web::{App, Reply};
 
-type Routes = Router<Arc<App>>;
+type Routes = Router<App>;
 /// An error is shown as a page too.
-type Page = Result<maud::Markup, Problem>;
+type Page = Reply<maud::Markup>;
 
-pub(crate) fn router(app: &Arc<App>) -> Routes {
+pub(crate) fn router(app: &App) -> Routes {
     let private = [
-        commands(),
         live::routes(),
         pending::routes(),
         ask::routes(),
@@ -68,19 +59,4 @@ pub(crate) fn router(app: &Arc<App>) -> Routes {
         .into_iter()
         .fold(private, Routes::merge)
         .route_layer(from_fn_with_state(app.clone(), guard::protect))
-}
-
-fn commands() -> Routes {
-    Routes::new()
-        .route("/inbox/stream", get(follow))
-        .route("/inbox/asks/{id}/answer", post(answer::answer_ask))
-}
-
-async fn follow(
-    State(app): Shared,
-    Overseer(session): Overseer,
-    headers: HeaderMap,
-    params: Params,
-) -> Reply {
-    stream::follow(app, session, &headers, params)
 }

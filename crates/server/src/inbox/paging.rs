@@ -5,8 +5,8 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::login;
-use crate::http::params::{Params, Query};
+use super::session;
+use crate::web::{Params, Query};
 
 /// Bounds the length of an address. Going back further than this leads to the first page.
 const KEPT_CURSORS: usize = 100;
@@ -64,7 +64,7 @@ impl Paging {
 
 /// The page that a form came from, or else `usual`.
 pub(super) fn return_address<'a>(form: &'a Params, usual: &'a str) -> &'a str {
-    Some(login::destination(form.get("return"))).filter(|address| address.contains('?')).unwrap_or(usual)
+    Some(session::destination(form.get("return"))).filter(|address| address.contains('?')).unwrap_or(usual)
 }
 
 /// Leads back to that page, which then says what was revoked.

@@ -2,7 +2,8 @@
 
 use askd_core::model::ask::State as AskState;
 use askd_core::model::filter::{Filter, Term};
-use askd_core::model::principal::{Caller, Right};
+use askd_core::model::principal::Caller;
+use askd_core::model::role::Right;
 use axum::extract::State;
 use axum::routing::get;
 use maud::{Markup, html};
@@ -11,10 +12,9 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::layout::{Tab, key, layout};
 use super::text::{self, BoundedWriter};
 use super::{Page, Routes, assets, restore, row};
-use crate::http::auth::Overseer;
-use crate::http::params::{BINDING, Params};
-use crate::http::{App, Shared};
-use crate::store::{AskQuery, Order, PAGE_BYTES};
+use crate::service::access::Person;
+use crate::service::{AskQuery, Service};
+use crate::web::{As, BINDING, Params, Shared};
 
 const PAGE_ROWS: usize = 200;
 
@@ -28,37 +28,30 @@ pub(super) fn filtered(name: &str, value: &str) -> String {
     format!("/?{}={}", encode(name), encode(value))
 }
 
-async fn more_rows(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+async fn more_rows(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let mut query = params.ignoring_others(&["agent", "action", BINDING, "cursor"])?;
-    rows(&app, &session.caller, query.filter(&app.limits)?, query.cursor("cursor")?).await
+    rows(&service, &session, query.filter(&service.limits)?, query.cursor("cursor")?).await
 }
 
-async fn rows(app: &App, caller: &Caller, filter: Filter, after: Option<i64>) -> Page {
-    let query = AskQuery {
-        filter: caller.narrow(filter),
-        states: vec![AskState::Pending],
-        order: Order::Oldest,
-        after,
-        limit: PAGE_ROWS,
-        max_bytes: PAGE_BYTES,
-    };
-    let page = app.store.list_asks(caller.workspace, &query).await?;
+async fn rows(service: &Service, person: &Person, filter: Filter, after: Option<i64>) -> Page {
+    let query = AskQuery { after, ..AskQuery::new(filter, &[AskState::Pending], PAGE_ROWS) };
+    let page = service.list_asks(person, query).await?;
     let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
     let render = || {
         html! {
             ol.rows #rows data-next=[page.next] {
-                @for full in &page.items { (row::pending(full, caller)) }
+                @for full in &page.items { (row::pending(full, &person.caller)) }
             }
         }
     };
-    Ok(app.bodies.parse(bytes, render).await)
+    Ok(service.cpu.run(bytes, render).await)
 }
 
-async fn inbox(State(app): Shared, Overseer(session): Overseer, params: Params) -> Page {
+async fn inbox(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let caller = &*session.caller;
-    let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&app.limits)?;
-    let rows = rows(&app, caller, filter.clone(), None).await?;
-    let restored = restore::notice(&app, caller).await?;
+    let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&service.limits)?;
+    let rows = rows(&service, &session, filter.clone(), None).await?;
+    let restored = restore::notice(&service, &session).await?;
     let body = html! {
         (restored)
         div.inbox #inbox {
@@ -82,7 +75,7 @@ async fn inbox(State(app): Shared, Overseer(session): Overseer, params: Params) 
                 }
             }
             div.pane #pane {}
-            (welcome(&app, caller))
+            (welcome(&service, caller))
         }
         dialog.sheet #sheet aria-labelledby="sheet-title" {}
     };
@@ -125,12 +118,12 @@ fn tools(filter: &Filter) -> Markup {
 }
 
 /// What stands in for an ask when there is none to show.
-fn welcome(app: &App, caller: &Caller) -> Markup {
+fn welcome(service: &Service, caller: &Caller) -> Markup {
     let first_ask = format!(
         r#"curl {}/v1/asks \
   -H "Authorization: Bearer $ASKD_KEY" \
   -d '{{"action": {{"name": "shell", "arguments": {{"command": "ls"}}}}}}'"#,
-        app.public_url
+        service.public_url
     );
     html! {
         section.welcome #welcome hidden {
@@ -146,7 +139,7 @@ fn welcome(app: &App, caller: &Caller) -> Markup {
                 }
                 li {
                     p { "Ask before a command runs:" }
-                    (snippet("first-run", &format!("askd run --url {} -- echo hello", app.public_url)))
+                    (snippet("first-run", &format!("askd run --url {} -- echo hello", service.public_url)))
                     p { "Or ask from any program:" }
                     (snippet("first-ask", &first_ask))
                 }

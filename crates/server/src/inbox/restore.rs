@@ -1,7 +1,8 @@
 //! What the inbox says after the database has been restored.
 
+use std::sync::Arc;
+
 use askd_core::model::ask::{Ask, State as AskState};
-use askd_core::model::principal::{Caller, Right};
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::post;
@@ -9,24 +10,24 @@ use maud::{Markup, html};
 
 use super::layout::time;
 use super::{Page, Routes};
-use crate::http::auth::Admin;
-use crate::http::problem::Problem;
-use crate::http::{App, Shared};
+use crate::service::Service;
+use crate::service::access::{Admin, Authorized as _, Person};
+use crate::web::{As, Reply, Shared};
 
 pub(super) fn routes() -> Routes {
     Routes::new().route("/restore/dismiss", post(dismiss))
 }
 
-async fn dismiss(State(app): Shared, Admin(session): Admin) -> Result<Redirect, Problem> {
-    app.store.dismiss_restore_notice(&session.caller).await?;
+async fn dismiss(State(service): Shared, As(session): As<Admin>) -> Reply<Redirect> {
+    service.dismiss_restore_notice(&session).await?;
     Ok(Redirect::to("/"))
 }
 
 /// For admins, until one of them dismisses it.
-pub(super) async fn notice(app: &App, caller: &Caller) -> Page {
-    let noticed = match caller.may(Right::Manage) {
-        true => app.store.restore_notice(caller.workspace).await?,
-        false => None,
+pub(super) async fn notice(service: &Service, person: &Person) -> Page {
+    let noticed = match Admin::check(Arc::clone(person)) {
+        Ok(admin) => service.restore_notice(&admin).await?,
+        Err(_) => None,
     };
     Ok(html! {
         @if let Some(at) = noticed {

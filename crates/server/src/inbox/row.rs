@@ -2,14 +2,15 @@
 
 use askd_core::json::Json;
 use askd_core::model::answer::Via;
-use askd_core::model::ask::{Ask, Cause, FullAsk, Kind, OutcomeStatus, State};
-use askd_core::model::principal::{Caller, Right};
-use askd_core::model::word::Word as _;
-use askd_core::present::{self, Verdict};
+use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus, State};
+use askd_core::model::principal::Caller;
+use askd_core::model::request::Kind;
+use askd_core::model::role::Right;
+use askd_core::model::string_enum::StringEnum as _;
+use askd_core::present::{self, AnswerSummary};
 use maud::{Markup, html};
 
 use super::layout::avatar;
-use super::shown::parsed;
 use super::text::{self, BoundedWriter, Flow};
 use super::votes::{self, Offer, Stance};
 
@@ -60,7 +61,7 @@ fn searchable(full: &FullAsk) -> String {
     for (key, value) in request.binding.entries() {
         add_words(&mut words, &format!("{key}={value}"));
     }
-    add_json(&mut words, &parsed(Offer::of(full).arguments));
+    add_json(&mut words, &Offer::of(full).arguments.to_json());
     add_words(&mut words, full.text.detail.as_deref().unwrap_or_default());
     words
 }
@@ -99,7 +100,7 @@ pub(super) fn shortened(text: &str) -> String {
 pub(super) fn summary(full: &FullAsk) -> Markup {
     let request = &full.ask.request;
     let arguments = Offer::of(full).arguments;
-    let summary = present::summary(request.kind, &request.action_name, &parsed(arguments));
+    let summary = present::summary(request.kind, &request.action_name, &arguments.to_json());
     let is_code = request.kind == Kind::Approval;
     let flow = if is_code && !summary.text.contains(['\n', '\t']) { Flow::Command } else { Flow::Line };
     html! {
@@ -110,7 +111,7 @@ pub(super) fn summary(full: &FullAsk) -> Markup {
 
 /// Who answered an ask that is no longer pending, who edited it, and who withdrew it.
 pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
-    let verdict = Verdict::of(ask);
+    let verdict = AnswerSummary::of(ask);
     html! {
         span {
             @if let Some(verdict) = &verdict {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use askd_core::json::{Json, JsonText};
-use askd_core::model::ask::Kind;
 use askd_core::model::question::Selection;
+use askd_core::model::request::Kind;
 use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
 use maud::{Markup, html};
 
@@ -16,14 +16,9 @@ const TABLE_DEPTH: usize = 2;
 /// This many arguments are shown however large those before them are.
 const SURE_FIELDS: usize = 64;
 
-/// Stored text was valid when it was written, and is checked again when it is read.
-pub(super) fn parsed(text: &JsonText) -> Json<'_> {
-    text.parse().unwrap_or_else(|_| Json::object([("unreadable", Json::string(text.as_str()))]))
-}
-
 /// Every argument of an action, to be read and not answered.
 pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
-    self::arguments(&mut BoundedWriter::new(), &present::action(kind, name, &parsed(arguments)), false)
+    self::arguments(&mut BoundedWriter::new(), &present::action(kind, name, &arguments.to_json()), false)
 }
 
 /// With `is_open`, questions can be filled in.

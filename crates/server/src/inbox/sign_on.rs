@@ -3,10 +3,9 @@
 //! The provider's redirect only brings a page, which posts the answer with the browser's proof. So no GET signs anyone
 //! in, and the session's proof is one that the inbox's own origin has read.
 
-use askd_core::model::name::NameFault;
-use askd_core::rules::Refusal;
+use askd_core::api::Problem;
+use askd_core::model::refusal::Refusal;
 use axum::Extension;
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse as _, Response};
@@ -15,13 +14,11 @@ use maud::{Markup, html};
 
 use super::failed_sign_ins::FailedSignIn;
 use super::layout::{NEEDS_SCRIPT, layout};
-use super::{Routes, login, text};
+use super::{Routes, session, text};
 use crate::auth::Proof;
 use crate::auth::sso::{Answer, Attempt, CALLBACK, Failure, SignOn};
-use crate::http::params::Params;
-use crate::http::problem::Problem;
-use crate::http::{App, Reply, Shared};
-use crate::store::{Parting, SignInRefusal};
+use crate::service::Service;
+use crate::web::{Form, Params, Reply, Shared};
 
 const BEGIN: &str = "/login/oidc";
 
@@ -29,12 +26,12 @@ pub(super) fn routes() -> Routes {
     Routes::new().route(BEGIN, post(begin)).route(CALLBACK, get(relay).post(finish))
 }
 
-fn configured(app: &App) -> Result<&SignOn, Problem> {
-    Ok(app.sign_on.as_ref().ok_or(Refusal::NotFound)?)
+fn configured(service: &Service) -> Result<&SignOn, Problem> {
+    Ok(service.sign_on.as_ref().ok_or(Refusal::NotFound)?)
 }
 
 fn proof(form: &Params) -> Result<Proof, Failure> {
-    login::proof(form).ok_or(Failure::Attempt(NEEDS_SCRIPT))
+    session::new_proof(form).ok_or(Failure::Attempt(NEEDS_SCRIPT))
 }
 
 /// The button that begins it.
@@ -48,9 +45,9 @@ pub(super) fn button(next: &str) -> Markup {
 }
 
 /// Not a redirect, which the content security policy would stop: it lets a form lead only to this site.
-async fn begin(State(app): Shared, body: Body) -> Reply {
-    let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
-    let next = login::destination(form.get("next"));
+async fn begin(State(service): Shared, Form(form): Form) -> Reply {
+    let sign_on = configured(&service)?;
+    let next = session::destination(form.get("next"));
     let found = async {
         sign_on.begin(&Attempt::begin(proof(&form)?.secret(), next), form.get("afresh").is_some()).await
     };
@@ -68,8 +65,8 @@ async fn begin(State(app): Shared, body: Body) -> Reply {
 }
 
 /// The script sends this form at once.
-async fn relay(State(app): Shared, params: Params) -> Reply {
-    configured(&app)?;
+async fn relay(State(service): Shared, params: Params) -> Reply {
+    configured(&service)?;
     let body = html! {
         section.solo {
             h1 { "Signing in" }
@@ -84,66 +81,27 @@ async fn relay(State(app): Shared, params: Params) -> Reply {
     Ok(layout("Signing in", None, None, body).into_response())
 }
 
-async fn finish(State(app): Shared, headers: HeaderMap, body: Body) -> Reply {
-    let (sign_on, form) = (configured(&app)?, app.read_form(body).await?);
+async fn finish(State(service): Shared, headers: HeaderMap, Form(form): Form) -> Reply {
+    configured(&service)?;
     let resume =
         |proof: Proof| Ok((Attempt::resume(proof.secret(), form.get("state").unwrap_or_default())?, proof));
     let (attempt, proof) = match proof(&form).and_then(resume) {
         Ok(resumed) => resumed,
         Err(failure) => return Ok(refuse("/", &failure)),
     };
-    let next = login::destination(attempt.next());
+    let next = session::destination(attempt.next());
     let answer = Answer {
         code: form.get("code"),
         issuer: form.get("iss"),
         error: form.get("error"),
         description: form.get("error_description"),
     };
-    let failure = match sign_on.finish(&attempt, answer).await {
-        Ok(admission) => match app.logins.sign_on(&admission, &proof).await? {
-            Ok(token) => {
-                return login::admit(&app, &headers, &form, (&token, admission.seconds), Some(next)).await;
-            }
-            Err(refusal) => explain(refusal, &admission.name, admission.subject),
-        },
-        Err(failure) => failure,
-    };
-    if let Failure::Unwelcome { subject, .. } = &failure {
-        sign_out_elsewhere(&app, sign_on, subject).await?;
+    match service.sign_in_with_provider(&attempt, answer, &proof).await? {
+        Ok((token, seconds)) => {
+            session::admit(&service, &headers, &form, (&token, seconds), Some(next)).await
+        }
+        Err(failure) => Ok(refuse(next, &failure)),
     }
-    Ok(refuse(next, &failure))
-}
-
-/// What the provider says now is newer than what began any earlier session.
-async fn sign_out_elsewhere(app: &App, sign_on: &SignOn, subject: &str) -> Result<(), Problem> {
-    let known = app.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
-    if let Some(account) = known.filter(|account| account.sessions > 0) {
-        app.store.part_with(None, &account, Parting::SignOut).await?;
-    }
-    Ok(())
-}
-
-fn explain(refusal: SignInRefusal, name: &str, subject: String) -> Failure {
-    let why = match refusal {
-        SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
-        SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
-        SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
-        SignInRefusal::Name(NameFault::Hidden) => {
-            format!("The name {name} has characters that cannot be seen.")
-        }
-        SignInRefusal::Name(NameFault::LooksLike(other)) => {
-            format!("The name {name} looks the same as {other}, which belongs to someone else.")
-        }
-        SignInRefusal::NameTaken => {
-            format!("The name {name} belongs to another account. An admin can remove that one from askd.")
-        }
-        SignInRefusal::Renamed(before) => {
-            format!(
-                "This account is known here as {before}. To become {name}, have an admin remove it from askd."
-            )
-        }
-    };
-    Failure::Unwelcome { subject, why }
 }
 
 fn refuse(next: &str, failure: &Failure) -> Response {
@@ -171,7 +129,7 @@ fn refuse(next: &str, failure: &Failure) -> Response {
                     button.button name="afresh" value="true" { "Use another account" }
                 }
             }
-            p.muted { a href=(login::path(next)) { "Use a key instead" } }
+            p.muted { a href=(session::login_path(next)) { "Use a key instead" } }
         }
     };
     (status, failed, layout(title, None, None, body)).into_response()

@@ -1,9 +1,10 @@
 //! The stop button: suspending an agent or a person, and the list of those who are suspended.
 
-use askd_core::model::principal::{Caller, Right, Role};
-use askd_core::model::word::Word as _;
+use askd_core::api::Code;
+use askd_core::model::principal::Caller;
+use askd_core::model::role::{Right, Role};
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
-use axum::body::Body;
 use axum::extract::State;
 use axum::response::{IntoResponse as _, Redirect};
 use axum::routing::{get, post};
@@ -13,18 +14,15 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::layout::{Tab, avatar, layout, time};
 use super::paging::Paging;
 use super::{Page, Routes, text};
-use crate::http::auth::Operator;
-use crate::http::params::Params;
-use crate::http::problem::Code;
-use crate::http::routes::principals;
-use crate::http::{App, Reply, Shared};
-use crate::store::Suspension;
+use crate::service::access::Operator;
+use crate::service::{Service, Suspension};
+use crate::web::{As, Form, Params, Reply, Shared};
 
 const PATH: &str = "/suspended";
 const PAGE_ROWS: usize = 100;
 
 pub(super) fn routes() -> Routes {
-    let set = |suspended| post(move |app, operator, body| change(app, operator, body, suspended));
+    let set = |suspended| post(move |service, operator, form| change(service, operator, form, suspended));
     Routes::new().route(PATH, get(show)).route("/suspend", set(true)).route("/resume", set(false))
 }
 
@@ -37,36 +35,46 @@ pub(super) fn link(caller: &Caller, name: &str, role: Role, label: &str) -> Mark
     }
 }
 
-async fn show(State(app): Shared, Operator(session): Operator, params: Params) -> Page {
+async fn show(State(service): Shared, As(session): As<Operator>, params: Params) -> Page {
     let name = params.get("name").unwrap_or_default().to_owned();
-    page(&app, &session.caller, &name, None, params).await
+    page(&service, &session, &name, None, params).await
 }
 
-async fn change(State(app): Shared, Operator(session): Operator, body: Body, suspended: bool) -> Reply {
-    let (form, caller) = (app.read_form(body).await?, &session.caller);
+async fn change(
+    State(service): Shared,
+    As(session): As<Operator>,
+    Form(form): Form,
+    suspended: bool,
+) -> Reply {
     let name = form.get("name").unwrap_or_default().trim();
-    let problem = match principals::set_suspended(&app, caller, None, name, suspended).await {
+    let problem = match service.set_suspended(&session, None, name, suspended).await {
         Ok(_) => return Ok(Redirect::to(PATH).into_response()),
         Err(problem) => problem,
     };
-    let why = match problem.code() {
+    let why = match problem.code {
         Code::NotFound => "Nobody here has that name. Check its spelling and its letter case.",
-        Code::Forbidden if caller.only.is_some() => {
+        Code::Forbidden if session.caller.only.is_some() => {
             "Your key reaches only some asks, so it cannot suspend anyone."
         }
         Code::Forbidden => "That is a person. Only an admin can suspend or resume a person.",
         Code::Conflict => "The root key cannot be suspended.",
-        _ => return Err(problem),
+        _ => return Err(problem.into()),
     };
-    Ok((problem.code().status(), page(&app, caller, name, Some(why), Params::parse("")?).await?)
+    Ok((problem.code.status(), page(&service, &session, name, Some(why), Params::parse("")?).await?)
         .into_response())
 }
 
-async fn page(app: &App, caller: &Caller, name: &str, fault: Option<&str>, params: Params) -> Page {
+async fn page(
+    service: &Service,
+    operator: &Operator,
+    name: &str,
+    fault: Option<&str>,
+    params: Params,
+) -> Page {
     let paging = Paging::read(format!("{PATH}?name="), &mut params.ignoring_others(&["cursor"])?)?;
-    let found = app.store.list_suspensions(caller.workspace, paging.cursor().unwrap_or(0), PAGE_ROWS).await?;
+    let found = service.list_suspensions(operator, paging.cursor().unwrap_or(0), PAGE_ROWS).await?;
+    let (caller, rows) = (&operator.caller, &found.items);
     let is_admin = caller.may(Right::Manage);
-    let rows: Vec<_> = found.items.iter().filter(|it| is_admin || it.role == Some(Role::Agent)).collect();
     let body = html! {
         div.page {
             header.page-head {

@@ -1,18 +1,16 @@
 //! What has happened to an ask, from the log. Whoever sees the ask may see this much of it.
 
+use askd_core::api::Problem;
 use askd_core::model::answer::Via;
 use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus};
 use askd_core::model::event::{Event, EventType};
-use askd_core::model::filter::Filter;
-use askd_core::model::principal::Caller;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word as _;
 use askd_core::present;
 use serde::Deserialize;
 
-use crate::http::App;
-use crate::http::problem::Problem;
-use crate::store::EventQuery;
+use crate::service::Service;
+use crate::service::access::Person;
 
 /// Only refused consumes can make an ask's events this many.
 const MAX_STEPS: usize = 200;
@@ -25,10 +23,9 @@ pub(super) struct Step {
     pub(super) what: String,
 }
 
-/// Oldest first. `full` must have been read for this caller.
-pub(super) async fn of(app: &App, caller: &Caller, full: &FullAsk) -> Result<Vec<Step>, Problem> {
-    let query = EventQuery { filter: Filter::default(), ask: Some(full.ask.id), after: 0, limit: MAX_STEPS };
-    let page = app.store.list_events(caller.workspace, &query).await?;
+/// Oldest first.
+pub(super) async fn of(service: &Service, person: &Person, full: &FullAsk) -> Result<Vec<Step>, Problem> {
+    let page = service.events_of(person, full, MAX_STEPS).await?;
     let mut steps: Vec<_> = page.items.into_iter().map(|event| step(event, &full.ask)).collect();
     if let (Some(_), Some(last)) = (page.next, steps.last()) {
         let what = format!("Only the first {MAX_STEPS} events are shown; the log has the rest");

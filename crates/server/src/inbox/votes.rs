@@ -1,18 +1,19 @@
 //! How a policy routed an ask, who has approved it, and what is left for the reader to do.
 
+use askd_core::api::Problem;
 use askd_core::json::JsonText;
-use askd_core::model::ask::{Ask, FullAsk, Kind, State};
+use askd_core::model::ask::{Ask, FullAsk, State};
 use askd_core::model::digest::Digest;
-use askd_core::model::principal::{Caller, Right};
+use askd_core::model::principal::Caller;
+use askd_core::model::refusal::Refusal;
+use askd_core::model::request::Kind;
+use askd_core::model::role::Right;
 use askd_core::model::vote::{VoidCause, Vote};
 use askd_core::present::{self, Tally};
-use askd_core::rules::Refusal;
 use maud::{Markup, html};
 
-use super::restore;
-use super::shown::{self, parsed};
 use super::text::{self, BoundedWriter, Flow};
-use crate::http::problem::Problem;
+use super::{restore, shown};
 
 /// What a reader can do about a pending ask.
 #[derive(PartialEq)]
@@ -30,7 +31,7 @@ impl Stance {
         match ask.may_vote(caller) {
             _ if !caller.may(Right::Answer) => Self::Auditor,
             Err(Refusal::IsRequester) => Self::Barred("The agent is acting for you.".into()),
-            Err(refusal) => Self::Barred(Problem::from(refusal).detail().to_owned()),
+            Err(refusal) => Self::Barred(Problem::from(refusal).detail),
             Ok(()) if ask.has_voted(&caller.name) => Self::Voted,
             Ok(()) => Self::Free,
         }
@@ -117,7 +118,7 @@ pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
 pub(super) fn standing(full: &FullAsk) -> Markup {
     let ask = &full.ask;
     let agreement = ask.votes.first().filter(|_| ask.request.kind != Kind::Approval).and_then(|first| {
-        let arguments = parsed(Offer::of(full).arguments);
+        let arguments = Offer::of(full).arguments.to_json();
         present::agreement(ask.request.kind, &arguments, &first.by, first.remarks.mode.as_deref())
     });
     let (tally, failure) = (Tally::of(ask), ask.route.as_deref().and_then(present::unevaluated));

@@ -1,7 +1,7 @@
 //! All that an approval would be good for, as labelled texts, or else why Slack is no place to approve it.
 
 use askd_core::json::Json;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present::{self, Diff, Field, Masked, Question, Span, Value, View};
 
 /// Well inside what Slack takes for one message, with room for the rest of it.

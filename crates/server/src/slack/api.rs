@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use askd_core::model::key::Secret;
-use askd_core::net::is_this_machine;
-use reqwest::{Response, StatusCode, Upgraded, Url, header};
+use askd_core::net::is_private;
+use reqwest::{StatusCode, Upgraded, Url, header};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
@@ -16,6 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
 use super::error::Error;
 use super::settings::Config;
+use crate::outbound;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
 /// Of a reply or a frame. Each holds at most one of our own messages.
@@ -43,7 +44,7 @@ pub(super) struct Installation {
 
 impl Api {
     pub(super) fn new(config: &Config) -> anyhow::Result<Self> {
-        let http = crate::outbound::builder(&config.api_url).build().context(NO_TLS)?;
+        let http = outbound::builder(&config.api_url).build().context(NO_TLS)?;
         Ok(Self {
             http,
             base: config.api_url.as_str().trim_end_matches('/').to_owned(),
@@ -71,7 +72,7 @@ impl Api {
         let opened = self.call_with(&self.app_token, "apps.connections.open", &json!({})).await?;
         let url = socket_url(&member(&opened, "url")?)
             .ok_or_else(|| Error::Broken("Slack gave a socket URL that is not wss".into()))?;
-        let builder = crate::outbound::builder(&url);
+        let builder = outbound::builder(&url);
         let http = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
         let key = generate_key();
         let request = http
@@ -116,9 +117,8 @@ impl Api {
         match response.status() {
             StatusCode::OK => {}
             StatusCode::TOO_MANY_REQUESTS => {
-                let given = response.headers().get(header::RETRY_AFTER);
-                let seconds = given.and_then(|value| value.to_str().ok()?.parse().ok()).unwrap_or(1);
-                return Err(Error::Limited(Duration::from_secs(seconds).min(MAX_RETRY_AFTER)));
+                let wait = outbound::retry_after(&response).unwrap_or(Duration::from_secs(1));
+                return Err(Error::Limited(wait.min(MAX_RETRY_AFTER)));
             }
             status @ (StatusCode::BAD_REQUEST
             | StatusCode::PAYLOAD_TOO_LARGE
@@ -127,7 +127,10 @@ impl Api {
             }
             status => return Err(Error::Broken(format!("Slack answered {status} to {method}"))),
         }
-        let reply = read_json(response).await?;
+        let body = outbound::read_body(response, MAX_BYTES).await?;
+        let body = body.ok_or_else(|| Error::Broken("Slack's reply is too large".into()))?;
+        let reply: Value =
+            serde_json::from_slice(&body).map_err(|_| Error::Broken("Slack's reply is not JSON".into()))?;
         if reply["ok"] == true {
             return Ok(reply);
         }
@@ -143,21 +146,9 @@ pub(super) fn member(reply: &Value, name: &str) -> Result<String, Error> {
     text.map(str::to_owned).ok_or_else(|| Error::Broken(format!("Slack's reply has no {name}")))
 }
 
-async fn read_json(mut response: Response) -> Result<Value, Error> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MAX_BYTES {
-            return Err(Error::Broken("Slack's reply is too large".into()));
-        }
-        body.extend_from_slice(&chunk);
-    }
-    serde_json::from_slice(&body).map_err(|_| Error::Broken("Slack's reply is not JSON".into()))
-}
-
 /// Where the handshake goes. Whoever can write to the socket can press buttons, so it is private or local.
 fn socket_url(text: &str) -> Option<Url> {
-    let url = Url::parse(&format!("http{}", text.strip_prefix("ws")?)).ok()?;
-    (url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(&url))).then_some(url)
+    Url::parse(&format!("http{}", text.strip_prefix("ws")?)).ok().filter(is_private)
 }
 
 #[cfg(test)]

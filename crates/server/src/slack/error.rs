@@ -82,6 +82,6 @@ impl Error {
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
-        Self::Broken(format!("cannot reach Slack: {}", anyhow::Error::new(error.without_url()).root_cause()))
+        Self::Broken(format!("cannot reach Slack: {}", crate::outbound::root_cause(error)))
     }
 }

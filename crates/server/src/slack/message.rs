@@ -1,24 +1,24 @@
 //! An ask as a message: the same ask always gives the same one. It is drawn only from the masked ask.
 
 use askd_core::model::answer::Decision;
-use askd_core::model::ask::{Ask, Kind, State};
-use askd_core::model::word::Word as _;
-use askd_core::present::{self, MASK, Masked, Stage, Tally, Verdict};
-use askd_core::public_url::AskUrl;
+use askd_core::model::ask::{Ask, State};
+use askd_core::model::request::Kind;
+use askd_core::model::string_enum::StringEnum as _;
+use askd_core::present::{self, MASK, Masked, Tally};
+use askd_core::public_url::PublicUrl;
 use serde_json::{Value, json};
 
 use super::action::{Drawing, spelt_out};
 use super::blocks::{Section, boxed, button, rich_text};
-use super::presses::Press;
 
 /// Of a text that decides nothing.
 const EXCERPT_CHARS: usize = 400;
 const EXCERPT_LINES: usize = 6;
 
 /// The `text` and `blocks` of the ask's message.
-pub(super) fn whole(masked: &Masked) -> Value {
+pub(super) fn whole(masked: &Masked, public_url: &PublicUrl) -> Value {
     if masked.ask.erased_at.is_some() {
-        return brief(masked);
+        return brief(masked, public_url);
     }
     let reason = masked.ask.answer.as_ref().and_then(|answer| answer.remarks.reason.as_ref());
     let words = [
@@ -27,15 +27,20 @@ pub(super) fn whole(masked: &Masked) -> Value {
         ("Reason for the answer", reason),
     ];
     let words = words.into_iter().filter_map(|(label, text)| Some((label, excerpt(text?))));
-    draw(masked, Drawing::of(masked), words.collect())
+    draw(masked, Drawing::of(masked), words.collect(), public_url)
 }
 
 /// Without the action or anyone's free text, for when Slack refuses [`whole`].
-pub(super) fn brief(masked: &Masked) -> Value {
-    draw(masked, Drawing::too_long(), Vec::new())
+pub(super) fn brief(masked: &Masked, public_url: &PublicUrl) -> Value {
+    draw(masked, Drawing::too_long(), Vec::new(), public_url)
 }
 
-fn draw(masked: &Masked, drawing: Drawing, words: Vec<(&'static str, String)>) -> Value {
+fn draw(
+    masked: &Masked,
+    drawing: Drawing,
+    words: Vec<(&'static str, String)>,
+    public_url: &PublicUrl,
+) -> Value {
     let ask = &masked.ask;
     let request = &ask.request;
     let heading =
@@ -51,9 +56,11 @@ fn draw(masked: &Masked, drawing: Drawing, words: Vec<(&'static str, String)>) -
         parts.push(Section::default().text(&format!("What looks like a secret is shown as {MASK}.")).into());
     }
 
-    let mut blocks = vec![rich_text(parts), rich_text(vec![standing(ask, &drawing).into()])];
+    let status = standing(ask, &drawing).text(" ").link(public_url.ask(ask.id), "Open in the inbox");
+    let mut blocks = vec![rich_text(parts), rich_text(vec![status.into()])];
     if ask.state == State::Pending {
-        let value = Press::button_value(ask.id, ask.digest_to_approve());
+        // `Press::read` reads this back.
+        let value = format!("{} {}", ask.id.0, ask.digest_to_approve());
         let approve = button(Decision::Approve.as_str(), "Approve", "primary", &value);
         let deny = button(Decision::Deny.as_str(), "Deny", "danger", &value);
         let buttons = if drawing.needs_inbox.is_some() { vec![deny] } else { vec![approve, deny] };
@@ -82,10 +89,10 @@ fn notification(ask: &Ask) -> String {
     format!("{agent} {} {action} ({})", wish(ask), ask.state.as_str())
 }
 
-/// askd's own words: the rule, what is still needed or how it ended, and the way to the inbox.
+/// askd's own words: the rule, and what is still needed or how the ask ended.
 fn standing(ask: &Ask, drawing: &Drawing) -> Section {
     let mut lines = Vec::from_iter(ask.route.as_deref().map(present::routed));
-    let section = if ask.state == State::Pending {
+    if ask.state == State::Pending {
         let tally = Tally::of(ask);
         lines.extend(ask.route.as_deref().and_then(present::unevaluated));
         lines.extend(tally.given().into_iter().chain(tally.needed()));
@@ -95,18 +102,11 @@ fn standing(ask: &Ask, drawing: &Drawing) -> Section {
         section.text("Expires ").time(ask.expires_at).text(".")
     } else {
         let erased = if ask.erased_at.is_some() { " Its text has been erased." } else { "" };
-        Section::default().text((lines.join("\n") + "\n").trim_start()).bold(&fate(ask)).text(erased)
-    };
-    section.text(" ").link(AskUrl::of(ask.id), "Open in the inbox")
-}
-
-/// What has become of an ask that is no longer pending.
-pub(super) fn fate(ask: &Ask) -> String {
-    let answered =
-        Verdict::of(ask).map(|verdict| format!("{} {}.", verdict.how(), present::visible(&verdict.who())));
-    let expired = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
-    let used = (ask.state == State::Consumed).then_some("The agent has used the approval.");
-    answered.as_deref().into_iter().chain(expired).chain(used).collect::<Vec<_>>().join(" ")
+        Section::default()
+            .text((lines.join("\n") + "\n").trim_start())
+            .bold(&present::ending(ask))
+            .text(erased)
+    }
 }
 
 fn excerpt(text: &str) -> String {

@@ -18,11 +18,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use api::Api;
-use settings::Config;
-pub(crate) use settings::SlackArgs;
+use askd_core::public_url::PublicUrl;
+pub(crate) use settings::{Config, SlackArgs};
 use tokio::sync::mpsc;
 
-use crate::http::App;
+use crate::service::Service;
+use crate::store::Store;
 
 /// Presses that have been acknowledged and not yet acted on.
 const MAX_WAITING_PRESSES: usize = 256;
@@ -32,22 +33,27 @@ pub(crate) struct Slack {
     api: Api,
     /// Between pings on the socket.
     heartbeat: Duration,
+    public_url: PublicUrl,
 }
 
 impl Slack {
-    /// `None` if Slack is not configured. Nothing is dialled yet.
-    pub(crate) fn new(args: &SlackArgs, heartbeat: Duration) -> anyhow::Result<Option<Arc<Self>>> {
-        let Some(config) = args.config()? else { return Ok(None) };
-        Ok(Some(Arc::new(Self { api: Api::new(&config)?, config, heartbeat })))
+    /// Connects to nothing yet.
+    pub(crate) fn new(
+        config: Config,
+        heartbeat: Duration,
+        public_url: PublicUrl,
+    ) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self { api: Api::new(&config)?, config, heartbeat, public_url }))
     }
 
     /// Returns soon after the server begins to stop, and not before, whatever becomes of Slack.
-    pub(crate) async fn run(self: Arc<Self>, app: &App) {
+    pub(crate) async fn run(self: Arc<Self>, service: &Service, store: Arc<Store>) {
         let (pressed, presses) = mpsc::channel(MAX_WAITING_PRESSES);
         let listen = async {
             // With the sender gone, the presses that were acknowledged are still acted on.
-            app.closing.run_until_cancelled(socket::keep_listening(&self, pressed)).await;
+            service.closing.run_until_cancelled(socket::keep_listening(&self, pressed)).await;
         };
-        tokio::join!(listen, presses::act_on(&self, app, presses), poster::run(self.clone(), app));
+        let post = poster::run(self.clone(), store, &service.closing);
+        tokio::join!(listen, presses::act_on(&self, service, presses), post);
     }
 }

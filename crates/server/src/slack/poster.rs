@@ -7,21 +7,22 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::ask::{AskId, State};
+use askd_core::model::ask::State;
 use askd_core::model::digest::Digest;
 use askd_core::model::event::{Event, EventType};
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
-use askd_core::model::word::Word as _;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present::Masked;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::api::member;
 use super::error::Error;
 use super::pace::{Method, Pacer};
 use super::{Slack, message};
-use crate::http::App;
 use crate::notify::{self, Failure, Sink};
 use crate::periodic::FailureLog;
 use crate::store::{self, Claim, SlackMessage, Store, cursor_id};
@@ -55,7 +56,7 @@ struct Outlook {
 }
 
 /// Returns soon after the server begins to stop.
-pub(super) async fn run(slack: Arc<Slack>, app: &App) {
+pub(super) async fn run(slack: Arc<Slack>, store: Arc<Store>, closing: &CancellationToken) {
     let workspace_name = &slack.config.workspace_name;
     let sink_name = format!("slack:{workspace_name}");
     let poster = Poster {
@@ -63,11 +64,11 @@ pub(super) async fn run(slack: Arc<Slack>, app: &App) {
         update_cursor: cursor_id(&[&sink_name, workspace_name, "updates"]),
         sink_name,
         slack,
-        store: app.store.clone(),
+        store: store.clone(),
         unsaved: Mutex::default(),
     };
-    if app.closing.run_until_cancelled(poster.find_workspace()).await.is_some() {
-        notify::run(app.store.clone(), Arc::new(poster), &app.closing).await;
+    if closing.run_until_cancelled(poster.find_workspace()).await.is_some() {
+        notify::run(store, Arc::new(poster), closing).await;
     }
 }
 
@@ -164,7 +165,7 @@ impl Poster {
         // If the ask changed before its message was stored, the updates found no message and passed over that event.
         if let Some(posted) = posted
             && let Some(now) = self.read(workspace, id).await?
-            && content_of(&message::whole(&now)) != posted.content
+            && content_of(&message::whole(&now, &self.slack.public_url)) != posted.content
         {
             self.store.rewind_cursor(self.update_cursor, now.ask.seq).await?;
         }
@@ -206,7 +207,7 @@ impl Poster {
         posted: Option<&SlackMessage>,
         failures: u32,
     ) -> Result<Option<SlackMessage>, Error> {
-        let whole = message::whole(masked);
+        let whole = message::whole(masked, &self.slack.public_url);
         let content = content_of(&whole);
         if posted.is_some_and(|posted| posted.content == content) {
             return Ok(None);
@@ -216,7 +217,10 @@ impl Poster {
         let tries = [
             (whole, failures >= FAILURES_UNTIL_BRIEF),
             // If a brief message cannot be posted, no other could be.
-            (message::brief(masked), posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER),
+            (
+                message::brief(masked, &self.slack.public_url),
+                posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER,
+            ),
         ];
         for (body, is_suspect) in tries {
             let is_hopeless = |error: &Error| {

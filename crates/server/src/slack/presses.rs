@@ -1,15 +1,14 @@
 //! A press of Approve or Deny, as the answer of the operator whom that Slack user stands for.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::answer::{Decision, Remarks};
-use askd_core::model::ask::{AskId, FullAsk, State};
+use askd_core::api::{Code, NewAnswer, Problem};
+use askd_core::model::answer::Decision;
+use askd_core::model::ask::State;
 use askd_core::model::digest::Digest;
-use askd_core::model::principal::{Caller, Right};
-use askd_core::model::word::Word as _;
-use askd_core::present::Masked;
-use askd_core::public_url::AskUrl;
+use askd_core::model::id::AskId;
+use askd_core::model::string_enum::StringEnum as _;
+use askd_core::present::{self, Masked};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, Receiver};
@@ -19,18 +18,13 @@ use super::Slack;
 use super::action::Drawing;
 use super::api::Installation;
 use super::blocks::{self, Section};
-use super::message::fate;
 use super::pace::{Method, Pacer};
-use crate::http::App;
-use crate::http::problem::Code;
-use crate::http::routes::answer::submit;
-use crate::store::StoreError;
+use crate::service::Service;
 
 const AT_ONCE: usize = 4;
 const MAX_WAITING_NOTICES: usize = 64;
 /// A notice that would come later than this is no use.
 const LONGEST_NOTICE_WAIT: Duration = Duration::from_secs(30);
-const MAX_KEYS_TRIED: i64 = 100;
 const UNKNOWN: &str =
     "askd had trouble with its database, so your answer may not have been recorded. Press again.";
 const EDITED: &str = "The action has been edited since that message was drawn. Read it again, then answer.";
@@ -50,10 +44,6 @@ pub(super) struct Press {
 }
 
 impl Press {
-    pub(super) fn button_value(ask: AskId, digest: Digest) -> String {
-        format!("{} {digest}", ask.0)
-    }
-
     /// `None` for anything but one of our buttons.
     pub(super) fn read(payload: &Value, installation: &Installation, channel: &str) -> Option<Self> {
         if payload["type"] != "block_actions" {
@@ -94,22 +84,26 @@ fn is_from_member(payload: &Value, Installation { team, enterprise }: &Installat
 /// Why a press changed nothing, for the person who pressed.
 struct Notice(String);
 
-impl From<StoreError> for Notice {
-    fn from(error: StoreError) -> Self {
-        tracing::warn!(%error, "could not record an answer from Slack");
-        Self(UNKNOWN.into())
+impl From<Problem> for Notice {
+    /// The API's own words are for programs.
+    fn from(problem: Problem) -> Self {
+        Self(match problem.code {
+            Code::DigestMismatch => EDITED.into(),
+            Code::Unavailable | Code::TooMany | Code::Internal => UNKNOWN.into(),
+            _ => problem.detail,
+        })
     }
 }
 
 /// Returns when there can be no more presses. Notices have a queue of their own, so that Slack's rate limit holds
 /// up no answer.
-pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press>) {
+pub(super) async fn act_on(slack: &Slack, service: &Service, mut presses: Receiver<Press>) {
     let (refused, mut notices) = mpsc::channel(MAX_WAITING_NOTICES);
     let refused = &refused;
     let act = stream::poll_fn(|context| presses.poll_recv(context)).for_each_concurrent(
         AT_ONCE,
         |press| async move {
-            if let Err(notice) = answer(slack, app, &press).await {
+            if let Err(notice) = answer(slack, service, &press).await {
                 tracing::info!(user = press.user, ask = %press.ask.0, "a press in Slack changed nothing");
                 let _ = refused.try_send((press, notice));
             }
@@ -118,7 +112,7 @@ pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press
     let tell_all = async {
         let mut pacer = Pacer::new(slack, Method::Ephemeral);
         while let Some((press, notice)) = notices.recv().await {
-            tell(&mut pacer, &press, notice).await;
+            tell(slack, &mut pacer, &press, notice).await;
         }
     };
     tokio::select! {
@@ -127,7 +121,7 @@ pub(super) async fn act_on(slack: &Slack, app: &App, mut presses: Receiver<Press
     }
 }
 
-async fn answer(slack: &Slack, app: &App, press: &Press) -> Result<(), Notice> {
+async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), Notice> {
     if let Some(why) = press.refusal {
         tracing::warn!(
             user = press.user,
@@ -137,7 +131,16 @@ async fn answer(slack: &Slack, app: &App, press: &Press) -> Result<(), Notice> {
         );
         return Err(Notice(why.into()));
     }
-    let (caller, full) = operator(slack, app, press).await?;
+    let Some(name) = slack.config.users.get(&press.user) else {
+        return Err(Notice(format!(
+            "You are not mapped to an operator, so you cannot answer. An admin can add your member id, {}, to \
+             ASKD_SLACK_USERS.",
+            press.user
+        )));
+    };
+    let found = service.authenticate_name(&slack.config.workspace_name, name, press.ask).await?;
+    let (operator, full) =
+        found.map_err(|why| Notice(format!("You cannot answer: in askd you are {name}, who {why}.")))?;
     if full.ask.state == State::Pending && press.decision == Decision::Approve {
         if press.digest != full.ask.digest_to_approve() {
             return Err(Notice(EDITED.into()));
@@ -147,54 +150,22 @@ async fn answer(slack: &Slack, app: &App, press: &Press) -> Result<(), Notice> {
             return Err(Notice(why.into()));
         }
     }
-    let remarks = Remarks { on_behalf_of: Some(format!("slack:{}", press.user)), ..Remarks::default() };
-    let problem = match submit(app, &caller, press.ask, press.decision, Some(press.digest), remarks, None)
-        .await
-    {
-        Ok((done, _)) if done.replayed => return Err(Notice("You have already given this answer.".into())),
-        Ok(_) => return Ok(()),
-        Err(problem) => problem,
-    };
-    // The API's own words are for programs.
-    Err(Notice(match problem.code() {
-        Code::AlreadyDecided | Code::Expired => {
-            let ended = app.store.ask(&caller, press.ask).await?.unwrap_or(full);
-            format!("This ask is no longer open. {}", fate(&ended.ask))
+    let on_behalf_of = Some(format!("slack:{}", press.user));
+    let answer = NewAnswer { on_behalf_of, ..NewAnswer::new(press.decision, press.digest) };
+    match service.answer(&operator, press.ask, answer).await {
+        Ok(changed) if changed.replayed => Err(Notice("You have already given this answer.".into())),
+        Ok(_) => Ok(()),
+        Err(Problem { code: Code::AlreadyDecided | Code::Expired, .. }) => {
+            let ended = service.ask(&operator, press.ask).await?;
+            Err(Notice(format!("This ask is no longer open. {}", present::ending(&ended.ask))))
         }
-        Code::DigestMismatch => EDITED.into(),
-        Code::Unavailable | Code::TooMany | Code::Internal => UNKNOWN.into(),
-        _ => problem.detail().to_owned(),
-    }))
-}
-
-/// The user's operator, as a live key that reaches the ask presents it, and the ask.
-async fn operator(slack: &Slack, app: &App, press: &Press) -> Result<(Arc<Caller>, FullAsk), Notice> {
-    let Some(name) = slack.config.users.get(&press.user) else {
-        return Err(Notice(format!(
-            "You are not mapped to an operator, so you cannot answer. An admin can add your member id, {}, to \
-             ASKD_SLACK_USERS.",
-            press.user
-        )));
-    };
-    let mut why = "has no live key";
-    for id in app.store.live_keys_of(&slack.config.workspace_name, name, MAX_KEYS_TRIED).await? {
-        let Some((key, _)) = app.store.key_by_id(id).await?.filter(|(key, now)| key.is_valid(*now)) else {
-            continue;
-        };
-        if !key.holder.may(Right::Answer) {
-            why = "is not an operator or an admin";
-            break;
-        }
-        match app.store.ask(&key.holder, press.ask).await? {
-            Some(full) => return Ok((Arc::new(key.holder), full)),
-            None => why = "has no key that reaches this ask",
-        }
+        Err(problem) => Err(problem.into()),
     }
-    Err(Notice(format!("You cannot answer: in askd you are {name}, who {why}.")))
 }
 
-async fn tell(pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
-    let section = Section::default().text(&why).text(" ").link(AskUrl::of(press.ask), "Open in the inbox");
+async fn tell(slack: &Slack, pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
+    let section =
+        Section::default().text(&why).text(" ").link(slack.public_url.ask(press.ask), "Open in the inbox");
     let arguments = json!({
         "channel": press.channel,
         "user": press.user,

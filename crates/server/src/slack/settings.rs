@@ -7,7 +7,7 @@ use anyhow::{Context as _, bail, ensure};
 use askd_core::json::Json;
 use askd_core::model::fields::Field;
 use askd_core::model::key::{DEFAULT_WORKSPACE, Secret, read_name, read_workspace_name};
-use askd_core::net::is_this_machine;
+use askd_core::net::is_private;
 use reqwest::Url;
 
 const API_URL: &str = "https://slack.com/api";
@@ -39,7 +39,7 @@ pub(crate) struct SlackArgs {
     slack_post_interval_ms: u64,
 }
 
-pub(super) struct Config {
+pub(crate) struct Config {
     pub(super) app_token: Secret,
     pub(super) bot_token: Secret,
     pub(super) channel: String,
@@ -56,7 +56,8 @@ fn given(value: &str) -> Option<&str> {
 }
 
 impl SlackArgs {
-    pub(super) fn config(&self) -> anyhow::Result<Option<Config>> {
+    /// `None` if Slack is not configured.
+    pub(crate) fn config(&self) -> anyhow::Result<Option<Config>> {
         let names =
             ["ASKD_SLACK_APP_TOKEN", "ASKD_SLACK_BOT_TOKEN", "ASKD_SLACK_CHANNEL", "ASKD_SLACK_USERS"];
         let values = [&self.slack_app_token, &self.slack_bot_token, &self.slack_channel, &self.slack_users]
@@ -111,9 +112,8 @@ fn is_id(text: &str, kinds: [char; 2]) -> bool {
 
 fn api_url(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
-    let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(&url));
     let is_plain = url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
-    (is_private && is_plain).then_some(url)
+    (is_private(&url) && is_plain).then_some(url)
 }
 
 fn read_users(text: &str) -> anyhow::Result<HashMap<String, String>> {

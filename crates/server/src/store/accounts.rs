@@ -5,33 +5,21 @@ use std::collections::BTreeSet;
 use askd_core::json::Json;
 use askd_core::model::account::{Account, AccountId, Admission};
 use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, Fact};
+use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::key::Login;
-use askd_core::model::name::NameFault;
 use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
+use askd_core::rules::access::{self, SignInRefusal};
 use uuid::Uuid;
 
 use super::change::Change;
-use super::columns::{instant, read_digest, read_word};
+use super::columns::{instant, read_digest, read_enum};
 use super::pool::Lease;
 use super::{Page, Result, Store};
 
-#[derive(Debug)]
-pub(crate) enum SignInRefusal {
-    Replayed,
-    AgentsName,
-    /// Another account has the name.
-    NameTaken,
-    /// The account has this other name.
-    Renamed(String),
-    Name(NameFault),
-    Suspended,
-}
-
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Parting {
+pub(crate) enum AccountChange {
     SignOut,
     /// Also frees the name, revokes the person's keys, and ends what they had approved.
     Remove,
@@ -68,7 +56,7 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
                 workspace: WorkspaceId(row.workspace),
                 workspace_name: row.workspace_name,
                 name: row.name,
-                role: read_word(&row.role)?,
+                role: read_enum(&row.role)?,
                 groups: row.groups,
                 only: None,
                 is_root: false,
@@ -98,15 +86,6 @@ async fn spend(change: &mut Change<'_>, state: Digest) -> Result<bool> {
     Ok(change.db.run(|db| query.execute(db)).await?.rows_affected() == 1)
 }
 
-async fn is_agent(change: &mut Change<'_>, name: &str) -> Result<bool> {
-    let query = sqlx::query_scalar!(
-        "SELECT name FROM principals WHERE workspace = $1 AND name = $2 AND role = 'agent'",
-        change.workspace.0,
-        name,
-    );
-    Ok(change.db.run(|db| query.fetch_optional(db)).await?.is_some())
-}
-
 /// The account that has this name in the workspace.
 pub(super) async fn named(db: &mut Lease, workspace_name: &str, name: &str) -> Result<Option<Account>> {
     Ok(load(db, Which { workspace_name: Some(workspace_name), name: Some(name), ..Which::default() })
@@ -134,17 +113,17 @@ async fn save(change: &mut Change<'_>, new: &Admission) -> Result<AccountId> {
     Ok(AccountId(change.db.run(|db| query.fetch_one(db)).await?))
 }
 
-fn signed_in(id: AccountId, new: &Admission, expires_at: Timestamp) -> Fact<'_> {
+fn signed_in(id: AccountId, new: &Admission, expires_at: Timestamp) -> NewEvent<'_> {
     let data = Json::object([
         ("account_id", Json::string(id.0.to_string())),
         ("name", Json::string(new.name.as_str())),
         ("issuer", Json::string(new.issuer.as_str())),
         ("subject", Json::string(new.subject.as_str())),
         ("role", Json::string(new.role.as_str())),
-        ("groups", Json::Array(new.groups.iter().map(|group| Json::string(group.as_str())).collect())),
+        ("groups", Json::strings(&new.groups)),
         ("expires_at", Json::string(expires_at.to_string())),
     ]);
-    Fact { kind: EventType::AccountSignedIn, actor: Some(&new.name), ask_id: None, digest: None, data }
+    NewEvent { kind: EventType::AccountSignedIn, actor: Some(&new.name), ask_id: None, digest: None, data }
 }
 
 impl Store {
@@ -171,10 +150,7 @@ impl Store {
     ) -> Result<Page<Account>> {
         let which =
             Which { workspace_name: Some(workspace_name), after, limit: limit + 1, ..Which::default() };
-        let mut items = load(&mut self.reads.lease().await?, which).await?;
-        let next = (items.len() > limit).then(|| items[limit - 1].seq);
-        items.truncate(limit);
-        Ok(Page { items, next })
+        Ok(Page::of(load(&mut self.reads.lease().await?, which).await?, limit, |account| account.seq))
     }
 
     /// Begins the session with this hash. If the account's rights have changed, its other sessions end.
@@ -187,32 +163,19 @@ impl Store {
         if !spend(&mut change, new.state).await? {
             return Ok(Err(SignInRefusal::Replayed));
         }
-        if is_agent(&mut change, &new.name).await? {
-            return Ok(Err(SignInRefusal::AgentsName));
-        }
-        let similar = change.similar(&new.name).await?;
-        if similar.of_person().any(|name| name.is_suspended) {
-            return Ok(Err(SignInRefusal::Suspended));
-        }
-        if let Err(fault) = similar.check_new() {
-            return Ok(Err(SignInRefusal::Name(fault)));
-        }
+        let names = change.similar(&new.name).await?;
         let which = Which {
             workspace_name: Some(&new.workspace_name),
             name: Some(&new.name),
             issuer_and_subject: Some((&new.issuer, &new.subject)),
             ..Which::default()
         };
-        let mut others_kept = 0;
-        for Account { holder, issuer, subject, terms, .. } in load(&mut change.db, which).await? {
-            if (&issuer, &subject) != (&new.issuer, &new.subject) {
-                return Ok(Err(SignInRefusal::NameTaken));
-            } else if holder.name != new.name {
-                return Ok(Err(SignInRefusal::Renamed(holder.name)));
-            } else if (holder.role, &holder.groups, terms) == (new.role, &new.groups, new.terms) {
-                others_kept = Login::MAX_FOR_KEY - 1;
-            }
+        let accounts = load(&mut change.db, which).await?;
+        if let Err(refusal) = access::check_sign_in(new, &names, &accounts) {
+            return Ok(Err(refusal));
         }
+        let keeps_sessions = accounts.iter().any(|account| access::keeps_sessions(new, account));
+        let others_kept = if keeps_sessions { Login::MAX_FOR_KEY - 1 } else { 0 };
 
         let id = save(&mut change, new).await?;
         let expires_at = change.log.now.plus_seconds(new.seconds);
@@ -229,11 +192,11 @@ impl Store {
     }
 
     /// Ends all of an account's sessions. Gives it as it was before, unless it has gone meanwhile.
-    pub(crate) async fn part_with(
+    pub(crate) async fn change_account(
         &self,
         by: Option<&Caller>,
         account: &Account,
-        how: Parting,
+        how: AccountChange,
     ) -> Result<Option<Account>> {
         let (workspace_name, actor) = (&account.holder.workspace_name, by.map(|by| by.name.as_str()));
         let mut change = match by {
@@ -243,12 +206,12 @@ impl Store {
         let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
         let similar = change.similar(&account.holder.name).await?;
         let (kind, query) = match how {
-            Parting::SignOut if account.sessions == 0 => return Ok(Some(account)),
-            Parting::SignOut => (
+            AccountChange::SignOut if account.sessions == 0 => return Ok(Some(account)),
+            AccountChange::SignOut => (
                 EventType::AccountSignedOut,
                 sqlx::query!("DELETE FROM logins WHERE account_id = $1", account.id.0),
             ),
-            Parting::Remove => {
+            AccountChange::Remove => {
                 (EventType::AccountRemoved, sqlx::query!("DELETE FROM accounts WHERE id = $1", account.id.0))
             }
         };
@@ -257,9 +220,9 @@ impl Store {
             ("account_id", Json::string(account.id.0.to_string())),
             ("name", Json::string(account.holder.name.as_str())),
         ]);
-        change.log.append(Fact { kind, actor, ask_id: None, digest: None, data });
-        if how == Parting::Remove {
-            for name in similar.of_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
+        change.log.append(NewEvent { kind, actor, ask_id: None, digest: None, data });
+        if how == AccountChange::Remove {
+            for name in similar.same_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
                 change.revoke_keys_of(actor, name).await?;
                 change.end_approvals_if_no_access(actor, name).await?;
             }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use askd_core::model::answer::Answer;
-use askd_core::model::ask::{Ask, AskId, Consumption, FullAsk, Outcome, Request, Text};
-use askd_core::model::grant::GrantId;
+use askd_core::model::ask::{Ask, Consumption, FullAsk, Outcome};
+use askd_core::model::id::{AskId, GrantId};
 use askd_core::model::principal::WorkspaceId;
+use askd_core::model::request::{Request, Text};
 use askd_core::model::signing::KeyPairId;
 use askd_core::model::time::Timestamp;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
-use super::columns::{array, read_binding, read_count, read_digest, read_json, read_json_text, read_word};
+use super::columns::{array, read_binding, read_count, read_digest, read_enum, read_json, read_json_text};
 use super::pool::Lease;
 use super::{Result, StoreError, ballot};
 
@@ -97,10 +98,10 @@ impl Row {
     fn read(self) -> Result<Loaded> {
         let request = Request {
             agent: self.agent,
-            kind: read_word(&self.kind)?,
+            kind: read_enum(&self.kind)?,
             editable: self.editable,
             action_name: read_json(&self.action_name)?,
-            effect: self.effect.as_deref().map(read_word).transpose()?,
+            effect: self.effect.as_deref().map(read_enum).transpose()?,
             binding: read_binding(&self.binding)?,
             digest: read_digest(&self.digest)?,
             subject: read_digest(&self.subject)?,
@@ -109,9 +110,9 @@ impl Row {
         };
         let answer = match (self.decision, self.answered_by, self.answered_via, self.answered_at) {
             (Some(decision), Some(by), Some(via), Some(at)) => Some(Answer {
-                decision: read_word(&decision)?,
+                decision: read_enum(&decision)?,
                 by,
-                via: read_word(&via)?,
+                via: read_enum(&via)?,
                 at: at.into(),
                 remarks: self.remarks.as_deref().map(read_json).transpose()?.unwrap_or_default(),
                 edited_digest: self.edited_digest.as_deref().map(read_digest).transpose()?,
@@ -121,7 +122,7 @@ impl Row {
         };
         let outcome = match (self.outcome, self.reported_at) {
             (Some(status), Some(at)) => Some(Outcome {
-                status: read_word(&status)?,
+                status: read_enum(&status)?,
                 note: self.outcome_note.as_deref().map(read_json).transpose()?,
                 at: at.into(),
             }),
@@ -144,7 +145,7 @@ impl Row {
             seq: self.seq,
             request: Arc::new(request),
             created_at: self.created_at.into(),
-            state: read_word(&self.state)?,
+            state: read_enum(&self.state)?,
             expires_at: self.expires_at.into(),
             route: self.route.as_deref().map(read_json).transpose()?.map(Arc::new),
             votes,
@@ -152,7 +153,7 @@ impl Row {
             proposal,
             answer,
             ended_at: self.ended_at.map(Into::into),
-            cause: self.cause.as_deref().map(read_word).transpose()?,
+            cause: self.cause.as_deref().map(read_enum).transpose()?,
             consumption: self.signer.map(|signer| Consumption { attempt, signer: KeyPairId(signer) }),
             outcome,
             erased_at: self.erased_at.map(Into::into),

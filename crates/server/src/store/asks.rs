@@ -3,26 +3,22 @@
 //! No read says `expired` on its own authority, since a batch in flight could still consume the ask, and none
 //! says an overdue ask is live. It has the writer expire the ask, and reads again.
 
-use askd_core::model::ask::{AskId, FullAsk, State};
-use askd_core::model::filter::Filter;
+use askd_core::model::ask::{FullAsk, State};
+use askd_core::model::filter::{Filter, Order};
+use askd_core::model::id::AskId;
 use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::word::Word;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::rules::Command;
 
 use super::ask_row::{self, Loaded};
 use super::columns::{array, terms, words};
 use super::pool::Lease;
-use super::{Page, Result, Store, StoreError, fitting};
+use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
 
 /// Index steps for one statement. Conditions that are each common but rarely meet can use them up.
 const WALK_STEPS: i32 = 20_000;
 /// Statements for one page, after which it goes out short, with a cursor.
 const WALKS_PER_PAGE: usize = 8;
-
-askd_core::model::word::words! {
-    /// Which asks come first.
-    Order { Oldest = "oldest", Newest = "newest" }
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct AskQuery {
@@ -34,6 +30,20 @@ pub(crate) struct AskQuery {
     pub(crate) after: Option<i64>,
     pub(crate) limit: usize,
     pub(crate) max_bytes: usize,
+}
+
+impl AskQuery {
+    /// The first page of the asks that match, oldest first.
+    pub(crate) fn new(filter: Filter, states: &[State], limit: usize) -> Self {
+        Self {
+            filter,
+            states: states.to_vec(),
+            order: Order::Oldest,
+            after: None,
+            limit,
+            max_bytes: PAGE_BYTES,
+        }
+    }
 }
 
 /// The ids on a page.
@@ -97,7 +107,7 @@ impl Store {
         let overdue: Vec<_> =
             loaded.iter().filter(|row| row.ask.is_overdue(row.now)).map(|row| row.ask.id).collect();
         if !overdue.is_empty() {
-            self.writer.submit(workspace, Command::Lapse(overdue)).await?;
+            self.writer.submit(workspace, Command::Expire(overdue)).await?;
             loaded = self.load_whole(&keys).await?;
         }
         loaded.into_iter().map(Loaded::into_full).collect()

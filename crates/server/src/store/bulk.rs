@@ -3,18 +3,19 @@
 
 use std::sync::Arc;
 
-use askd_core::model::ask::{AskId, State};
+use askd_core::model::ask::State;
 use askd_core::model::bulk::{Bulk, Step, Target};
-use askd_core::model::filter::{Filter, Term};
-use askd_core::model::grant::GrantId;
+use askd_core::model::filter::{Filter, Order, Term};
+use askd_core::model::id::{AskId, GrantId};
 use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::refusal::Refusal;
 use askd_core::model::time::Timestamp;
-use askd_core::rules::{Act, Command, Done, Refusal};
+use askd_core::rules::{Command, Done, Operation};
 use futures_util::{StreamExt as _, stream};
 
 use super::columns::{read_json, terms};
 use super::pool::Lease;
-use super::{AskQuery, Order, Page, Result, STEP_BYTES, Store, StoreError, asks, fitting};
+use super::{AskQuery, Page, Result, STEP_BYTES, Store, StoreError, asks, fitting};
 
 const STEP_ROWS: usize = 500;
 /// For this long, a bulk change is left to the request that began it, whose reply counts what it ended.
@@ -161,7 +162,7 @@ impl Store {
         loop {
             let Page { items, next } =
                 asks::find(&mut self.reads.lease().await?, agent.workspace, &query).await?;
-            done.push(self.execute(agent, Act::CancelAll(items)).await?.result.map_err(refused)?);
+            done.push(self.execute(agent, Operation::CancelAll(items)).await?.result.map_err(refused)?);
             let Some(next) = next else { return Ok(done.into_iter().sum()) };
             query.after = Some(next);
         }

@@ -4,8 +4,8 @@ use askd_core::json::{self, JsonText};
 use askd_core::model::binding::Binding;
 use askd_core::model::digest::Digest;
 use askd_core::model::filter::Filter;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
 use time::OffsetDateTime;
 use uuid::Uuid;
 
@@ -34,11 +34,11 @@ pub(super) fn terms(filter: &Filter) -> Vec<Uuid> {
     filter.terms().map(|wanted| term(wanted.digest())).collect()
 }
 
-pub(super) fn words<W: Word>(words: &[W]) -> Vec<&'static str> {
+pub(super) fn words<W: StringEnum>(words: &[W]) -> Vec<&'static str> {
     words.iter().map(|word| word.as_str()).collect()
 }
 
-pub(super) fn read_word<W: Word>(text: &str) -> Result<W> {
+pub(super) fn read_enum<W: StringEnum>(text: &str) -> Result<W> {
     W::parse(text).ok_or_else(|| StoreError::corrupt(std::any::type_name::<W>()))
 }
 

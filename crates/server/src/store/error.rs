@@ -1,6 +1,7 @@
 //! How the database can fail a request.
 
-use askd_core::rules::Refusal;
+use askd_core::api::{Code, Problem};
+use askd_core::model::refusal::Refusal;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -24,6 +25,10 @@ pub(crate) enum StoreError {
 impl StoreError {
     pub(crate) fn timed_out() -> Self {
         Self::Unavailable("the database did not answer in time".into())
+    }
+
+    pub(super) fn not_yet_safe() -> Self {
+        Self::Unavailable("the database may have lost commits, and is being made safe".into())
     }
 
     pub(super) fn corrupt(what: &str) -> Self {
@@ -55,4 +60,31 @@ impl From<sqlx::Error> for StoreError {
         };
         if lasting { Self::Failed(error.to_string()) } else { Self::Unavailable(error.to_string()) }
     }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Unavailable(cause) => {
+                tracing::warn!(cause, "the database is unavailable");
+                Self::database_unavailable()
+            }
+            StoreError::NotReady(cause) => {
+                tracing::warn!(cause, "this replica is not ready");
+                Self::new(Code::Unavailable, cause)
+            }
+            StoreError::Refused(refusal) => refusal.into(),
+            StoreError::Busy => Self::new(
+                Code::TooMany,
+                "Too many changes are waiting to be written (ASKD_MAX_QUEUE). Nothing was done; try again shortly.",
+            ),
+            StoreError::Failed(cause) => internal_error(&cause),
+        }
+    }
+}
+
+/// A 500. Its cause goes to the log, and not to the caller.
+pub(crate) fn internal_error(cause: &str) -> Problem {
+    tracing::error!(cause, "a request failed");
+    Problem::new(Code::Internal, "askd failed. Its log has the cause, under this response's x-request-id.")
 }

@@ -1,29 +1,23 @@
 //! Reading and listing grants.
 
-use askd_core::json::JsonText;
-use askd_core::model::ask::AskId;
 use askd_core::model::digest::Digest;
 use askd_core::model::filter::Filter;
-use askd_core::model::grant::{Grant, GrantId, GrantState};
+use askd_core::model::grant::{FullGrant, Grant, GrantState};
+use askd_core::model::id::{AskId, GrantId};
 use askd_core::model::principal::WorkspaceId;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::model::time::Timestamp;
 
 use super::columns::{
-    array, instant, read_binding, read_count, read_digest, read_json, read_json_text, read_word, terms, words,
+    array, instant, read_binding, read_count, read_digest, read_enum, read_json, read_json_text, terms, words,
 };
 use super::pool::Lease;
 use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
 
-/// A grant as it is shown.
-pub(crate) struct FullGrant {
-    pub(crate) grant: Grant,
-    pub(crate) state: GrantState,
-    pub(crate) arguments: JsonText,
-}
-
 pub(crate) struct GrantQuery {
     pub(crate) filter: Filter,
-    pub(crate) states: Vec<GrantState>,
+    /// Any state, if `None`.
+    pub(crate) state: Option<GrantState>,
     pub(crate) after: Option<i64>,
     pub(crate) limit: usize,
 }
@@ -60,10 +54,10 @@ pub(super) async fn load(
             id: GrantId(row.id),
             seq: row.seq,
             ask_id: AskId(row.ask_id),
-            scope: read_word(&row.scope)?,
+            scope: read_enum(&row.scope)?,
             agent: row.agent,
             action_name: read_json(&row.action_name)?,
-            effect: row.effect.as_deref().map(read_word).transpose()?,
+            effect: row.effect.as_deref().map(read_enum).transpose()?,
             binding: read_binding(&row.binding)?,
             cover: read_digest(&row.cover)?,
             granted_by: row.granted_by,
@@ -103,7 +97,7 @@ impl Store {
     ) -> Result<Page<FullGrant>> {
         let Page { items: ids, next } = self.find_grants(workspace, query).await?;
         let mut items = self.grants(workspace, &ids).await?;
-        items.retain(|full| query.states.contains(&full.state));
+        items.retain(|full| query.state.is_none_or(|state| state == full.state));
         Ok(Page { items, next })
     }
 
@@ -112,7 +106,7 @@ impl Store {
             "src/store/sql/find_grants.sql",
             workspace.0,
             &terms(&query.filter),
-            &words(&query.states) as _,
+            &words(query.state.as_ref().map_or(GrantState::ALL, std::slice::from_ref)) as _,
             query.after.unwrap_or(0),
             query.limit as i64 + 1,
         );

@@ -3,40 +3,19 @@
 use askd_core::json::{self, Json};
 use askd_core::model::binding::Binding;
 use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, Fact};
-use askd_core::model::key::{DEFAULT_WORKSPACE, Key, KeyId, ROOT_NAME};
-use askd_core::model::name::NameFault;
-use askd_core::model::principal::{Caller, Role, Standing, WorkspaceId};
+use askd_core::model::event::{EventType, NewEvent};
+use askd_core::model::key::{DEFAULT_WORKSPACE, Key, KeyDraft, KeyId, ROOT_NAME};
+use askd_core::model::principal::{Caller, Standing, WorkspaceId};
+use askd_core::model::role::Role;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
+use askd_core::rules::access::{self, KeyRefusal};
 use uuid::Uuid;
 
 use super::change::Change;
-use super::columns::{array, instant, read_binding, read_digest, read_word};
+use super::columns::{array, instant, read_binding, read_digest, read_enum};
 use super::pool::Lease;
-use super::{Page, Result, Store, accounts};
-
-pub(crate) struct NewKey {
-    pub(crate) workspace_name: String,
-    pub(crate) name: String,
-    pub(crate) role: Role,
-    pub(crate) groups: Vec<String>,
-    pub(crate) only: Option<Binding>,
-    pub(crate) ttl_seconds: Option<u32>,
-    pub(crate) secret_hash: Digest,
-}
-
-#[derive(Debug)]
-pub(crate) enum KeyRefusal {
-    NotFound,
-    /// The name belongs to a principal with this other role.
-    HasRole(Role),
-    /// The name belongs to a principal in these other groups.
-    HasGroups(Vec<String>),
-    /// The root key and its name are managed from the command line.
-    Root,
-    Name(NameFault),
-}
+use super::{Page, Result, Store, StoreError, accounts};
 
 /// What became of a secret that was offered as the root key.
 #[derive(Debug, PartialEq, Eq)]
@@ -75,7 +54,7 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<(Key, Timestamp)>>
                 workspace: WorkspaceId(row.workspace),
                 workspace_name: row.workspace_name,
                 name: row.name,
-                role: read_word(&row.role)?,
+                role: read_enum(&row.role)?,
                 groups: row.groups,
                 only: row.only_binding.as_deref().map(read_binding).transpose()?,
                 is_root: row.is_root,
@@ -107,11 +86,11 @@ impl Change<'_> {
             groups,
         );
         let row = self.db.run(|db| query.fetch_one(db)).await?;
-        Ok((read_word(&row.role)?, row.groups))
+        Ok((read_enum(&row.role)?, row.groups))
     }
 
-    async fn create(&mut self, actor: Option<&str>, new: NewKey, is_root: bool) -> Result<Key> {
-        let NewKey { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
+    async fn create(&mut self, actor: Option<&str>, new: KeyDraft, is_root: bool) -> Result<Key> {
+        let KeyDraft { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
         let is_suspended = self.standing(&name).await? == Standing::Suspended;
         let key = Key {
             id: KeyId(Uuid::now_v7()),
@@ -172,15 +151,12 @@ impl Change<'_> {
             ("key_id", Json::string(key.id.0.to_string())),
             ("name", Json::string(key.holder.name.as_str())),
             ("role", Json::string(key.holder.role.as_str())),
-            (
-                "groups",
-                Json::Array(key.holder.groups.iter().map(|group| Json::string(group.as_str())).collect()),
-            ),
+            ("groups", Json::strings(&key.holder.groups)),
             ("only", key.holder.only.as_ref().map_or(Json::Null, Binding::to_json)),
             ("root", Json::Bool(key.holder.is_root)),
-            ("expires_at", Json::shown(key.expires_at)),
+            ("expires_at", Json::string_or_null(key.expires_at)),
         ]);
-        self.log.append(Fact { kind, actor, ask_id: None, digest: None, data });
+        self.log.append(NewEvent { kind, actor, ask_id: None, digest: None, data });
     }
 }
 
@@ -216,60 +192,36 @@ impl Store {
     ) -> Result<Page<Key>> {
         let which = Which::Page { workspace_name, after, limit: limit + 1 };
         let found = load(&mut self.reads.lease().await?, which).await?;
-        let next = (found.len() > limit).then(|| found[limit - 1].0.seq);
-        Ok(Page { items: found.into_iter().take(limit).map(|(key, _)| key).collect(), next })
+        Ok(Page::of(found.into_iter().map(|(key, _)| key).collect(), limit, |key| key.seq))
     }
 
     pub(crate) async fn create_key(
         &self,
         by: &Caller,
-        new: NewKey,
+        new: KeyDraft,
     ) -> Result<std::result::Result<Key, KeyRefusal>> {
-        if new.workspace_name == DEFAULT_WORKSPACE && new.name == ROOT_NAME {
-            return Ok(Err(KeyRefusal::Root));
-        }
         let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
-        if let Err(fault) = change.similar(&new.name).await?.check_new() {
-            return Ok(Err(KeyRefusal::Name(fault)));
-        }
-        if new.role == Role::Agent
-            && let Some(person) = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?
-        {
-            return Ok(Err(KeyRefusal::HasRole(person.holder.role)));
-        }
-        let (role, groups) = change.enrol(&new.name, new.role, &new.groups).await?;
-        if role != new.role {
-            return Ok(Err(KeyRefusal::HasRole(role)));
-        }
-        if groups != new.groups {
-            return Ok(Err(KeyRefusal::HasGroups(groups)));
+        let names = change.similar(&new.name).await?;
+        let account = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?;
+        let principal = change.enrol(&new.name, new.role, &new.groups).await?;
+        if let Err(refusal) = access::check_new_key(&new, &names, account.as_ref(), principal) {
+            return Ok(Err(refusal));
         }
         let key = change.create(Some(&by.name), new, false).await?;
         change.commit().await?;
         Ok(Ok(key))
     }
 
-    /// The key, and whether it had been revoked before.
-    pub(crate) async fn revoke_key(
-        &self,
-        by: &Caller,
-        id: KeyId,
-    ) -> Result<std::result::Result<(Key, bool), KeyRefusal>> {
-        let found =
-            self.key_by_id(id).await?.filter(|(key, _)| by.is_root || key.holder.workspace == by.workspace);
-        let Some((key, _)) = found else { return Ok(Err(KeyRefusal::NotFound)) };
+    /// Returns the key as it is afterwards, and whether it had been revoked before.
+    pub(crate) async fn revoke_key(&self, by: &Caller, key: &Key) -> Result<(Key, bool)> {
         let mut change = Change::begin_as(self, by, &key.holder.workspace_name).await?;
-        Ok(match change.load_one(Which::Id(id)).await? {
-            None => Err(KeyRefusal::NotFound),
-            Some(key) if key.revoked_at.is_some() => Ok((key, true)),
-            Some(key) if key.holder.is_root => Err(KeyRefusal::Root),
-            Some(mut key) => {
-                change.revoke(Some(&by.name), &mut key).await?;
-                change.end_approvals_if_no_access(Some(&by.name), &key.holder.name).await?;
-                change.commit().await?;
-                Ok((key, false))
-            }
-        })
+        let mut key = change.load_one(Which::Id(key.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
+        if key.revoked_at.is_some() {
+            return Ok((key, true));
+        }
+        change.revoke(Some(&by.name), &mut key).await?;
+        change.end_approvals_if_no_access(Some(&by.name), &key.holder.name).await?;
+        change.commit().await.map(|()| (key, false))
     }
 
     /// Makes this the root key if there is none, or in place of the one there is if `replace`.
@@ -296,7 +248,7 @@ impl Store {
         change
             .create(
                 None,
-                NewKey { workspace_name, name, role, groups, only: None, ttl_seconds: None, secret_hash },
+                KeyDraft { workspace_name, name, role, groups, only: None, ttl_seconds: None, secret_hash },
                 true,
             )
             .await?;

@@ -1,21 +1,21 @@
 //! The log: locking a head, appending to it, and reading it.
 
 use askd_core::json::{self, Json, JsonText};
-use askd_core::model::ask::{AskId, FullAsk};
+use askd_core::model::ask::FullAsk;
 use askd_core::model::digest::Digest;
 use askd_core::model::event::{Event, EventType, Log, Position};
 use askd_core::model::filter::Filter;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
 use askd_core::rules::Backlog;
 use time::OffsetDateTime;
 
-use super::ask_row;
 use super::columns::{array, instant, read_digest, read_json, terms, words};
 use super::identity::Evidence;
 use super::pool::{Lease, Pool};
-use super::{Page, Result, Store, StoreError};
+use super::{Page, Result, Store, StoreError, ask_row};
 
 /// How much of the log one page looks through for a key with an `only` filter.
 const FILTERED_SPAN: i64 = 20_000;

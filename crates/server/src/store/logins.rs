@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use askd_core::json::Json;
 use askd_core::model::account::AccountId;
 use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, Fact};
+use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::key::{Key, KeyId, Login};
 use askd_core::model::principal::Caller;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
 use uuid::Uuid;
 
 use super::change::Change;
@@ -107,7 +107,7 @@ impl Store {
             ("expires_at", Json::string(expires_at.to_string())),
         ]);
         let actor = Some(key.holder.name.as_str());
-        change.log.append(Fact { kind: EventType::KeySignedIn, actor, ask_id: None, digest: None, data });
+        change.log.append(NewEvent { kind: EventType::KeySignedIn, actor, ask_id: None, digest: None, data });
         change.commit().await.map(|()| true)
     }
 
@@ -125,7 +125,7 @@ impl Store {
                 (EventType::AccountSignedOut, Json::object([id, name, ("one_session", Json::Bool(true))]))
             }
         };
-        change.log.append(Fact { kind, actor: Some(&holder.name), ask_id: None, digest: None, data });
+        change.log.append(NewEvent { kind, actor: Some(&holder.name), ask_id: None, digest: None, data });
         change.commit().await
     }
 

@@ -30,29 +30,29 @@ mod writer;
 
 use std::sync::Arc;
 
-pub(crate) use accounts::{Parting, SignInRefusal};
+pub(crate) use accounts::AccountChange;
 use ask_row::Loaded;
-use askd_core::model::ask::{AskId, FullAsk};
+use askd_core::model::ask::FullAsk;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::Caller;
-use askd_core::rules::{Act, Command, Refusal, Verdict};
-pub(crate) use asks::{AskQuery, Order};
+use askd_core::model::refusal::Refusal;
+use askd_core::rules::{Command, CommandResult, Operation};
+pub(crate) use asks::AskQuery;
 use change::ChangeLimits;
 pub(crate) use connect::Database;
 pub(crate) use cursors::{Claim, Progress, Room, Survey, cursor_id};
-pub(crate) use error::StoreError;
-pub(crate) use grants::{FullGrant, GrantQuery};
-pub(crate) use keys::{KeyRefusal, NewKey, RootKey};
+pub(crate) use error::{StoreError, internal_error};
+pub(crate) use grants::GrantQuery;
+pub(crate) use keys::RootKey;
 pub(crate) use log::{Entry, EventQuery, Follower, Start};
 pub(crate) use logins::Owner;
-pub(crate) use policies::PolicyVersion;
 use pool::Pool;
 pub(crate) use principals::Suspension;
 pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
 use tokio::sync::watch;
-pub(crate) use upkeep::Upkeep;
+pub(crate) use upkeep::Maintenance;
 pub(crate) use url::connect_options;
-pub(crate) use webhooks::WebhookRefusal;
 use writer::Writer;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
@@ -67,6 +67,15 @@ pub(crate) const STEP_BYTES: usize = 512 << 10;
 pub(crate) struct Page<T> {
     pub(crate) items: Vec<T>,
     pub(crate) next: Option<i64>,
+}
+
+impl<T> Page<T> {
+    /// `rows` were read with a limit of `limit + 1`, so one more than `limit` means that another page follows.
+    fn of(mut rows: Vec<T>, limit: usize, seq: impl FnOnce(&T) -> i64) -> Self {
+        let next = (rows.len() > limit).then(|| seq(&rows[limit - 1]));
+        rows.truncate(limit);
+        Self { items: rows, next }
+    }
 }
 
 /// How many leading items fit a page of `limit` items and `max_bytes`.
@@ -135,10 +144,14 @@ impl Store {
     /// Runs a caller's command through the rules, and returns once its effects are committed.
     ///
     /// Rare steps that query are boxed, here and in the handlers, or every request would carry and copy their room.
-    pub(crate) async fn execute(&self, caller: &Arc<Caller>, act: Act) -> Result<Verdict<FullAsk>> {
+    pub(crate) async fn execute(
+        &self,
+        caller: &Arc<Caller>,
+        act: Operation,
+    ) -> Result<CommandResult<FullAsk>> {
         let workspace = caller.workspace;
-        let (revokes, answers) = (act.revokes(), matches!(act, Act::Answer(_)));
-        let retry = matches!(act, Act::Request(_)).then(|| act.clone());
+        let (revokes, answers) = (act.revokes(), matches!(act, Operation::Answer(_)));
+        let retry = matches!(act, Operation::Request(_)).then(|| act.clone());
         let mut verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
         // The counts behind the caps include overdue asks that have not been swept yet.
         if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(act)) =
@@ -167,17 +180,17 @@ impl Store {
         &self,
         caller: &Arc<Caller>,
         id: AskId,
-        act: Act,
+        act: Operation,
         stop: impl Future<Output = ()>,
-    ) -> Result<Option<Verdict<FullAsk>>> {
+    ) -> Result<Option<CommandResult<FullAsk>>> {
         match self.writer.park(caller.workspace, id, Command::By(caller.clone(), act)).until(stop).await? {
             Some(verdict) => self.with_text(verdict).await.map(Some),
             None => Ok(None),
         }
     }
 
-    async fn with_text(&self, verdict: Verdict<Loaded>) -> Result<Verdict<FullAsk>> {
-        let Verdict { result, asks: loaded, refused_item, begun } = verdict;
+    async fn with_text(&self, verdict: CommandResult<Loaded>) -> Result<CommandResult<FullAsk>> {
+        let CommandResult { result, asks: loaded, refused_item, begun } = verdict;
         let mut asks = Vec::with_capacity(loaded.len());
         for mut one in loaded {
             if one.text.is_none() {
@@ -188,7 +201,7 @@ impl Store {
             }
             asks.push(one.into_full()?);
         }
-        Ok(Verdict { result, asks, refused_item, begun })
+        Ok(CommandResult { result, asks, refused_item, begun })
     }
 
     /// Whether the database answers, and would take a write.

@@ -1,24 +1,14 @@
 //! The versions of each workspace's policy. A new one takes the log head, as a key does.
 
 use askd_core::json::Json;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, Fact};
+use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::time::Timestamp;
-use askd_core::policy::Rules;
+use askd_core::policy::{PolicyVersion, Rules};
 
 use super::change::Change;
 use super::columns::{instant, read_digest, read_json};
 use super::pool::Lease;
 use super::{Result, Store};
-
-pub(crate) struct PolicyVersion {
-    pub(crate) version: i64,
-    pub(crate) digest: Digest,
-    pub(crate) created_at: Timestamp,
-    pub(crate) created_by: String,
-    pub(crate) rules: Rules,
-}
 
 async fn load(db: &mut Lease, workspace: WorkspaceId, version: Option<i64>) -> Result<Option<PolicyVersion>> {
     let query = sqlx::query!(
@@ -73,7 +63,7 @@ impl Store {
             text,
         );
         change.db.run(|db| query.execute(db)).await?;
-        change.log.append(Fact {
+        change.log.append(NewEvent {
             kind: EventType::PolicyApplied,
             actor: Some(&by.name),
             ask_id: None,

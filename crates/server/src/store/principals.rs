@@ -2,15 +2,16 @@
 
 use askd_core::json::Json;
 use askd_core::model::bulk::Target;
-use askd_core::model::event::{EventType, Fact};
-use askd_core::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
-use askd_core::model::name::{self, NameFault, is_one_person};
-use askd_core::model::principal::{Caller, Role, Standing, WorkspaceId};
+use askd_core::model::event::{EventType, NewEvent};
+use askd_core::model::principal::{Caller, Standing, WorkspaceId};
+use askd_core::model::refusal::Refusal;
+use askd_core::model::role::Role;
 use askd_core::model::time::Timestamp;
-use askd_core::rules::{Backlog, Done, Refusal};
+use askd_core::rules::access::{self, KnownName, SimilarNames};
+use askd_core::rules::{Backlog, Done};
 
 use super::change::Change;
-use super::columns::{array, instant, read_word};
+use super::columns::{array, instant, read_enum};
 use super::pool::Lease;
 use super::{Page, Result, Store};
 
@@ -46,35 +47,6 @@ pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Resul
     Ok(loaded.collect())
 }
 
-/// A principal's name or an account's.
-pub(super) struct Name {
-    pub(super) name: String,
-    pub(super) role: Role,
-    pub(super) is_suspended: bool,
-}
-
-/// The names that may be the same as one name, or look it.
-pub(super) struct Similar<'a> {
-    name: &'a str,
-    found: Vec<Name>,
-}
-
-impl Similar<'_> {
-    pub(super) fn check_new(&self) -> std::result::Result<(), NameFault> {
-        let known = Vec::from_iter(self.found.iter().map(|other| other.name.as_str()));
-        // Another letter case would let a suspended person back in.
-        match self.of_person().find(|other| other.is_suspended && !known.contains(&self.name)) {
-            Some(suspended) => Err(NameFault::LooksLike(suspended.name.clone())),
-            None => name::check_new(self.name, &known),
-        }
-    }
-
-    /// The names of people that are this one in some letter case. They are one voter, so they lose access together.
-    pub(super) fn of_person(&self) -> impl Iterator<Item = &Name> {
-        self.found.iter().filter(|other| other.role != Role::Agent && is_one_person(&other.name, self.name))
-    }
-}
-
 pub(crate) struct Suspension {
     pub(crate) name: String,
     /// `None` if its account has been removed.
@@ -89,13 +61,17 @@ impl Change<'_> {
         Ok(loaded.map_or(Standing::NoAccess, |loaded| loaded.standing))
     }
 
-    pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<Similar<'a>> {
+    pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<SimilarNames<'a>> {
         let query = sqlx::query_file!("src/store/sql/find_similar_names.sql", self.workspace.0, name);
-        let mut found = Vec::new();
+        let mut known = Vec::new();
         for row in self.db.run(|db| query.fetch_all(db)).await? {
-            found.push(Name { name: row.name, role: read_word(&row.role)?, is_suspended: row.is_suspended });
+            known.push(KnownName {
+                name: row.name,
+                role: read_enum(&row.role)?,
+                is_suspended: row.is_suspended,
+            });
         }
-        Ok(Similar { name, found })
+        Ok(SimilarNames { name, known })
     }
 
     /// After a key or an account has gone: if it was the person's last, what they had approved ends.
@@ -149,7 +125,7 @@ impl Change<'_> {
 
     fn note_principal(&mut self, kind: EventType, by: &Caller, name: &str) {
         let data = Json::object([("name", Json::string(name))]);
-        self.log.append(Fact { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
+        self.log.append(NewEvent { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
     }
 }
 
@@ -164,23 +140,13 @@ impl Store {
     ) -> Result<std::result::Result<Done, Refusal>> {
         let mut change = Change::begin_as(self, by, workspace_name).await?;
         let similar = change.similar(name).await?;
-        let Some(role) = similar.found.iter().find(|found| found.name == name).map(|found| found.role) else {
-            return Ok(Err(Refusal::NotFound));
+        let targets = match access::suspension_targets(by, workspace_name, &similar) {
+            Ok(targets) => targets,
+            Err(refusal) => return Ok(Err(refusal)),
         };
-        if let Err(refusal) = by.may_suspend(role) {
-            return Ok(Err(refusal));
-        }
-        let is_root = |name: &str| workspace_name == DEFAULT_WORKSPACE && name == ROOT_NAME;
-        if is_root(name) {
-            return Ok(Err(Refusal::IsRoot));
-        }
-        let names = match role {
-            Role::Agent => vec![name],
-            _ => similar.of_person().map(|it| it.name.as_str()).filter(|name| !is_root(name)).collect(),
-        };
-        for name in names {
+        for KnownName { name, role, .. } in targets {
             match is_suspended {
-                true => change.suspend(by, name, role == Role::Agent).await?,
+                true => change.suspend(by, name, *role == Role::Agent).await?,
                 false => change.resume(by, name).await?,
             }
         }
@@ -209,7 +175,7 @@ impl Store {
         let next = (rows.len() > limit).then(|| skip.saturating_add(limit as i64));
         let mut items = Vec::new();
         for row in rows.into_iter().take(limit) {
-            let role = row.role.as_deref().map(read_word).transpose()?;
+            let role = row.role.as_deref().map(read_enum).transpose()?;
             items.push(Suspension {
                 name: row.name,
                 role,

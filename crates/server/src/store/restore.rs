@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context as _;
 use askd_core::json::Json;
 use askd_core::model::bulk::{Actor, Target};
-use askd_core::model::event::{EventType, Fact, Log};
+use askd_core::model::event::{EventType, Log, NewEvent};
 use askd_core::model::principal::{Caller, WorkspaceId};
 use askd_core::model::time::Timestamp;
 use askd_core::rules::Command;
@@ -98,12 +98,8 @@ impl Database {
         }
         self.begin_recovery();
         drop(self.recovering.lock().await);
-        self.check(db).await?.then_some(()).ok_or_else(not_yet_safe)
+        self.check(db).await?.then_some(()).ok_or_else(StoreError::not_yet_safe)
     }
-}
-
-pub(super) fn not_yet_safe() -> StoreError {
-    StoreError::Unavailable("the database may have lost commits, and is being made safe".into())
 }
 
 /// A restore that is not one transaction may still be loading approvals. It adds a table's primary key after its rows.
@@ -143,11 +139,11 @@ async fn end_approvals(db: &mut Lease, workspace: WorkspaceId) -> Result<()> {
 }
 
 async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Log> {
-    log::lock(db, workspace).await?.ok_or_else(not_yet_safe)
+    log::lock(db, workspace).await?.ok_or_else(StoreError::not_yet_safe)
 }
 
-fn fact(kind: EventType, actor: Option<&str>) -> Fact<'_> {
-    Fact { kind, actor, ask_id: None, digest: None, data: Json::object([]) }
+fn fact(kind: EventType, actor: Option<&str>) -> NewEvent<'_> {
+    NewEvent { kind, actor, ask_id: None, digest: None, data: Json::object([]) }
 }
 
 impl Store {

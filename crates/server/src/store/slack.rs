@@ -1,7 +1,7 @@
 //! Which message in Slack stands for which ask.
 
-use askd_core::model::ask::AskId;
 use askd_core::model::digest::Digest;
+use askd_core::model::id::AskId;
 use askd_core::model::key::KeyId;
 use askd_core::model::principal::WorkspaceId;
 

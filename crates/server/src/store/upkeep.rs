@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use askd_core::model::ask::AskId;
-use askd_core::model::grant::GrantId;
+use askd_core::model::id::{AskId, GrantId};
 use askd_core::model::principal::WorkspaceId;
 use askd_core::rules::Command;
 use futures_util::future::join_all;
@@ -28,7 +27,7 @@ const LONGEST_FROZEN_CHECK_PAUSE: Duration = Duration::from_secs(4);
 const LONGEST_DATABASE_CHECK_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Upkeep {
+pub(crate) struct Maintenance {
     pub(crate) sweep_every: Duration,
     /// How long an ended ask keeps its text. For good, if `None`.
     pub(crate) retention: Option<Duration>,
@@ -36,7 +35,7 @@ pub(crate) struct Upkeep {
 
 impl Store {
     /// Runs for ever.
-    pub(crate) async fn keep_up(&self, upkeep: Upkeep) {
+    pub(crate) async fn run_maintenance(&self, upkeep: Maintenance) {
         let pauses = self.backoff(upkeep.sweep_every, LONGEST_SWEEP_PAUSE);
         let sweeper = repeat("expiring overdue asks", pauses, || self.sweep());
         let eraser = async {
@@ -87,7 +86,7 @@ impl Store {
             loop {
                 let due = overdue(&self.reads, Some(workspace)).await?;
                 found |= !due.ids.is_empty();
-                if self.submit_step(due, Command::Lapse).await? == Again::Later {
+                if self.submit_step(due, Command::Expire).await? == Again::Later {
                     return Ok(found);
                 }
             }
@@ -102,7 +101,7 @@ impl Store {
         if let Ok(left) = Duration::try_from_secs_f64(seconds) {
             return Ok(Again::Within(left));
         }
-        let submitted = self.submit_step(overdue(&self.background, None).await?, Command::Lapse);
+        let submitted = self.submit_step(overdue(&self.background, None).await?, Command::Expire);
         // One workspace whose head is held must not make the others' deadlines late.
         let again = timeout(Duration::from_millis(500), submitted).await.unwrap_or(Ok(Again::AtOnce))?;
         Ok(again.min(Again::SOON))

@@ -1,10 +1,10 @@
 //! Webhooks. Each has a cursor with the same id.
 
 use askd_core::json::Json;
-use askd_core::model::event::{EventType, Fact};
+use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::principal::{Caller, WorkspaceId};
 use askd_core::model::webhook::{
-    Endpoint, MAX_OLD_SECRETS, MAX_PER_WORKSPACE, OLD_SECRETS_SECONDS, SINK, Webhook,
+    Endpoint, MAX_OLD_SECRETS, MAX_PER_WORKSPACE, OLD_SECRETS_SECONDS, SINK, Webhook, WebhookRefusal,
 };
 use uuid::Uuid;
 
@@ -12,15 +12,6 @@ use super::change::Change;
 use super::columns::{instant, read_count};
 use super::pool::Lease;
 use super::{Claim, Page, Result, Store, StoreError, cursors};
-
-#[derive(Debug)]
-pub(crate) enum WebhookRefusal {
-    NotFound,
-    TooMany,
-    TooManyOldSecrets,
-    /// The log ends at this `seq`, before the place that was named.
-    LogEnds(i64),
-}
 
 type Changed = Result<std::result::Result<Webhook, WebhookRefusal>>;
 
@@ -82,7 +73,13 @@ fn note<'a>(
     more: Vec<(&'a str, Json<'a>)>,
 ) {
     let data = Json::object([("webhook_id", Json::string(id.to_string()))].into_iter().chain(more));
-    change.log.append(Fact { kind, actor: by.map(|by| by.name.as_str()), ask_id: None, digest: None, data });
+    change.log.append(NewEvent {
+        kind,
+        actor: by.map(|by| by.name.as_str()),
+        ask_id: None,
+        digest: None,
+        data,
+    });
 }
 
 /// Commits, and returns the webhook as that leaves it.
@@ -105,10 +102,8 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Page<Webhook>> {
-        let mut items = load(&mut self.reads.lease().await?, workspace, None, after, limit + 1).await?;
-        let next = (items.len() > limit).then(|| items[limit - 1].seq);
-        items.truncate(limit);
-        Ok(Page { items, next })
+        let rows = load(&mut self.reads.lease().await?, workspace, None, after, limit + 1).await?;
+        Ok(Page::of(rows, limit, |webhook| webhook.seq))
     }
 
     /// For sending.
@@ -137,9 +132,7 @@ impl Store {
             instant(change.log.now),
         );
         change.db.run(|db| query.execute(db)).await?;
-        let types = endpoint.types.as_ref().map_or(Json::Null, |types| {
-            Json::Array(types.iter().map(|name| Json::string(name.as_str())).collect())
-        });
+        let types = endpoint.types.as_deref().map_or(Json::Null, Json::strings);
         note(
             &mut change,
             EventType::WebhookCreated,

@@ -4,10 +4,10 @@
 //! executes, or an input that is made from the approval.
 
 use anyhow::{Context as _, Result, bail};
+use askd_core::json::NESTING_CEILING;
 use askd_core::json::{self, Json, Members};
-use askd_core::model::ask::Kind;
 use askd_core::model::binding::{CALL, SESSION};
-use askd_core::model::limits::NESTING_CEILING;
+use askd_core::model::request::Kind;
 
 use super::output::Decision;
 use super::{Event, questions};

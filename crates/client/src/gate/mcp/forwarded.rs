@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use askd_core::json::NESTING_CEILING;
 use askd_core::json::{self, Json};
 use askd_core::model::ask::OutcomeStatus;
 use askd_core::model::digest::Digest;
-use askd_core::model::limits::NESTING_CEILING;
 use uuid::Uuid;
 
 use super::message::{Call, Key, to_line};

@@ -1,9 +1,9 @@
 //! Reading a client's message. Whatever the gate and a server could read differently is refused, and what
 //! passes is written out anew, so the server's parser sees only what ours understood.
 
+use askd_core::json::NESTING_CEILING;
 use askd_core::json::{self, Json, Members, excerpt, repeated_key};
 use askd_core::model::digest::Digest;
-use askd_core::model::limits::NESTING_CEILING;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;

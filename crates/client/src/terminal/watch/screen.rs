@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use askd_core::model::ask::Kind;
 use askd_core::model::grant::Scope;
+use askd_core::model::request::Kind;
 use askd_core::present::{View, count};
 
 use super::open::{Open, Step};

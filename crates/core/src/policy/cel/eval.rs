@@ -1,12 +1,12 @@
 //! Walking a condition, a step of fuel for each node.
 
 use super::fault::{Fault, Fuel, Outcome};
-use super::node::{Fact, Loop, Node};
+use super::node::{Loop, NewEvent, Node};
 use super::operators;
 use super::value::{List, Map, Type, Value, position};
 use crate::json::Json;
-use crate::model::ask::Request;
-use crate::model::word::Word as _;
+use crate::model::request::Request;
+use crate::model::string_enum::StringEnum as _;
 
 /// All that a rule can see. An ask's title, detail and metadata are not here.
 pub struct Facts<'a> {
@@ -26,15 +26,17 @@ impl<'a> Facts<'a> {
         Self { request, action, binding: request.binding.to_json() }
     }
 
-    fn get(&'a self, fact: Fact) -> Value<'a> {
+    fn get(&'a self, fact: NewEvent) -> Value<'a> {
         match fact {
-            Fact::Action => Value::Map(Map::Json(&self.action)),
-            Fact::Name => Value::text(&self.request.action_name),
-            Fact::Arguments => Value::of(&self.action[0].1),
-            Fact::Effect => self.request.effect.map_or(Value::Null, |effect| Value::text(effect.as_str())),
-            Fact::Binding => Value::of(&self.binding),
-            Fact::Kind => Value::text(self.request.kind.as_str()),
-            Fact::Agent => Value::text(&self.request.agent),
+            NewEvent::Action => Value::Map(Map::Json(&self.action)),
+            NewEvent::Name => Value::text(&self.request.action_name),
+            NewEvent::Arguments => Value::of(&self.action[0].1),
+            NewEvent::Effect => {
+                self.request.effect.map_or(Value::Null, |effect| Value::text(effect.as_str()))
+            }
+            NewEvent::Binding => Value::of(&self.binding),
+            NewEvent::Kind => Value::text(self.request.kind.as_str()),
+            NewEvent::Agent => Value::text(&self.request.agent),
         }
     }
 }
@@ -63,7 +65,7 @@ impl<'a, 'f> Machine<'a, 'f> {
             Node::Constant(json) => Ok(Value::of(json)),
             Node::Number(number) => Ok(Value::Number(*number)),
             Node::Type(kind) => Ok(Value::Type(*kind)),
-            Node::Fact(fact) => Ok(self.facts.get(*fact)),
+            Node::NewEvent(fact) => Ok(self.facts.get(*fact)),
             Node::Local(index) => self.locals[*index].copy(self.fuel),
             Node::List(items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<Outcome<'a, _>>()?;

@@ -3,13 +3,13 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators as op};
 
-use super::node::{Arithmetic, Binary, Fact, Loop, Node, Unary};
+use super::node::{Arithmetic, Binary, Loop, NewEvent, Node, Unary};
 use super::number::Number;
 use super::pattern::{Pattern, PatternRoom};
 use super::typing::{self, Checked};
 use super::value::Type;
 use crate::json::{Json, excerpt};
-use crate::model::word::Word as _;
+use crate::model::string_enum::StringEnum as _;
 
 /// Evaluation recurses this deep.
 const MAX_DEPTH: usize = 64;
@@ -72,10 +72,10 @@ impl<'a> Lowering<'a> {
             return Ok(Node::Local(index));
         }
         Ok(match name.trim_start_matches('.') {
-            "action" => Node::Fact(Fact::Action),
-            "binding" => Node::Fact(Fact::Binding),
-            "kind" => Node::Fact(Fact::Kind),
-            "agent" => Node::Fact(Fact::Agent),
+            "action" => Node::NewEvent(NewEvent::Action),
+            "binding" => Node::NewEvent(NewEvent::Binding),
+            "kind" => Node::NewEvent(NewEvent::Kind),
+            "agent" => Node::NewEvent(NewEvent::Agent),
             other => Node::Type(Type::parse(other).ok_or_else(|| {
                 format!("{} is not known; a rule sees only action, binding, kind and agent", excerpt(name))
             })?),
@@ -189,15 +189,15 @@ fn list(items: Vec<Node>) -> Node {
 }
 
 fn field(of: Node, name: &str, is_test: bool) -> Checked<Node> {
-    if matches!(of, Node::Fact(Fact::Action)) {
+    if matches!(of, Node::NewEvent(NewEvent::Action)) {
         let fact = match name {
-            "name" => Fact::Name,
-            "arguments" => Fact::Arguments,
-            "effect" => Fact::Effect,
+            "name" => NewEvent::Name,
+            "arguments" => NewEvent::Arguments,
+            "effect" => NewEvent::Effect,
             _ => return Err(format!("action has no {}, only name, arguments and effect", excerpt(name))),
         };
         if !is_test {
-            return Ok(Node::Fact(fact));
+            return Ok(Node::NewEvent(fact));
         }
     }
     match of.known_type() {

@@ -11,7 +11,7 @@ pub(super) enum Node {
     Constant(Json<'static>),
     Number(Number),
     Type(Type),
-    Fact(Fact),
+    NewEvent(NewEvent),
     /// The variable of a loop, counted from the outermost.
     Local(usize),
     List(Vec<Node>),
@@ -33,7 +33,7 @@ pub(super) enum Node {
 
 /// What a rule can see of an ask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fact {
+pub(super) enum NewEvent {
     Action,
     Name,
     Arguments,
@@ -132,9 +132,11 @@ impl Node {
             Self::Constant(json) => super::value::Value::of(json).kind(),
             Self::Number(number) => number.kind(),
             Self::Type(_) | Self::Unary(Unary::TypeOf, _) => Type::Meta,
-            Self::Fact(Fact::Action | Fact::Arguments | Fact::Binding) | Self::Map(_) => Type::Map,
-            Self::Fact(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
-            Self::Field(of, _) if matches!(**of, Self::Fact(Fact::Binding)) => Type::String,
+            Self::NewEvent(NewEvent::Action | NewEvent::Arguments | NewEvent::Binding) | Self::Map(_) => {
+                Type::Map
+            }
+            Self::NewEvent(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
+            Self::Field(of, _) if matches!(**of, Self::NewEvent(NewEvent::Binding)) => Type::String,
             Self::List(_) | Self::Loop(Loop::Collect(_), _) => Type::List,
             Self::Unary(Unary::Size | Unary::Negate, _) => Type::Int,
             Self::Unary(Unary::Convert(to), _) => *to,

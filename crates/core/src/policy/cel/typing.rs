@@ -1,11 +1,11 @@
 //! The mistakes that show without an ask. The types of arguments are known only when a rule runs.
 
-use super::node::{Arithmetic, Binary, Fact, Node, Unary};
+use super::node::{Arithmetic, Binary, NewEvent, Node, Unary};
 use super::value::{Type, Value};
 use crate::json::{Json, excerpt};
 use crate::model::action::Effect;
-use crate::model::ask::Kind;
-use crate::model::word::Word;
+use crate::model::request::Kind;
+use crate::model::string_enum::StringEnum;
 
 pub(super) type Checked<T = ()> = Result<T, String>;
 
@@ -83,13 +83,13 @@ fn check_member(wanted: &Node, list: &Node) -> Checked {
 
 /// A misspelt kind or effect would make a rule that never matches.
 fn check_word(fact: &Node, word: &Json<'_>) -> Checked {
-    fn check<W: Word>(name: &str, word: &str) -> Checked {
+    fn check<W: StringEnum>(name: &str, word: &str) -> Checked {
         let refusal = || format!("{name} is one of {}, and never {}", W::choices(), excerpt(word));
         W::parse(word).map(drop).ok_or_else(refusal)
     }
     match (fact, word) {
-        (Node::Fact(Fact::Kind), Json::String(word)) => check::<Kind>("kind", word),
-        (Node::Fact(Fact::Effect), Json::String(word)) => check::<Effect>("action.effect", word),
+        (Node::NewEvent(NewEvent::Kind), Json::String(word)) => check::<Kind>("kind", word),
+        (Node::NewEvent(NewEvent::Effect), Json::String(word)) => check::<Effect>("action.effect", word),
         _ => Ok(()),
     }
 }

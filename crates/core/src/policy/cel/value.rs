@@ -7,9 +7,9 @@ use std::rc::Rc;
 use super::fault::{Fuel, Outcome};
 use super::number::Number;
 use crate::json::Json;
-use crate::model::word::{Word as _, words};
+use crate::model::string_enum::{StringEnum as _, string_enum};
 
-words! {
+string_enum! {
     Type {
         Null = "null_type",
         Bool = "bool",

@@ -9,15 +9,19 @@ use uuid::Uuid;
 
 use crate::json::Json;
 use crate::model::action::Action;
-use crate::model::answer::{Decision, Edit, Remarks};
-use crate::model::ask::{AskId, Consumption, Kind, OutcomeStatus, Request, Text};
+use crate::model::answer::{Decision, Remarks};
+use crate::model::ask::{Consumption, OutcomeStatus};
 use crate::model::binding::Binding;
 use crate::model::digest::Digest;
-use crate::model::grant::{GrantId, GrantTerms, Scope};
-use crate::model::principal::{Caller, Role, WorkspaceId};
+use crate::model::edit::Edit;
+use crate::model::grant::{GrantTerms, Scope};
+use crate::model::id::{AskId, GrantId};
+use crate::model::principal::{Caller, WorkspaceId};
+use crate::model::request::{Kind, Request, Text};
+use crate::model::role::Role;
 use crate::model::signing::KeyPairId;
-use crate::model::word::Word;
-use crate::rules::{Act, Command, NewAnswer, NewAsk, Withdrawal};
+use crate::model::string_enum::StringEnum;
+use crate::rules::{AnswerCommand, Command, Operation, RequestCommand, Withdrawal};
 
 const IDS: u8 = 8;
 
@@ -113,7 +117,7 @@ fn new_ask(ids: Range<u8>) -> BoxedStrategy<Command> {
             };
             Command::By(
                 by,
-                Act::Request(NewAsk {
+                Operation::Request(RequestCommand {
                     id: ask_id(id),
                     may_join,
                     request: request.into(),
@@ -138,7 +142,7 @@ fn answer(ids: Range<u8>) -> BoxedStrategy<Command> {
                 digest: request("", id, true).digest,
                 route: None,
             };
-            let answer = NewAnswer {
+            let answer = AnswerCommand {
                 id: ask_id(id),
                 decision,
                 seen: sends_digest.then(|| request("", like, false).digest),
@@ -150,7 +154,7 @@ fn answer(ids: Range<u8>) -> BoxedStrategy<Command> {
                 edit: (edits && decision == Decision::Approve).then_some(edit),
                 grant_id: GrantId(ask_id(id).0),
             };
-            Command::By(by, Act::Answer(Box::new(answer)))
+            Command::By(by, Operation::Answer(Box::new(answer)))
         })
         .boxed()
 }
@@ -164,14 +168,16 @@ fn consume(ids: Range<u8>) -> BoxedStrategy<Command> {
     (someone(Role::Agent), items, option::weighted(0.8, 0..2_u8))
         .prop_map(|(by, items, attempt)| {
             let attempt = attempt.map(|number| Digest::of(&[&[number]]));
-            Command::By(by, Act::Consume(items, Consumption { attempt, signer: KeyPairId(1) }))
+            Command::By(by, Operation::Consume(items, Consumption { attempt, signer: KeyPairId(1) }))
         })
         .boxed()
 }
 
 fn report(ids: Range<u8>) -> BoxedStrategy<Command> {
     (someone(Role::Agent), ids, sample::select(OutcomeStatus::ALL))
-        .prop_map(|(by, id, status)| Command::By(by, Act::Report(ask_id(id), status, Some("done".into()))))
+        .prop_map(|(by, id, status)| {
+            Command::By(by, Operation::Report(ask_id(id), status, Some("done".into())))
+        })
         .boxed()
 }
 
@@ -190,10 +196,10 @@ fn command() -> impl Strategy<Value = Command> {
         16 => answer(0..IDS),
         18 => consume(0..IDS),
         5 => report(0..IDS),
-        3 => (withdrawer(), id()).prop_map(|((by, how), id)| Command::By(by, Act::Withdraw(how, id))),
-        1 => (withdrawer(), ids()).prop_map(|((by, _), ids)| Command::By(by, Act::CancelAll(ids))),
-        3 => (someone(Role::Operator), id()).prop_map(|(by, id)| Command::By(by, Act::RevokeGrant(GrantId(id.0)))),
-        2 => ids().prop_map(Command::Lapse),
+        3 => (withdrawer(), id()).prop_map(|((by, how), id)| Command::By(by, Operation::Withdraw(how, id))),
+        1 => (withdrawer(), ids()).prop_map(|((by, _), ids)| Command::By(by, Operation::CancelAll(ids))),
+        3 => (someone(Role::Operator), id()).prop_map(|(by, id)| Command::By(by, Operation::RevokeGrant(GrantId(id.0)))),
+        2 => ids().prop_map(Command::Expire),
         4 => ids().prop_map(Command::Erase),
         2 => grants().prop_map(Command::EraseGrants),
     ]

@@ -6,11 +6,13 @@ use super::tally::Tally;
 use super::world::{MAX_PENDING, World};
 use crate::json;
 use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, AskId, Cause, Kind, State};
+use crate::model::ask::{Ask, Cause, State};
 use crate::model::digest::Digest;
 use crate::model::grant::Scope;
-use crate::model::principal::Role;
-use crate::rules::{Act, Command, Verdict};
+use crate::model::id::AskId;
+use crate::model::request::Kind;
+use crate::model::role::Role;
+use crate::rules::{Command, CommandResult, Operation};
 
 #[derive(Default)]
 pub(super) struct Auditor {
@@ -20,7 +22,13 @@ pub(super) struct Auditor {
 }
 
 impl Auditor {
-    pub(super) fn check(&mut self, before: &World, command: &Command, verdict: &Verdict, after: &World) {
+    pub(super) fn check(
+        &mut self,
+        before: &World,
+        command: &Command,
+        verdict: &CommandResult,
+        after: &World,
+    ) {
         self.exact_and_once(before, command, verdict, after);
         closed_on_failure(before, command, verdict, after);
         self.tally.check(command, verdict, after);
@@ -53,12 +61,13 @@ impl Auditor {
         accountable(before, after);
     }
 
-    fn exact_and_once(&mut self, before: &World, command: &Command, verdict: &Verdict, after: &World) {
+    fn exact_and_once(&mut self, before: &World, command: &Command, verdict: &CommandResult, after: &World) {
         let consumed = |world: &World| -> HashSet<AskId> {
             world.asks.values().filter(|ask| ask.state == State::Consumed).map(|ask| ask.id).collect()
         };
         let mut expected = consumed(before);
-        if let (Command::By(caller, Act::Consume(items, consumption)), Ok(done)) = (command, &verdict.result)
+        if let (Command::By(caller, Operation::Consume(items, consumption)), Ok(done)) =
+            (command, &verdict.result)
         {
             for (id, presented) in items {
                 let ask = &before.asks[id];
@@ -109,7 +118,7 @@ impl Auditor {
 }
 
 /// A refusal or a replay changes nothing, but for noticing a deadline.
-fn closed_on_failure(before: &World, command: &Command, verdict: &Verdict, after: &World) {
+fn closed_on_failure(before: &World, command: &Command, verdict: &CommandResult, after: &World) {
     if matches!(command, Command::By(..)) && verdict.result.as_ref().map_or(true, |done| done.replayed) {
         for (id, ask) in after.asks.iter().filter(|(id, ask)| before.asks.get(id) != Some(ask)) {
             assert_eq!(
@@ -159,7 +168,9 @@ fn approved_by_someone(before: &World, command: &Command, ask: &Ask, after: &Wor
         return;
     };
     if answer.via == Via::Operator {
-        let Command::By(caller, Act::Answer(given)) = command else { panic!("answered by {command:?}") };
+        let Command::By(caller, Operation::Answer(given)) = command else {
+            panic!("answered by {command:?}")
+        };
         assert_eq!(
             (caller.role, &caller.name, given.id, given.decision),
             (Role::Operator, &answer.by, ask.id, answer.decision)

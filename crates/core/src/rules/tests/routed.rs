@@ -7,11 +7,13 @@ use proptest::prelude::*;
 
 use super::commands::{Batch, batches, request};
 use crate::json::Json;
-use crate::model::answer::{Decision, Edit};
+use crate::model::answer::Decision;
 use crate::model::digest::Digest;
-use crate::model::principal::{Caller, Role};
+use crate::model::edit::Edit;
+use crate::model::principal::Caller;
+use crate::model::role::Role;
 use crate::model::route::{Needs, Route, Then};
-use crate::rules::{Act, Command, NewAnswer};
+use crate::rules::{AnswerCommand, Command, Operation};
 
 pub(super) const POLICY_VERSION: i64 = 2;
 /// `u` is the one requester that the bindings name.
@@ -52,7 +54,7 @@ impl Dice {
         })
     }
 
-    fn vote(&mut self, caller: &Caller, like: &NewAnswer) -> Command {
+    fn vote(&mut self, caller: &Caller, like: &AnswerCommand) -> Command {
         let number = like.id.0.as_u128() as u8;
         let versions = [request("", number, false).digest, request("", number, true).digest, Digest::ZERO];
         let mut answer = like.clone();
@@ -69,14 +71,14 @@ impl Dice {
         let groups = groups.iter().map(|group| group.to_string()).collect();
         Command::By(
             Arc::new(Caller { name: name.into(), groups, ..caller.clone() }),
-            Act::Answer(Box::new(answer)),
+            Operation::Answer(Box::new(answer)),
         )
     }
 
     fn under_policy(&mut self, mut command: Command) -> Vec<Command> {
         match &mut command {
-            Command::By(_, Act::Request(new)) => new.route = self.route(),
-            Command::By(caller, Act::Answer(like)) if caller.role == Role::Operator => {
+            Command::By(_, Operation::Request(new)) => new.route = self.route(),
+            Command::By(caller, Operation::Answer(like)) if caller.role == Role::Operator => {
                 return (0..=self.below(6)).map(|_| self.vote(caller, like)).collect();
             }
             _ => {}

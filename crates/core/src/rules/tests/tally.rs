@@ -5,11 +5,14 @@ use std::sync::Arc;
 
 use super::world::World;
 use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, AskId, Kind, State};
+use crate::model::ask::{Ask, State};
 use crate::model::digest::Digest;
+use crate::model::id::AskId;
 use crate::model::principal::Caller;
+use crate::model::refusal::Refusal;
+use crate::model::request::Kind;
 use crate::model::route::{Needs, Route, Then};
-use crate::rules::{Act, Command, NewAnswer, Refusal, Verdict};
+use crate::rules::{AnswerCommand, Command, CommandResult, Operation};
 
 /// What the commands that succeeded should have made of one ask.
 struct Count {
@@ -47,7 +50,7 @@ impl Count {
     }
 
     /// An answer that changed a pending ask into `ask`.
-    fn add(&mut self, caller: &Caller, given: &NewAnswer, ask: &Ask, world: &World) {
+    fn add(&mut self, caller: &Caller, given: &AnswerCommand, ask: &Ask, world: &World) {
         assert!(self.admits(caller, ask), "{} had no say", caller.name);
         if given.decision == Decision::Deny {
             return assert_eq!(ask.state, State::Denied, "one denial ends it");
@@ -108,18 +111,18 @@ impl Count {
 pub(super) struct Tally(HashMap<AskId, Count>);
 
 impl Tally {
-    pub(super) fn check(&mut self, command: &Command, verdict: &Verdict, after: &World) {
+    pub(super) fn check(&mut self, command: &Command, verdict: &CommandResult, after: &World) {
         match (command, &verdict.result) {
-            (Command::By(_, Act::Request(new)), Ok(done)) if !done.replayed => {
+            (Command::By(_, Operation::Request(new)), Ok(done)) if !done.replayed => {
                 let (route, digest) = (new.route.clone(), new.request.digest);
                 let count = Count { route, digest, is_edited: false, mode: None, voters: Vec::new() };
                 assert!(count.is_current(after), "routed by an old policy");
                 self.0.insert(new.id, count);
             }
-            (Command::By(caller, Act::Answer(given)), Ok(done)) if !done.replayed => {
+            (Command::By(caller, Operation::Answer(given)), Ok(done)) if !done.replayed => {
                 self.0.get_mut(&given.id).unwrap().add(caller, given, &after.asks[&given.id], after);
             }
-            (Command::By(caller, Act::Answer(given)), Ok(_))
+            (Command::By(caller, Operation::Answer(given)), Ok(_))
                 if after.asks[&given.id].state == State::Pending =>
             {
                 let has_counted = self.0[&given.id].voters.contains(&caller.name);
@@ -128,7 +131,10 @@ impl Tally {
                     "a vote was lost"
                 );
             }
-            (Command::By(caller, Act::Answer(given)), Err(Refusal::NotInGroup(_) | Refusal::IsRequester)) => {
+            (
+                Command::By(caller, Operation::Answer(given)),
+                Err(Refusal::NotInGroup(_) | Refusal::IsRequester),
+            ) => {
                 assert!(!self.0[&given.id].admits(caller, &after.asks[&given.id]));
             }
             _ => {}

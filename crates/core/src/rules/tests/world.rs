@@ -5,12 +5,13 @@ use std::collections::HashMap;
 
 use time::macros::datetime;
 
-use crate::model::ask::{Ask, AskId, State};
+use crate::model::ask::{Ask, State};
 use crate::model::bulk::Bulk;
 use crate::model::event::{Event, Log, Position};
-use crate::model::grant::{Grant, GrantId, GrantState};
+use crate::model::grant::{Grant, GrantState};
+use crate::model::id::{AskId, GrantId};
 use crate::model::time::Timestamp;
-use crate::rules::{Backlog, Change, Command, ReadSet, Verdict, WorkingSet};
+use crate::rules::{Backlog, Change, Command, CommandResult, ReadSet, WorkingSet};
 
 pub(super) const MAX_PENDING: u32 = 4;
 
@@ -38,7 +39,7 @@ impl World {
         Self { now, head: Position::START, policy_version, bulk, events: Vec::new(), asks, grants, backlogs }
     }
 
-    pub(super) fn commit(&mut self, commands: &[Command], loading: Loading) -> Vec<Verdict> {
+    pub(super) fn commit(&mut self, commands: &[Command], loading: Loading) -> Vec<CommandResult> {
         let mut set = WorkingSet::new(Log::new("default".into(), self.head, self.now), MAX_PENDING);
         set.log.policy_version = self.policy_version;
         set.log.bulk.clone_from(&self.bulk);

@@ -5,13 +5,12 @@
 //! began can finish. A cookie would not do: a server on another port of the host can read and plant those.
 
 use askd_core::model::account::Admission;
-use askd_core::model::digest::Digest;
+use askd_core::model::digest::{Digest, hmac};
 use askd_core::model::key::Secret;
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use hmac::{Hmac, KeyInit as _, Mac as _};
+use hmac::Mac as _;
 use jsonwebtoken::get_current_timestamp;
-use sha2::Sha256;
 
 use super::Failure;
 use crate::auth::entropy;
@@ -64,8 +63,8 @@ impl Attempt {
     }
 
     fn derive(&self, purpose: &str) -> String {
-        let mac = Hmac::<Sha256>::new_from_slice(&self.key.0).expect("HMAC takes a key of any length");
-        URL_SAFE_NO_PAD.encode(mac.chain_update(purpose).chain_update(&self.content).finalize().into_bytes())
+        URL_SAFE_NO_PAD
+            .encode(hmac(&self.key.0, &[purpose.as_bytes(), &self.content]).finalize().into_bytes())
     }
 
     /// The path that the person wanted. Anyone can seal any, so it must be checked again.

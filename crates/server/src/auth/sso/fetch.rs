@@ -1,11 +1,10 @@
 //! Requests to the provider: bounded in number, time and size, and never redirected.
 
-use std::error::Error;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use askd_core::json::excerpt;
-use askd_core::net::is_this_machine;
+use askd_core::net::is_private;
 use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, Url};
 use serde_json::{Map, Value};
@@ -24,10 +23,7 @@ pub(super) type Object = Map<String, Value>;
 /// `None` unless it is HTTPS, or HTTP to this machine, with no user or fragment.
 pub(crate) fn secure_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| {
-        (url.scheme() == "https" || (url.scheme() == "http" && is_this_machine(url)))
-            && url.username().is_empty()
-            && url.password().is_none()
-            && url.fragment().is_none()
+        is_private(url) && url.username().is_empty() && url.password().is_none() && url.fragment().is_none()
     })
 }
 
@@ -53,14 +49,11 @@ impl Fetcher {
 
     async fn receive(&self, request: RequestBuilder) -> Result<Object, String> {
         let _turn = self.turns.acquire().await;
-        let mut response = request.header(ACCEPT, "application/json").send().await.map_err(unreached)?;
-        let (status, mut body) = (response.status(), Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(unreached)? {
-            if body.len() + chunk.len() > MAX_BYTES {
-                return Err(format!("sent more than {MAX_BYTES} bytes"));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let unreached = |error| format!("could not be reached: {}", outbound::root_cause(error));
+        let response = request.header(ACCEPT, "application/json").send().await.map_err(unreached)?;
+        let status = response.status();
+        let body = outbound::read_body(response, MAX_BYTES).await.map_err(unreached)?;
+        let body = body.ok_or_else(|| format!("sent more than {MAX_BYTES} bytes"))?;
         let object = serde_json::from_slice::<Object>(&body).ok();
         if status == 200 {
             return object.ok_or_else(|| "sent something other than a JSON object".to_owned());
@@ -76,13 +69,4 @@ impl Fetcher {
             None => format!("answered {}", status.as_u16()),
         })
     }
-}
-
-fn unreached(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    format!("could not be reached: {cause}")
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use askd_core::json::{Json, excerpt};
 use askd_core::model::fields::Field;
 use askd_core::model::key::{self, ROOT_NAME};
-use askd_core::model::principal::Role;
+use askd_core::model::role::Role;
 
 use super::claims::Claims;
 

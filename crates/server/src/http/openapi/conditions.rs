@@ -4,7 +4,8 @@
 use askd_core::model::route::POLICY_PREFIX;
 use serde_json::{Value, json};
 use utoipa::openapi::extensions::Extensions;
-use utoipa::openapi::{Components, RefOr, Schema};
+use utoipa::openapi::schema::AdditionalProperties;
+use utoipa::openapi::{Components, Object, RefOr, Schema};
 
 /// What `key::read_name` refuses, but for the tag characters from U+E0000: regular expression dialects have no
 /// common way to write those.
@@ -53,6 +54,12 @@ pub(super) fn add(components: &mut Components) {
         set(components, name, "dependentSchemas", rules);
     }
 
+    // These types accept unknown fields when they are read from the database, but not in a request.
+    for name in ["GrantTerms", "Rule", "Selection"] {
+        object(components, name).additional_properties =
+            Some(Box::new(AdditionalProperties::FreeForm(false)));
+    }
+
     let options = has("options", json!({"type": "array", "minItems": 1}));
     set(components, "Question", "allOf", either(options, has("allow_other", json!({"const": true}))));
     let agent = has("agent", json!({"type": "string"}));
@@ -61,10 +68,14 @@ pub(super) fn add(components: &mut Components) {
 
 /// Extensions are written as they are, which is the one way to add a keyword to an object's schema.
 fn set(components: &mut Components, name: &str, keyword: &str, value: Value) {
-    let Some(RefOr::T(Schema::Object(schema))) = components.schemas.get_mut(name) else {
-        unreachable!("{name} is the schema of an object")
-    };
-    schema.extensions = Some(Extensions::from_iter([(keyword, value)]));
+    object(components, name).extensions = Some(Extensions::from_iter([(keyword, value)]));
+}
+
+fn object<'a>(components: &'a mut Components, name: &str) -> &'a mut Object {
+    match components.schemas.get_mut(name) {
+        Some(RefOr::T(Schema::Object(schema))) => schema,
+        _ => unreachable!("{name} is the schema of an object"),
+    }
 }
 
 fn named(schema: &str) -> Value {

@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use askd_core::api::{AskView, ResolvedView};
+use askd_core::api::{self, Code, Problem, Resolved};
 use askd_core::json::{self, Json};
 use askd_core::model::action::{Action, Effect};
 use askd_core::model::answer::{Answer, Decision, Remarks, Via};
-use askd_core::model::ask::{Ask, AskId, Cause, FullAsk, Request, State, Text};
+use askd_core::model::ask::{Ask, Cause, FullAsk, State};
 use askd_core::model::binding::Binding;
 use askd_core::model::fields::Invalid;
-use askd_core::model::principal::Right;
+use askd_core::model::id::AskId;
+use askd_core::model::refusal::Refusal;
+use askd_core::model::request::{Request, Text};
+use askd_core::model::role::Right;
 use askd_core::model::time::Timestamp;
 use askd_core::model::vote::Vote;
-use askd_core::rules::Refusal;
+use askd_core::public_url::PublicUrl;
 use serde_json::Value;
 use time::macros::datetime;
 use uuid::uuid;
-
-use crate::http::auth::key_has_ended;
-use crate::http::problem::{Code, Problem};
 
 fn shown(view: &impl serde::Serialize) -> Value {
     serde_json::from_slice(&json::to_bytes(view)).expect("a view is JSON")
@@ -68,10 +68,8 @@ fn ask_in(state: State, edit: Option<&str>) -> FullAsk {
 }
 
 /// The same wherever the document is served.
-fn view(full: &FullAsk) -> AskView<'_> {
-    let mut view = AskView::from(full);
-    view.url.origin = "https://askd.example.com";
-    view
+fn view(full: &FullAsk) -> api::Ask {
+    api::Ask::new(full, &PublicUrl::parse("https://askd.example.com").expect("this is an origin"))
 }
 
 pub(in crate::http) fn ask(state: State) -> Value {
@@ -83,14 +81,12 @@ pub(super) fn pending() -> String {
 }
 
 pub(super) fn resolved() -> String {
-    json::to_string(&ResolvedView::new(&ask_in(State::Approved, None), State::Approved))
+    json::to_string(&Resolved::new(&ask_in(State::Approved, None), State::Approved))
 }
 
 pub(super) fn problem(code: Code) -> Value {
     let about = |refusal: Refusal, full: FullAsk| {
-        let mut problem = shown(&Problem::from(refusal).view());
-        problem["ask"] = shown(&view(&full));
-        problem
+        shown(&Problem { ask: Some(Box::new(view(&full))), ..refusal.into() })
     };
     let problem: Problem = match code {
         Code::IdConflict => return about(Refusal::IdConflict, ask_in(State::Pending, None)),
@@ -113,17 +109,17 @@ pub(super) fn problem(code: Code) -> Value {
         },
         Code::UnknownField => Invalid::unknown("/action/args", &["name", "arguments", "effect"]).into(),
         Code::InvalidField => Invalid::at("/action/name", "is required").into(),
-        Code::Unauthenticated => key_has_ended(),
-        Code::Forbidden => Problem::forbidden(Right::Answer),
+        Code::Unauthenticated => Refusal::NoAccess.into(),
+        Code::Forbidden => Refusal::Forbidden(Right::Answer).into(),
         Code::Suspended => Refusal::Suspended.into(),
         Code::NotFound => Refusal::NotFound.into(),
         Code::TooMany => Refusal::TooManyPending(10_000).into(),
-        Code::Unavailable => Problem::unavailable(),
+        Code::Unavailable => Problem::database_unavailable(),
         Code::MethodNotAllowed => Problem::new(code, "This route does not take that method."),
         Code::Timeout => Problem::new(code, "The body took over the limit of 30 s."),
         Code::Conflict => Problem::new(code, "That does not fit what is recorded."),
         Code::TooLarge => Problem::new(code, "The body is over the limit of 4194304 bytes."),
         Code::Internal => Problem::new(code, "askd failed. Its log has the cause."),
     };
-    shown(&problem.view())
+    shown(&problem)
 }

@@ -8,8 +8,8 @@ pub(super) mod frames;
 use std::collections::BTreeMap;
 
 use arguments::{PlanArguments, QuestionArguments};
-use askd_core::api::ResolvedView;
-use askd_core::model::word::Word;
+use askd_core::api::{Code, Problem, Resolved};
+use askd_core::model::string_enum::StringEnum;
 use utoipa::OpenApi as _;
 use utoipa::openapi::example::ExampleBuilder;
 use utoipa::openapi::header::HeaderBuilder;
@@ -18,8 +18,6 @@ use utoipa::openapi::security::{ApiKey, ApiKeyValue, HttpAuthScheme, HttpBuilder
 use utoipa::openapi::{
     Content, ContentBuilder, Object, OpenApi, Ref, RefOr, Required, Response, ResponseBuilder, Type,
 };
-
-use super::problem::{self, Code, ProblemView};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -36,7 +34,7 @@ use super::problem::{self, Code, ProblemView};
     ),
     servers((url = "/")),
     security(("key" = [])),
-    components(schemas(ProblemView, ResolvedView, QuestionArguments, PlanArguments)),
+    components(schemas(Problem, Resolved, QuestionArguments, PlanArguments)),
     tags(
         (name = "asks", description = "Request, read, answer, consume and withdraw"),
         (name = "stream", description = "The pending asks, live"),
@@ -50,8 +48,8 @@ use super::problem::{self, Code, ProblemView};
 )]
 struct Outline;
 
-pub(super) fn document() -> OpenApi {
-    let mut api = Outline::openapi().merge_from(super::routes::all().into_openapi());
+pub(super) fn document(routes: OpenApi) -> OpenApi {
+    let mut api = Outline::openapi().merge_from(routes);
     let components = api.components.get_or_insert_default();
     let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some("The secret of a key."));
     components.add_security_scheme("key", SecurityScheme::Http(bearer.build()));
@@ -148,7 +146,7 @@ fn error_response(description: &str, codes: impl Iterator<Item = Code>) -> Respo
     let content =
         ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).examples_from_iter(examples);
     let mut response =
-        ResponseBuilder::new().description(description).content(problem::CONTENT_TYPE, content.build());
+        ResponseBuilder::new().description(description).content(Problem::CONTENT_TYPE, content.build());
     if matches!(codes[..], [Code::TooMany | Code::Unavailable]) {
         let seconds =
             HeaderBuilder::new().schema(Some(Object::with_type(Type::Integer))).description(Some("Seconds."));

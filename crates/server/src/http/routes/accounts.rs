@@ -1,83 +1,23 @@
-//! Listing the accounts of single sign-on, signing them out, and freeing their names.
+//! Listing the accounts of single sign-on, signing them out, and removing them.
 
-use askd_core::api::schema;
-use askd_core::model::account::{Account, AccountId};
-use askd_core::model::key;
-use askd_core::model::principal::{Caller, Role};
-use askd_core::model::time::Timestamp;
-use askd_core::rules::Refusal;
-use axum::body::Body;
+use askd_core::api::{Account, AccountSignedOut, Nothing, Page};
+use askd_core::model::account::AccountId;
 use axum::extract::State;
-use serde::Serialize;
-use utoipa::ToSchema;
 use utoipa_axum::routes;
-use uuid::Uuid;
 
-use super::keys::workspace_for;
-use super::shared::{ById, InWorkspace, Nothing, Paging};
-use super::{Routes, cursor};
-use crate::http::auth::Admin;
-use crate::http::params::{Id, NoParams, Params};
-use crate::http::problem::Problem;
-use crate::http::{App, Reply, Shared, ok};
-use crate::store::Parting;
+use super::Routes;
+use super::params::{ById, InWorkspace, Paging};
+use crate::service::AccountChange;
+use crate::service::access::Admin;
+use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, ok, ok_page};
+
+type AccountPage = Page<Account>;
 
 pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(list_accounts))
         .routes(routes!(sign_out_account))
         .routes(routes!(remove_account))
-}
-
-/// Someone who has come in by single sign-on. The role and groups are those of the latest sign-in.
-#[derive(Serialize, ToSchema)]
-#[schema(as = Account)]
-struct AccountView<'a> {
-    id: Uuid,
-    /// The principal.
-    #[schema(example = "ana@example.com")]
-    name: &'a str,
-    role: Role,
-    #[schema(value_type = Vec<String>)]
-    groups: &'a [String],
-    #[schema(example = "default")]
-    workspace: &'a str,
-    issuer: &'a str,
-    /// The provider's `sub`.
-    subject: &'a str,
-    #[schema(value_type = schema::Time)]
-    signed_in_at: Timestamp,
-    /// How many have not ended.
-    #[schema(minimum = 0)]
-    sessions: i64,
-    /// Present, and true, while the principal is suspended.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    #[schema(required = false)]
-    suspended: bool,
-}
-
-impl<'a> From<&'a Account> for AccountView<'a> {
-    fn from(account: &'a Account) -> Self {
-        Self {
-            id: account.id.0,
-            name: &account.holder.name,
-            role: account.holder.role,
-            groups: &account.holder.groups,
-            workspace: &account.holder.workspace_name,
-            issuer: &account.issuer,
-            subject: &account.subject,
-            signed_in_at: account.signed_in_at,
-            sessions: account.sessions,
-            suspended: account.is_suspended,
-        }
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-struct AccountPage<'a> {
-    items: Vec<AccountView<'a>>,
-    #[schema(required)]
-    next_cursor: Option<String>,
 }
 
 /// List the accounts of single sign-on
@@ -88,29 +28,10 @@ struct AccountPage<'a> {
     params(InWorkspace, Paging),
     responses((status = 200, description = "A page of accounts, oldest first.", body = AccountPage))
 )]
-async fn list_accounts(State(app): Shared, Admin(session): Admin, params: Params) -> Reply {
+async fn list_accounts(State(service): Shared, As(admin): As<Admin>, params: Params) -> Reply {
     let mut query = params.only(&["workspace", "limit", "cursor"])?;
-    let workspace =
-        workspace_for(&session.caller, query.fields.optional("workspace", key::read_workspace_name)?)?;
-    let page =
-        app.store.list_accounts(&workspace, query.cursor("cursor")?.unwrap_or(0), query.limit()?).await?;
-    ok(&AccountPage {
-        items: page.items.iter().map(AccountView::from).collect(),
-        next_cursor: cursor(page.next),
-    })
-}
-
-#[derive(Serialize, ToSchema)]
-struct AccountSignedOut<'a> {
-    account: AccountView<'a>,
-    ended_sessions: i64,
-}
-
-fn signed_out(before: &Account) -> Reply {
-    ok(&AccountSignedOut {
-        account: AccountView { sessions: 0, ..before.into() },
-        ended_sessions: before.sessions,
-    })
+    let page = service.list_accounts(&admin, query.workspace()?, query.cursor("cursor")?, query.limit()?);
+    ok_page(page.await?, Account::from)
 }
 
 /// End an account's sessions
@@ -122,14 +43,13 @@ fn signed_out(before: &Account) -> Reply {
     responses((status = 200, description = "It has no session left.", body = AccountSignedOut))
 )]
 async fn sign_out_account(
-    State(app): Shared,
-    Admin(session): Admin,
+    State(service): Shared,
+    As(admin): As<Admin>,
     _: NoParams,
     Id(id): Id,
-    body: Body,
+    _: JsonBody<Nothing>,
 ) -> Reply {
-    app.read_no_body(&session, body).await?;
-    signed_out(&part_with(&app, &session.caller, AccountId(id), Parting::SignOut).await?)
+    ok(&AccountSignedOut::new(service.change_account(&admin, AccountId(id), AccountChange::SignOut).await?))
 }
 
 /// Remove an account
@@ -140,19 +60,6 @@ async fn sign_out_account(
     delete, path = "/v1/accounts/{id}", tag = "keys", params(ById),
     responses((status = 200, description = "The account that was removed.", body = AccountSignedOut))
 )]
-async fn remove_account(State(app): Shared, Admin(session): Admin, _: NoParams, Id(id): Id) -> Reply {
-    signed_out(&part_with(&app, &session.caller, AccountId(id), Parting::Remove).await?)
-}
-
-/// Gives the account as it was before.
-pub(crate) async fn part_with(
-    app: &App,
-    by: &Caller,
-    id: AccountId,
-    how: Parting,
-) -> Result<Account, Problem> {
-    let found = app.store.account_by_id(id).await?;
-    let account = found.filter(|account| by.is_root || account.holder.workspace == by.workspace);
-    let account = account.ok_or(Refusal::NotFound)?;
-    Ok(app.store.part_with(Some(by), &account, how).await?.ok_or(Refusal::NotFound)?)
+async fn remove_account(State(service): Shared, As(admin): As<Admin>, _: NoParams, Id(id): Id) -> Reply {
+    ok(&AccountSignedOut::new(service.change_account(&admin, AccountId(id), AccountChange::Remove).await?))
 }

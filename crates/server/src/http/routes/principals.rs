@@ -1,49 +1,16 @@
 //! Suspending and resuming an agent or a person.
 
-use askd_core::json::Json;
-use askd_core::model::fields::Field;
-use askd_core::model::key;
-use askd_core::model::principal::Caller;
-use askd_core::rules::{Done, Refusal};
-use axum::body::Body;
-use axum::extract::{FromRequestParts, RawPathParams, State};
-use axum::http::request::Parts;
-use serde::Serialize;
-use utoipa::{IntoParams, ToSchema};
+use askd_core::api::{Nothing, PrincipalChanged};
+use axum::extract::State;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::keys::workspace_for;
-use super::shared::{InWorkspace, Nothing};
-use crate::auth::Session;
-use crate::http::auth::Operator;
-use crate::http::params::Params;
-use crate::http::problem::{Code, Problem};
-use crate::http::{App, Reply, Shared, ok};
+use super::params::{ByName, InWorkspace};
+use crate::service::access::Operator;
+use crate::web::{As, JsonBody, Params, PathText, Reply, Shared, ok};
 
 pub(super) fn routes() -> Routes {
     Routes::default().routes(routes!(suspend_principal)).routes(routes!(resume_principal))
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Path)]
-#[expect(dead_code, reason = "this type exists for its schema")]
-struct ByName {
-    /// A key's or an account's, percent-encoded.
-    #[param(example = "builder")]
-    name: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct PrincipalChanged<'a> {
-    #[schema(example = "builder")]
-    name: &'a str,
-    suspended: bool,
-    /// It was so before, and nothing changed now.
-    replayed: bool,
-    /// How many asks ended.
-    revoked: usize,
-    grants_revoked: usize,
 }
 
 /// Suspend a principal
@@ -60,13 +27,14 @@ struct PrincipalChanged<'a> {
     )
 )]
 async fn suspend_principal(
-    State(app): Shared,
-    Operator(session): Operator,
+    State(service): Shared,
+    As(operator): As<Operator>,
     params: Params,
-    Name(name): Name,
-    body: Body,
+    PathText(name): PathText,
+    _: JsonBody<Nothing>,
 ) -> Reply {
-    change(&app, &session, params, &name, body, true).await
+    let workspace = params.only(&["workspace"])?.workspace()?;
+    ok(&service.set_suspended(&operator, workspace, &name, true).await?)
 }
 
 /// Resume a principal
@@ -81,58 +49,12 @@ async fn suspend_principal(
     )
 )]
 async fn resume_principal(
-    State(app): Shared,
-    Operator(session): Operator,
+    State(service): Shared,
+    As(operator): As<Operator>,
     params: Params,
-    Name(name): Name,
-    body: Body,
+    PathText(name): PathText,
+    _: JsonBody<Nothing>,
 ) -> Reply {
-    change(&app, &session, params, &name, body, false).await
-}
-
-/// The `{name}` in a path.
-struct Name(String);
-
-impl<S: Send + Sync> FromRequestParts<S> for Name {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let params = RawPathParams::from_request_parts(parts, state).await.ok();
-        Ok(Self(params.iter().flatten().next().map_or("", |(_, name)| name).to_owned()))
-    }
-}
-
-async fn change(
-    app: &App,
-    session: &Session,
-    params: Params,
-    name: &str,
-    body: Body,
-    suspended: bool,
-) -> Reply {
-    let named = params.only(&["workspace"])?.fields.optional("workspace", key::read_workspace_name)?;
-    app.read_no_body(session, body).await?;
-    let Done { replayed, asks_withdrawn: revoked, grants_revoked } =
-        set_suspended(app, &session.caller, named, name, suspended).await?;
-    ok(&PrincipalChanged { name, suspended, replayed, revoked, grants_revoked })
-}
-
-pub(crate) async fn set_suspended(
-    app: &App,
-    by: &Caller,
-    workspace: Option<String>,
-    name: &str,
-    suspended: bool,
-) -> Result<Done, Problem> {
-    let workspace = workspace_for(by, workspace)?;
-    let unknown = || Problem::new(Code::NotFound, "No key or account in this workspace has that name.");
-    let name = key::read_name(Field::new(Json::string(name), "/name")).map_err(|_| unknown())?;
-    let done = match app.store.set_suspended(by, &workspace, &name, suspended).await? {
-        Err(Refusal::NotFound) => return Err(unknown()),
-        result => result?,
-    };
-    if suspended {
-        app.callers.end_person(&workspace, &name);
-    }
-    Ok(done)
+    let workspace = params.only(&["workspace"])?.workspace()?;
+    ok(&service.set_suspended(&operator, workspace, &name, false).await?)
 }

@@ -1,12 +1,12 @@
 //! The means of answering a pending ask. A button is there only if it can work.
 
-use askd_core::model::ask::{FullAsk, Kind};
+use askd_core::model::ask::FullAsk;
 use askd_core::model::grant::Scope;
 use askd_core::model::principal::Caller;
+use askd_core::model::request::Kind;
 use maud::{Markup, html};
 
-use super::article::{Bound, more_below, sending, warnings};
-use super::grant;
+use super::bound::{Bound, more_below, sending, warnings};
 use crate::inbox::layout::key;
 use crate::inbox::text;
 use crate::inbox::votes::{Offer, Stance};
@@ -18,6 +18,7 @@ pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &
         return html! { p.muted.stance.while-pending { (explanation) } };
     }
     let may_approve = *stance == Stance::Free;
+    let may_grant = |scope| ask.may_grant(caller, scope, ask.proposed().is_some()).is_ok();
     let (yes, no) =
         if request.kind == Kind::Question { ("Send answers", "Decline") } else { ("Approve", "Deny") };
     html! {
@@ -51,10 +52,10 @@ pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &
             (sending())
             span.others {
                 @if request.editable { (button("quiet", "edit", "Edit", "e")) }
-                @if grant::is_possible(caller, ask, Scope::Session) {
+                @if may_grant(Scope::Session) {
                     (button("quiet", "session", "Allow for session", "s"))
                 }
-                @if grant::is_possible(caller, ask, Scope::Always) {
+                @if may_grant(Scope::Always) {
                     (button("quiet", "always", "Always allow", "w"))
                 }
             }

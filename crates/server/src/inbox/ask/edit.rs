@@ -1,32 +1,31 @@
 //! Editing an ask's arguments, and seeing what that changes before approving.
 
+use askd_core::api::{Code, Problem};
 use askd_core::json::{Json, JsonText, pointer_to};
-use askd_core::model::answer::{self, Remarks};
+use askd_core::model::answer::Remarks;
+use askd_core::model::edit::check_against;
 use askd_core::present::{self, Change, DiffLine, Span};
-use axum::body::Body;
 use axum::extract::State;
 use maud::{Markup, html};
 
 use super::{load, sheet};
-use crate::http::Shared;
-use crate::http::auth::Operator;
-use crate::http::params::Id;
-use crate::http::problem::{Code, Problem};
 use crate::inbox::Page;
 use crate::inbox::layout::key;
-use crate::inbox::shown::{self, exactly, parsed};
+use crate::inbox::shown::{self, exactly};
 use crate::inbox::text::{self, BoundedWriter};
 use crate::inbox::votes::Offer;
+use crate::service::access::Operator;
+use crate::web::{As, Id, JsonBody, Shared};
 
 /// With more arguments than this, one box of JSON is the easier way.
 const MAX_BOXES: usize = 100;
 /// Unchanged lines that are kept on each side of a change.
 const CONTEXT_LINES: usize = 10;
 
-pub(super) async fn editor(State(app): Shared, Operator(session): Operator, Id(id): Id) -> Page {
-    let full = load(&app, &session.caller, id).await?;
+pub(super) async fn editor(State(service): Shared, As(session): As<Operator>, Id(id): Id) -> Page {
+    let full = load(&service, &session, id).await?;
     let render = || {
-        let arguments = parsed(Offer::of(&full).arguments);
+        let arguments = Offer::of(&full).arguments.to_json();
         let members = match &arguments {
             Json::Object(members) if members.len() <= MAX_BOXES => &members[..],
             _ => &[],
@@ -52,7 +51,7 @@ pub(super) async fn editor(State(app): Shared, Operator(session): Operator, Id(i
         button.button.primary type="button" data-do="confirm" data-answers hidden { "Approve with edits" (key("Ctrl ↵")) }
         button.button.revise type="button" hidden { "Back to editing" }
     };
-    Ok(sheet("Edit the arguments", app.bodies.parse(full.text.size_bytes(), render).await, buttons))
+    Ok(sheet("Edit the arguments", service.cpu.run(full.text.size_bytes(), render).await, buttons))
 }
 
 /// A field for one argument. Its `data-type` tells the script how to check it and make JSON of it.
@@ -97,18 +96,22 @@ fn argument(name: &str, value: &Json<'_>) -> Markup {
 }
 
 /// The body is the edited arguments. It changes nothing: the answer that follows carries this edit's digest.
-pub(super) async fn preview(State(app): Shared, Operator(session): Operator, Id(id): Id, body: Body) -> Page {
-    let edited = app.read_nested_body(&session, body, -2, |body| Ok(body.open_object()?.to_text())).await?;
-    let full = load(&app, &session.caller, id).await?;
+pub(super) async fn preview(
+    State(service): Shared,
+    As(session): As<Operator>,
+    Id(id): Id,
+    JsonBody(edited): JsonBody<JsonText, -2>,
+) -> Page {
+    let full = load(&service, &session, id).await?;
     let bytes = full.text.size_bytes() + edited.as_str().len();
     let render = || {
-        let edit = answer::check_against(&full, &Remarks::default(), Some(edited))?
+        let edit = check_against(&full, &Remarks::default(), Some(edited))?
             .filter(|edit| edit.digest != Offer::of(&full).digest)
             .ok_or_else(|| Problem::new(Code::Conflict, "Nothing has been changed yet."))?;
         // Going back to what the agent asked for must name the edit that it undoes.
         let seen = if edit.digest == full.ask.request.digest { Offer::of(&full).digest } else { edit.digest };
         // The diff folds what is unchanged, which is approved all the same.
-        let warnings = present::Size::of(&parsed(&edit.arguments)).warnings();
+        let warnings = present::Size::of(&edit.arguments.to_json()).warnings();
         Ok(html! {
             div data-digest=(seen) {
                 @if !warnings.is_empty() { p.notice.warn.warnings { (warnings.join(" ")) } }
@@ -122,11 +125,11 @@ pub(super) async fn preview(State(app): Shared, Operator(session): Operator, Id(
             }
         })
     };
-    app.bodies.parse(bytes, render).await
+    service.cpu.run(bytes, render).await
 }
 
 pub(super) fn changes(mut pen: BoundedWriter, original: &JsonText, edited: &JsonText) -> Markup {
-    let lines = fold(present::edit_diff(&parsed(original), &parsed(edited)));
+    let lines = fold(present::edit_diff(&original.to_json(), &edited.to_json()));
     html! { div.action { (shown::diff(&mut pen, &lines)) } }
 }
 

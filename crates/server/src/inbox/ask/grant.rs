@@ -1,22 +1,19 @@
 //! Allowing an action from now on, and saying first what that covers.
 
-use askd_core::model::ask::Ask;
 use askd_core::model::fields::Field;
-use askd_core::model::grant::{self, Scope};
+use askd_core::model::grant::Scope;
 use askd_core::model::limits::DAY_SECONDS;
-use askd_core::model::principal::Caller;
 use askd_core::present;
 use axum::extract::State;
 use maud::html;
 
-use super::article::{self, Bound};
+use super::bound::{Bound, warnings};
 use super::{load, sheet};
-use crate::http::Shared;
-use crate::http::auth::Operator;
-use crate::http::params::{Id, Params};
 use crate::inbox::Page;
 use crate::inbox::layout::key;
 use crate::inbox::text::BoundedWriter;
+use crate::service::access::Operator;
+use crate::web::{As, Id, Params, Shared};
 
 const LENGTHS: [(u32, &str); 6] = [
     (DAY_SECONDS / 24, "1 hour"),
@@ -27,25 +24,17 @@ const LENGTHS: [(u32, &str); 6] = [
     (365 * DAY_SECONDS, "365 days"),
 ];
 
-pub(super) fn is_possible(caller: &Caller, ask: &Ask, scope: Scope) -> bool {
-    let request = &ask.request;
-    ask.proposed().is_none()
-        && ask.takes_grants()
-        && grant::cover(request, scope).is_some()
-        && caller.reaches(&scope.narrow(&request.binding))
-}
-
 pub(super) async fn terms(
-    State(app): Shared,
-    Operator(session): Operator,
+    State(service): Shared,
+    As(session): As<Operator>,
     Id(id): Id,
     params: Params,
 ) -> Page {
-    let scope: Scope = params.only(&["scope"])?.fields.required("scope", Field::word)?;
-    let full = load(&app, &session.caller, id).await?;
+    let scope: Scope = params.only(&["scope"])?.fields.required("scope", Field::variant)?;
+    let full = load(&service, &session, id).await?;
     let request = &full.ask.request;
     let bound =
-        app.bodies.parse(full.text.size_bytes(), || Bound::of(&mut BoundedWriter::new(), &full, false)).await;
+        service.cpu.run(full.text.size_bytes(), || Bound::of(&mut BoundedWriter::new(), &full, false)).await;
     let body = html! {
         p.covers { (present::grant_covers(scope, &request.agent, &request.action_name, &request.binding)) }
         p.muted {
@@ -67,7 +56,7 @@ pub(super) async fn terms(
             }
         }
         (bound.markup)
-        (article::warnings(&full, &bound))
+        (warnings(&full, &bound))
     };
     let title = if scope == Scope::Session { "Allow for this session" } else { "Always allow" };
     let buttons = html! {

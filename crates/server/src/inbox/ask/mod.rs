@@ -1,36 +1,37 @@
 //! One ask: on a page of its own, and in parts for the script.
 
 mod article;
+mod bound;
 mod controls;
 mod edit;
 mod grant;
 mod review;
 mod status;
 
+use askd_core::api::{Code, NewAnswer, Problem};
 use askd_core::json::Json;
-use askd_core::model::ask::{AskId, FullAsk};
-use askd_core::model::principal::Caller;
-use askd_core::model::word::Word;
+use askd_core::model::ask::FullAsk;
+use askd_core::model::id::AskId;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::present;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse as _;
-use axum::routing::get;
+use axum::routing::{get, post};
 use maud::{Markup, html};
 
 use super::layout::{close, layout};
-use super::shown::parsed;
 use super::votes::{self, Stance};
 use super::{Page, Routes, row, timeline};
-use crate::http::auth::Overseer;
-use crate::http::params::Id;
-use crate::http::problem::{Code, Problem};
-use crate::http::{App, Reply, Shared};
+use crate::service::access::{Operator, Person};
+use crate::service::{Service, Session};
+use crate::web::{As, Id, JsonBody, NoParams, Reply, Shared, ok};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/asks/{id}", get(own_page))
         .route("/inbox/asks/{id}", get(whole))
+        .route("/inbox/asks/{id}/answer", post(answer))
         .route("/inbox/asks/{id}/status", get(changing_parts))
         .route("/inbox/asks/{id}/row", get(list_row))
         .route("/inbox/asks/{id}/raw", get(raw))
@@ -39,35 +40,50 @@ pub(super) fn routes() -> Routes {
         .route("/inbox/review", get(review::review))
 }
 
-async fn load(app: &App, caller: &Caller, id: uuid::Uuid) -> Result<FullAsk, Problem> {
-    let detail = "There is no such ask, or it is not yours to see. It may be in another workspace.";
-    app.store.ask(caller, AskId(id)).await?.ok_or_else(|| Problem::new(Code::NotFound, detail))
+async fn load(service: &Service, session: &Session, id: uuid::Uuid) -> Result<FullAsk, Problem> {
+    service.ask(session, AskId(id)).await.map_err(|problem| match problem.code {
+        Code::NotFound => Problem::new(
+            Code::NotFound,
+            "There is no such ask, or it is not yours to see. It may be in another workspace.",
+        ),
+        _ => problem,
+    })
 }
 
-async fn render(app: &App, caller: &Caller, full: &FullAsk) -> Page {
-    let steps = timeline::of(app, caller, full).await?;
-    Ok(app.bodies.parse(full.text.size_bytes(), || article::article(caller, full, &steps)).await)
+async fn render(service: &Service, person: &Person, full: &FullAsk) -> Page {
+    let steps = timeline::of(service, person, full).await?;
+    Ok(service.cpu.run(full.text.size_bytes(), || article::article(&person.caller, full, &steps)).await)
 }
 
-async fn own_page(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Page {
-    let full = load(&app, &session.caller, id).await?;
+async fn answer(
+    State(service): Shared,
+    As(operator): As<Operator>,
+    _: NoParams,
+    Id(id): Id,
+    JsonBody(answer): JsonBody<NewAnswer, -1>,
+) -> Reply {
+    ok(&service.answer(&operator, AskId(id), answer).await?)
+}
+
+async fn own_page(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {
+    let full = load(&service, &session, id).await?;
     let title = format!("Ask from {}", full.ask.request.agent);
     let body = html! {
         h1.sr-only { (title) }
-        div.pane.alone #pane { (render(&app, &session.caller, &full).await?) }
+        div.pane.alone #pane { (render(&service, &session, &full).await?) }
         dialog.sheet #sheet aria-labelledby="sheet-title" {}
     };
     Ok(layout(&title, Some(&session.caller), None, body))
 }
 
-async fn whole(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Page {
-    render(&app, &session.caller, &load(&app, &session.caller, id).await?).await
+async fn whole(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {
+    render(&service, &session, &load(&service, &session, id).await?).await
 }
 
 /// The script swaps these in, and leaves alone what the person is reading or typing.
-async fn changing_parts(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Page {
-    let full = load(&app, &session.caller, id).await?;
-    let steps = timeline::of(&app, &session.caller, &full).await?;
+async fn changing_parts(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {
+    let full = load(&service, &session, id).await?;
+    let steps = timeline::of(&service, &session, &full).await?;
     let render = || {
         let stance = Stance::of(&session.caller, &full.ask).name();
         html! {
@@ -77,34 +93,34 @@ async fn changing_parts(State(app): Shared, Overseer(session): Overseer, Id(id):
             }
         }
     };
-    Ok(app.bodies.parse(full.text.size_bytes(), render).await)
+    Ok(service.cpu.run(full.text.size_bytes(), render).await)
 }
 
-async fn list_row(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Page {
-    let full = load(&app, &session.caller, id).await?;
-    Ok(app.bodies.parse(full.text.size_bytes(), || row::pending(&full, &session.caller)).await)
+async fn list_row(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {
+    let full = load(&service, &session, id).await?;
+    Ok(service.cpu.run(full.text.size_bytes(), || row::pending(&full, &session.caller)).await)
 }
 
 /// All that the agent sent, however large. As text, since a browser's JSON viewer would round long numbers.
-async fn raw(State(app): Shared, Overseer(session): Overseer, Id(id): Id) -> Reply {
-    let full = load(&app, &session.caller, id).await?;
+async fn raw(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Reply {
+    let full = load(&service, &session, id).await?;
     let render = || {
         let (request, text) = (&full.ask.request, &full.text);
-        let effect = request.effect.map(|effect| ("effect", Json::string(Word::as_str(effect))));
+        let effect = request.effect.map(|effect| ("effect", Json::string(StringEnum::as_str(effect))));
         let action =
-            [("name", Json::string(request.action_name.as_str())), ("arguments", parsed(&text.arguments))];
+            [("name", Json::string(request.action_name.as_str())), ("arguments", text.arguments.to_json())];
         let sent = [
             ("action", Json::object(action.into_iter().chain(effect))),
             ("binding", request.binding.to_json()),
             ("digest", Json::string(request.digest.to_string())),
-            ("title", Json::shown(text.title.as_ref())),
-            ("detail", Json::shown(text.detail.as_ref())),
-            ("metadata", parsed(&text.metadata)),
+            ("title", Json::string_or_null(text.title.as_ref())),
+            ("detail", Json::string_or_null(text.detail.as_ref())),
+            ("metadata", text.metadata.to_json()),
         ];
-        let edited = text.edited_arguments.as_ref().map(|edited| ("edited_arguments", parsed(edited)));
+        let edited = text.edited_arguments.as_ref().map(|edited| ("edited_arguments", edited.to_json()));
         present::pretty(&Json::object(sent.into_iter().chain(edited)))
     };
-    let text = app.bodies.parse(full.text.size_bytes(), render).await;
+    let text = service.cpu.run(full.text.size_bytes(), render).await;
     Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], text).into_response())
 }
 
@@ -116,7 +132,7 @@ fn sheet(title: &str, body: Markup, buttons: Markup) -> Markup {
             div.sheet-body tabindex="0" role="group" aria-labelledby="sheet-title" { (body) div.end {} }
             footer {
                 p.notice.bad.fault role="alert" hidden {}
-                div.buttons { (article::more_below()) (buttons) (article::sending()) }
+                div.buttons { (bound::more_below()) (buttons) (bound::sending()) }
             }
         }
     }

@@ -2,21 +2,21 @@
 
 use askd_core::json::Json;
 use askd_core::model::answer::Decision;
-use askd_core::model::ask::{FullAsk, Kind, State as AskState};
+use askd_core::model::ask::{FullAsk, State as AskState};
 use askd_core::model::fields::{Field, Read};
+use askd_core::model::request::Kind;
 use axum::extract::State;
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::article::{self, Bound};
+use super::bound::{Bound, warnings};
 use super::{load, sheet, status};
-use crate::http::Shared;
-use crate::http::auth::Operator;
-use crate::http::params::Params;
 use crate::inbox::Page;
 use crate::inbox::layout::{avatar, key};
 use crate::inbox::text::{self, BoundedWriter};
 use crate::inbox::votes::{self, Offer, Stance};
+use crate::service::access::Operator;
+use crate::web::{As, Params, Shared};
 
 /// The script selects no more than this.
 const MAX_ASKS: usize = 100;
@@ -25,9 +25,9 @@ const MAX_BYTES: usize = 8 << 20;
 const TOO_LARGE: &str = "This one is too large to show among others.";
 const DRAFTED: &str = "You have begun to edit or deny this one. Send that, or discard it.";
 
-pub(super) async fn review(State(app): Shared, Operator(session): Operator, params: Params) -> Page {
+pub(super) async fn review(State(service): Shared, As(session): As<Operator>, params: Params) -> Page {
     let mut query = params.only(&["decision", "ids", "drafted"])?;
-    let decision: Decision = query.fields.required("decision", Field::word)?;
+    let decision: Decision = query.fields.required("decision", Field::variant)?;
     let ids = query.fields.required("ids", id_list)?;
     // Those on which the person has begun an edit or a denial, which only their browser knows.
     let drafted = query.fields.optional("drafted", id_list)?.unwrap_or_default();
@@ -35,9 +35,9 @@ pub(super) async fn review(State(app): Shared, Operator(session): Operator, para
     let (mut included, mut left_out) = (Vec::new(), Vec::new());
     // One at a time, since each can be megabytes.
     for id in &ids {
-        let full = load(&app, &session.caller, *id).await?;
+        let full = load(&service, &session, *id).await?;
         let render = || Bound::of(&mut BoundedWriter::sharing(ids.len()), &full, false);
-        let bound = app.bodies.parse(full.text.size_bytes(), render).await;
+        let bound = service.cpu.run(full.text.size_bytes(), render).await;
         let is_too_large = bound.is_cut || bound.markup.0.len() > MAX_BYTES / ids.len();
         let why = why_not(&full, &Stance::of(&session.caller, &full.ask), is_too_large, decision);
         let is_drafted = decision == Decision::Approve && drafted.contains(id);
@@ -50,7 +50,7 @@ pub(super) async fn review(State(app): Shared, Operator(session): Operator, para
                         p { (text::line(&full.ask.request.action_name)) }
                         p.muted { (TOO_LARGE) }
                     } @else {
-                        (bound.markup) (article::warnings(&full, &bound))
+                        (bound.markup) (warnings(&full, &bound))
                     }
                     (votes::standing(&full))
                 }

@@ -5,15 +5,14 @@ use askd_core::model::ask::{Ask, FullAsk, State};
 use askd_core::model::event::EventType;
 use askd_core::model::grant::Scope;
 use askd_core::model::route::Then;
-use askd_core::model::word::Word as _;
-use askd_core::present::{self, Stage, Verdict};
+use askd_core::model::string_enum::StringEnum as _;
+use askd_core::present::{self, AnswerSummary, Stage};
 use maud::{Markup, html};
 
 use crate::inbox::layout::time;
 use crate::inbox::text::{self, BoundedWriter, Flow};
 use crate::inbox::timeline::{self, Step};
-use crate::inbox::votes;
-use crate::inbox::{row, shown};
+use crate::inbox::{row, shown, votes};
 
 pub(super) fn state(full: &FullAsk) -> Markup {
     let ask = &full.ask;
@@ -43,7 +42,7 @@ pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
             (votes::standing(full))
             @if ask.state != State::Pending {
                 p class={ "notice verdict " (tone) } {
-                    @if let Some((answer, verdict)) = ask.answer.as_ref().zip(Verdict::of(ask)) {
+                    @if let Some((answer, verdict)) = ask.answer.as_ref().zip(AnswerSummary::of(ask)) {
                         (who_and_how(ask, answer, &verdict)) " "
                     }
                     @match (ending, timeline::revoker(ask, steps)) {
@@ -57,7 +56,7 @@ pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
     }
 }
 
-fn who_and_how(ask: &Ask, answer: &Answer, verdict: &Verdict<'_>) -> Markup {
+fn who_and_how(ask: &Ask, answer: &Answer, verdict: &AnswerSummary<'_>) -> Markup {
     let (remarks, is_joint) = (&answer.remarks, verdict.is_joint());
     // The reason that a plain `deny` rule gives only names it again.
     let is_plain_ruling =

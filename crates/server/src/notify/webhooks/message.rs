@@ -1,14 +1,14 @@
 //! What is sent for an event, and its signature.
 
-use askd_core::api::EventView;
-use askd_core::json;
+use askd_core::model::digest::hmac;
 use askd_core::model::event::Event;
 use askd_core::model::time::Timestamp;
 use askd_core::model::webhook::Endpoint;
-use askd_core::public_url::AskUrl;
+use askd_core::public_url::PublicUrl;
+use askd_core::{api, json};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use ring::hmac;
+use hmac::Mac as _;
 use serde::Serialize;
 
 pub(crate) fn show_secret(secret: &[u8]) -> String {
@@ -19,14 +19,14 @@ pub(crate) fn show_secret(secret: &[u8]) -> String {
 struct Body<'a> {
     r#type: &'a str,
     timestamp: Timestamp,
-    data: Data<'a>,
+    data: Data,
 }
 
 #[derive(Serialize)]
-struct Data<'a> {
+struct Data {
     #[serde(flatten)]
-    event: EventView<'a>,
-    url: Option<AskUrl>,
+    event: api::Event,
+    url: Option<String>,
 }
 
 pub(super) struct Message {
@@ -36,8 +36,9 @@ pub(super) struct Message {
 }
 
 impl Message {
-    pub(super) fn of(workspace_name: &str, event: &Event) -> Self {
-        let data = Data { event: EventView::new(workspace_name, event), url: event.ask_id.map(AskUrl::of) };
+    pub(super) fn of(workspace_name: &str, event: &Event, public_url: &PublicUrl) -> Self {
+        let url = event.ask_id.map(|id| public_url.ask(id));
+        let data = Data { event: api::Event::new(workspace_name, event.clone()), url };
         Self {
             id: format!("evt_{}", hex::encode(event.position.hash.prefix::<16>())),
             body: json::to_bytes(&Body { r#type: &event.kind, timestamp: event.at, data }),
@@ -48,7 +49,7 @@ impl Message {
     pub(super) fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
         let signed = [format!("{}.{unix_seconds}.", self.id).as_bytes(), &self.body].concat();
         let sign = |secret: &[u8]| {
-            format!("v1,{}", STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), &signed)))
+            format!("v1,{}", STANDARD.encode(hmac(secret, &[&signed]).finalize().into_bytes()))
         };
         let secrets =
             std::iter::once(&endpoint.secret[..]).chain(endpoint.old_secrets.iter().map(Vec::as_slice));

@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub(crate) use address::AddressRule;
 use askd_core::model::event::Event;
 use askd_core::model::webhook::{Endpoint, SINK};
+use askd_core::public_url::PublicUrl;
 use message::Message;
 pub(crate) use message::show_secret;
 use reqwest::{StatusCode, Url};
@@ -23,6 +24,7 @@ pub(crate) struct Webhooks {
     store: Arc<Store>,
     resolver: Resolver,
     sender: Sender,
+    public_url: PublicUrl,
 }
 
 pub(crate) struct Target {
@@ -31,9 +33,9 @@ pub(crate) struct Target {
 }
 
 impl Webhooks {
-    pub(crate) fn new(store: Arc<Store>, rule: AddressRule) -> Self {
+    pub(crate) fn new(store: Arc<Store>, rule: AddressRule, public_url: PublicUrl) -> Self {
         let resolver = Resolver::new(rule);
-        Self { store, sender: Sender::new(resolver.clone()), resolver }
+        Self { store, sender: Sender::new(resolver.clone()), resolver, public_url }
     }
 
     /// Why nothing could be sent to `url` now, if its address is the reason. It connects to nothing.
@@ -65,7 +67,7 @@ impl Sink for Webhooks {
     async fn deliver(&self, target: &Target, event: &Event) -> Result<(), Failure> {
         let Target { endpoint, claim } = target;
         let (status, retry_after) =
-            self.sender.send(endpoint, Message::of(&claim.workspace_name, event)).await?;
+            self.sender.send(endpoint, Message::of(&claim.workspace_name, event, &self.public_url)).await?;
         if status.is_success() {
             return Ok(());
         }

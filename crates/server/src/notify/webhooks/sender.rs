@@ -1,11 +1,10 @@
 //! One attempt at a delivery, over HTTP.
 
-use std::error::Error;
 use std::time::Duration;
 
 use askd_core::model::webhook::Endpoint;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, Response, StatusCode, Url, redirect};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, StatusCode, Url};
 use time::OffsetDateTime;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
@@ -55,17 +54,15 @@ impl Sender {
             .body(message.body);
         let silent = |_| Failure::new(format!("no response within {} s", PATIENCE.as_secs()));
         let response = timeout(PATIENCE, request.send()).await.map_err(silent)?.map_err(explain)?;
-        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-        let status = response.status();
-        let _ = timeout(BODY_PATIENCE, drain(response)).await;
-        Ok((status, seconds.map(Duration::from_secs)))
+        let answer = (response.status(), outbound::retry_after(&response));
+        let _ = timeout(BODY_PATIENCE, outbound::read_body(response, BODY_BYTES)).await;
+        Ok(answer)
     }
 
     async fn client(&self, url: &Url) -> Result<&Client, Failure> {
         let build = || async {
             let builder = outbound::builder(url)
-                // A redirect or a proxy would take the request to an address that the rule has not seen.
-                .redirect(redirect::Policy::none())
+                // A proxy would take the request to an address that the rule has not seen.
                 .no_proxy()
                 .dns_resolver(self.resolver.clone())
                 // Shared out among a name's addresses, so that one dead address does not take all the time.
@@ -78,24 +75,7 @@ impl Sender {
     }
 }
 
-async fn drain(mut response: Response) {
-    let mut bytes = 0;
-    while bytes <= BODY_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        bytes += chunk.len();
-    }
-}
-
-/// The root cause, and never the URL.
 fn explain(error: reqwest::Error) -> Failure {
-    let error = error.without_url();
-    let mut cause: &dyn Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    Failure::new(format!(
-        "{}: {cause}",
-        if error.is_connect() { "cannot connect" } else { "the request failed" }
-    ))
+    let what = if error.is_connect() { "cannot connect" } else { "the request failed" };
+    Failure::new(format!("{what}: {}", outbound::root_cause(error)))
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use askd_core::model::ask::AskId;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
-use askd_core::model::word::Word;
 use askd_core::rules::ReadSet;
 
 use super::queue::{BATCH_ROWS, Job};

@@ -15,11 +15,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::ask::{Ask, AskId, State, Text};
+use askd_core::model::ask::{Ask, State};
 use askd_core::model::event::Log;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
-use askd_core::model::word::Word;
-use askd_core::rules::{Change, Command, Verdict, WorkingSet};
+use askd_core::model::request::Text;
+use askd_core::model::string_enum::StringEnum;
+use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
 use parked::{Parked, ParkedConsumes};
 use queue::{Job, Queue};
 use recent::{Kept, Recent};
@@ -29,7 +31,7 @@ use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
 use super::pool::{Lease, Pool};
-use super::{Capacity, Database, Result, StoreError, log, restore};
+use super::{Capacity, Database, Result, StoreError, log};
 use crate::periodic::FailureLog;
 
 /// From queueing a command to its commit. With the look-up of a key, a caller hears within five seconds.
@@ -39,7 +41,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 const SMALL_TEXT_BYTES: i32 = 8 << 10;
 
 /// A verdict whose asks have their text, if that was at hand.
-type Reply = Verdict<Loaded>;
+type Reply = CommandResult<Loaded>;
 
 /// One workspace's share of a batch.
 struct Part {
@@ -123,7 +125,7 @@ impl Writer {
         let mut db = self.pool.lease().await?;
         db.begin().await?;
         let locking = Instant::now();
-        let log = log::lock(&mut db, workspace).await?.ok_or_else(restore::not_yet_safe)?;
+        let log = log::lock(&mut db, workspace).await?.ok_or_else(StoreError::not_yet_safe)?;
         self.queue.holder_let_go();
         self.commit(db, vec![(workspace, log)], locking).await
     }
@@ -202,7 +204,7 @@ fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
 fn apply(parts: &mut Parts, job: &Job) -> Reply {
     let Part { set, texts, .. } = part_of(parts, job.workspace);
     let changes_before = set.changes.len();
-    let Verdict { result, asks, refused_item, begun } = set.apply(&job.command);
+    let CommandResult { result, asks, refused_item, begun } = set.apply(&job.command);
     for change in &set.changes[changes_before..] {
         match change {
             Change::Requested(ask, text) => drop(texts.insert(ask.id, text.clone())),
@@ -216,7 +218,7 @@ fn apply(parts: &mut Parts, job: &Job) -> Reply {
         let text = texts.get(&ask.id).cloned();
         Loaded { workspace: job.workspace, ask, text, now: set.log.now }
     };
-    Verdict { result, asks: asks.into_iter().map(with_text).collect(), refused_item, begun }
+    CommandResult { result, asks: asks.into_iter().map(with_text).collect(), refused_item, begun }
 }
 
 fn measure(parts: &Parts, commands: usize) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use askd_core::model::principal::WorkspaceId;
-use askd_core::rules::{Act, Command};
+use askd_core::rules::{Command, Operation};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
@@ -39,20 +39,22 @@ impl Job {
         reply: oneshot::Sender<Result<Reply>>,
     ) -> Self {
         let (rows, bytes) = match &command {
-            Command::By(_, Act::Request(new)) => {
+            Command::By(_, Operation::Request(new)) => {
                 (1, new.text.size_bytes() + new.request.binding.size_bytes())
             }
-            Command::By(_, Act::Answer(new)) => (
+            Command::By(_, Operation::Answer(new)) => (
                 1,
                 new.remarks.size_bytes() + new.edit.as_ref().map_or(0, |edit| edit.arguments.as_str().len()),
             ),
-            Command::By(_, Act::Report(..) | Act::Withdraw(..)) => (1, 0),
-            Command::By(_, Act::Consume(items, _)) => (items.len(), 0),
-            Command::By(_, Act::CancelAll(ids)) | Command::Lapse(ids) | Command::Erase(ids) => (ids.len(), 0),
+            Command::By(_, Operation::Report(..) | Operation::Withdraw(..)) => (1, 0),
+            Command::By(_, Operation::Consume(items, _)) => (items.len(), 0),
+            Command::By(_, Operation::CancelAll(ids)) | Command::Expire(ids) | Command::Erase(ids) => {
+                (ids.len(), 0)
+            }
             Command::EraseGrants(ids) => (ids.len(), 0),
             Command::Step(step) => (step.asks.len() + step.grants.len(), 0),
             // Approvals go with it.
-            Command::By(_, Act::RevokeGrant(_) | Act::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
+            Command::By(_, Operation::RevokeGrant(_) | Operation::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
         };
         Self { workspace, command, queued_at: Instant::now(), reply, rows: rows.max(1), bytes, alone: false }
     }
@@ -156,7 +158,7 @@ impl Queue {
         state.trim(job.workspace);
         // A deadline or a stop does not wait behind a backlog. Each reader, each bulk change and the sweeper have one
         // of these at a time, so they are bounded as long as those that were given up on are forgotten.
-        let is_urgent = matches!(job.command, Command::Lapse(_) | Command::Step(_));
+        let is_urgent = matches!(job.command, Command::Expire(_) | Command::Step(_));
         let is_full = |jobs, bytes, lines| jobs >= self.line_jobs * lines || bytes >= LINE_BYTES * lines;
         let line = state.lines.get(&job.workspace);
         let has_no_room = line.is_some_and(|line| is_full(line.jobs.len(), line.bytes, 1))

@@ -6,9 +6,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use askd_core::model::ask::{Ask, AskId, Text};
+use askd_core::model::ask::Ask;
 use askd_core::model::event::Position;
+use askd_core::model::id::AskId;
 use askd_core::model::principal::WorkspaceId;
+use askd_core::model::request::Text;
 use parking_lot::Mutex;
 
 use super::{Part, SMALL_TEXT_BYTES};

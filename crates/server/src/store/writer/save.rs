@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use askd_core::json::{self, JsonText};
 use askd_core::model::answer::Remarks;
-use askd_core::model::ask::{Ask, State, Text};
+use askd_core::model::ask::{Ask, State};
 use askd_core::model::filter::term_digests;
 use askd_core::model::grant::Grant;
-use askd_core::model::word::Word;
+use askd_core::model::request::Text;
+use askd_core::model::string_enum::StringEnum;
 use askd_core::rules::{Backlog, Change};
 
 use super::Parts;
@@ -98,7 +99,7 @@ async fn insert_asks(db: &mut Lease, rows: &[(i32, &Ask, &Text)]) -> Result<()> 
         array!(rows, |(_, ask, _)| ask.request.digest.0) as _,
         array!(rows, |(_, ask, _)| ask.request.subject.0) as _,
         array!(rows, |(_, ask, _)| json::to_string(&ask.request.action_name)),
-        array!(rows, |(_, ask, _)| ask.request.effect.map(Word::as_str)) as _,
+        array!(rows, |(_, ask, _)| ask.request.effect.map(StringEnum::as_str)) as _,
         array!(rows, |(_, ask, _)| json::to_string(&ask.request.binding)),
         array!(rows, |(_, ask, _)| ask.request.ttl_seconds as i32),
         array!(rows, |(_, ask, _)| ask.request.use_within_seconds.map(|seconds| seconds as i32)) as _,
@@ -128,7 +129,7 @@ async fn move_asks(db: &mut Lease, rows: &[Move<'_>]) -> Result<()> {
         array!(rows, |row| row.ask.state.as_str()) as _,
         array!(rows, |row| instant(row.ask.expires_at)),
         array!(rows, |row| row.ask.ended_at.map(instant)) as _,
-        array!(rows, |row| row.ask.cause.map(Word::as_str)) as _,
+        array!(rows, |row| row.ask.cause.map(StringEnum::as_str)) as _,
         array!(answers, |answer| answer.map(|answer| answer.decision.as_str())) as _,
         array!(answers, |answer| answer.map(|answer| answer.by.as_str())) as _,
         array!(answers, |answer| answer.map(|answer| answer.via.as_str())) as _,

@@ -1,7 +1,7 @@
 //! Enums whose values are spelt the same way in JSON, in SQL and in the log.
 
-/// A closed set of words.
-pub trait Word: Copy + 'static {
+/// An enum whose variants each have one spelling.
+pub trait StringEnum: Copy + 'static {
     const ALL: &'static [Self];
 
     fn as_str(self) -> &'static str;
@@ -16,9 +16,9 @@ pub trait Word: Copy + 'static {
     }
 }
 
-/// Declares an enum that is a [`Word`].
+/// Declares an enum that is a [`StringEnum`].
 #[macro_export]
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
@@ -26,7 +26,7 @@ macro_rules! words {
             $($(#[$doc])* #[serde(rename = $word)] $variant),+
         }
 
-        impl $crate::model::word::Word for $name {
+        impl $crate::model::string_enum::StringEnum for $name {
             const ALL: &'static [Self] = &[$(Self::$variant),+];
 
             fn as_str(self) -> &'static str {
@@ -38,4 +38,4 @@ macro_rules! words {
     };
 }
 
-pub use words;
+pub use string_enum;

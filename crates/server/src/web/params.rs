@@ -7,13 +7,14 @@ use std::time::Duration;
 use askd_core::json::{self, Json, Members, pointer_to};
 use askd_core::model::fields::{Field, Fields, Invalid, Read};
 use askd_core::model::filter::{Filter, Term};
+use askd_core::model::key::read_workspace_name;
 use askd_core::model::limits::{ACTION_NAME_CHARS, Limits, NAME_CHARS};
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use percent_encoding::percent_decode_str;
 use uuid::Uuid;
 
-use super::problem::Problem;
+use super::{ErrorReply, Reply};
 
 const BINDING_PREFIX: &str = "binding.";
 /// Stands for all the `binding.` parameters in a list of known ones.
@@ -68,9 +69,9 @@ impl Params {
 }
 
 impl<S: Sync> FromRequestParts<S> for Params {
-    type Rejection = Problem;
+    type Rejection = ErrorReply;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
         Ok(Self::parse(parts.uri.query().unwrap_or_default())?)
     }
 }
@@ -79,9 +80,9 @@ impl<S: Sync> FromRequestParts<S> for Params {
 pub(crate) struct NoParams;
 
 impl<S: Sync> FromRequestParts<S> for NoParams {
-    type Rejection = Problem;
+    type Rejection = ErrorReply;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
         Params::from_request_parts(parts, state).await?.only(&[])?;
         Ok(Self)
     }
@@ -122,6 +123,10 @@ impl Query {
             .unwrap_or(DEFAULT_PAGE) as usize)
     }
 
+    pub(crate) fn workspace(&mut self) -> Read<Option<String>> {
+        self.fields.optional("workspace", read_workspace_name)
+    }
+
     /// A `seq` to continue after.
     pub(crate) fn cursor(&mut self, name: &str) -> Read<Option<i64>> {
         self.fields.optional(name, |cursor| {
@@ -151,15 +156,26 @@ pub(crate) fn whole_number(field: &Field<'_>, range: RangeInclusive<u32>) -> Rea
     Field::new(json::parse(text, 0).unwrap_or(Json::string(text)), &field.pointer).integer(range)
 }
 
+/// The one parameter in a route's path, decoded. It is empty if it is not UTF-8.
+pub(crate) struct PathText(pub(crate) String);
+
+impl<S: Send + Sync> FromRequestParts<S> for PathText {
+    type Rejection = ErrorReply;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let params = RawPathParams::from_request_parts(parts, state).await.ok();
+        Ok(Self(params.iter().flatten().next().map_or("", |(_, text)| text).to_owned()))
+    }
+}
+
 /// The `{id}` in a path.
 pub(crate) struct Id(pub(crate) Uuid);
 
 impl<S: Send + Sync> FromRequestParts<S> for Id {
-    type Rejection = Problem;
+    type Rejection = ErrorReply;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let params = RawPathParams::from_request_parts(parts, state).await.ok();
-        let text = params.iter().flatten().next().map_or("", |(_, text)| text);
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
+        let PathText(text) = PathText::from_request_parts(parts, state).await?;
         Ok(Self(Field::new(Json::string(text), "/id").uuid()?))
     }
 }

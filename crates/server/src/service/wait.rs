@@ -2,43 +2,43 @@
 
 use std::time::Duration;
 
-use askd_core::model::ask::{AskId, FullAsk};
+use askd_core::model::ask::FullAsk;
+use askd_core::model::id::AskId;
+use askd_core::model::refusal::Refusal;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::App;
-use super::auth::key_has_ended;
-use super::problem::Problem;
-use crate::auth::Session;
+use super::{Result, Service, Session};
 use crate::feed::Waiter;
 
 const PAUSE: Duration = Duration::from_millis(100);
 const PAUSES: u32 = 50;
 
-/// Begin it, then look at the ask, and call [`Wait::for_news`] for as long as it [`Wait::goes_on`].
+/// Begin the wait first and read the ask afterwards, so that no answer falls between the two. Then call
+/// [`Wait::for_change`] for as long as [`Wait::continues_until`] gives a time.
 pub(super) struct Wait<'a> {
-    app: &'a App,
+    service: &'a Service,
     session: &'a Session,
     /// `None` once the wait is over.
     waiter: Option<Waiter>,
     deadline: Instant,
-    /// How many more pauses [`Wait::make_way`] may take.
+    /// How many more pauses [`Wait::back_off`] may take.
     pauses_left: u32,
 }
 
 impl<'a> Wait<'a> {
-    pub(super) fn begin(app: &'a App, session: &'a Session, id: AskId, time: Duration) -> Self {
-        let waiter = (!time.is_zero()).then(|| app.feed.waiter(session.caller.workspace, id));
-        Self { app, session, waiter, deadline: Instant::now() + time, pauses_left: 0 }
+    pub(super) fn begin(service: &'a Service, session: &'a Session, id: AskId, time: Duration) -> Self {
+        let waiter = (!time.is_zero()).then(|| service.feed.waiter(session.caller.workspace, id));
+        Self { service, session, waiter, deadline: Instant::now() + time, pauses_left: 0 }
     }
 
     /// When the ask will expire, if it is pending and there is still time to wait for it.
-    pub(super) fn goes_on(&self, ask: &FullAsk) -> Option<Instant> {
+    pub(super) fn continues_until(&self, ask: &FullAsk) -> Option<Instant> {
         self.waiter.as_ref().and(ask.pending_for()).map(|left| Instant::now() + left)
     }
 
     /// Pauses, and says whether to try again. One change can wake more waiters than the writer's queue holds, and
     /// they should not be turned away for that.
-    pub(super) async fn make_way(&mut self) -> bool {
+    pub(super) async fn back_off(&mut self) -> bool {
         let Some(left) = self.pauses_left.checked_sub(1) else { return false };
         self.pauses_left = left;
         self.session.ended.run_until_cancelled(sleep(PAUSE)).await.is_some()
@@ -46,17 +46,17 @@ impl<'a> Wait<'a> {
 
     /// Returns when the ask is worth another look: it may have changed, the time is up, the server is stopping,
     /// or `other` has ended.
-    pub(super) async fn for_news(
+    pub(super) async fn for_change(
         &mut self,
         expires: Instant,
         other: impl Future<Output = ()>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         let Some(waiter) = &mut self.waiter else { return Ok(()) };
         self.pauses_left = PAUSES;
         tokio::select! {
             biased;
-            () = self.session.ended.cancelled() => return Err(key_has_ended()),
-            () = self.app.closing.cancelled() => {}
+            () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),
+            () = self.service.closing.cancelled() => {}
             () = sleep_until(self.deadline) => {}
             () = waiter.woken() => return Ok(()),
             () = sleep_until(expires) => return Ok(()),

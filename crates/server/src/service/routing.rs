@@ -7,34 +7,36 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use askd_core::api::{Code, Problem};
 use askd_core::json::JsonText;
-use askd_core::model::ask::{FullAsk, Request};
+use askd_core::model::ask::FullAsk;
 use askd_core::model::fields::Invalid;
 use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::refusal::Refusal;
+use askd_core::model::request::Request;
 use askd_core::model::route::Route;
 use askd_core::policy::Policy;
-use askd_core::rules::{Act, Refusal, Verdict};
+use askd_core::rules::{CommandResult, Operation};
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::App;
-use super::problem::{Code, Problem};
+use super::{Result, Service, internal_error};
 
 const MAX_ATTEMPTS: usize = 5;
 const MAX_HELD_BYTES: usize = 256 << 20;
 const LOADING_LANES: usize = 16;
-const LOADING_PATIENCE: Duration = Duration::from_secs(4);
+const LOADING_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// The compiled policies that a replica holds.
 #[derive(Default)]
-pub(crate) struct Policies {
+pub(super) struct PolicyCache {
     held: RwLock<HashMap<WorkspaceId, Arc<Policy>>>,
     /// Requests that find a policy stale at the same time wait for one of them to load it.
     loading: [Mutex<()>; LOADING_LANES],
 }
 
-impl Policies {
+impl PolicyCache {
     fn get(&self, workspace: WorkspaceId) -> Option<Arc<Policy>> {
         self.held.read().get(&workspace).cloned()
     }
@@ -54,15 +56,15 @@ impl Policies {
     }
 }
 
-impl App {
+impl Service {
     /// Routes `request` with these arguments, and runs the command that `act` makes of the route.
     pub(super) async fn execute_routed(
         &self,
         caller: &Arc<Caller>,
         request: &Request,
         arguments: &JsonText,
-        act: impl Fn(Option<Arc<Route>>) -> Act,
-    ) -> Result<Verdict<FullAsk>, Problem> {
+        act: impl Fn(Option<Arc<Route>>) -> Operation,
+    ) -> Result<CommandResult<FullAsk>> {
         let mut policy = self.policies.get(caller.workspace);
         for _ in 0..MAX_ATTEMPTS {
             let route = match &policy {
@@ -79,10 +81,10 @@ impl App {
     }
 
     async fn route(&self, policy: &Policy, request: &Request, arguments: &JsonText) -> Route {
-        let quick = self.bodies.parse(arguments.as_str().len(), || policy.route_quickly(request, arguments));
+        let quick = self.cpu.run(arguments.as_str().len(), || policy.route_quickly(request, arguments));
         match quick.await {
             Some(route) => route,
-            None => self.bodies.work_aside(|| policy.route(request, arguments)).await,
+            None => self.cpu.run_large(|| policy.route(request, arguments)).await,
         }
     }
 
@@ -90,18 +92,18 @@ impl App {
         &self,
         workspace: WorkspaceId,
         stale: Option<Arc<Policy>>,
-    ) -> Result<Option<Arc<Policy>>, Problem> {
+    ) -> Result<Option<Arc<Policy>>> {
         let lane = &self.policies.loading[workspace.0 as usize % LOADING_LANES];
-        let _turn = timeout(LOADING_PATIENCE, lane.lock()).await.map_err(|_| policy_is_changing())?;
+        let _turn = timeout(LOADING_TIMEOUT, lane.lock()).await.map_err(|_| policy_is_changing())?;
         let is_other = |held: &Arc<Policy>| stale.as_ref().is_none_or(|stale| !Arc::ptr_eq(stale, held));
         if let Some(loaded_meanwhile) = self.policies.get(workspace).filter(is_other) {
             return Ok(Some(loaded_meanwhile));
         }
         let mut policy = None;
         if let Some(stored) = self.store.policy(workspace, None).await? {
-            let compiled = self.bodies.work_aside(|| Policy::compile(stored.version, &stored.rules)).await;
+            let compiled = self.cpu.run_large(|| Policy::compile(stored.version, &stored.rules)).await;
             policy = Some(Arc::new(compiled.map_err(|flaw| {
-                Problem::internal(&format!(
+                internal_error(&format!(
                     "the policy in force does not compile: {}",
                     Invalid::from(flaw).detail
                 ))

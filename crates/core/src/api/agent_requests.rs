@@ -1,0 +1,167 @@
+//! What an agent sends: a request, a consume, an outcome or a cancel.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::request_body::{RequestBody, request_bodies};
+use super::schema;
+use crate::json::{Json, JsonText};
+use crate::model::action::{Action, Effect};
+use crate::model::ask::OutcomeStatus;
+use crate::model::binding::Binding;
+use crate::model::digest::Digest;
+use crate::model::fields::{Field, Fields, Invalid, Read};
+use crate::model::id::AskId;
+use crate::model::limits::{ACTION_NAME_CHARS, Limits, NOTE_CHARS};
+use crate::model::plan::Plan;
+use crate::model::question::Questions;
+use crate::model::request::{Kind, Request, Text};
+use crate::rules::RequestCommand;
+
+const MAX_CONSUME_ITEMS: usize = 100;
+
+request_bodies! {
+    limits;
+
+    /// What will run.
+    #[derive(Debug, Default)]
+    pub struct NewAction {
+        #[schema(min_length = 1, max_length = 1000)]
+        name: String = required(|name| name.text(1..=ACTION_NAME_CHARS)),
+        /// `{}` by default. Numbers keep all their digits.
+        arguments: Option<JsonText> = optional(Field::any_object),
+        effect: Option<Effect> = optional(Field::variant),
+    }
+
+    #[derive(Debug, Default)]
+    pub struct NewAsk {
+        /// Makes a retry safe. A request with an id never joins another, unless it says `coalesce`.
+        id: Option<Uuid> = optional(Field::uuid),
+        /// For a `question`, `arguments` is `QuestionArguments`. For a `plan` it is `PlanArguments`.
+        action: NewAction = required(|action| NewAction::read(action, limits)),
+        binding: Option<Binding> = optional(|binding| Binding::read(binding, limits)),
+        /// `approval` by default.
+        kind: Option<Kind> = optional(Field::variant),
+        #[schema(max_length = 1000)]
+        title: Option<String> = optional(|title| title.text(0..=limits.title_chars)),
+        detail: Option<String> = optional(|detail| detail.text(0..=usize::MAX)),
+        metadata: Option<JsonText> = optional(Field::any_object),
+        /// Bounds both the answer and the consume. 1800 by default.
+        #[schema(minimum = 1, maximum = 2592000)]
+        ttl_seconds: Option<u32> = optional(|seconds| seconds.integer(1..=limits.ttl_seconds)),
+        /// If given, an approval sets `expires_at` to this long after the answer.
+        #[schema(minimum = 1, maximum = 2592000)]
+        use_within_seconds: Option<u32> = optional(|seconds| seconds.integer(1..=limits.ttl_seconds)),
+        /// Whether the arguments may be edited. By default only a plan's may; a question's never.
+        editable: Option<bool> = optional(Field::boolean),
+        /// Join a pending ask for the same request, and drop `id`. The default is true without an `id`, false with one.
+        coalesce: Option<bool> = optional(Field::boolean),
+    } where check_ask;
+
+    /// What the agent is about to run.
+    pub struct Consume {
+        action: NewAction = required(|action| NewAction::read(action, limits)),
+        binding: Option<Binding> = optional(|binding| Binding::read(binding, limits)),
+        /// A fresh random string that makes a lost response safe to retry. Keep it only in memory: whoever
+        /// repeats it is told to run the action.
+        #[schema(min_length = 16, max_length = 128)]
+        attempt: Option<String> = optional(|attempt| attempt.text(16..=128)),
+    }
+
+    pub struct ConsumeItem {
+        id: Uuid = required(Field::uuid),
+        action: NewAction = required(|action| NewAction::read(action, limits)),
+        binding: Option<Binding> = optional(|binding| Binding::read(binding, limits)),
+    }
+
+    pub struct ConsumeAll {
+        /// No id twice.
+        #[schema(min_items = 1, max_items = 100)]
+        items: Vec<ConsumeItem> = required(|all| all.list(1..=MAX_CONSUME_ITEMS, |one| ConsumeItem::read(one, limits))),
+        /// As for one ask. A replay needs every item to have been consumed with it.
+        #[schema(min_length = 16, max_length = 128)]
+        attempt: Option<String> = optional(|attempt| attempt.text(16..=128)),
+    } where check_distinct;
+
+    pub struct NewOutcome {
+        status: OutcomeStatus = required(Field::variant),
+        #[schema(max_length = 10000)]
+        note: Option<String> = note(NOTE_CHARS),
+    }
+
+    pub struct CancelAll {
+        #[schema(value_type = schema::BindingFilter)]
+        binding: Binding = required(|filter| Binding::read_filter(filter, limits)),
+    }
+}
+
+fn check_ask(ask: &NewAsk, fields: &Fields<'_>) -> Read<()> {
+    match ask.kind {
+        None | Some(Kind::Approval) => Ok(()),
+        Some(Kind::Question) if ask.editable == Some(true) => {
+            Err(fields.invalid("editable", "cannot be true for a question"))
+        }
+        Some(Kind::Question) => Questions::read(ask.action.parsed_arguments()?).map(drop),
+        Some(Kind::Plan) => Plan::read(ask.action.parsed_arguments()?).map(drop),
+    }
+}
+
+fn check_distinct(ConsumeAll { items, .. }: &ConsumeAll, _: &Fields<'_>) -> Read<()> {
+    match (0..items.len()).find(|at| items[..*at].iter().any(|earlier| earlier.id == items[*at].id)) {
+        Some(at) => {
+            Err(Invalid::at(&format!("/items/{at}/id"), "is given twice; one approval serves one action"))
+        }
+        None => Ok(()),
+    }
+}
+
+impl NewAction {
+    pub fn size_bytes(&self) -> usize {
+        self.arguments.as_ref().map_or(0, |arguments| arguments.as_str().len())
+    }
+
+    /// The digest that an approval of this action with this binding has.
+    pub fn digest(&self, binding: Option<&Binding>) -> Read<Digest> {
+        Ok(self.parse()?.canonical().digest(binding.unwrap_or(&Binding::default())))
+    }
+
+    fn parse(&self) -> Read<Action<'_>> {
+        Ok(Action { name: self.name.clone(), arguments: self.parsed_arguments()?.value, effect: self.effect })
+    }
+
+    fn parsed_arguments(&self) -> Read<Field<'_>> {
+        let pointer = "/action/arguments";
+        self.arguments
+            .as_ref()
+            .map_or(Ok(Field::new(Json::object([]), pointer)), |it| Field::parse(it, pointer))
+    }
+}
+
+impl NewAsk {
+    /// Applies the defaults and computes the digests. `new_id` is used if the request has no id.
+    pub fn into_command(self, agent: &str, new_id: Uuid, limits: &Limits) -> Read<RequestCommand> {
+        let kind = self.kind.unwrap_or(Kind::Approval);
+        let request = Request {
+            kind,
+            editable: self.editable.unwrap_or(kind == Kind::Plan),
+            ttl_seconds: self.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS.min(limits.ttl_seconds)),
+            use_within_seconds: self.use_within_seconds,
+            ..Request::new(agent, &self.action.parse()?, self.binding.unwrap_or_default())
+        };
+        let text = Text {
+            arguments: self.action.arguments.unwrap_or_default(),
+            title: self.title,
+            detail: self.detail,
+            metadata: self.metadata.unwrap_or_default(),
+            edited_arguments: None,
+        };
+        Ok(RequestCommand {
+            id: AskId(self.id.unwrap_or(new_id)),
+            may_join: self.coalesce.unwrap_or(self.id.is_none()),
+            request: Arc::new(request),
+            text: Arc::new(text),
+            route: None,
+        })
+    }
+}

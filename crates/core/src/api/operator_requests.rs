@@ -1,0 +1,77 @@
+//! What an operator sends: an answer, or a filter of asks to revoke.
+
+use super::request_body::request_bodies;
+use crate::json::JsonText;
+use crate::model::answer::Decision;
+use crate::model::binding::Binding;
+use crate::model::digest::Digest;
+use crate::model::fields::{Field, Fields, Read};
+use crate::model::grant::GrantTerms;
+use crate::model::limits::{NAME_CHARS, NOTE_CHARS};
+use crate::model::question::{MAX_QUESTIONS, Selection};
+
+request_bodies! {
+    limits;
+
+    #[derive(Debug)]
+    pub struct NewAnswer {
+        decision: Decision = required(Field::variant),
+        /// The agent sees it. An empty reason is no reason.
+        #[schema(max_length = 10000)]
+        reason: Option<String> = note(NOTE_CHARS),
+        /// The digest of what the person saw. The answer is refused if that is not this ask's, or the edit's.
+        /// While the ask has `proposed`, an approval must carry that digest.
+        digest: Option<Digest> = optional(Field::digest),
+        /// The person behind a portal's key. Recorded, never trusted.
+        #[schema(max_length = 200)]
+        on_behalf_of: Option<String> = note(NAME_CHARS),
+        /// Arguments to run instead, if the ask is `editable`.
+        arguments: Option<JsonText> = optional(Field::any_object),
+        /// To approve a question: one for each of its questions.
+        #[schema(min_items = 1, max_items = 32)]
+        answers: Option<Vec<Selection>> = optional(|answers| answers.list(1..=MAX_QUESTIONS, Selection::read)),
+        /// For a plan: one of its `modes`.
+        #[schema(min_length = 1, max_length = 200)]
+        mode: Option<String> = optional(|mode| mode.text(1..=NAME_CHARS)),
+        /// Not for a question, a plan, an edit, or an ask that needs more than any one operator. The
+        /// scope `session` needs the ask to have a `binding.session`.
+        grant: Option<GrantTerms> = optional(GrantTerms::read),
+    } where check_answer;
+
+    /// At least one of the two.
+    pub struct RevokeAll {
+        #[schema(min_length = 1, max_length = 200)]
+        agent: Option<String> = optional(|agent| agent.text(1..=NAME_CHARS)),
+        /// Matches a binding that has each of these entries. Without `agent` it needs at least one.
+        binding: Option<Binding> = optional(|filter| Binding::read(filter, limits)),
+    } where check_selects_something;
+}
+
+impl NewAnswer {
+    /// A decision on the action with this digest, and nothing more.
+    pub fn new(decision: Decision, digest: Digest) -> Self {
+        let (reason, on_behalf_of, arguments, answers, mode, grant) = Default::default();
+        Self { decision, digest: Some(digest), reason, on_behalf_of, arguments, answers, mode, grant }
+    }
+}
+
+fn check_answer(answer: &NewAnswer, fields: &Fields<'_>) -> Read<()> {
+    let only_with_approval = [
+        ("arguments", answer.arguments.is_some()),
+        ("answers", answer.answers.is_some()),
+        ("mode", answer.mode.is_some()),
+        ("grant", answer.grant.is_some()),
+    ];
+    match only_with_approval.iter().find(|(_, is_given)| *is_given && answer.decision == Decision::Deny) {
+        Some((name, _)) => Err(fields.invalid(name, "cannot come with a denial")),
+        None => Ok(()),
+    }
+}
+
+fn check_selects_something(revoke: &RevokeAll, fields: &Fields<'_>) -> Read<()> {
+    match (&revoke.agent, &revoke.binding) {
+        (None, None) => Err(fields.invalid("binding", "or \"agent\" is required")),
+        (None, Some(binding)) => binding.check_filter("/binding"),
+        (Some(_), _) => Ok(()),
+    }
+}

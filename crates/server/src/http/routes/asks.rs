@@ -1,0 +1,139 @@
+//! Making, reading, listing and answering asks.
+
+use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk, Page};
+use askd_core::model::ask::State as AskState;
+use askd_core::model::fields::Field;
+use askd_core::model::filter::Order;
+use askd_core::model::id::AskId;
+use axum::extract::State;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::params::{ById, Filtering, Paging, Waiting};
+use crate::http::openapi::examples;
+use crate::service::AskQuery;
+use crate::service::access::{Agent, Operator};
+use crate::web::{As, BINDING, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok, ok_page};
+
+type AskPage = Page<Ask>;
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .routes(routes!(request_ask))
+        .routes(routes!(list_asks))
+        .routes(routes!(read_ask))
+        .routes(routes!(answer_ask))
+}
+
+/// Request an ask
+///
+/// For agents. Two requests are the same when agent, kind, digest and `editable` are equal; the first one's other
+/// fields stand.
+#[utoipa::path(
+    post, path = "/v1/asks", tag = "asks",
+    request_body(content = NewAsk, examples(
+        ("approval" = (value = json!({
+            "action": {"name": "shell", "arguments": {"command": "rm -rf build"}, "effect": "execute"},
+            "binding": {"user": "u-7", "session": "s-81", "call": "call_4"},
+            "title": "Delete the build folder",
+            "id": "0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11"
+        }))),
+        ("edit" = (value = json!({
+            "action": {"name": "shell", "arguments": {"command": "rm -rf build"}},
+            "editable": true
+        }))),
+        ("question" = (value = json!({
+            "kind": "question",
+            "action": {"name": "ask_user", "arguments": {"questions": [{
+                "header": "Region", "question": "Where should it run?",
+                "options": [{"label": "Europe"}, {"label": "Asia", "description": "Nearer to most users"}]
+            }]}}
+        }))),
+        ("plan" = (value = json!({
+            "kind": "plan",
+            "action": {"name": "review_plan", "arguments": {"plan": "1. Add the column\n2. Fill it", "modes": ["auto", "step"]}}
+        }))),
+    )),
+    responses(
+        (status = 201, description = "A new ask: pending, unless the policy or a grant has decided it.", body = Ask,
+            example = json!(examples::ask(AskState::Pending))),
+        (status = 200, description = "The ask that this id already names, or the pending one that it joined.", body = Ask),
+        (status = 409, description = "`id_conflict`. The ask is included only if this key may see it."),
+    )
+)]
+async fn request_ask(
+    State(service): Shared,
+    As(agent): As<Agent>,
+    _: NoParams,
+    JsonBody(new): JsonBody<NewAsk>,
+) -> Reply {
+    let AskChanged { ask, replayed } = service.request(&agent, new).await?;
+    if replayed { ok(&ask) } else { created(&ask) }
+}
+
+/// Read an ask
+///
+/// With `wait`, returns once the ask is no longer pending or the time is over. Reading `approved` is no
+/// permission to run: only a consume is.
+#[utoipa::path(
+    get, path = "/v1/asks/{id}", tag = "asks", params(ById, Waiting),
+    responses((status = 200, description = "The ask.", body = Ask))
+)]
+async fn read_ask(State(service): Shared, As(session): As, params: Params, Id(id): Id) -> Reply {
+    let time = params.only(&["wait"])?.wait(&service.limits)?;
+    ok(&service.show(&service.wait_for_ask(&session, AskId(id), time).await?))
+}
+
+/// List asks
+///
+/// An agent sees its own. A page holds at most `limit` asks, or about 8 MiB.
+#[utoipa::path(
+    get, path = "/v1/asks", tag = "asks",
+    params(
+        ("state" = inline(Option<AskState>), Query, description = "Every state by default.", example = "pending"),
+        Filtering,
+        ("order" = inline(Option<Order>), Query, description = "`oldest` by default."),
+        Paging,
+    ),
+    responses((status = 200, description = "A page of asks, in the order that they were requested.", body = AskPage))
+)]
+async fn list_asks(State(service): Shared, As(session): As, params: Params) -> Reply {
+    let mut query = params.only(&["state", "action", "agent", BINDING, "order", "limit", "cursor"])?;
+    let (filter, state) = (query.filter(&service.limits)?, query.fields.optional("state", Field::variant)?);
+    let query = AskQuery {
+        order: query.fields.optional("order", Field::variant)?.unwrap_or(Order::Oldest),
+        after: query.cursor("cursor")?,
+        ..AskQuery::new(filter, state.as_slice(), query.limit()?)
+    };
+    ok_page(service.list_asks(&session, query).await?, |full| service.show(&full))
+}
+
+/// Answer an ask
+///
+/// For operators and admins. The same answer from the same principal again is a replay. An answer that does
+/// not fit what was asked is 400 `invalid_field`, and a grant that reaches beyond the key's `only` is 403. So is an
+/// answer from someone outside the route's `groups`, or from the requester whom it excludes.
+#[utoipa::path(
+    post, path = "/v1/asks/{id}/answer", tag = "asks", params(ById),
+    request_body(content = NewAnswer, examples(
+        ("approve" = (value = json!({"decision": "approve"}))),
+        ("deny" = (value = json!({"decision": "deny", "reason": "Clean only the cache."}))),
+        ("edit" = (value = json!({"decision": "approve", "arguments": {"command": "rm -rf build/cache"}}))),
+        ("grant" = (value = json!({"decision": "approve", "grant": {"scope": "session", "max_uses": 5}}))),
+        ("question" = (value = json!({"decision": "approve", "answers": [{"header": "Region", "selected": ["Europe"]}]}))),
+        ("plan" = (value = json!({"decision": "approve", "mode": "step"}))),
+    )),
+    responses(
+        (status = 200, description = "The answer is recorded. After an approval short of the count, the ask is still pending.", body = AskChanged),
+        (status = 409, description = "`already_decided`, `expired`, `digest_mismatch` or `denied_by_policy`, with the ask."),
+    )
+)]
+async fn answer_ask(
+    State(service): Shared,
+    As(operator): As<Operator>,
+    _: NoParams,
+    Id(id): Id,
+    JsonBody(answer): JsonBody<NewAnswer, -1>,
+) -> Reply {
+    ok(&service.answer(&operator, AskId(id), answer).await?)
+}

@@ -1,0 +1,74 @@
+//! A browser's session: finding it on a request, handing over a new one, and where signing in leads.
+
+use std::sync::Arc;
+
+use askd_core::api::Problem;
+use askd_core::model::key::Secret;
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse as _, Redirect};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{cookie, live};
+use crate::auth::Proof;
+use crate::service::{Service, Session};
+use crate::web::{Params, Reply};
+
+const PROOF_HEADER: &str = "askd-proof";
+
+pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).and_then(|value| value.to_str().ok())
+}
+
+/// True of a browser's navigation, and not of a script's request.
+pub(super) fn wants_page(headers: &HeaderMap) -> bool {
+    header_text(headers, "accept").is_some_and(|types| types.starts_with("text/html"))
+}
+
+pub(super) fn proof(headers: &HeaderMap) -> Option<&str> {
+    header_text(headers, PROOF_HEADER)
+}
+
+/// The session, if this request has its cookie and its proof, and is not from a tab that was opened for someone else.
+pub(super) async fn of(service: &Service, headers: &HeaderMap) -> Result<Option<Arc<Session>>, Problem> {
+    let Some(token) = cookie::read(service, headers, proof(headers)) else { return Ok(None) };
+    let (session, tab) = (service.resume_session(&token).await?, header_text(headers, "askd-viewer"));
+    Ok(session.filter(|session| tab.is_none_or(|tab| tab == live::viewer(&session.caller))))
+}
+
+/// A navigation can carry a cookie but no proof. It gets the loader, which asks for the same address with both.
+pub(super) fn needs_loader(service: &Service, headers: &HeaderMap) -> bool {
+    wants_page(headers) && proof(headers).is_none() && cookie::tokens(service, headers).next().is_some()
+}
+
+/// The proof for the new session, which the script adds to the form.
+pub(super) fn new_proof(form: &Params) -> Option<Proof> {
+    Proof::parse(form.get("proof")?)
+}
+
+/// Gives the browser its new session for so many seconds, and ends the one that it had.
+pub(super) async fn admit(
+    service: &Service,
+    headers: &HeaderMap,
+    form: &Params,
+    token: (&Secret, u32),
+    next: Option<&str>,
+) -> Reply {
+    if let Some(previous) = cookie::read(service, headers, form.get("previous_proof")) {
+        service.sign_out(&previous).await?;
+    }
+    Ok((cookie::write(service, Some(token)), Redirect::to(destination(next))).into_response())
+}
+
+/// The sign-in page that leads on to `next`.
+pub(super) fn login_path(next: &str) -> String {
+    match next {
+        "/" => "/login".to_owned(),
+        _ => format!("/login?next={}", utf8_percent_encode(next, NON_ALPHANUMERIC)),
+    }
+}
+
+/// A path on this site. Browsers read `//host` as another site, `\` as `/`, and drop tabs and line ends.
+pub(super) fn destination(next: Option<&str>) -> &str {
+    let is_plain = |next: &str| next.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\#".contains(&byte));
+    next.filter(|next| next.starts_with('/') && !next.contains("//") && is_plain(next)).unwrap_or("/")
+}

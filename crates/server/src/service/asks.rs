@@ -1,0 +1,97 @@
+//! Requesting, reading, answering and withdrawing asks.
+
+use std::time::Duration;
+
+use askd_core::api::{AllCancelled, AllRevoked, AskChanged, CancelAll, NewAnswer, NewAsk, RevokeAll};
+use askd_core::model::answer::Remarks;
+use askd_core::model::ask::FullAsk;
+use askd_core::model::edit::{self, Edit};
+use askd_core::model::filter::{Filter, Term};
+use askd_core::model::id::{AskId, GrantId};
+use askd_core::model::refusal::Refusal;
+use askd_core::rules::{AnswerCommand, Operation, RequestCommand, Withdrawal};
+use uuid::Uuid;
+
+use super::access::{Agent, Operator};
+use super::wait::Wait;
+use super::{AskQuery, Page, Result, Service, Session};
+
+impl Service {
+    /// `replayed` is true if the ask existed already.
+    pub(crate) async fn request(&self, agent: &Agent, new: NewAsk) -> Result<AskChanged> {
+        let (caller, bytes) = (&agent.caller, new.action.size_bytes());
+        let new =
+            self.cpu.run(bytes, || new.into_command(&caller.name, Uuid::now_v7(), &self.limits)).await?;
+        let act = |route| Operation::Request(RequestCommand { route, ..new.clone() });
+        self.changed(self.execute_routed(caller, &new.request, &new.text.arguments, act).await?)
+    }
+
+    pub(crate) async fn ask(&self, session: &Session, id: AskId) -> Result<FullAsk> {
+        Ok(self.store.ask(&session.caller, id).await?.ok_or(Refusal::NotFound)?)
+    }
+
+    /// Returns the ask once it is no longer pending, or after `time`.
+    pub(crate) async fn wait_for_ask(&self, session: &Session, id: AskId, time: Duration) -> Result<FullAsk> {
+        let mut wait = Wait::begin(self, session, id, time);
+        loop {
+            let full = self.ask(session, id).await?;
+            let Some(expires) = wait.continues_until(&full) else { return Ok(full) };
+            drop(full);
+            wait.for_change(expires, std::future::pending()).await?;
+        }
+    }
+
+    pub(crate) async fn list_asks(&self, session: &Session, query: AskQuery) -> Result<Page<FullAsk>> {
+        let query = AskQuery { filter: session.caller.narrow(query.filter), ..query };
+        Ok(self.store.list_asks(session.caller.workspace, &query).await?)
+    }
+
+    /// Checks an answer against what was asked, routes its edit if it has one, and records it.
+    pub(crate) async fn answer(&self, operator: &Operator, id: AskId, new: NewAnswer) -> Result<AskChanged> {
+        let NewAnswer { decision, reason, digest: seen, on_behalf_of, arguments, answers, mode, grant } = new;
+        let remarks = Remarks { reason, on_behalf_of, answers, mode, grant };
+        let mut edited = None;
+        if edit::depends_on_text(&remarks, arguments.as_ref()) {
+            let asked = Box::pin(self.ask(operator, id)).await?;
+            let bytes =
+                asked.text.size_bytes() + arguments.as_ref().map_or(0, |edited| edited.as_str().len());
+            let edit = self.cpu.run(bytes, || edit::check_against(&asked, &remarks, arguments)).await?;
+            edited = edit.map(|edit| (edit, asked.ask.request));
+        }
+        let answer =
+            AnswerCommand { id, decision, seen, remarks, edit: None, grant_id: GrantId(Uuid::now_v7()) };
+        let Some((edit, request)) = edited else {
+            return self
+                .changed(self.store.execute(&operator.caller, Operation::Answer(Box::new(answer))).await?);
+        };
+        let act = |route| {
+            Operation::Answer(Box::new(AnswerCommand {
+                edit: Some(Edit { route, ..edit.clone() }),
+                ..answer.clone()
+            }))
+        };
+        self.changed(Box::pin(self.execute_routed(&operator.caller, &request, &edit.arguments, act)).await?)
+    }
+
+    pub(crate) async fn cancel(&self, agent: &Agent, id: AskId) -> Result<AskChanged> {
+        self.changed(self.store.execute(&agent.caller, Operation::Withdraw(Withdrawal::Cancel, id)).await?)
+    }
+
+    pub(crate) async fn revoke(&self, operator: &Operator, id: AskId) -> Result<AskChanged> {
+        self.changed(self.store.execute(&operator.caller, Operation::Withdraw(Withdrawal::Revoke, id)).await?)
+    }
+
+    pub(crate) async fn cancel_all(&self, agent: &Agent, matching: CancelAll) -> Result<AllCancelled> {
+        let filter = Filter::default().and_binding(&matching.binding);
+        Ok(AllCancelled {
+            cancelled: self.store.cancel_matching(&agent.caller, filter).await?.asks_withdrawn,
+        })
+    }
+
+    pub(crate) async fn revoke_all(&self, operator: &Operator, matching: RevokeAll) -> Result<AllRevoked> {
+        let of_agent = Filter::default().and(matching.agent.map(Term::Agent));
+        let act = Operation::RevokeMatching(matching.binding.iter().fold(of_agent, Filter::and_binding));
+        let (done, _) = self.accepted(self.store.execute(&operator.caller, act).await?)?;
+        Ok(AllRevoked { revoked: done.asks_withdrawn, grants_revoked: done.grants_revoked })
+    }
+}

@@ -1,0 +1,99 @@
+//! Consuming approvals, and reporting how the action went.
+
+use std::time::Duration;
+
+use askd_core::api::{
+    AllConsumed, AskChanged, Code, Consume, ConsumeAll, ConsumeItem, Consumed, NewOutcome, Problem, Receipted,
+};
+use askd_core::model::ask::Consumption;
+use askd_core::model::digest::Digest;
+use askd_core::model::fields::Read;
+use askd_core::model::id::AskId;
+use askd_core::model::refusal::Refusal;
+use askd_core::rules::Operation;
+
+use super::access::Agent;
+use super::wait::Wait;
+use super::{Result, Service};
+use crate::store::StoreError;
+
+/// The asks of one consume all come back, so together they may be as large as this many bodies.
+const MAX_BODIES: usize = 4;
+
+fn hash(attempt: Option<String>) -> Option<Digest> {
+    attempt.map(|attempt| Digest::of(&[attempt.as_bytes()]))
+}
+
+impl Service {
+    /// Waits up to `time` while the ask is pending, and consumes it the moment that it is approved.
+    pub(crate) async fn consume(
+        &self,
+        agent: &Agent,
+        id: AskId,
+        body: Consume,
+        time: Duration,
+    ) -> Result<Consumed> {
+        let Consume { action, binding, attempt } = body;
+        // Only digests are kept, so that a waiting consume holds no arguments.
+        let digest = self.cpu.run(action.size_bytes(), move || action.digest(binding.as_ref())).await?;
+        let attempt = hash(attempt);
+
+        let mut wait = Wait::begin(self, agent, id, time);
+        let verdict = loop {
+            let signer = self.signer.current().await?;
+            let act = Operation::Consume(vec![(id, digest)], Consumption { attempt, signer });
+            // Boxed, so that a consume that is only waiting does not hold the memory that running one needs.
+            let verdict = match Box::pin(self.store.execute(&agent.caller, act.clone())).await {
+                Err(StoreError::Busy) if wait.back_off().await => continue,
+                verdict => verdict?,
+            };
+            let pending = verdict.asks.first().filter(|_| verdict.result == Err(Refusal::StillPending));
+            let Some(expires) = pending.and_then(|ask| wait.continues_until(ask)) else { break verdict };
+            drop(verdict);
+
+            let mut waited = Ok(());
+            let change = async { waited = wait.for_change(expires, self.signer.replaced(signer)).await };
+            match self.store.execute_on_approval(&agent.caller, id, act, change).await? {
+                Some(verdict) if verdict.result != Err(Refusal::StillPending) => break verdict,
+                _ => waited?,
+            }
+        };
+        let (done, full) = self.accepted_one(verdict)?;
+        let receipt = self.signer.receipt(&agent.caller.workspace_name, &full.ask).await?;
+        Ok(Consumed { ask: self.show(&full), receipt, replayed: done.replayed })
+    }
+
+    /// Consumes all of the asks, or none.
+    pub(crate) async fn consume_all(&self, agent: &Agent, body: ConsumeAll) -> Result<AllConsumed> {
+        let ConsumeAll { items, attempt } = body;
+        let bytes = items.iter().map(|item| item.action.size_bytes()).sum();
+        let digest = |item: ConsumeItem| Ok((AskId(item.id), item.action.digest(item.binding.as_ref())?));
+        let items = self.cpu.run(bytes, || items.into_iter().map(digest).collect::<Read<Vec<_>>>()).await?;
+
+        let ids: Vec<_> = items.iter().map(|(id, _)| *id).collect();
+        let max_bytes = MAX_BODIES * self.limits.body_bytes;
+        if ids.len() > 1 && self.store.size_of(&agent.caller, &ids).await? > max_bytes {
+            let detail = format!(
+                "These asks together are over the limit of {max_bytes} bytes. Consume fewer at once."
+            );
+            return Err(Problem::new(Code::TooLarge, detail).at("/items"));
+        }
+        let consumption = Consumption { attempt: hash(attempt), signer: self.signer.current().await? };
+        let verdict = self.store.execute(&agent.caller, Operation::Consume(items, consumption)).await?;
+        let refused = verdict.refused_item;
+        let (done, asks) =
+            self.accepted(verdict).map_err(|problem| problem.at(format!("/items/{refused}")))?;
+        let mut items = Vec::with_capacity(asks.len());
+        for full in &asks {
+            let receipt = self.signer.receipt(&agent.caller.workspace_name, &full.ask).await?;
+            items.push(Receipted { ask: self.show(full), receipt });
+        }
+        Ok(AllConsumed { items, replayed: done.replayed })
+    }
+
+    pub(crate) async fn report(&self, agent: &Agent, id: AskId, outcome: NewOutcome) -> Result<AskChanged> {
+        self.changed(
+            self.store.execute(&agent.caller, Operation::Report(id, outcome.status, outcome.note)).await?,
+        )
+    }
+}

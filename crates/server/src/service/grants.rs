@@ -1,0 +1,31 @@
+//! Reading, listing and revoking grants. Answers make them.
+
+use askd_core::model::grant::FullGrant;
+use askd_core::model::id::GrantId;
+use askd_core::model::refusal::Refusal;
+use askd_core::rules::{Done, Operation};
+
+use super::access::{Operator, Person};
+use super::{GrantQuery, Page, Result, Service, Session};
+
+impl Service {
+    pub(crate) async fn grant(&self, person: &Person, id: GrantId) -> Result<Option<FullGrant>> {
+        self.visible_grant(person, id).await
+    }
+
+    pub(crate) async fn list_grants(&self, person: &Person, query: GrantQuery) -> Result<Page<FullGrant>> {
+        let query = GrantQuery { filter: person.caller.narrow(query.filter), ..query };
+        Ok(self.store.list_grants(person.caller.workspace, &query).await?)
+    }
+
+    pub(crate) async fn revoke_grant(&self, operator: &Operator, id: GrantId) -> Result<(Done, FullGrant)> {
+        let (done, _) =
+            self.accepted(self.store.execute(&operator.caller, Operation::RevokeGrant(id)).await?)?;
+        Ok((done, self.visible_grant(operator, id).await?.ok_or(Refusal::NotFound)?))
+    }
+
+    async fn visible_grant(&self, session: &Session, id: GrantId) -> Result<Option<FullGrant>> {
+        let found = self.store.grants(session.caller.workspace, &[id]).await?.pop();
+        Ok(found.filter(|full| session.caller.reaches(&full.grant.binding)))
+    }
+}

@@ -1,0 +1,159 @@
+//! Everything that a caller can do, as one function each. The API, the inbox and Slack all call these.
+//!
+//! A function that needs a right takes the matching type from [`access`], which cannot be made without that right. It
+//! then limits what it reads or changes to the caller's workspace and filter. The store is private to this module, so
+//! no front can go around those checks.
+
+pub(crate) mod access;
+mod accounts;
+mod asks;
+mod consume;
+mod cpu;
+mod grants;
+mod keys;
+mod log;
+mod metrics;
+mod policy;
+mod routing;
+mod sessions;
+mod status;
+mod stream;
+mod wait;
+mod webhooks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use askd_core::api::{self, Problem};
+use askd_core::model::ask::FullAsk;
+use askd_core::model::limits::Limits;
+use askd_core::model::signing::KeyPair;
+use askd_core::public_url::PublicUrl;
+use askd_core::rules::{CommandResult, Done};
+use axum::http::StatusCode;
+use cpu::CpuLimiter;
+use metrics_exporter_prometheus::PrometheusHandle;
+use routing::PolicyCache;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use crate::auth::Session;
+use crate::auth::sso::SignOn;
+use crate::auth::{Callers, Logins, Signer};
+use crate::feed::{Feed, FeedSettings};
+use crate::notify::webhooks::Webhooks;
+pub(crate) use crate::store::{AccountChange, AskQuery, GrantQuery, Page, Suspension, internal_error};
+use crate::store::{Maintenance, Store};
+
+pub(crate) type Result<T> = std::result::Result<T, Problem>;
+
+pub(crate) struct Config {
+    pub(crate) limits: Limits,
+    pub(crate) public_url: PublicUrl,
+    pub(crate) feed: FeedSettings,
+    /// The `iss` of receipts.
+    pub(crate) issuer: String,
+    /// Used in place of the database's key.
+    pub(crate) signing_key: Option<KeyPair>,
+    pub(crate) sign_on: Option<SignOn>,
+    pub(crate) ticket_seconds: u32,
+}
+
+pub(crate) struct Service {
+    pub(crate) limits: Limits,
+    pub(crate) public_url: PublicUrl,
+    pub(crate) sign_on: Option<SignOn>,
+    pub(crate) cpu: CpuLimiter,
+    /// Cancelled when the server begins to stop.
+    pub(crate) closing: CancellationToken,
+    store: Arc<Store>,
+    feed: Arc<Feed>,
+    callers: Callers,
+    logins: Logins,
+    signer: Signer,
+    webhooks: Arc<Webhooks>,
+    policies: PolicyCache,
+    metrics: PrometheusHandle,
+    ticket_seconds: u32,
+}
+
+impl Service {
+    pub(crate) async fn open(
+        store: Arc<Store>,
+        webhooks: Arc<Webhooks>,
+        config: Config,
+        closing: CancellationToken,
+    ) -> anyhow::Result<Arc<Self>> {
+        let Config { limits, public_url, feed, issuer, signing_key, sign_on, ticket_seconds } = config;
+        Ok(Arc::new(Self {
+            feed: Arc::new(Feed::new(store.clone(), feed, public_url.clone())),
+            callers: Callers::new(store.clone()),
+            logins: Logins::open(store.clone(), sign_on.as_ref().map(|sign_on| sign_on.terms)).await?,
+            signer: Signer::open(store.clone(), issuer, signing_key).await?,
+            policies: PolicyCache::default(),
+            metrics: metrics::install()?,
+            cpu: CpuLimiter::new(),
+            limits,
+            public_url,
+            sign_on,
+            closing,
+            store,
+            webhooks,
+            ticket_seconds,
+        }))
+    }
+
+    /// Starts the tasks that run for as long as the server does.
+    pub(crate) fn spawn_background(self: &Arc<Self>, upkeep: Maintenance) -> JoinSet<()> {
+        let mut tasks = JoinSet::new();
+        let (writing, store) = (self.store.clone(), self.store.clone());
+        let (feed, service) = (self.feed.clone(), self.clone());
+        tasks.spawn_blocking(move || writing.run_writer());
+        tasks.spawn(async move { store.run().await });
+        tasks.spawn(async move { feed.tail().await });
+        tasks.spawn(async move {
+            let trim_metrics = async {
+                loop {
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                    service.metrics.run_upkeep();
+                }
+            };
+            tokio::join!(
+                service.store.run_maintenance(upkeep),
+                service.callers.keep_checking(),
+                service.logins.keep_checking(),
+                service.signer.keep_reloading(),
+                trim_metrics
+            );
+        });
+        tasks
+    }
+
+    /// An ask as the API shows it.
+    pub(crate) fn show(&self, full: &FullAsk) -> api::Ask {
+        api::Ask::new(full, &self.public_url)
+    }
+
+    /// What a command did and the asks that it names. A refusal that is a 409 carries its ask.
+    fn accepted(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, Vec<FullAsk>)> {
+        match verdict.result.map_err(Problem::from) {
+            Ok(done) => Ok((done, verdict.asks)),
+            Err(problem) => {
+                let ask = verdict.asks.last().filter(|_| problem.status == StatusCode::CONFLICT);
+                Err(Problem { ask: ask.map(|full| Box::new(self.show(full))), ..problem })
+            }
+        }
+    }
+
+    /// [`Self::accepted`], for a command about one ask.
+    fn accepted_one(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, FullAsk)> {
+        let (done, mut asks) = self.accepted(verdict)?;
+        Ok((done, asks.pop().ok_or_else(|| internal_error("a command gave no ask"))?))
+    }
+
+    /// [`Self::accepted_one`], as the API's reply.
+    fn changed(&self, verdict: CommandResult<FullAsk>) -> Result<api::AskChanged> {
+        let (done, full) = self.accepted_one(verdict)?;
+        Ok(api::AskChanged { ask: self.show(&full), replayed: done.replayed })
+    }
+}

@@ -1,0 +1,70 @@
+//! Applying, reading and testing a workspace's policy.
+
+use std::time::{Duration, Instant};
+
+use askd_core::api::{self, Code, NewPolicy, PolicyApplied, PolicyFinding, PolicyTestPage, Problem};
+use askd_core::model::fields::Invalid;
+use askd_core::policy::backtest::Counts;
+use askd_core::policy::{Policy, Rules};
+
+use super::access::{Admin, Auditor};
+use super::{AskQuery, Result, Service};
+
+/// A page of a test ends early after this long, so that a costly draft cannot keep large requests waiting.
+const PAGE_TIME: Duration = Duration::from_millis(250);
+
+impl Service {
+    pub(crate) async fn apply_policy(&self, admin: &Admin, new: NewPolicy) -> Result<PolicyApplied> {
+        let rules = Rules(new.rules);
+        self.compile(&rules).await?;
+        let (stored, replayed) = self.store.apply_policy(&admin.caller, rules).await?;
+        Ok(PolicyApplied { policy: stored.into(), replayed })
+    }
+
+    /// That version, or else the one in force.
+    pub(crate) async fn policy(&self, auditor: &Auditor, version: Option<u32>) -> Result<api::Policy> {
+        match self.store.policy(auditor.caller.workspace, version.map(i64::from)).await? {
+            Some(stored) => Ok(stored.into()),
+            None if version.is_none() => Ok(api::Policy::default()),
+            None => Err(Problem::new(
+                Code::NotFound,
+                "The policy has no such version. Leave it out for the latest.",
+            )),
+        }
+    }
+
+    /// Routes one page of past asks by a draft, and changes nothing.
+    pub(crate) async fn test_policy(
+        &self,
+        auditor: &Auditor,
+        draft: NewPolicy,
+        query: AskQuery,
+    ) -> Result<PolicyTestPage> {
+        let draft = self.compile(&Rules(draft.rules)).await?;
+        let history = self.list_asks(auditor, query).await?;
+        let replay = || {
+            let (mut counts, mut items, mut next) = (Counts::default(), Vec::new(), history.next);
+            let began = Instant::now();
+            for (index, past) in history.items.iter().enumerate() {
+                if let Some((finding, route)) = counts.replay(&draft, past) {
+                    items.push(PolicyFinding {
+                        finding,
+                        rule: route.rule,
+                        error: route.error,
+                        ask: self.show(past),
+                    });
+                }
+                if began.elapsed() > PAGE_TIME && index + 1 < history.items.len() {
+                    next = Some(past.ask.seq);
+                    break;
+                }
+            }
+            PolicyTestPage { counts, items, next_cursor: next.map(|seq| seq.to_string()) }
+        };
+        Ok(self.cpu.run_large(replay).await)
+    }
+
+    async fn compile(&self, rules: &Rules) -> Result<Policy> {
+        Ok(self.cpu.run_large(|| Policy::compile(0, rules)).await.map_err(Invalid::from)?)
+    }
+}

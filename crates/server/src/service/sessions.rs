@@ -1,0 +1,147 @@
+//! Finding out who is calling, and signing people in to the inbox and out of it.
+
+use std::sync::Arc;
+
+use askd_core::api::{self, Code, LoginLink, Problem};
+use askd_core::model::account::Admission;
+use askd_core::model::ask::FullAsk;
+use askd_core::model::id::AskId;
+use askd_core::model::key::{Key, Secret, Ticket};
+use askd_core::model::name::NameFault;
+use askd_core::model::refusal::Refusal;
+use askd_core::rules::access::SignInRefusal;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::access::{Authorized as _, Operator, Person};
+use super::{AccountChange, Result, Service, Session};
+use crate::auth::Proof;
+use crate::auth::sso::{Answer, Attempt, Failure};
+
+const MAX_KEYS_TRIED: i64 = 100;
+
+/// Tickets, links and sessions are made from a key, and end with it.
+fn key_of(session: &Session) -> Result<&Key> {
+    session.key.as_ref().ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key."))
+}
+
+impl Service {
+    pub(crate) async fn authenticate(&self, secret: &Secret) -> Result<Arc<Session>> {
+        Ok(self.callers.by_secret(secret).await??)
+    }
+
+    pub(crate) async fn authenticate_ticket(&self, ticket: &str) -> Result<Arc<Session>> {
+        let detail = "This ticket is unknown or has expired. Get a new one from POST /v1/stream/tickets.";
+        let unknown = || Problem::new(Code::Unauthenticated, detail);
+        self.callers.by_ticket(&Ticket::parse(ticket).ok_or_else(unknown)?).await?.ok_or_else(unknown)
+    }
+
+    /// For a person whom a chat service has identified. Finds a key of theirs that may answer the ask, or else says
+    /// why there is none, in words that can follow "who".
+    pub(crate) async fn authenticate_name(
+        &self,
+        workspace_name: &str,
+        name: &str,
+        ask: AskId,
+    ) -> Result<std::result::Result<(Operator, FullAsk), &'static str>> {
+        let mut why = "has no live key";
+        for id in self.store.live_keys_of(workspace_name, name, MAX_KEYS_TRIED).await? {
+            let Some((key, _)) = self.store.key_by_id(id).await?.filter(|(key, now)| key.is_valid(*now))
+            else {
+                continue;
+            };
+            let session =
+                Session { key: None, caller: Arc::new(key.holder), ended: CancellationToken::new() };
+            let Ok(operator) = Operator::check(Arc::new(session)) else {
+                return Ok(Err("is not an operator or an admin"));
+            };
+            match self.store.ask(&operator.caller, ask).await? {
+                Some(full) => return Ok(Ok((operator, full))),
+                None => why = "has no key that reaches this ask",
+            }
+        }
+        Ok(Err(why))
+    }
+
+    pub(crate) async fn create_ticket(&self, session: &Session) -> Result<api::Ticket> {
+        let expires_at = self.now(session).await?.plus_seconds(self.ticket_seconds);
+        Ok(api::Ticket { ticket: Ticket::issue(key_of(session)?, expires_at), expires_at })
+    }
+
+    pub(crate) async fn create_login_link(&self, person: &Person) -> Result<LoginLink> {
+        let (token, expires_at) = self.logins.issue_link(key_of(person)?.id).await?;
+        Ok(LoginLink { url: self.public_url.login_link(&token), expires_at })
+    }
+
+    /// Begins a browser's session with the person's key, and returns its token.
+    pub(crate) async fn sign_in(&self, person: &Person, proof: &Proof) -> Result<Secret> {
+        Ok(self.logins.begin(key_of(person)?, proof).await?)
+    }
+
+    /// `None` if the link has been used or has expired.
+    pub(crate) async fn sign_in_with_link(&self, link: &Secret, proof: &Proof) -> Result<Option<Secret>> {
+        Ok(self.logins.redeem(&self.callers, link, proof).await?)
+    }
+
+    /// Completes single sign-on. Returns the session's token, and for how many seconds it lasts.
+    pub(crate) async fn sign_in_with_provider(
+        &self,
+        attempt: &Attempt,
+        answer: Answer<'_>,
+        proof: &Proof,
+    ) -> Result<std::result::Result<(Secret, u32), Failure>> {
+        let sign_on = self.sign_on.as_ref().ok_or(Refusal::NotFound)?;
+        let failure = match sign_on.finish(attempt, answer).await {
+            Ok(admission) => match self.logins.sign_on(&admission, proof).await? {
+                Ok(token) => return Ok(Ok((token, admission.seconds))),
+                Err(refusal) => explain(refusal, admission),
+            },
+            Err(failure) => failure,
+        };
+        // What the provider says now is newer than what began the person's other sessions, so those end.
+        if let Failure::Unwelcome { subject, .. } = &failure {
+            let known = self.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
+            if let Some(account) = known.filter(|account| account.sessions > 0) {
+                self.store.change_account(None, &account, AccountChange::SignOut).await?;
+            }
+        }
+        Ok(Err(failure))
+    }
+
+    /// The browser's session with this token, unless it has ended.
+    pub(crate) async fn resume_session(&self, token: &Secret) -> Result<Option<Arc<Session>>> {
+        Ok(self.logins.resume(&self.callers, token).await?)
+    }
+
+    pub(crate) async fn sign_out(&self, token: &Secret) -> Result<()> {
+        Ok(self.logins.end(&self.callers, token).await?)
+    }
+
+    /// Tells this database from any other askd's.
+    pub(crate) fn installation(&self) -> Uuid {
+        self.logins.installation
+    }
+}
+
+fn explain(refusal: SignInRefusal, Admission { name, subject, .. }: Admission) -> Failure {
+    let why = match refusal {
+        SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
+        SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
+        SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
+        SignInRefusal::Name(NameFault::Hidden) => {
+            format!("The name {name} has characters that cannot be seen.")
+        }
+        SignInRefusal::Name(NameFault::LooksLike(other)) => {
+            format!("The name {name} looks the same as {other}, which belongs to someone else.")
+        }
+        SignInRefusal::NameTaken => {
+            format!("The name {name} belongs to another account. An admin can remove that one from askd.")
+        }
+        SignInRefusal::Renamed(before) => {
+            format!(
+                "This account is known here as {before}. To become {name}, have an admin remove it from askd."
+            )
+        }
+    };
+    Failure::Unwelcome { subject, why }
+}
