@@ -82,7 +82,7 @@ macro_rules! words {
     )*};
 }
 
-string_enum! {
+words! {
     State { Pending, Approved, Denied, Consumed, Expired }
     Cause { Deadline, Cancelled, Revoked, Restored }
     Outcome { Succeeded, Failed }

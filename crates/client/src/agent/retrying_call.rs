@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use askd_core::json::Json;
-use askd_core::model::ask;
+use askd_core::model::request;
 use askd_core::present;
 use bytes::Bytes;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -47,7 +47,7 @@ impl<'a, N: FnMut(Notice<'_>)> RetryingCall<'a, N> {
     }
 
     pub(super) async fn run(&mut self) -> Result<Approval, Refusal> {
-        let ttl = self.call.request.ttl_seconds.unwrap_or(ask::Request::DEFAULT_TTL_SECONDS);
+        let ttl = self.call.request.ttl_seconds.unwrap_or(request::Request::DEFAULT_TTL_SECONDS);
         let ttl = Duration::from_secs(ttl.into());
         let request = self.call.request_body().into_owned();
         let reply = self.post("/v1/asks", &request, Instant::now() + FIRST_PATIENCE.min(ttl)).await;
