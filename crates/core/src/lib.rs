@@ -1,4 +1,4 @@
-//! What askd is about, with no I/O. The server and the client both build on it.
+//! askd's model, rules and API types, with no I/O. The server and the client both build on this crate.
 //!
 //! Start with [`rules::machine`], the life of one ask, and then read [`rules`], which applies commands to a workspace.
 

@@ -1,4 +1,4 @@
-//! Facts about addresses, which the client and the server both need.
+//! Checks on URLs that the client and the server both need.
 
 use std::net::IpAddr;
 

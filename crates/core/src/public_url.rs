@@ -1,4 +1,5 @@
-//! Where people reach this askd. It is a setting, never a request's `Host`, which the caller chooses.
+//! The address at which people reach this askd. It comes from a setting and never from a request's `Host` header, which
+//! the caller controls.
 
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,12 +9,12 @@ use url::Url;
 use crate::model::id::AskId;
 use crate::model::key::Secret;
 
-/// An origin, spelt as browsers send it.
+/// An origin, in the form that browsers send.
 #[derive(Clone, Debug)]
 pub struct PublicUrl(String);
 
 impl PublicUrl {
-    /// `None` unless the text is an http or https origin and nothing more.
+    /// Returns `None` unless the text is an http or https origin and nothing more.
     pub fn parse(text: &str) -> Option<Self> {
         let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
         let origin = url.origin().ascii_serialization();
@@ -21,7 +22,7 @@ impl PublicUrl {
         (is_plain && url.as_str().strip_suffix('/') == Some(&origin)).then_some(Self(origin))
     }
 
-    /// How a client on this machine reaches a listener.
+    /// The address at which a client on the same machine reaches a listener.
     pub fn of_listener(mut address: SocketAddr) -> Self {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -42,7 +43,8 @@ impl PublicUrl {
         self.0.starts_with("https:")
     }
 
-    /// The token is in the fragment, which a browser sends to no server, so no proxy's log or `Referer` has it.
+    /// Builds a sign-in link. The token is in the fragment, which a browser never sends, so it appears in no proxy's
+    /// log or `Referer`.
     pub fn login_link(&self, token: &Secret) -> String {
         format!("{self}/login/link#{}", token.expose())
     }

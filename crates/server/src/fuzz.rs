@@ -1,4 +1,4 @@
-//! Entry points for the targets in `.fuzz/`. Each panics if its input shows a fault.
+//! Entry points for the targets in `.fuzz/`. Each panics if its input reveals a bug.
 
 use askd_core::model::key::Ticket;
 use askd_core::model::signing::KeyPair;

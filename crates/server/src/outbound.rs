@@ -8,9 +8,9 @@ use reqwest::{Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// For requests to `url`'s server. It follows no redirect.
+/// Starts building a client for requests to `url`'s server. The client follows no redirects.
 pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
-    // It fails only if a provider is already installed.
+    // This fails only if a provider is already installed.
     #[expect(deprecated, reason = "the other provider needs CMake and a long C build on some systems")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut http = reqwest::Client::builder()
@@ -21,7 +21,8 @@ pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
         http = http.no_proxy();
     }
     if url.scheme() == "http" {
-        // Otherwise the system's certificates are loaded, and a small container has none.
+        // Plain HTTP needs no certificates. Without this the client would load the system's, and a small container has
+        // none.
         http = http.tls_certs_only([]);
     }
     http

@@ -1,4 +1,4 @@
-//! Background work that repeats, and outlives its failures.
+//! Helpers for background work that repeats, and that carries on after a failure.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-/// When to run next. Sooner is less.
+/// When to run next. A sooner time compares as less.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Again {
     /// There is more to do.
@@ -18,7 +18,7 @@ pub(crate) enum Again {
 }
 
 impl Again {
-    /// After the shortest pause.
+    /// Run again after the shortest pause.
     pub(crate) const SOON: Self = Self::Within(Duration::ZERO);
 
     pub(crate) fn when(more: bool) -> Self {
@@ -63,7 +63,7 @@ impl Backoff {
     }
 }
 
-/// A fixed period.
+/// A backoff that always pauses for the same period.
 impl From<Duration> for Backoff {
     fn from(period: Duration) -> Self {
         Self { shortest: period, longest: period, next: period, hints: None }
@@ -86,7 +86,7 @@ pub(crate) async fn repeat<E: Display, F>(
     }
 }
 
-/// Logs when something starts to fail and when it recovers, not each try between.
+/// Logs when something starts to fail and when it recovers, but not each attempt in between.
 pub(crate) struct FailureLog {
     what: &'static str,
     failing: bool,

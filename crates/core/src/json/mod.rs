@@ -1,5 +1,5 @@
-//! JSON that loses nothing: numbers keep their digits, objects keep their order, and what is ambiguous is
-//! refused. `serde_json::Value` does none of these, so an agent's JSON never passes through it.
+//! A JSON representation that loses nothing. Numbers keep their digits, objects keep their order, and ambiguous input
+//! is refused. `serde_json::Value` does none of these, so an agent's JSON never passes through it.
 
 mod number;
 mod parse;
@@ -15,7 +15,7 @@ use std::borrow::Cow;
 pub use parse::{SyntaxError, parse, parse_bytes};
 pub use text::{JsonText, from_bytes, to_bytes, to_string};
 
-/// The highest that the nesting setting goes. Parsing, writing and dropping JSON recurse this deep.
+/// The highest value that the nesting setting accepts. Parsing, writing and dropping JSON recurse this deep.
 pub const NESTING_CEILING: usize = 256;
 
 pub type Members<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
@@ -24,11 +24,11 @@ pub type Members<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
 pub enum Json<'a> {
     Null,
     Bool(bool),
-    /// As it was spelt.
+    /// The number exactly as it was written.
     Number(Cow<'a, str>),
     String(Cow<'a, str>),
     Array(Vec<Json<'a>>),
-    /// In the order given, with no key twice.
+    /// The members in their original order. No key appears twice.
     Object(Members<'a>),
 }
 
@@ -41,12 +41,11 @@ impl<'a> Json<'a> {
         Self::String(text.into())
     }
 
-    /// `value` as a string, or `null`.
+    /// Returns `value` as a string, or `null` if there is none.
     pub fn string_or_null(value: Option<impl ToString>) -> Self {
         value.map_or(Self::Null, |value| Self::string(value.to_string()))
     }
 
-    /// An array of strings.
     pub fn strings(items: &'a [String]) -> Self {
         Self::Array(items.iter().map(Self::string).collect())
     }
@@ -55,7 +54,7 @@ impl<'a> Json<'a> {
         Self::Number(value.into().to_string().into())
     }
 
-    /// The value of a whole number that fits, however it is spelt: `60`, `60.0` or `6e1`.
+    /// Returns the value of a whole number that fits in an `i64`, however it is written: `60`, `60.0` or `6e1`.
     pub fn as_integer(&self) -> Option<i64> {
         match self {
             Self::Number(_) => self.canonical().parse().ok(),
@@ -63,7 +62,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// An object's member.
+    /// Returns the member named `key`, if this is an object that has one.
     pub fn get(&self, key: &str) -> Option<&Self> {
         let Self::Object(members) = self else { return None };
         members.iter().find(|(name, _)| name == key).map(|(_, value)| value)
@@ -77,7 +76,7 @@ impl<'a> Json<'a> {
         if let Self::Array(items) = self { Some(items) } else { None }
     }
 
-    /// The same value, no longer tied to the text that it was parsed from.
+    /// Returns the same value without borrowing from the text that it was parsed from.
     pub fn into_owned(self) -> Json<'static> {
         let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
@@ -92,7 +91,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// What this is, for an error message.
+    /// The name of this value's type, for an error message.
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null",
@@ -130,7 +129,7 @@ pub fn pointer_to(parent: &str, step: &str) -> String {
     format!("{parent}/{}", step.replace('~', "~0").replace('/', "~1"))
 }
 
-/// A caller's text, short enough and quoted so that it can stand in an error message.
+/// Shortens and quotes a caller's text, so that it can go in an error message.
 pub fn excerpt(text: &str) -> String {
     const CHARS: usize = 60;
     match text.char_indices().nth(CHARS) {

@@ -1,8 +1,8 @@
-//! The canonical spelling of a number, worked out on its decimal digits so that none is lost.
+//! Computes the canonical form of a number. It works on the decimal digits, so that none is lost.
 
 use std::fmt::Write as _;
 
-/// The parser allows no longer exponent, which keeps the arithmetic here within `i64`.
+/// The most digits that the parser allows in an exponent. This keeps the arithmetic here within `i64`.
 pub(super) const EXPONENT_DIGITS: usize = 9;
 
 /// Writes a valid JSON number's significant digits, laid out as ECMAScript's `Number::toString` does.

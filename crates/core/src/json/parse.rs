@@ -12,7 +12,7 @@ pub struct SyntaxError {
     cause: String,
     line: usize,
     column: usize,
-    /// Where in the document the parser was.
+    /// A JSON pointer to the value that the parser was reading.
     pub pointer: String,
 }
 
@@ -33,7 +33,7 @@ impl SyntaxError {
     }
 }
 
-/// Parses a document as it arrives: UTF-8, with or without a byte-order mark.
+/// Parses a document from UTF-8 bytes, with or without a byte-order mark.
 pub fn parse_bytes(bytes: &[u8], max_nesting: usize) -> Result<Json<'_>, SyntaxError> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] = bytes {
         return Err(SyntaxError::new("the text is UTF-16, and must be UTF-8", &[]));
@@ -57,7 +57,8 @@ pub fn parse(text: &str, max_nesting: usize) -> Result<Json<'_>, SyntaxError> {
 
 struct Parser<'a> {
     text: &'a str,
-    /// Always on a character boundary: it only ever stops before or after an ASCII byte.
+    /// The current byte offset. It is always on a character boundary, because the parser only stops next to an ASCII
+    /// byte.
     at: usize,
     depth: usize,
     max_nesting: usize,

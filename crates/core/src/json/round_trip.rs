@@ -1,8 +1,9 @@
-//! What must hold of the parser and the writers on any input. The property tests and the fuzzer share it.
+//! The properties that the parser and the writers must have on any input. The property tests and the fuzzer both check
+//! them.
 
 use super::{parse, parse_bytes};
 
-/// Panics if `input` shows a fault in the parser or a writer.
+/// Panics if `input` reveals a bug in the parser or a writer.
 pub fn check(input: &[u8]) {
     const NESTING: usize = 64;
     let unmarked = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input);
@@ -23,7 +24,7 @@ pub fn check(input: &[u8]) {
     let canonical = json.canonical();
     match parse(&canonical, NESTING) {
         Ok(again) => assert_eq!(again.canonical(), canonical),
-        // Moving the point can carry an exponent over its limit.
+        // Moving the decimal point can push an exponent over its limit.
         Err(error) => assert!(error.to_string().contains("exponent"), "{error}"),
     }
 }

@@ -22,13 +22,13 @@ const RESERVED_KEY_ESCAPED: &str = r#""\u0024serde_json::private::RawValue"#;
 pub struct JsonText(pub(super) Arc<String>);
 
 impl JsonText {
-    /// Checks text that [`Json::to_text`] made earlier.
+    /// Wraps text that [`Json::to_text`] produced earlier. Returns `None` if it is not valid JSON on one line.
     pub fn new(text: String) -> Option<Self> {
         let text = Self(text.into());
         (text.parse().is_ok() && !text.0.contains('\n') && !text.0.contains('\r')).then_some(text)
     }
 
-    /// The JSON of any value that `serde` can write.
+    /// Serialises any value that `serde` can write.
     pub fn of(value: &impl Serialize) -> serde_json::Result<Self> {
         serde_json::to_string(value)?.parse().map_err(serde::ser::Error::custom)
     }
@@ -41,16 +41,17 @@ impl JsonText {
         parse(self.as_str(), MAX_NESTING)
     }
 
-    /// The value, to show to a person. Text that cannot be parsed is shown as a string, so nothing is hidden.
+    /// Parses the text for display to a person. Text that cannot be parsed is shown as a string, so nothing is hidden.
     pub fn to_json(&self) -> Json<'_> {
         self.parse().unwrap_or_else(|_| Json::object([("unreadable", Json::string(self.as_str()))]))
     }
 }
 
-/// A reply holds an agent's arguments a few levels further in than its request did.
+/// The nesting limit for stored JSON. It is above the ceiling, because a reply nests an agent's arguments a few levels
+/// deeper than its request did.
 const MAX_NESTING: usize = NESTING_CEILING + 4;
 
-/// `{}`.
+/// The default is the empty object, `{}`.
 impl Default for JsonText {
     fn default() -> Self {
         Json::object([]).to_text()
@@ -93,7 +94,7 @@ pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
     serialise(value, Vec::with_capacity(1024))
 }
 
-/// [`to_bytes`], as text.
+/// Does the same as [`to_bytes`], and returns a string.
 pub fn to_string(value: &impl Serialize) -> String {
     String::from_utf8(serialise(value, Vec::with_capacity(96))).expect("serde_json writes UTF-8")
 }

@@ -1,4 +1,4 @@
-//! Writing JSON, for hashing and for readers.
+//! Writes JSON, either in the canonical form for hashing or in the form that was sent.
 
 use std::fmt::Write as _;
 
@@ -10,8 +10,8 @@ pub(super) enum Form {
     AsSent,
 }
 
-/// JSON allows these raw, but terminals obey the C1 controls, and some clients split a stream's lines on
-/// U+0085, U+2028 and U+2029.
+/// Whether the character needs escaping although JSON allows it raw. Terminals obey the C1 controls, and some clients
+/// split a stream's lines on U+0085, U+2028 and U+2029.
 pub(super) fn misleads_readers(character: char) -> bool {
     matches!(character, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}')
 }
@@ -56,7 +56,7 @@ pub(super) fn value(out: &mut String, json: &Json<'_>, form: Form) {
 fn string(out: &mut String, text: &str, form: Form) {
     let escaped = |c: char| c < ' ' || c == '"' || c == '\\' || (form == Form::AsSent && misleads_readers(c));
     out.push('"');
-    // Nearly all text is plain, and this test of it has no branch, so it is done many bytes at a time.
+    // Nearly all text needs no escapes. This check has no branch, so the compiler can run it on many bytes at a time.
     let is_plain =
         text.bytes().fold(true, |plain, b| plain & (b' '..0x7f).contains(&b) & (b != b'"') & (b != b'\\'));
     let (mut written, suspect) = (0, if is_plain { "" } else { text });

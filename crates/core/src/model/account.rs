@@ -16,19 +16,19 @@ pub struct Account {
     pub id: AccountId,
     /// The `seq` of its first `account.signed_in` event.
     pub seq: i64,
-    /// With the role and groups of the latest sign-in.
+    /// The person, with the role and groups of their latest sign-in.
     pub holder: Caller,
     pub issuer: String,
     pub subject: String,
-    /// Of the settings that gave it that role and those groups.
+    /// The digest of the single sign-on settings that gave the account its role and groups.
     pub terms: Digest,
     pub signed_in_at: Timestamp,
-    /// Those that have not ended.
+    /// The number of its sessions that have not ended.
     pub sessions: i64,
     pub is_suspended: bool,
 }
 
-/// Someone whom the provider has vouched for, and the settings admit.
+/// A person whom the provider has authenticated, and whom the settings allow to sign in.
 #[derive(Debug)]
 pub struct Admission {
     pub workspace_name: String,
@@ -40,11 +40,11 @@ pub struct Admission {
     pub terms: Digest,
     /// How long the session lasts.
     pub seconds: u32,
-    /// The hash of the attempt's `state`, which admits once.
+    /// The hash of the attempt's `state` parameter. Each can be used for only one sign-in.
     pub state: Digest,
 }
 
 impl Admission {
-    /// How long a person may take at the provider.
+    /// How long a person may take to sign in at the provider.
     pub const ATTEMPT_SECONDS: u32 = 15 * 60;
 }

@@ -1,4 +1,4 @@
-//! What will run, and the digests that tie an approval to it.
+//! The action that an agent wants to run, and the digests that tie an approval to it.
 
 use super::binding::{Binding, CALL, SESSION};
 use super::digest::Digest;
@@ -12,7 +12,7 @@ string_enum! {
 
 pub struct Action<'a> {
     pub name: String,
-    /// An object.
+    /// The arguments, which are always a JSON object.
     pub arguments: Json<'a>,
     pub effect: Option<Effect>,
 }
@@ -31,13 +31,14 @@ impl Action<'_> {
 pub struct CanonicalAction(String);
 
 impl CanonicalAction {
-    /// The digest of `{"action": …, "binding": …}`: what an approval is good for.
+    /// The digest of `{"action": …, "binding": …}`. An approval is valid for exactly this digest.
     pub fn digest(&self, binding: &Binding) -> Digest {
         let binding = binding.to_json().canonical();
         Digest::of(&[br#"{"action":"#, self.0.as_bytes(), br#","binding":"#, binding.as_bytes(), b"}"])
     }
 
-    /// What stays the same when an agent asks for this again in another call or session. Grants match on it.
+    /// A digest of the agent, the action and the binding without its `call` and `session`. It stays the same when the
+    /// agent asks again in another call or session, so grants match on it.
     pub fn subject(&self, agent: &str, binding: &Binding) -> Digest {
         let lasting = binding.without(&[CALL, SESSION]).to_json().canonical();
         Digest::of_list([agent.as_bytes(), self.0.as_bytes(), lasting.as_bytes()])

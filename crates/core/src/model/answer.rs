@@ -1,4 +1,4 @@
-//! What a person says to an ask.
+//! The answer to an ask: an approval or a denial, and what comes with it.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ string_enum! {
     Via { Operator = "operator", Grant = "grant", Policy = "policy" }
 }
 
-/// What comes with a decision. It is stored as this JSON.
+/// The optional details that come with a decision. They are stored as JSON in this shape.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remarks {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,13 +34,13 @@ pub struct Remarks {
 }
 
 impl Remarks {
-    /// Of the parts that can be long.
+    /// The size of the parts that can be long.
     pub fn size_bytes(&self) -> usize {
         let chosen = self.answers.iter().flatten().flat_map(|one| one.selected.iter().chain(&one.note));
         chosen.chain(&self.reason).map(String::len).sum()
     }
 
-    /// The parts in which the votes for one approval may differ.
+    /// Returns only the parts that may differ between the votes for one approval.
     pub fn personal(&self) -> Self {
         Self { reason: self.reason.clone(), on_behalf_of: self.on_behalf_of.clone(), ..Self::default() }
     }

@@ -1,4 +1,4 @@
-//! An ask: what was requested, and what has become of it.
+//! An ask: what an agent requested, and its current state.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,12 +42,13 @@ string_enum! {
     OutcomeStatus { Succeeded = "succeeded", Failed = "failed" }
 }
 
-/// Who consumed an ask, as far as a retry needs to know.
+/// What askd records of a consume, so that it can recognise a retry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Consumption {
-    /// The digest of the consume's `attempt`. Whoever knows the attempt can replay it, so it is not kept.
+    /// The digest of the consume's `attempt` token. The token itself is not stored, because whoever knows it can replay
+    /// the consume.
     pub attempt: Option<Digest>,
-    /// The key that signs the receipt, so that a replay gets the same one.
+    /// The key that signs the receipt. It is recorded so that a replay gets the same receipt.
     pub signer: KeyPairId,
 }
 
@@ -67,13 +68,13 @@ pub struct Ask {
     pub created_at: Timestamp,
     pub state: State,
     pub expires_at: Timestamp,
-    /// Of the request, or of its last edit. `None` if there was no policy.
+    /// The policy's route for the request, or for its last edit. It is `None` if there was no policy.
     pub route: Option<Arc<Route>>,
-    /// In the order cast, the deciding one included.
+    /// The votes that count, in the order that they were cast. This includes the deciding vote.
     pub votes: Vec<Vote>,
-    /// Those that no longer count, in the order that they became void.
+    /// The votes that no longer count, in the order that they became void.
     pub void_votes: Vec<VoidVote>,
-    /// It stays once approved. See [`Ask::proposed`].
+    /// The last edit that was put to a vote. It stays here after the ask is approved. See [`Ask::proposed`].
     pub proposal: Option<Proposal>,
     pub answer: Option<Answer>,
     /// When it reached a final state.
@@ -82,7 +83,7 @@ pub struct Ask {
     pub consumption: Option<Consumption>,
     pub outcome: Option<Outcome>,
     pub erased_at: Option<Timestamp>,
-    /// It was read as pending, and is older than a restore, which may have lost its answer.
+    /// Whether the ask was read as pending and is older than a database restore, which may have lost its answer.
     pub predates_restore: bool,
 }
 
@@ -128,17 +129,17 @@ impl Ask {
     }
 }
 
-/// An ask as it is shown.
+/// An ask together with its text, as needed to show it.
 #[derive(Clone, Debug)]
 pub struct FullAsk {
     pub ask: Ask,
     pub text: Arc<Text>,
-    /// The database's clock when this was so.
+    /// The database's time at which the ask was in this state.
     pub as_of: Timestamp,
 }
 
 impl FullAsk {
-    /// How much longer it can stay pending, if it is.
+    /// How much longer the ask can stay pending, or `None` if it is not pending.
     pub fn pending_for(&self) -> Option<Duration> {
         let seconds = self.ask.expires_at.seconds_since(self.as_of).max(0.0);
         (self.ask.state == State::Pending).then(|| Duration::from_secs_f64(seconds))

@@ -1,4 +1,4 @@
-//! Where and for whom an action runs.
+//! A binding says where and for whom an action runs.
 
 use std::borrow::Cow;
 
@@ -8,9 +8,9 @@ use super::fields::{Field, Invalid, Read};
 use super::limits::Limits;
 use crate::json::{Json, pointer_to};
 
-/// The entry that names a conversation. A session grant ends at its edge.
+/// The entry that names a conversation. A session grant covers only the asks with the same value here.
 pub const SESSION: &str = "session";
-/// The entry that tells one call from the next. No grant looks at it.
+/// The entry that distinguishes one tool call from the next. Grants ignore it.
 pub const CALL: &str = "call";
 /// The entry that names the person for whom the agent acts. A policy can bar them from answering.
 pub const USER: &str = "user";
@@ -43,7 +43,7 @@ impl Binding {
         members.into_iter().map(entry).collect()
     }
 
-    /// Reads a filter, which must have an entry.
+    /// Reads a binding that is used as a filter. It must have at least one entry.
     pub fn read_filter(field: Field<'_>, limits: &Limits) -> Read<Self> {
         let pointer = field.pointer.clone();
         let filter = Self::read(field, limits)?;
@@ -61,7 +61,7 @@ impl Binding {
         Ok(())
     }
 
-    /// Reads back what [`Binding::to_json`] made.
+    /// Parses the output of [`Binding::to_json`].
     pub fn from_json(json: Json<'_>) -> Option<Self> {
         let Json::Object(members) = json else { return None };
         let entry =
@@ -85,7 +85,7 @@ impl Binding {
         self.entries().find(|(name, _)| *name == key).map(|(_, value)| value)
     }
 
-    /// Whether each entry of `filter` is here, exactly.
+    /// Whether this binding contains every entry of `filter`, exactly.
     pub fn matches(&self, filter: &Self) -> bool {
         filter.entries().all(|(key, value)| self.get(key) == Some(value))
     }

@@ -1,7 +1,7 @@
-//! A change to more asks and grants than one batch can hold.
+//! A bulk change affects more asks and grants than one batch can hold.
 //!
-//! It commits as one entry beside the log head, and is in force from then on, because the rules apply it to every row
-//! that they load. It then reaches the other rows in steps, and the last step removes the entry.
+//! It is committed as one entry in the workspace's row, and takes effect at once, because the rules apply it to every
+//! row that they load. It is then applied to the remaining rows in steps, and the last step removes the entry.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,15 +15,15 @@ use super::request::Request;
 use super::time::Timestamp;
 use super::vote::Vote;
 
-/// It is stored as this JSON.
+/// A bulk change in progress. It is stored as JSON in this shape.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bulk {
     pub target: Target,
     pub actor: Actor,
-    /// It reaches only what was made before this place in the log.
+    /// The change affects only the asks, grants and votes that were created before this `seq` in the log.
     pub before_seq: i64,
     pub began_at: Timestamp,
-    /// What it has ended so far, in whichever batches.
+    /// How many asks it has ended so far, over all batches. `grants_ended` counts grants in the same way.
     pub asks_ended: usize,
     pub grants_ended: usize,
 }
@@ -45,12 +45,13 @@ pub enum Target {
     NewGrant(GrantId, Digest),
 }
 
-/// Whom the events of a change name.
+/// The principal whom a change's events name as their actor.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Actor {
-    /// `None` for askd itself.
+    /// The principal's name, or `None` if askd itself made the change.
     pub name: Option<String>,
-    /// A revoke can reach beyond a key's `only` filter. The counts in its reply leave that out.
+    /// What the actor's key can see. A revoke can affect more than that, and the counts in its reply leave the rest
+    /// out.
     pub sees: Filter,
 }
 
@@ -60,7 +61,7 @@ impl From<&Caller> for Actor {
     }
 }
 
-/// The next rows for a bulk change to reach.
+/// The next rows that a bulk change is to be applied to.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub bulk: Bulk,
@@ -74,7 +75,7 @@ impl Bulk {
         Self { target, actor, before_seq, began_at, asks_ended: 0, grants_ended: 0 }
     }
 
-    /// Whether both are the same change, however far each has come.
+    /// Whether both are the same change, regardless of their progress.
     pub fn is(&self, other: &Self) -> bool {
         (self.before_seq, self.began_at, &self.target, &self.actor)
             == (other.before_seq, other.began_at, &other.target, &other.actor)
@@ -114,14 +115,14 @@ impl Bulk {
         grant.seq < self.before_seq && is_target()
     }
 
-    /// Whether the grant may be one that this is going to revoke, for an ask of the same kind that it has not reached yet.
+    /// Whether this change may still revoke `grant`, through an ask like `request` that it has not processed yet.
     pub fn may_end_grant_for(&self, grant: &Grant, request: &Request) -> bool {
         let selects =
             |filter: &Filter| filter.selects(&request.agent, &request.action_name, &request.binding);
         grant.seq < self.before_seq && matches!(&self.target, Target::Matching(filter) if selects(filter))
     }
 
-    /// For a vote on a pending ask.
+    /// Whether this change voids `vote`, which must be on a pending ask.
     pub fn voids(&self, vote: &Vote) -> bool {
         matches!(&self.target, Target::Person(name) if *name == vote.by) && vote.seq < Some(self.before_seq)
     }

@@ -45,7 +45,8 @@ impl Digest {
     }
 }
 
-/// The HMAC of the parts, joined with nothing between them. Finalize it, or verify a tag against it.
+/// Starts an HMAC of the parts, joined with nothing between them. The caller finalises it, or verifies a tag against
+/// it.
 pub fn hmac(key: &[u8], parts: &[&[u8]]) -> Hmac<Sha256> {
     let mac = Hmac::new_from_slice(key).expect("HMAC takes a key of any length");
     parts.iter().fold(mac, |mac, part| mac.chain_update(part))

@@ -18,17 +18,17 @@ use crate::json::JsonText;
 pub struct Edit {
     pub arguments: JsonText,
     pub digest: Digest,
-    /// What the policy makes of the edited action. `None` if there is no policy.
+    /// The policy's route for the edited action, or `None` if there is no policy.
     pub route: Option<Arc<Route>>,
 }
 
-/// Whether [`check_against`] has anything to check. A plain yes or no needs no look at the ask's text.
+/// Whether [`check_against`] has anything to check. A plain approval or denial does not need the ask's text.
 pub fn depends_on_text(remarks: &Remarks, arguments: Option<&JsonText>) -> bool {
     arguments.is_some() || remarks.answers.is_some() || remarks.mode.is_some()
 }
 
-/// Checks an answer's `answers`, `mode` and `arguments` against what was asked, and gives the edit, not yet
-/// routed, if there are arguments. What was asked never changes, so this needs no lock.
+/// Checks an answer's `answers`, `mode` and `arguments` against the request. If there are arguments, it returns them as
+/// an edit that has no route yet. A request never changes, so this needs no lock.
 pub fn check_against(asked: &FullAsk, remarks: &Remarks, arguments: Option<JsonText>) -> Read<Option<Edit>> {
     let request = &asked.ask.request;
     if remarks.answers.is_some() && request.kind != Kind::Question {
@@ -41,7 +41,7 @@ pub fn check_against(asked: &FullAsk, remarks: &Remarks, arguments: Option<JsonT
         return Err(Invalid::at("/arguments", "cannot be given: this ask is not editable"));
     }
 
-    // An erased ask has ended, and the rules will say how.
+    // An erased ask has no text to check against. It has ended, so the rules will refuse the answer.
     if asked.ask.erased_at.is_none() {
         let original = || Field::parse(&asked.text.arguments, "/action/arguments");
         match (request.kind, &remarks.answers) {

@@ -1,4 +1,4 @@
-//! The log: what each change records, and the hash that chains it to the one before.
+//! The log: the event that each change records, and the hash that chains it to the previous event.
 
 use super::bulk::{Actor, Bulk, Target};
 use super::digest::Digest;
@@ -42,7 +42,7 @@ string_enum! {
     }
 }
 
-/// A place in one workspace's log. The hash tells this log from one that was restored and went another way.
+/// A position in one workspace's log. The hash distinguishes this log from a restored copy that has since diverged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     pub seq: i64,
@@ -50,7 +50,7 @@ pub struct Position {
 }
 
 impl Position {
-    /// Before the first event.
+    /// The position before the first event.
     pub const START: Self = Self { seq: 0, hash: Digest::ZERO };
 
     /// The position after `event`, which is the event as the API shows it, without its `hash`.
@@ -59,7 +59,8 @@ impl Position {
     }
 }
 
-/// What happened. It holds names and digests but no free text, which retention must be able to erase.
+/// An event that is about to be appended. It holds names and digests but no free text, because retention must be able
+/// to erase that.
 pub struct NewEvent<'a> {
     pub kind: EventType,
     pub actor: Option<&'a str>,
@@ -68,11 +69,11 @@ pub struct NewEvent<'a> {
     pub data: Json<'a>,
 }
 
-/// A fact in its place in the log.
+/// An event together with its position in the log.
 #[derive(Clone, Debug)]
 pub struct Event {
     pub position: Position,
-    /// Text, so that the log of a newer replica can be read out whole during an upgrade.
+    /// The event's type. It is a string, so that an older replica can read a newer replica's events during an upgrade.
     pub kind: String,
     pub at: Timestamp,
     pub actor: Option<String>,
@@ -81,13 +82,13 @@ pub struct Event {
     pub data: JsonText,
 }
 
-/// The end of a workspace's log, held for one transaction. All that it appends happens at one instant.
+/// The end of a workspace's log, locked for one transaction. All the events that it appends have the same time.
 #[derive(Debug)]
 pub struct Log {
     workspace_name: String,
     pub head: Position,
     pub now: Timestamp,
-    /// Of the workspace's policy at this head, or 0 if it has none.
+    /// The version of the workspace's policy at this head, or 0 if it has none.
     pub policy_version: i64,
     pub policy_digest: Option<Digest>,
     pub appended: Vec<Event>,
@@ -110,7 +111,7 @@ impl Log {
         }
     }
 
-    /// Puts a bulk change in force, for all that the log holds so far.
+    /// Starts a bulk change that affects everything recorded in the log so far.
     pub fn begin_bulk(&mut self, target: Target, actor: Actor) -> Bulk {
         let bulk = Bulk::new(target, actor, self.next_seq(), self.now);
         self.bulk.push(bulk.clone());
@@ -124,7 +125,7 @@ impl Log {
 
     pub fn append(&mut self, fact: NewEvent<'_>) {
         let data = fact.data.to_text();
-        // These members are the hash's input for good. Anything new goes inside `data`.
+        // The hash covers exactly these members, so they must never change. Anything new goes inside `data`.
         self.head = self.head.after(&Json::object([
             ("actor", fact.actor.map_or(Json::Null, Json::string)),
             ("ask_id", Json::string_or_null(fact.ask_id.map(|id| id.0))),

@@ -14,12 +14,13 @@ use crate::json::{Json, JsonText, Members, excerpt, pointer_to};
 pub struct Invalid {
     pub pointer: String,
     pub detail: String,
-    /// The field has no meaning here, as against a bad value.
+    /// Whether the field's name is unknown, as opposed to its value being wrong.
     pub unknown: bool,
 }
 
 impl Invalid {
-    /// `fault` continues a sentence whose subject is the field: "must be a string".
+    /// Describes the field at `pointer`. `reason` continues a sentence whose subject is the field, such as "must be a
+    /// string".
     pub fn at(pointer: &str, fault: impl AsRef<str>) -> Self {
         let subject = match pointer.strip_prefix('/') {
             Some(path) => excerpt(path),
@@ -50,7 +51,7 @@ impl<'a> Field<'a> {
         Self { value, pointer: pointer.to_owned() }
     }
 
-    /// JSON that was kept as text.
+    /// Parses JSON that was kept as text.
     pub fn parse(text: &'a JsonText, pointer: &str) -> Read<Self> {
         let json = text.parse().map_err(|error| Invalid::at(pointer, format!("cannot be read: {error}")))?;
         Ok(Self::new(json, pointer))
@@ -109,7 +110,7 @@ impl<'a> Field<'a> {
             .ok_or_else(|| self.invalid(format!("must be one of {}, not {}", W::choices(), excerpt(text))))
     }
 
-    /// In any letter case, with or without hyphens.
+    /// Reads a UUID in any letter case, with or without hyphens.
     pub fn uuid(self) -> Read<Uuid> {
         Some(self.as_str()?)
             .filter(|text| matches!(text.len(), 32 | 36))
@@ -131,12 +132,12 @@ impl<'a> Field<'a> {
         Ok(items.into_iter().enumerate().map(place).collect())
     }
 
-    /// An array, with each of its items read by `read`.
+    /// Reads an array, using `read` for each item.
     pub fn list<T>(self, count: RangeInclusive<usize>, read: impl FnMut(Self) -> Read<T>) -> Read<Vec<T>> {
         self.items(count)?.into_iter().map(read).collect()
     }
 
-    /// An object with any members.
+    /// Reads an object that may have any members.
     pub fn any_object(self) -> Read<JsonText> {
         Ok(Json::Object(self.members()?).to_text())
     }
@@ -148,7 +149,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// An object with no member but the `known` ones.
+    /// Reads an object, and refuses any member that is not in `known`.
     pub fn object(self, known: &[&str]) -> Read<Fields<'a>> {
         let Json::Object(members) = self.value else { return Err(self.wrong_type("an object")) };
         match members.iter().find(|(key, _)| !known.contains(&key.as_ref())) {
@@ -158,7 +159,7 @@ impl<'a> Field<'a> {
     }
 }
 
-/// The members of a closed object.
+/// The members of an object that has been checked for unknown fields.
 pub struct Fields<'a> {
     members: Vec<(Cow<'a, str>, Json<'a>)>,
     pointer: String,
@@ -169,7 +170,7 @@ impl<'a> Fields<'a> {
         Invalid::at(&pointer_to(&self.pointer, name), fault)
     }
 
-    /// `null` counts as absent.
+    /// Reads the member `name` if it is present. `null` counts as absent.
     pub fn optional<T>(&mut self, name: &str, read: impl FnOnce(Field<'a>) -> Read<T>) -> Read<Option<T>> {
         let Some(index) = self.members.iter().position(|(key, _)| key == name) else { return Ok(None) };
         match self.members.swap_remove(index).1 {
@@ -182,7 +183,7 @@ impl<'a> Fields<'a> {
         self.optional(name, read)?.ok_or_else(|| self.invalid(name, "is required"))
     }
 
-    /// Optional text, where an empty string says nothing either.
+    /// Reads optional text. An empty string also counts as absent.
     pub fn note(&mut self, name: &str, max_chars: usize) -> Read<Option<String>> {
         Ok(self.optional(name, |field| field.text(0..=max_chars))?.filter(|text| !text.is_empty()))
     }

@@ -17,7 +17,7 @@ pub enum Term {
     Binding(String, String),
 }
 
-/// What a list or a stream selects: whatever has every one of these terms.
+/// A filter for a list or a stream. It selects whatever matches all of its terms.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Filter(BTreeSet<Term>);
 
@@ -31,7 +31,7 @@ impl Filter {
         self.and(binding.entries().map(|(key, value)| Term::Binding(key.to_owned(), value.to_owned())))
     }
 
-    /// In a fixed order, however the filter was built.
+    /// Returns the terms in a fixed order, however the filter was built.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
         self.0.iter()
     }
@@ -56,7 +56,7 @@ pub fn term_digests<'a>(
 }
 
 impl Term {
-    /// Stored in the index that lists use, so it must never change.
+    /// The term's digest. It is stored in the index that lists use, so the way it is computed must never change.
     pub fn digest(&self) -> Digest {
         match self {
             Self::Agent(name) => digest(&["agent", name]),

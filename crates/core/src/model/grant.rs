@@ -1,4 +1,4 @@
-//! A standing approval for one agent, one action and one binding.
+//! A grant approves later asks for one agent, one action and one binding.
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ impl Scope {
         }
     }
 
-    /// Whether an ask with this kind, binding and route can be granted, whoever answers it.
+    /// Checks that a grant of this scope can be made from an ask with this kind, binding and route, whoever answers it.
     pub fn check(self, kind: Kind, binding: &Binding, route: Option<&Route>, is_edited: bool) -> Read<()> {
         let (pointer, fault) = if is_edited {
             ("/grant", "can only come with an approval of the action as it was asked")
@@ -98,7 +98,7 @@ pub struct Grant {
     pub action_name: String,
     pub effect: Option<Effect>,
     pub binding: Binding,
-    /// See [`cover`].
+    /// The digest that identifies which requests the grant approves. See [`cover`].
     pub cover: Digest,
     pub granted_by: String,
     pub created_at: Timestamp,

@@ -1,4 +1,4 @@
-//! Which characters a reader would miss or be misled by. Joiners and selectors are judged by their
+//! Finds the characters that a reader would miss or be misled by. Joiners and variation selectors are judged by their
 //! neighbours, since Persian, Indic scripts and emoji cannot be written without them.
 
 use icu_properties::props::{
@@ -7,17 +7,19 @@ use icu_properties::props::{
     Script,
 };
 
-/// More than any script stacks on one letter. A taller stack is drawn over the lines around it.
+/// The most combining marks allowed on one letter. No script needs this many, and a taller stack is drawn over the
+/// lines around it.
 const MAX_MARKS: usize = 8;
 const BLACK_FLAG: char = '\u{1f3f4}';
-/// England, Scotland and Wales. Other tags after a black flag are drawn as nothing.
+/// The tag sequences of the flags of England, Scotland and Wales. Any other tags after a black flag are invisible.
 const FLAG_TAGS: [&str; 3] = [
     "\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}",
     "\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
     "\u{e0067}\u{e0062}\u{e0077}\u{e006c}\u{e0073}\u{e007f}",
 ];
 
-/// The hidden characters of `text` and their offsets. Every control is one, newlines and tabs included.
+/// Returns the hidden characters of `text` and their offsets. Every control character counts, including newlines and
+/// tabs.
 pub fn find(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut before = Before::default();
     let mut flag_end = 0;
@@ -41,7 +43,7 @@ pub fn find(text: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
-/// What has been shown since the last hidden character.
+/// The visible characters since the last hidden one, as far as they affect the next character.
 #[derive(Default)]
 struct Before {
     last: Option<char>,
@@ -68,9 +70,9 @@ impl Before {
                 .last
                 .is_some_and(|last| last.is_alphabetic() && Script::for_char(last) == Script::Mongolian),
             '\u{3000}' => self.last.is_some_and(is_wide) || next.is_some_and(is_wide),
-            // Format characters that are drawn, such as the Arabic number sign.
+            // These format characters are visible, such as the Arabic number sign.
             '\u{600}'..='\u{605}' | '\u{6dd}' | '\u{70f}' | '\u{8e2}' => true,
-            // Symbols that are drawn as a blank.
+            // These symbols are drawn as a blank.
             '\u{2800}' | '\u{fffc}' | '\u{1d159}' => false,
             _ if DefaultIgnorableCodePoint::for_char(character) => false,
             _ if is_mark => self.base.is_some() && self.marks < MAX_MARKS,

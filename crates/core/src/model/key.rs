@@ -20,7 +20,7 @@ pub const ROOT_NAME: &str = "root";
 pub const DEFAULT_WORKSPACE: &str = "default";
 const MAX_GROUPS: usize = 32;
 
-/// A principal's name.
+/// Reads a principal's name.
 pub fn read_name(field: Field<'_>) -> Read<String> {
     if field.as_str()?.starts_with(POLICY_PREFIX) {
         return Err(
@@ -30,7 +30,7 @@ pub fn read_name(field: Field<'_>) -> Read<String> {
     read_visible(field)
 }
 
-/// The names of groups, sorted, and each once.
+/// Reads a list of group names, and returns them sorted and without duplicates.
 pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
     let mut groups = field.list(0..=MAX_GROUPS, read_visible)?;
     groups.sort_unstable();
@@ -38,9 +38,10 @@ pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
     Ok(groups)
 }
 
-/// Every stored name and group passes this. A new name must also pass [`super::name::check_new`].
+/// Reads a name that has no invisible characters. Every stored name and group passes this check. A new name must also
+/// pass [`super::name::check_new`].
 fn read_visible(field: Field<'_>) -> Read<String> {
-    // The joiners U+200C and U+200D are left in: Persian and Indic names need them.
+    // The joiners U+200C and U+200D are allowed, because Persian and Indic names need them.
     let is_hidden = |c: char| {
         c.is_control()
             || (c.is_whitespace() && c != ' ')
@@ -64,7 +65,7 @@ pub fn read_workspace_name(field: Field<'_>) -> Read<String> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct KeyId(pub Uuid);
 
-/// A key that is to be made.
+/// A key that is about to be created.
 pub struct KeyDraft {
     pub workspace_name: String,
     pub name: String,
@@ -85,7 +86,7 @@ pub struct Key {
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
     pub revoked_at: Option<Timestamp>,
-    /// Its holder is.
+    /// Whether the key's principal is suspended.
     pub is_suspended: bool,
 }
 
@@ -94,13 +95,14 @@ impl Key {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|deadline| now < deadline)
     }
 
-    /// A suspended agent can still read how its asks ended, and report outcomes. A suspended person can do nothing.
+    /// Whether a suspension blocks all use of this key. A suspended person can do nothing, but a suspended agent can
+    /// still read how its asks ended, and report outcomes.
     pub fn is_locked_out(&self) -> bool {
         self.is_suspended && self.holder.role != Role::Agent
     }
 }
 
-/// Text that must not reach a log. It has no `Display`, and its `Debug` says nothing.
+/// Text that must not reach a log. It has no `Display`, and its `Debug` output hides the value.
 #[derive(Clone)]
 pub struct Secret(String);
 
@@ -109,7 +111,7 @@ impl Secret {
         Self(text.into())
     }
 
-    /// A key's secret. The prefix lets scanners find one that has leaked.
+    /// Makes a key's secret from random bytes. The prefix lets scanners find one that has leaked.
     pub fn from_entropy(entropy: [u8; 32]) -> Self {
         Self(format!("askd_{}", hex::encode(entropy)))
     }
@@ -118,7 +120,7 @@ impl Secret {
         &self.0
     }
 
-    /// Secrets are long and random, so a slow hash would add nothing.
+    /// The hash that is stored in place of the secret. Secrets are long and random, so a slow hash would add nothing.
     pub fn hash(&self) -> Digest {
         Digest::of(&[self.0.as_bytes()])
     }
@@ -131,12 +133,13 @@ impl std::fmt::Debug for Secret {
 }
 
 string_enum! {
-    /// A random token that admits a person to the inbox, with a key's rights.
+    /// A random token that signs a person in to the inbox, with a key's rights.
     Login { Link = "link", Session = "session" }
 }
 
 impl Login {
-    /// Of each kind, and of an account's sessions. One more ends the oldest.
+    /// The most links and the most sessions that one key can have. An account's sessions have the same limit. Adding
+    /// one more ends the oldest.
     pub const MAX_FOR_KEY: i64 = 50;
 
     pub fn seconds(self) -> u32 {
@@ -147,8 +150,8 @@ impl Login {
     }
 }
 
-/// A key's id and a deadline, sealed with that key's stored hash. Any replica can check it, nothing is
-/// stored, and it ends with its key.
+/// A key's id and a deadline, signed with an HMAC under that key's stored hash. Any replica can check it, nothing is
+/// stored, and it ends when its key does.
 pub struct Ticket {
     pub key: KeyId,
     expires_micros: i64,

@@ -1,4 +1,4 @@
-//! Telling names apart. People read a name to learn who asked and who approved.
+//! Checks that names cannot be confused, because people rely on a name to learn who asked and who approved.
 
 use icu_properties::props::{BinaryProperty as _, DefaultIgnorableCodePoint};
 
@@ -7,18 +7,19 @@ use super::hidden;
 /// Why a workspace cannot have a new name.
 #[derive(Debug, PartialEq, Eq)]
 pub enum NameFault {
-    /// Part of it cannot be seen.
+    /// Part of the name is invisible.
     Hidden,
-    /// It could be taken for this name.
+    /// It could be mistaken for this existing name.
     LooksLike(String),
 }
 
-/// A provider, an admin and an agent may each spell one person's address in another letter case.
+/// Whether two names differ only in letter case. A provider, an admin and an agent may each write one person's address
+/// in a different case.
 pub fn is_one_person(name: &str, other: &str) -> bool {
     name.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
-/// Checks a name against those that the workspace has. One that it has already always passes.
+/// Checks a name against the `known` names of a workspace. A name that is already known always passes.
 pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
     if known.contains(&name) {
         return Ok(());
@@ -38,7 +39,8 @@ pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
     }
 }
 
-/// The name's skeletons (UTS 39) in each letter case, since a capital can be confusable where its small letter is not.
+/// Returns the name's skeletons (UTS 39) in upper and lower case, since a capital can be confusable where its small
+/// letter is not.
 fn looks(name: &str) -> [String; 2] {
     let drawn: String = name.chars().filter(|c| !DefaultIgnorableCodePoint::for_char(*c)).collect();
     [drawn.to_uppercase(), drawn.to_lowercase()].map(|text| unicode_security::skeleton(&text).collect())

@@ -9,7 +9,8 @@ use super::role::{Right, Role};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct WorkspaceId(pub i32);
 
-/// What the database says of a name. A replica's copy of a key can be a second older.
+/// Whether a principal has access, according to the database. A replica's cached copy of a key can be a second out of
+/// date.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Standing {
     #[default]
@@ -29,14 +30,14 @@ impl Standing {
     }
 }
 
-/// A principal, as one of its keys presents it.
+/// A principal, with the rights of the key or session that it is using.
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub workspace: WorkspaceId,
     pub workspace_name: String,
     pub name: String,
     pub role: Role,
-    /// A policy can ask for approvals from these.
+    /// The principal's groups. A policy can require approvals from a group's members.
     pub groups: Vec<String>,
     /// The key's binding filter.
     pub only: Option<Binding>,
@@ -53,7 +54,7 @@ impl Caller {
         let right = if role == Role::Agent { Right::Answer } else { Right::Manage };
         match (self.may(right), &self.only) {
             (false, _) => Err(Refusal::Forbidden(right)),
-            // A suspension stops the agent for every binding.
+            // A suspension stops the agent for every binding, so a key with a filter cannot cause one.
             (true, Some(_)) => Err(Refusal::OutsideFilter),
             (true, None) => Ok(()),
         }

@@ -8,7 +8,7 @@ use crate::json::excerpt;
 
 pub const MAX_QUESTIONS: usize = 32;
 const MAX_OPTIONS: usize = 64;
-/// Of a header or a label, both of which an answer repeats.
+/// The most characters in a header or a label. An answer repeats both.
 const LABEL_CHARS: usize = 1_000;
 
 /// The answer to one question.
@@ -37,7 +37,7 @@ impl Selection {
         })
     }
 
-    /// Notes may differ, unless they are the whole answer.
+    /// Whether both give the same answer. Their notes may differ, unless the note is the whole answer.
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.header == other.header
             && self.selected.len() == other.selected.len()
@@ -123,7 +123,7 @@ impl Questions {
         Ok(Self(questions))
     }
 
-    /// Each question needs exactly one answer that fits it.
+    /// Checks that each question has exactly one answer, and that the answer fits it.
     pub fn check(&self, answers: &[Selection]) -> Read<()> {
         for (index, answer) in answers.iter().enumerate() {
             let pointer = format!("/answers/{index}");

@@ -1,4 +1,4 @@
-//! What askd signs: that an ask was consumed, and where a log's head stood.
+//! The tokens that askd signs: a receipt for a consume, and a checkpoint of a log's head.
 
 use serde::Serialize;
 
@@ -12,16 +12,16 @@ use super::signing::KeyPair;
 use super::time::Timestamp;
 
 const RECEIPT_SECONDS: u32 = 300;
-/// With its own `kind` as well, this keeps a checkpoint from passing for a receipt.
+/// A checkpoint's JWT type. Together with its own `kind`, this keeps a checkpoint from passing for a receipt.
 pub const CHECKPOINT_TYP: &str = "askd-checkpoint+jwt";
 pub const CHECKPOINT_KIND: &str = "checkpoint";
 
-/// The receipt's `exp`, which also ends replays of the consume.
+/// The receipt's `exp` claim. After this time, the consume can no longer be replayed either.
 pub fn expires_at(consumed_at: Timestamp) -> Timestamp {
     consumed_at.whole_seconds().plus_seconds(RECEIPT_SECONDS)
 }
 
-/// The receipt of a consumed ask, and `None` for any other.
+/// Signs the receipt of a consumed ask. Returns `None` if the ask has not been consumed.
 pub fn receipt(signer: &KeyPair, issuer: &str, workspace: &str, ask: &Ask) -> Option<String> {
     #[derive(Serialize)]
     struct Claims<'a> {

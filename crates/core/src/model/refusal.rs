@@ -10,7 +10,7 @@ pub enum Refusal {
     Forbidden(Right),
     /// The caller is suspended.
     Suspended,
-    /// The caller has lost their last key, or their account, since it was checked.
+    /// The caller has lost their last key, or their account, since they were authenticated.
     NoAccess,
     /// The root key's principal cannot be suspended.
     IsRoot,
@@ -18,9 +18,9 @@ pub enum Refusal {
     OutsideFilter,
     /// Only the root key may name a workspace that is not its own.
     OtherWorkspace,
-    /// The ask is for these groups, and the caller is in none.
+    /// The ask needs approval from one of these groups, and the caller is in none of them.
     NotInGroup(Vec<String>),
-    /// The ask is not for the principal that its `binding.user` names.
+    /// The policy bars the principal in the ask's `binding.user` from answering, and that is the caller.
     IsRequester,
     /// The policy denies the edited action, for this reason.
     DeniedByPolicy(String),

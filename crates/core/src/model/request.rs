@@ -30,7 +30,7 @@ pub struct Request {
 impl Request {
     pub const DEFAULT_TTL_SECONDS: u32 = 1800;
 
-    /// A plain approval with the default deadline.
+    /// Makes a request for a plain approval with the default deadline.
     pub fn new(agent: &str, action: &Action<'_>, binding: Binding) -> Self {
         let canonical = action.canonical();
         Self {
@@ -47,7 +47,7 @@ impl Request {
         }
     }
 
-    /// Whether one ask can stand for both requests.
+    /// Whether the two requests are the same, so that they can share one ask.
     pub fn is_same(&self, other: &Self) -> bool {
         self.digest == other.digest
             && self.agent == other.agent
@@ -56,14 +56,14 @@ impl Request {
     }
 }
 
-/// The part of an ask that only people and the agent read. It can be megabytes, so the rules do without it.
+/// The part of an ask that only people and the agent read. It can be megabytes, so the rules do not load it.
 #[derive(Debug)]
 pub struct Text {
     pub arguments: JsonText,
     pub title: Option<String>,
     pub detail: Option<String>,
     pub metadata: JsonText,
-    /// Those of the last edit, whether it was approved or only proposed.
+    /// The arguments of the last edit, whether it was approved or only proposed.
     pub edited_arguments: Option<JsonText>,
 }
 

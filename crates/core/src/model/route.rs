@@ -1,4 +1,4 @@
-//! What a policy made of an ask: allow it, deny it, or put it to certain people.
+//! A route is the policy's decision about an ask: allow it, deny it, or send it to certain people.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,18 +6,18 @@ use super::binding::{Binding, USER};
 use super::digest::Digest;
 
 pub const MAX_APPROVALS: u8 = 16;
-/// Before a rule's name, where a principal's would stand.
+/// The prefix of a rule's name where it stands in place of a principal's name, as in an answer's `by`.
 pub const POLICY_PREFIX: &str = "policy:";
 
 /// Who must approve.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs {
-    /// Distinct principals, from 1 to [`MAX_APPROVALS`].
+    /// How many different principals must approve, from 1 to [`MAX_APPROVALS`].
     pub approvals: u8,
-    /// Each must be in one of these. Any operator will do, if empty.
+    /// Each approver must be in one of these groups. If the list is empty, any operator may approve.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
-    /// None may be the principal that `binding.user` names.
+    /// Whether the principal that `binding.user` names is barred from approving.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exclude_requester: bool,
 }
@@ -31,7 +31,7 @@ impl Default for Needs {
 }
 
 impl Needs {
-    /// Whether any one operator will do.
+    /// Whether one approval from any operator is enough.
     pub fn is_plain(&self) -> bool {
         *self == ONE_OPERATOR
     }
@@ -45,15 +45,15 @@ pub enum Then {
     Ask(Needs),
 }
 
-/// It is stored as this JSON.
+/// The policy's decision about one ask. It is stored as JSON in this shape.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Route {
     #[serde(rename = "v")]
     pub policy_version: i64,
-    /// Of the rules that made it, for the writer to check. It is not stored.
+    /// The digest of the policy that produced this route, for the writer to check. It is not stored.
     #[serde(skip)]
     pub policy_digest: Option<Digest>,
-    /// `None` if no rule matched.
+    /// The name of the rule that matched, or `None` if no rule did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
     pub then: Then,
@@ -63,12 +63,13 @@ pub struct Route {
 }
 
 impl Route {
-    /// Whether it asks no more than having no policy would. Only then may a grant stand in for a person.
+    /// Whether the route requires no more than having no policy would. Only then may a grant approve in place of a
+    /// person.
     pub fn is_plain(&self) -> bool {
         self.error.is_none() && matches!(&self.then, Then::Ask(needs) if needs.is_plain())
     }
 
-    /// The reason, if it denies an action with this binding.
+    /// Returns the reason if this route denies an action with this binding.
     pub fn denial(&self, binding: &Binding) -> Option<String> {
         let rule = self.rule.as_deref().unwrap_or_default();
         let no_user = "bars the requester from approving, and binding.user names nobody";

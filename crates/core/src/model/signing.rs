@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::digest::Digest;
 use crate::json;
 
-/// A signing key's row in the database.
+/// The id of a signing key's row in the database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KeyPairId(pub i32);
 
@@ -63,7 +63,7 @@ impl KeyPair {
         PublicKey(self.key.verifying_key().to_bytes())
     }
 
-    /// Ed25519 is deterministic: the same claims always give the same token.
+    /// Signs `claims` as a compact JWS. Ed25519 is deterministic, so the same claims always give the same token.
     pub fn sign(&self, typ: &str, claims: &impl Serialize) -> String {
         let header = format!(r#"{{"alg":"EdDSA","kid":"{}","typ":"{typ}"}}"#, self.kid);
         let mut token = String::with_capacity(640);

@@ -10,7 +10,7 @@ pub trait StringEnum: Copy + 'static {
         Self::ALL.iter().copied().find(|word| word.as_str() == text)
     }
 
-    /// The choices, for an error message.
+    /// Lists all the values, for an error message.
     fn choices() -> String {
         Self::ALL.iter().map(|word| format!("\"{}\"", word.as_str())).collect::<Vec<_>>().join(", ")
     }

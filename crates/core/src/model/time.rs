@@ -48,7 +48,7 @@ impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (year, month, day) = self.0.to_calendar_date();
         let (hour, minute, second, micros) = self.0.to_hms_micro();
-        // By hand, since every response has several and `write!` pads slowly.
+        // This is formatted by hand, because every response has several timestamps and `write!` pads slowly.
         let mut text = *b"0000-00-00T00:00:00.000000Z";
         let date = [(3, year.unsigned_abs()), (6, u8::from(month).into()), (9, day.into())];
         let time = [(12, hour.into()), (15, minute.into()), (18, second.into()), (25, micros)];

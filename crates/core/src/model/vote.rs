@@ -7,19 +7,20 @@ use super::digest::Digest;
 use super::string_enum::string_enum;
 use super::time::Timestamp;
 
-/// One principal's approval of an ask's current action. It is stored as this JSON.
+/// One principal's approval of an ask's current action. It is stored as JSON in this shape.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Vote {
     pub by: String,
     pub at: Timestamp,
     /// The `seq` of its `ask.voted` event. The deciding vote has none.
     pub seq: Option<i64>,
-    /// Only the first of several votes has `answers` and `mode`. The others agreed with it.
+    /// The voter's remarks. Only the first of several votes keeps `answers` and `mode`, because the others agreed with
+    /// it.
     pub remarks: Remarks,
 }
 
 impl Vote {
-    /// The vote that an answer is, if it is a person's approval.
+    /// Returns the answer as a vote, if it is a person's approval.
     pub fn deciding(answer: &Answer) -> Option<Self> {
         (answer.decision == Decision::Approve && answer.via == Via::Operator).then(|| Self {
             by: answer.by.clone(),
@@ -45,13 +46,13 @@ string_enum! {
     VoidCause { Edited = "edited", OtherChoice = "other_choice", AccessLost = "access_lost" }
 }
 
-/// A vote that no longer counts, kept for the record. It is stored as this JSON.
+/// A vote that no longer counts, kept for the record. It is stored as JSON in this shape.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VoidVote {
     pub vote: Vote,
-    /// What it was for.
+    /// The digest of the action that the vote was for.
     pub digest: Digest,
     pub cause: VoidCause,
-    /// Of the event that made it void.
+    /// The `seq` of the event that made it void.
     pub seq: i64,
 }

@@ -15,7 +15,7 @@ use super::vote::{Proposal, VoidCause, VoidVote, Vote};
 use crate::json::JsonText;
 
 impl Ask {
-    /// Who must approve, if people are to.
+    /// Who must approve the ask, if the policy sends it to people.
     pub fn needs(&self) -> &Needs {
         match self.route.as_deref() {
             Some(Route { then: Then::Ask(needs), .. }) => needs,
@@ -23,7 +23,7 @@ impl Ask {
         }
     }
 
-    /// Whether the caller is among those who may approve, edit or deny it, whatever its state.
+    /// Checks that the caller is among those who may approve, edit or deny the ask, whatever its state.
     pub fn may_vote(&self, caller: &Caller) -> Result<(), Refusal> {
         let Needs { groups, exclude_requester, .. } = self.needs();
         let is_caller = |name: &str| is_one_person(name, &caller.name);
@@ -42,7 +42,7 @@ impl Ask {
         self.votes.iter().any(|vote| is_one_person(&vote.by, name))
     }
 
-    /// Makes the votes that pass `test` void, as of the event `seq`.
+    /// Voids the votes that pass `test`. `seq` is that of the event which records this.
     pub fn void(&mut self, cause: VoidCause, seq: i64, test: impl Fn(&Vote) -> bool) {
         let digest = self.digest_to_approve();
         let choices =
@@ -50,7 +50,7 @@ impl Ask {
         let voided = self.votes.extract_if(.., |vote| test(vote));
         self.void_votes.extend(voided.map(|vote| VoidVote { vote, digest, cause, seq }));
         self.void_votes.drain(..self.void_votes.len().saturating_sub(MAX_VOID_VOTES));
-        // Only the first vote holds what all of them chose.
+        // Only the first vote stores the answers and mode that all of them chose, so move those to the new first vote.
         if let Some((first, choices)) = self.votes.first_mut().zip(choices) {
             (first.remarks.answers, first.remarks.mode) = choices;
         }
@@ -61,7 +61,7 @@ impl Ask {
         self.route.as_deref().is_none_or(Route::is_plain)
     }
 
-    /// Whether the caller may make a grant of this scope from the ask. Gives the grant's [`grant::cover`].
+    /// Checks that the caller may make a grant of this scope from the ask. Returns the grant's [`grant::cover`].
     pub fn may_grant(&self, caller: &Caller, scope: Scope, is_edited: bool) -> Result<Digest, Refusal> {
         let request = &self.request;
         // The route of an ask that has been answered no longer matters: the answer can only be a retry.
@@ -76,7 +76,7 @@ impl Ask {
         self.proposal.as_ref().filter(|_| !self.was_approved())
     }
 
-    /// Who made the edit that is proposed or was approved. An edit that was approved at once is its approver's.
+    /// Who made the edit that is proposed or was approved. If an edit was approved at once, its approver made it.
     pub fn editor(&self) -> Option<&str> {
         let approved = self.answer.as_ref().filter(|answer| answer.edited_digest.is_some());
         match approved {
@@ -94,7 +94,8 @@ impl Ask {
         self.proposed().map_or_else(|| self.digest_to_run(), |proposal| proposal.digest)
     }
 
-    /// The people behind its approval: the voters, or whoever gave the grant. A rule's has none.
+    /// The people responsible for the approval: the voters, or whoever gave the grant. An approval by a policy rule has
+    /// none.
     pub fn approvers(&self) -> Vec<&str> {
         match &self.answer {
             Some(answer) if answer.via == Via::Grant => vec![&answer.by],

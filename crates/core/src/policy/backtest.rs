@@ -1,4 +1,4 @@
-//! What a draft would have done with past asks, set against what was done.
+//! Tests a draft policy by comparing what it would have done with past asks to what actually happened.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -37,18 +37,18 @@ impl Finding {
 pub struct Counts {
     /// The sum of `allowed`, `denied` and `asked`.
     pub tested: usize,
-    /// Not tested, since retention has erased their arguments.
+    /// The asks that were not tested, because retention has erased their arguments.
     pub erased: usize,
     pub allowed: usize,
     pub denied: usize,
     pub asked: usize,
-    /// Those on which a rule fails.
+    /// The asks on which a rule could not be evaluated.
     pub failed: usize,
-    /// Those tested that went to a person.
+    /// The tested asks that went to a person.
     pub prompts: usize,
-    /// Those of `prompts` that the draft allows or denies.
+    /// The asks among `prompts` that the draft allows or denies.
     pub prompts_saved: usize,
-    /// Those that a grant or a policy decided, and that the draft sends to a person.
+    /// The asks that a grant or a policy decided, and that the draft sends to a person.
     pub prompts_added: usize,
 }
 
@@ -65,7 +65,7 @@ impl Counts {
         self.prompts_added += page.prompts_added;
     }
 
-    /// Routes an ask as it was requested, counts it, and says if it deserves a look.
+    /// Routes a past ask by the draft and counts the result. Returns a finding if a person should look at it.
     pub fn replay(&mut self, draft: &Policy, past: &FullAsk) -> Option<(Finding, Route)> {
         let ask = &past.ask;
         if ask.erased_at.is_some() {
@@ -106,7 +106,7 @@ fn against_allowing(ask: &Ask) -> Option<Finding> {
         Some((Decision::Deny, Via::Policy, _)) => Some(Finding::AllowsBlocked),
         Some((Decision::Deny, ..)) => Some(Finding::AllowsDenied),
         Some((.., Some(_))) => Some(Finding::AllowsEdited),
-        // An edit that has not had all of its votes.
+        // An edit was proposed, but did not get all of its votes.
         None if ask.proposal.is_some() => Some(Finding::AllowsEdited),
         _ => matches!(ask.cause, Some(Cause::Revoked | Cause::Suspended)).then_some(Finding::AllowsRevoked),
     }

@@ -10,7 +10,7 @@ use super::{Policy, PolicyError, Rules};
 use crate::json::{Json, excerpt};
 use crate::model::fields::Field;
 
-/// It reads as compilers' errors do, after the file's name and a colon.
+/// An error in a policy file. It is formatted like a compiler's error, and goes after the file's name and a colon.
 #[derive(Debug, thiserror::Error)]
 #[error("{line}:{column}: {message}")]
 pub struct FileError {
@@ -19,9 +19,9 @@ pub struct FileError {
     message: String,
 }
 
-/// The rules of a file, once they pass every check that the server makes.
+/// Reads the rules of a file, and runs every check that the server would.
 pub fn read(text: &str) -> Result<Rules, FileError> {
-    // So that a checkout on Windows is the same policy.
+    // Normalise the text, so that a checkout on Windows gives the same policy.
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let error = |offset: usize, rule: Option<&str>, message: &str| {
         let (line, column) = line_and_column(&text[..text.floor_char_boundary(offset)]);
@@ -49,7 +49,7 @@ fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
     match value {
         DeValue::String(text) => Json::string(&**text),
         DeValue::Boolean(value) => Json::Bool(*value),
-        // No field takes a number that is this large or has a fraction.
+        // No field accepts a huge number or a fraction, so such values only need a stand-in that is refused too.
         DeValue::Integer(whole) => {
             Json::integer(i64::from_str_radix(whole.as_str(), whole.radix()).unwrap_or(i64::MAX))
         }
@@ -61,7 +61,7 @@ fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
     }
 }
 
-/// The API's sentence, without the path to the rule, which the line and the name replace.
+/// Returns the API's error message without the path to the rule. The line number and the rule's name replace that path.
 fn describe(flaw: &PolicyError) -> String {
     let (pointer, detail) = (&flaw.invalid.pointer, &flaw.invalid.detail);
     if pointer == "/rules" && detail.contains("must be an array") {
@@ -73,7 +73,7 @@ fn describe(flaw: &PolicyError) -> String {
     }
 }
 
-/// The offset of what is at fault, or of the table that lacks it.
+/// Returns the offset of the value that is wrong or, for a missing field, of the table that lacks it.
 fn locate(flaw: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
     let (mut value, mut key_start) = (root, 0);
     for step in flaw.invalid.pointer.split('/').skip(1) {
@@ -98,7 +98,8 @@ fn locate(flaw: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize 
     }
 }
 
-/// Where a string's character is in the string as it is `written`, with its quotes and escapes.
+/// Returns the offset of a string's character number `index` in the string as it is `written`, with its quotes and
+/// escapes.
 fn offset_in_string(written: &str, index: usize) -> usize {
     let has_escapes = written.starts_with('"');
     let mut rest = match written.strip_prefix("\"\"\"").or(written.strip_prefix("'''")) {
@@ -106,7 +107,7 @@ fn offset_in_string(written: &str, index: usize) -> usize {
         None => written.get(1..).unwrap_or_default(),
     };
     for passed in 0.. {
-        // A backslash at the end of a line stands for nothing.
+        // A backslash at the end of a line, and the whitespace after it, add no character.
         while let Some(after) =
             rest.strip_prefix('\\').filter(|it| has_escapes && it.starts_with([' ', '\t', '\n']))
         {
@@ -125,7 +126,8 @@ fn offset_in_string(written: &str, index: usize) -> usize {
     written.len() - rest.len()
 }
 
-/// TOML that [`read`] gives the same rules for. A character that `is_plain` refuses is written as an escape.
+/// Writes TOML from which [`read`] gets the same rules. If `is_plain` refuses a string, its unusual characters are
+/// written as escapes.
 pub fn write(rules: &Rules, is_plain: impl Fn(&str) -> bool) -> String {
     let mut out = String::from(if rules.0.is_empty() { "\nrules = []\n" } else { "" });
     for rule in &rules.0 {

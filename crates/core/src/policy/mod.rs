@@ -1,4 +1,4 @@
-//! A workspace's policy: ordered rules, and where they send an ask. No I/O.
+//! A workspace's policy: ordered rules that decide the route of an ask. This module does no I/O.
 
 pub mod backtest;
 mod cel;
@@ -19,9 +19,9 @@ use crate::model::time::Timestamp;
 
 /// The work that all of a policy's rules may do for one ask. A simple rule takes about five steps.
 const STEPS: usize = 1_000_000;
-/// As much of it as can be done without holding up other requests.
+/// The work that can be done on an async worker without holding up other requests.
 const QUICK_STEPS: usize = 20_000;
-/// About what a byte of a condition takes in memory, at most, once compiled.
+/// A rough upper bound on the memory that one byte of a condition takes once it is compiled.
 const NODE_BYTES: usize = 48;
 
 /// The rules of a policy as they were applied.
@@ -43,7 +43,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// It can take a while, so keep it off the async workers.
+    /// Compiles the rules. This can take a while, so keep it off the async workers.
     pub fn compile(version: i64, rules: &Rules) -> Result<Self, PolicyError> {
         let compile = || {
             let mut room = PatternRoom::default();
@@ -69,12 +69,12 @@ impl Policy {
         self.size_bytes
     }
 
-    /// Where this request goes, with these arguments: its own, or an edit's.
+    /// Routes a request. `arguments` are the request's own, or those of an edit.
     pub fn route(&self, request: &Request, arguments: &JsonText) -> Route {
         self.search(request, arguments, &mut Fuel::new(STEPS))
     }
 
-    /// [`Self::route`], if that is little work.
+    /// Does the same as [`Self::route`], but returns `None` if that would take more than `QUICK_STEPS`.
     pub fn route_quickly(&self, request: &Request, arguments: &JsonText) -> Option<Route> {
         let mut fuel = Fuel::new(QUICK_STEPS);
         Some(self.search(request, arguments, &mut fuel)).filter(|_| !fuel.ran_out())
@@ -104,7 +104,8 @@ impl Policy {
         route(None, Then::Ask(Needs::default()), None)
     }
 
-    /// What an ask needs when a rule fails: nobody knows which rule it should have met.
+    /// The route for an ask on which a rule failed. It is the strictest that any rule asks for, because nobody knows
+    /// which rule should have matched.
     fn strictest(&self, request: &Request) -> Then {
         let asking = self.rules.iter().filter(|(rule, _)| rule.then == Outcome::Ask);
         let mut all: Vec<_> = asking.map(|(rule, _)| rule.needs()).collect();

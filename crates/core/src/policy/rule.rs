@@ -22,11 +22,11 @@ string_enum! {
 // every route that this replica makes from it, and nothing is approved under a rule that was only partly understood.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Rule {
-    /// Asks and events record it. No two rules share one. No control or invisible characters, and no space at
-    /// either end.
+    /// The rule's name, which asks and events record. It must be unique, with no control or invisible characters and no
+    /// space at either end.
     #[schema(min_length = 1, max_length = 200, example = "reads")]
     pub name: String,
-    /// CEL over `action`, `binding`, `kind` and `agent`.
+    /// The rule's condition, as a CEL expression over `action`, `binding`, `kind` and `agent`.
     #[schema(min_length = 1, max_length = 4096, example = "action.effect == 'read'")]
     pub when: String,
     #[schema(inline)]
@@ -100,7 +100,7 @@ impl Rule {
     }
 }
 
-/// In order. Their conditions are checked by [`super::Policy::compile`].
+/// A policy's rules, in order. Their conditions are checked by [`super::Policy::compile`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rules(pub Vec<Rule>);
 
@@ -122,7 +122,7 @@ impl Rules {
         Ok(Self(rules))
     }
 
-    /// What [`Self::read`] takes.
+    /// Returns the rules in the form that [`Self::read`] takes.
     pub fn to_json(&self) -> Json<'_> {
         Json::object([(
             "rules",
@@ -130,7 +130,7 @@ impl Rules {
         )])
     }
 
-    /// Of the canonical JSON of `{"rules": […]}`.
+    /// The digest of the canonical JSON of `{"rules": […]}`.
     pub fn digest(&self) -> Digest {
         Digest::of(&[self.to_json().canonical().as_bytes()])
     }
@@ -146,7 +146,7 @@ pub struct PolicyError {
     pub(super) invalid: Box<Invalid>,
     /// The name of the rule at fault, if it has one.
     pub(super) rule: Option<String>,
-    /// Of a condition: the text before the mistake.
+    /// For an error in a condition, the condition's text before the error.
     pub(super) before: Option<String>,
 }
 
@@ -184,7 +184,7 @@ impl From<PolicyError> for Invalid {
     }
 }
 
-/// Of the character after this text, counted from 1.
+/// Returns the line and column of the character after this text, counted from 1.
 pub(super) fn line_and_column(before: &str) -> (usize, usize) {
     (before.split('\n').count(), before.chars().rev().take_while(|it| *it != '\n').count() + 1)
 }

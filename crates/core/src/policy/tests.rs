@@ -1,4 +1,4 @@
-//! Routing, and the file.
+//! Tests of routing, and of the policy file.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -58,7 +58,7 @@ fn much_work_is_not_done_quickly_but_is_done() {
 #[test]
 fn a_files_error_has_the_rule_the_line_and_the_column() {
     let first = "# é\n[[rules]]\nname = 'a'\nwhen = 'true'\nthen = 'ask'\n\n[[rules]]\nname = 'b'\n";
-    // `^` marks the place.
+    // In each case, `^` marks where the error should be reported.
     for (rest, message) in [
         ("then = 'ask'\nwhen = 'agent == \"é\" && ^title'", "in rule \"b\": \"title\" is not known"),
         (
@@ -90,7 +90,7 @@ fn a_files_error_has_the_rule_the_line_and_the_column() {
     assert!(file::read("[rules]\nname = 'a'").unwrap_err().to_string().contains("[[rules]]"));
 }
 
-/// Rules whose conditions are `true`, `false`, or fail.
+/// Generates rules whose conditions are `true`, are `false`, or fail.
 fn rules() -> impl Strategy<Value = Rules> {
     let when = prop::sample::select(vec!["true", "false", "false", "action.arguments.missing"]);
     let then = prop::sample::select(vec![Outcome::Allow, Outcome::Deny, Outcome::Ask]);

@@ -1,4 +1,4 @@
-//! Changes, line by line. No line is left out: an edit's unchanged lines are bound too.
+//! Line-by-line diffs. No line is left out, because an approval also covers an edit's unchanged lines.
 
 use std::time::{Duration, Instant};
 
@@ -8,23 +8,24 @@ use super::shape::{Piece, Source};
 use super::{Field, json};
 use crate::json::Json;
 
-/// Past either bound a diff is still right, but shows lines as replaced that it could have matched.
+/// The limits on the work of matching lines. Past either limit a diff is still correct, but it shows some unchanged
+/// lines as replaced.
 const TIME_TO_MATCH: Duration = Duration::from_millis(200);
 const MAX_LINES_TO_MATCH: usize = 10_000;
 
 #[derive(Debug, PartialEq)]
 pub struct Diff {
     pub lines: Vec<DiffLine>,
-    /// What else this one of several edits holds.
+    /// The other fields of this edit, if it is one of several in a list.
     pub fields: Vec<Field>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct DiffLine {
     pub change: Change,
-    /// Without its sign and its newline.
+    /// The line's text, without its sign and its newline.
     pub text: String,
-    /// It ends its side without a newline, and the other side does not end so.
+    /// Whether this is the last line of its side and has no newline, while the other side does not end that way.
     pub no_newline: bool,
 }
 
@@ -33,7 +34,7 @@ pub enum Change {
     Same,
     Removed,
     Added,
-    /// A patch's own line, such as `@@ -1 +1 @@`.
+    /// A line of a patch that is not content, such as `@@ -1 +1 @@`.
     Header,
 }
 
@@ -48,7 +49,7 @@ impl Change {
     }
 }
 
-/// From the arguments that were asked for to those that would be approved instead.
+/// Compares the arguments that the agent requested with the edited ones that would be approved instead.
 pub fn edit_diff(original: &Json<'_>, edited: &Json<'_>) -> Vec<DiffLine> {
     compare(&json::outline(original), &json::outline(edited), Instant::now() + TIME_TO_MATCH)
 }
@@ -66,7 +67,8 @@ pub(super) fn all(pieces: Vec<Piece<'_>>) -> Vec<Diff> {
 }
 
 fn compare(old: &str, new: &str, deadline: Instant) -> Vec<DiffLine> {
-    // Two fragments that both stop in mid-line are the usual edit, and not worth a remark.
+    // Most edits replace one fragment of a line with another, so a missing newline on both sides is not worth pointing
+    // out.
     let are_fragments = [old, new].iter().all(|side| !side.is_empty() && !side.ends_with('\n'));
     let [old, new] = [old, new].map(|side| match are_fragments {
         true => side.split('\n').collect::<Vec<_>>(),
@@ -103,7 +105,8 @@ fn compare(old: &str, new: &str, deadline: Instant) -> Vec<DiffLine> {
     lines
 }
 
-/// A line's sign and text together are the line as it was sent, so a wrong guess here changes only a colour.
+/// Classifies the lines of a patch. A line's sign and text together are the line as it was sent, so a wrong guess here
+/// changes only a colour.
 fn read_patch(patch: &str) -> Vec<DiffLine> {
     let lines: Vec<&str> = patch.split_terminator('\n').collect();
     let names_files = |at: usize| {

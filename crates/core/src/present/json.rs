@@ -1,18 +1,18 @@
-//! JSON for people: exact digits, and hidden characters as `\u` escapes.
+//! Formats JSON for people, with exact digits and with hidden characters as `\u` escapes.
 
 use std::fmt::Write as _;
 
 use super::{Span, line_spans};
 use crate::json::Json;
 
-/// What is deeper goes on one line, or its indentation could be a hundred times the input's size.
+/// Anything nested deeper goes on one line. Otherwise its indentation could be a hundred times the input's size.
 const MAX_INDENT: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
     Compact,
     Indented,
-    /// Indented, without commas, and with a string's lines on lines of their own. It is for comparing.
+    /// Indented, without commas, and with each line of a string on a line of its own. Diffs use this layout.
     Outline,
 }
 
@@ -20,12 +20,12 @@ pub fn pretty(json: &Json<'_>) -> String {
     written(json, Layout::Indented)
 }
 
-/// On one line.
+/// Formats JSON on one line.
 pub fn compact(json: &Json<'_>) -> String {
     written(json, Layout::Compact)
 }
 
-/// A member's name: in quotes, unless it is a plain word.
+/// Formats a member's name. It is quoted unless it is a plain word.
 pub fn key(name: &str) -> String {
     let is_word = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if is_word { name.to_owned() } else { compact(&Json::string(name)) }
@@ -48,7 +48,7 @@ fn value(out: &mut String, json: &Json<'_>, layout: Layout, depth: usize) {
         Json::Bool(truth) => out.push_str(if *truth { "true" } else { "false" }),
         Json::Number(spelling) => out.push_str(spelling),
         Json::String(text) if layout == Layout::Outline && text.contains('\n') => {
-            // The space after the key would end its line.
+            // Remove the space after the key, which would be left at the end of its line.
             out.truncate(out.strip_suffix(": ").map_or(out.len(), |start| start.len() + 1));
             for line in text.split('\n') {
                 new_line(out, layout, depth + 1);

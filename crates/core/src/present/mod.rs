@@ -1,7 +1,7 @@
-//! What a person reads of an ask, with no I/O and no markup: the inbox and the terminal both draw this.
+//! What a person reads of an ask, with no I/O and no markup. The inbox and the terminal both render this.
 //!
-//! Each `String` in the model is the agent's own text, as it was sent. Show it through [`spans`],
-//! [`line_spans`] or [`visible`], which tell hidden characters from ordinary ones.
+//! Each `String` in the model is the agent's own text, as it was sent. Show it through [`spans`], [`line_spans`] or
+//! [`visible`], which distinguish hidden characters from ordinary ones.
 
 mod diff;
 mod ending;
@@ -31,7 +31,7 @@ pub use text::{Span, code_point, hidden_name, line_spans, spans, unmistakable, v
 use crate::json::Json;
 use crate::model::request::Kind;
 
-/// An action's arguments. Each is in `view` or else in `fields`.
+/// An action's arguments, prepared for display. Each argument is either in `view` or in `fields`.
 #[derive(Debug, PartialEq)]
 pub struct Shown {
     pub view: View,
@@ -41,7 +41,7 @@ pub struct Shown {
 
 #[derive(Debug, PartialEq)]
 pub enum View {
-    /// `line` is what a shell would be given: an argv is quoted.
+    /// A shell command. If it came as an argv, `line` has its words quoted as a shell needs them.
     Command {
         line: String,
         cwd: Option<String>,
@@ -55,7 +55,7 @@ pub enum View {
         modes: Vec<String>,
     },
     Questions(Vec<Question>),
-    /// Nothing but the fields.
+    /// There is no special view, and all the arguments are in the fields.
     Fields,
 }
 
@@ -80,11 +80,11 @@ pub struct Field {
     pub value: Value,
 }
 
-/// Draw `Text` so that it cannot be taken for a `Literal`: `"1"` is not `1`.
+/// A field's value. Render `Text` so that it cannot be mistaken for a `Literal`: `"1"` is not `1`.
 #[derive(Debug, PartialEq)]
 pub enum Value {
     Text(String),
-    /// A number as it was spelt, `true`, `false`, `null`, `[]` or `{}`.
+    /// A number as it was written, or `true`, `false`, `null`, `[]` or `{}`.
     Literal(String),
     List(Vec<Value>),
     Fields(Vec<Field>),
@@ -101,7 +101,7 @@ pub fn action(kind: Kind, name: &str, arguments: &Json<'_>) -> Shown {
     Shown { view, fields: rest.fields(), size: Size::of(arguments) }
 }
 
-/// An object's members.
+/// Converts an object's members to fields.
 pub fn fields(object: &Json<'_>) -> Vec<Field> {
     shape::Rest::of(object).fields()
 }

@@ -1,4 +1,4 @@
-//! askd's own words about grants, amounts and times.
+//! The sentences and phrases in which askd describes grants, amounts and times.
 
 use super::{compact, key, visible};
 use crate::json::Json;
@@ -7,7 +7,7 @@ use crate::model::grant::Scope;
 
 const UNITS: [(u64, &str); 4] = [(86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second")];
 
-/// Exactly what a grant approves. `binding` is the ask's or the grant's. The result is safe to print.
+/// Describes exactly what a grant approves. `binding` is the ask's or the grant's. The result is safe to print.
 pub fn grant_covers(scope: Scope, agent: &str, action_name: &str, binding: &Binding) -> String {
     let quoted = |text: &str| compact(&Json::string(text));
     let held = scope.narrow(binding);
@@ -30,7 +30,7 @@ pub fn grant_lasts(ttl_seconds: u32, max_uses: Option<u32>) -> String {
     format!("It lasts {}, for {uses}.", count((seconds / size) as usize, unit))
 }
 
-/// Rounded down: `45s`, `29m`, `1h 5m`, `30d`.
+/// Formats a duration, rounded down, such as `45s`, `29m`, `1h 5m` or `30d`.
 pub fn duration(seconds: u64) -> String {
     let (days, hours, minutes) = (seconds / 86_400, seconds / 3_600 % 24, seconds / 60 % 60);
     match (days, hours, minutes) {
@@ -43,7 +43,7 @@ pub fn duration(seconds: u64) -> String {
     }
 }
 
-/// `1 line`, `2 lines`.
+/// Formats an amount with its noun, such as `1 line` or `2 lines`.
 pub fn count(amount: usize, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
 }

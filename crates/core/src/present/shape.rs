@@ -1,8 +1,9 @@
-//! Telling what an action is from its arguments. A view can only get an argument by taking it out of a
-//! [`Rest`], and what stays there is shown as fields, so none can be lost.
+//! Recognises an action's shape, such as a command or a file edit, from its arguments. A view can only get an argument
+//! by taking it out of a [`Rest`], and whatever stays there is shown as fields, so no argument can be lost.
 //!
-//! A tool ignores arguments that it does not know, so an agent can add a harmless one for a view to feature. Where
-//! two could be the command, the file or the change, there is no view, and all are fields of equal weight.
+//! A tool ignores arguments that it does not know, so an agent could add a harmless one in the hope that the view shows
+//! it prominently. If two arguments could each be the command, the file or the change, there is therefore no view, and
+//! all are shown as fields of equal weight.
 
 use super::{Choice, Field, Question, Value, View};
 use crate::json::Json;
@@ -10,7 +11,7 @@ use crate::model::request::Kind;
 
 const COMMAND_KEYS: &[&str] = &["argv", "command", "cmd"];
 const CWD_KEYS: &[&str] = &["cwd", "workdir"];
-/// What an editing tool's `command` says.
+/// The values of `command` that name an editing tool's operation, and not a shell command.
 const EDITOR_COMMANDS: [&str; 2] = ["str_replace", "create"];
 const PATCH_KEYS: &[&str] = &["patch", "diff", "unified_diff", "input"];
 const CONTENT_KEYS: &[&str] = &["file_text", "content", "contents"];
@@ -23,11 +24,11 @@ const PAIR_KEYS: [(&str, &str); 6] = [
     ("oldText", "newText"),
     ("oldString", "newString"),
 ];
-/// Keys that mean an edit only beside a path.
+/// Keys that indicate an edit only if the arguments also have a path.
 const LOOSE_PAIR_KEYS: [(&str, &str); 2] = [("old", "new"), ("before", "after")];
 
 pub(super) enum Shape<'a> {
-    /// Not yet compared, which a summary has no need of.
+    /// A file edit whose diffs have not been computed, because a summary does not need them.
     Edit {
         path: Option<&'a str>,
         pieces: Vec<Piece<'a>>,
@@ -45,7 +46,7 @@ pub(super) enum Source<'a> {
     Patch(&'a str),
 }
 
-/// The members of an object that nothing has shown yet.
+/// The members of an object that no view has taken yet.
 #[derive(Clone, Default)]
 pub(super) struct Rest<'a>(pub(super) Vec<(&'a str, &'a Json<'a>)>);
 
@@ -95,7 +96,7 @@ impl<'a> Rest<'a> {
         self.take(&[key], |value| if let Json::Bool(flag) = value { Some(*flag) } else { None }) == Some(true)
     }
 
-    /// `value`, if nothing is left that it would hide. In a question, `null` means absent.
+    /// Returns `value` only if no member is left that it would hide. In a question, `null` means absent.
     fn finish<T>(self, value: T) -> Option<T> {
         self.0.iter().all(|(_, left)| matches!(left, Json::Null)).then_some(value)
     }
@@ -151,7 +152,7 @@ fn command<'a>(rest: &mut Rest<'a>) -> Option<Shape<'a>> {
 /// The line that a POSIX shell would split into exactly these words.
 pub fn shell_line(argv: &[impl AsRef<str>]) -> String {
     let quote = |(at, word): (usize, &str)| {
-        // A first word with `=` would be an assignment.
+        // A first word with `=` would be read as an assignment, so it needs quotes.
         let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-+./:,@".contains(c) || (c == '=' && at > 0);
         match !word.is_empty() && word.chars().all(is_safe) {
             true => word.to_owned(),

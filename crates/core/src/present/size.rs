@@ -1,4 +1,4 @@
-//! How much there is to read, so that nothing can hide below the fold or among blanks.
+//! Measures how much there is to read, so that an agent cannot hide anything off screen or after a run of blanks.
 
 use super::count;
 use crate::json::Json;
@@ -6,10 +6,10 @@ use crate::model::hidden;
 
 const LONG_LINES: usize = 30;
 const LONG_BYTES: usize = 2_000;
-/// More than any indentation.
+/// A run of whitespace longer than this gets a warning. No ordinary indentation is this long.
 const LONG_BLANK_RUN: usize = 80;
 
-/// Of the keys and values together.
+/// The size of a JSON value's keys and values together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Size {
     pub bytes: usize,
@@ -26,7 +26,7 @@ impl Size {
         size
     }
 
-    /// What to say beside the means of approving. An ordinary ask has none.
+    /// The warnings to show next to the Approve button or prompt. An ordinary ask has none.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         if self.lines > LONG_LINES || self.bytes > LONG_BYTES {

@@ -1,4 +1,4 @@
-//! An action on one line, for a list.
+//! Summarises an action on one line, for a list.
 
 use super::shape::{Shape, recognise};
 use super::{View, compact, key};
@@ -10,7 +10,7 @@ const MAX_CHARS: usize = 120;
 #[derive(Debug, PartialEq)]
 pub struct Summary {
     pub text: String,
-    /// The arguments hold more than `text` says, and the reader must be told so.
+    /// Whether the arguments hold more than `text` shows. If so, the reader must be told.
     pub more: bool,
 }
 

@@ -1,20 +1,20 @@
-//! Text, split into what can be shown as it is and what must be spelt out.
+//! Splits text into the parts that can be shown as they are and the hidden characters that must be spelt out.
 
 use crate::model::hidden;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Span<'a> {
     Plain(&'a str),
-    /// Draw its [`code_point`], in a way that plain text cannot imitate.
+    /// A hidden character. Render its [`code_point`] in a way that plain text cannot imitate.
     Hidden(char),
 }
 
-/// For a block of text: newlines and tabs stay plain.
+/// Splits a block of text. Newlines and tabs stay plain.
 pub fn spans(text: &str) -> Vec<Span<'_>> {
     split(text, hidden::find(text).filter(|(_, character)| !matches!(character, '\n' | '\t')))
 }
 
-/// For a name, a key or anything else that has one line.
+/// Splits a name, a key or any other one-line text. Newlines and tabs count as hidden.
 pub fn line_spans(text: &str) -> Vec<Span<'_>> {
     split(text, hidden::find(text))
 }
@@ -30,8 +30,8 @@ fn split(text: &str, hidden: impl Iterator<Item = (usize, char)>) -> Vec<Span<'_
     spans
 }
 
-/// For where there is no styling, and a hidden character is written `<U+202E>`: text that spells such an
-/// escape has its own `<` escaped.
+/// Prepares spans for output without styling, where a hidden character is written as `<U+202E>`. If the text itself
+/// contains such an escape, its `<` is escaped too.
 pub fn unmistakable(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
     let mut safe = Vec::with_capacity(spans.len());
     for span in spans {
@@ -43,7 +43,7 @@ pub fn unmistakable(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
     safe
 }
 
-/// Any text as one line that is safe to print.
+/// Formats any text as one line that is safe to print.
 pub fn visible(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for span in unmistakable(line_spans(text)) {

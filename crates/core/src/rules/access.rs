@@ -1,6 +1,6 @@
-//! Who may be given a key, who may sign in, and whom a suspension reaches.
+//! The rules for who may be given a key, who may sign in, and whom a suspension affects.
 //!
-//! The store loads the facts under the workspace's lock, calls these functions, and saves what they allow.
+//! The store loads the data under the workspace's lock, calls these functions, and saves what they allow.
 
 use crate::model::account::{Account, Admission};
 use crate::model::key::{DEFAULT_WORKSPACE, KeyDraft, ROOT_NAME};
@@ -33,7 +33,7 @@ impl SimilarNames<'_> {
     }
 
     fn check_new(&self) -> Result<(), NameFault> {
-        // Another letter case would let a suspended person back in.
+        // Otherwise a suspended person could get back in by using another letter case.
         match self.same_person().find(|other| other.is_suspended && self.exact().is_none()) {
             Some(suspended) => Err(NameFault::LooksLike(suspended.name.clone())),
             None => name::check_new(self.name, &Vec::from_iter(self.known.iter().map(|it| it.name.as_str()))),
@@ -81,15 +81,16 @@ pub enum SignInRefusal {
     /// The attempt's `state` has been used before.
     Replayed,
     AgentsName,
-    /// Another account has the name.
+    /// Another account already has the name.
     NameTaken,
-    /// The account has this other name.
+    /// The account already exists under this other name.
     Renamed(String),
     Name(NameFault),
     Suspended,
 }
 
-/// Whether someone whom the provider has vouched for may sign in. `accounts` are those with their name or their subject.
+/// Checks that a person whom the provider has authenticated may sign in. `accounts` are the accounts that have their
+/// name or their subject.
 pub fn check_sign_in(
     new: &Admission,
     names: &SimilarNames<'_>,
@@ -113,7 +114,7 @@ pub fn check_sign_in(
     Ok(())
 }
 
-/// Whether an account's earlier sessions go on after this sign-in. They end if its rights have changed.
+/// Whether an account's earlier sessions survive this sign-in. They end if its rights have changed.
 pub fn keeps_sessions(new: &Admission, account: &Account) -> bool {
     (account.holder.role, &account.holder.groups, account.terms) == (new.role, &new.groups, new.terms)
 }

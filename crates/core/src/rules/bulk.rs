@@ -1,4 +1,4 @@
-//! The rules for [bulk changes](crate::model::bulk): beginning one, applying it to the rows at hand, and finishing it.
+//! The rules for [bulk changes](crate::model::bulk): starting one, applying it to the loaded rows, and finishing it.
 
 use super::{CHANGED, Done, WorkingSet};
 use crate::model::ask::{Ask, State};
@@ -61,7 +61,8 @@ impl WorkingSet {
         done.into_iter().sum()
     }
 
-    /// The step's rows are in the working set, so whatever ends them has been applied already. The last step gives the totals.
+    /// Runs one step of a bulk change. The step's rows are in the working set, so they have been ended already. The
+    /// last step returns the totals.
     pub(super) fn step(&mut self, step: &Step) -> Done {
         if let Target::NewGrant(grant, _) = step.bulk.target {
             self.approve_waiting(grant, |ask| step.asks.contains(&ask.id));

@@ -1,4 +1,4 @@
-//! What can be asked of the rules, and what they say back.
+//! The commands that the rules accept, and their results.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::model::route::Route;
 
 #[derive(Clone, Debug)]
 pub enum Command {
-    /// What a principal wants done.
+    /// Run an operation for a principal.
     By(Arc<Caller>, Operation),
     /// Expire those of these asks that are overdue.
     Expire(Vec<AskId>),
@@ -25,7 +25,7 @@ pub enum Command {
     Erase(Vec<AskId>),
     /// Erase the arguments of these ended grants.
     EraseGrants(Vec<GrantId>),
-    /// Take a bulk change further.
+    /// Run the next step of a bulk change.
     Step(Box<Step>),
 }
 
@@ -33,11 +33,11 @@ pub enum Command {
 pub enum Operation {
     Request(RequestCommand),
     Answer(Box<AnswerCommand>),
-    /// All of these, each with the digest of what is about to run, or none.
+    /// Consume all of these asks, or none. Each comes with the digest of the action that is about to run.
     Consume(Vec<(AskId, Digest)>, Consumption),
     Report(AskId, OutcomeStatus, Option<String>),
     Withdraw(Withdrawal, AskId),
-    /// Whichever of these are live.
+    /// Cancel whichever of these asks are live.
     CancelAll(Vec<AskId>),
     RevokeMatching(Filter),
     RevokeGrant(GrantId),
@@ -53,7 +53,7 @@ impl Operation {
         }
     }
 
-    /// A suspended agent may still cancel, and report how an action went.
+    /// Whether the caller must not be suspended. A suspended agent may still cancel, and report how an action went.
     pub(super) fn needs_standing(&self) -> bool {
         !matches!(self, Self::Report(..) | Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_))
     }
@@ -65,20 +65,20 @@ impl Operation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Withdrawal {
-    /// By the ask's agent.
+    /// The ask's agent cancels it.
     Cancel,
-    /// By an operator.
+    /// An operator revokes it.
     Revoke,
 }
 
 #[derive(Clone, Debug)]
 pub struct RequestCommand {
     pub id: AskId,
-    /// Whether a pending ask for the same request will do instead.
+    /// Whether a pending ask for the same request may be returned in place of a new one.
     pub may_join: bool,
     pub request: Arc<Request>,
     pub text: Arc<Text>,
-    /// `None` if there is no policy.
+    /// The policy's route for the request, or `None` if there is no policy.
     pub route: Option<Arc<Route>>,
 }
 
@@ -97,14 +97,14 @@ pub struct AnswerCommand {
     pub seen: Option<Digest>,
     pub remarks: Remarks,
     pub edit: Option<Edit>,
-    /// The id for the grant, if the remarks make one. The rules draw no random numbers.
+    /// The id to use if the answer creates a grant. The caller supplies it, because the rules draw no random numbers.
     pub grant_id: GrantId,
 }
 
 /// What a command did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Done {
-    /// It had been done before, and nothing changed now.
+    /// Whether the command repeats an earlier one, so that nothing changed this time.
     pub replayed: bool,
     pub asks_withdrawn: usize,
     pub grants_revoked: usize,
@@ -114,12 +114,12 @@ pub struct Done {
 #[derive(Debug)]
 pub struct CommandResult<A = Ask> {
     pub result: Result<Done, Refusal>,
-    /// The asks that the command named, as they are now; for a refusal, the one at fault. Only those that the
-    /// caller may see.
+    /// The current state of the asks that the command named or, for a refusal, of the ask that caused it. This holds
+    /// only asks that the caller may see.
     pub asks: Vec<A>,
-    /// Which of a consume's asks was refused.
+    /// For a refused consume, the index of the item that was refused.
     pub refused_item: usize,
-    /// The bulk changes that began with the command.
+    /// The bulk changes that the command started.
     pub begun: Vec<Bulk>,
 }
 

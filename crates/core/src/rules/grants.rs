@@ -14,7 +14,7 @@ use crate::model::request::Request;
 use crate::model::string_enum::StringEnum;
 
 impl WorkingSet {
-    /// The grant that an answer would give, if it may.
+    /// Builds the grant that an answer would create, or refuses if that is not allowed.
     pub(super) fn draft_grant(
         &self,
         caller: &Caller,
@@ -27,7 +27,7 @@ impl WorkingSet {
         let cover = ask.may_grant(caller, terms.scope, is_edited || answer.decision != Decision::Approve)?;
         Ok(Grant {
             id: answer.grant_id,
-            // Its event follows that of the answer.
+            // The grant's event comes right after the answer's event.
             seq: self.log.next_seq() + 1,
             ask_id: ask.id,
             scope: terms.scope,
@@ -47,7 +47,7 @@ impl WorkingSet {
         })
     }
 
-    /// Keeps a new grant, and lets it approve the asks that were already waiting, oldest first.
+    /// Records a new grant, and lets it approve the asks that were already waiting, oldest first.
     pub(super) fn give_grant(&mut self, grant: Grant, first: &Ask) {
         let data = Json::object([
             ("grant_id", Json::string(grant.id.0.to_string())),
@@ -115,7 +115,7 @@ impl WorkingSet {
         }
     }
 
-    /// Ends a grant, and each approval of its making that has not been consumed.
+    /// Revokes a grant, and ends each of its approvals that has not been consumed.
     pub(super) fn revoke_grant(&mut self, actor: &Actor, id: GrantId) -> Done {
         let done = self.end_grant(actor, id);
         if done.replayed {
@@ -129,7 +129,7 @@ impl WorkingSet {
         [done, with_asks].into_iter().sum()
     }
 
-    /// Ends a grant, and leaves its approvals to the caller.
+    /// Revokes a grant only. The caller must end its approvals.
     pub(super) fn end_grant(&mut self, actor: &Actor, id: GrantId) -> Done {
         let Some(grant) = self.grants.get_mut(&id).filter(|grant| grant.revoked_at.is_none()) else {
             return REPLAYED;

@@ -33,7 +33,7 @@ pub(super) struct Transition {
 
 pub(super) type Step = Result<Option<Transition>, Refusal>;
 
-/// Why an ask in this state is of no use to a command that needs another.
+/// The refusal for a command that needs the ask to be in some other state.
 fn refusal_in(state: State) -> Refusal {
     match state {
         State::Pending => Refusal::StillPending,
@@ -53,7 +53,7 @@ pub(super) fn expire_if_overdue(ask: &Ask, now: Timestamp) -> Option<Transition>
     ask.is_overdue(now).then(|| expired(ask, Cause::Deadline, now))
 }
 
-/// The answer that decides. Votes that fall short leave an ask where it is.
+/// Applies the answer that decides the ask. Votes that are not yet enough never reach this function.
 pub(super) fn answer(ask: &Ask, answer: Answer) -> Step {
     match (ask.state, answer.decision) {
         (State::Pending, Decision::Approve) => Ok(Some(approved(ask, answer))),
@@ -95,7 +95,7 @@ fn answer_data(ask: &Ask, answer: &Answer) -> Data {
     ]
 }
 
-/// `digest` is that of what the agent is about to run.
+/// Consumes an approval. `digest` is that of the action that the agent is about to run.
 pub(super) fn consume(ask: &Ask, digest: Digest, consumption: Consumption, now: Timestamp) -> Step {
     if digest != ask.digest_to_run() {
         return Err(if digest == ask.request.digest {
@@ -143,7 +143,7 @@ pub(super) fn report(ask: &Ask, outcome: Outcome) -> Step {
     }
 }
 
-/// An ended ask without its free text. Who did what, and when, stays.
+/// Returns an ended ask without its free text. The record of who did what, and when, stays.
 pub(super) fn erase(ask: &Ask, now: Timestamp) -> Option<Ask> {
     if ask.state.is_live() || ask.erased_at.is_some() {
         return None;

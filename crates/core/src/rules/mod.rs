@@ -1,7 +1,8 @@
 //! The rules: a pure function from a [`WorkingSet`] and a [`Command`] to a [`CommandResult`], changes and events.
 //!
-//! Checks run in one order everywhere: role, standing, existence, fit, eligibility, digest, state. A refusal changes nothing,
-//! except that it may find an ask overdue and expire it, or log a mismatched consume.
+//! Every command is checked in the same order: the caller's role, their access, whether the ask exists, whether the
+//! answer fits it, whether the caller may answer it, the digest, and the state. A refusal changes nothing, except that
+//! it may expire an overdue ask or log a mismatched consume.
 
 pub mod access;
 mod bulk;
@@ -33,7 +34,7 @@ const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked:
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 
 impl WorkingSet {
-    /// The working set must hold what [`ReadSet`] lists for this command.
+    /// Runs one command. The working set must hold the rows that [`ReadSet`] lists for it.
     pub fn apply(&mut self, command: &Command) -> CommandResult {
         self.apply_bulk_changes();
         let verdict = self.run(command);
@@ -169,7 +170,8 @@ impl WorkingSet {
             match machine::consume(&ask, *digest, consumption, self.log.now) {
                 Ok(step) => steps.push((ask, step)),
                 Err(refusal) => {
-                    // `ActionEdited` is no mismatch: it is how an agent that presents its own request learns of an edit.
+                    // `ActionEdited` is not logged as a mismatch. It is the normal way in which an agent learns that
+                    // its action was edited.
                     if refusal == Refusal::DigestMismatch {
                         let data = Json::object([("presented", Json::string(digest.to_string()))]);
                         self.note(EventType::AskMismatch, Some(&caller.name), &ask, data);
@@ -179,7 +181,8 @@ impl WorkingSet {
             }
         }
 
-        // A retry repeats all of a consume. One that mixes in a fresh ask would run the others a second time.
+        // A retry must repeat the whole consume. If it could mix in a fresh ask, the agent would run the others a
+        // second time.
         match steps.iter().position(|(_, step)| step.is_none()) {
             None => {
                 let mut consumed = Vec::with_capacity(steps.len());
@@ -204,7 +207,7 @@ impl WorkingSet {
         let Some(withdrawn) = machine::withdraw(ask, cause, self.log.now)? else { return Ok(REPLAYED) };
         self.record(withdrawn, Some(&caller.name));
 
-        // The grant goes too, or the agent would only have to ask again.
+        // Revoke the ask's grant too. Otherwise the agent would only have to ask again.
         let grant = ask.grant_id().filter(|_| how == Withdrawal::Revoke);
         let with_grant = grant.map(|grant| self.revoke_grant(&caller.into(), grant));
         Ok([Done { asks_withdrawn: 1, ..CHANGED }].into_iter().chain(with_grant).sum())
@@ -231,7 +234,7 @@ impl WorkingSet {
 }
 
 impl std::iter::Sum for Done {
-    /// A replay only if every part was one.
+    /// Adds up the counts. The total is a replay only if every part was one.
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(REPLAYED, |total, part| Self {
             replayed: total.replayed && part.replayed,

@@ -1,4 +1,4 @@
-//! What must be in a [`WorkingSet`] before a batch of commands can run on it.
+//! The rows that must be in a [`WorkingSet`] before a batch of commands can run on it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,17 +16,18 @@ use crate::model::string_enum::StringEnum;
 #[derive(Debug, Default)]
 pub struct ReadSet {
     pub asks: Vec<AskId>,
-    /// The oldest pending ask that is the same as each of these, beside those in `asks`, which the batch may end.
+    /// For each of these requests, load the oldest pending ask that is the same. The search skips the asks in `asks`,
+    /// because the batch may end those.
     pub twins: Vec<Arc<Request>>,
-    /// Every pending ask with one of these subjects. If these and `approvals_of` are too many, none of either is
+    /// Load every pending ask with one of these subjects. If these and `approvals_of` match too many asks, neither is
     /// loaded, and the working set is [partial](WorkingSet::is_partial).
     pub waiting_subjects: Vec<Digest>,
-    /// Every approved ask that one of these made or used.
+    /// Load every approved ask that created or used one of these grants.
     pub approvals_of: Vec<GrantId>,
     pub grants: Vec<GrantId>,
-    /// Every active grant with one of these covers.
+    /// Load every active grant with one of these covers.
     pub covers: Vec<Digest>,
-    /// The standing and the backlog of each of these.
+    /// Load the access status and the backlog of each of these principals.
     pub principals: Vec<String>,
 }
 
@@ -75,7 +76,7 @@ impl ReadSet {
         wanted
     }
 
-    /// The rows that giving or revoking a grant would reach, once `set` holds the first ones.
+    /// The rows that creating or revoking a grant would affect. `set` must already hold the rows of [`Self::first`].
     pub fn second<'a>(commands: impl Iterator<Item = &'a Command>, set: &WorkingSet) -> Self {
         let mut wanted = Self::default();
         let mut requested = Vec::new();
@@ -105,8 +106,9 @@ impl ReadSet {
             wanted.grants.extend(set.asks.values().filter_map(Ask::grant_id).collect::<HashSet<_>>());
         }
         if revokes || by_filter {
-            // Any grant in the working set may approve an ask that the same batch goes on to revoke.
-            // A bulk change that ends a grant reaches its approvals by itself.
+            // Any grant in the working set may approve an ask that the same batch goes on to revoke, so its approvals
+            // are needed too. The exception is a grant that a bulk change ends, because that change handles its
+            // approvals.
             let others =
                 set.grants.values().filter(|grant| !set.log.bulk.iter().any(|it| it.ends_grant(grant)));
             wanted.approvals_of = wanted.grants.iter().copied().chain(others.map(|grant| grant.id)).collect();

@@ -18,8 +18,9 @@ use crate::model::route::{POLICY_PREFIX, Route, Then};
 use crate::model::vote::{Proposal, VoidCause, Vote};
 
 impl WorkingSet {
-    /// Routing happens before the lock is taken, so the policy may have changed since. The number alone would
-    /// not tell: after a lost commit, other rules can have it.
+    /// Checks that the route came from the current policy. Routing happens before the workspace is locked, so the
+    /// policy may have changed since. The version alone is not enough, because after a lost commit other rules can have
+    /// the same version.
     pub(super) fn check_route(&self, route: Option<&Arc<Route>>) -> Result<(), Refusal> {
         let routed_by = route.map_or((0, None), |route| (route.policy_version, route.policy_digest));
         let is_current = routed_by == (self.log.policy_version, self.log.policy_digest);
@@ -44,7 +45,8 @@ impl WorkingSet {
         })
     }
 
-    /// A person's answer: a denial, the approval that decides, a vote that falls short, or a retry of any of these.
+    /// Applies a person's answer. It is a denial, the approval that decides, a vote that is not yet enough, or a retry
+    /// of any of these.
     pub(super) fn answer(
         &mut self,
         caller: &Caller,
@@ -89,7 +91,7 @@ impl WorkingSet {
         Ok(CHANGED)
     }
 
-    /// The ask with the edit proposed, on the edit's route, and with its votes void.
+    /// Returns the ask with the edit proposed. It takes the edit's route, and its earlier votes become void.
     fn edited(&self, editor: &Caller, ask: &Ask, edit: &Edit) -> Result<Ask, Refusal> {
         self.check_route(edit.route.as_ref())?;
         if let Some(reason) = edit.route.as_ref().and_then(|route| route.denial(&ask.request.binding)) {
@@ -119,7 +121,7 @@ enum Count {
     Decided,
 }
 
-/// Counts an answer, and adds it to the ask's votes if it falls short. `seq` is that of its event.
+/// Counts an answer, and adds it to the ask's votes if more approvals are needed. `seq` is that of the answer's event.
 fn count_vote(ask: &mut Ask, voter: &Caller, answer: &Answer, seq: i64) -> Count {
     if answer.decision == Decision::Deny {
         return Count::Decided;
@@ -159,7 +161,8 @@ fn answer_again(ask: &Ask, new: &AnswerCommand, answer: Answer) -> Result<Done, 
     Ok(REPLAYED)
 }
 
-/// An edit can route the ask away from its editor, who may still be retrying that edit.
+/// Whether the answer retries the caller's own edit. An edit can route the ask away from its editor, who must still be
+/// able to retry.
 fn repeats_own_edit(caller: &Caller, ask: &Ask, new: &AnswerCommand) -> bool {
     let edit = ask.proposed().zip(new.edit.as_ref());
     edit.is_some_and(|(proposal, edit)| proposal.by == caller.name && proposal.digest == edit.digest)
@@ -174,7 +177,8 @@ fn approved_digest(ask: &Ask, new: &AnswerCommand) -> Option<Digest> {
     (new.decision == Decision::Approve).then(|| new.edit.as_ref().map_or_else(unedited, |edit| edit.digest))
 }
 
-/// Once an edit is proposed, an approval must show that it knows: by the digest, or by the same arguments.
+/// Checks that the person saw the current action. Once an edit is proposed, an approval must identify it, either by its
+/// digest or by sending the same arguments.
 fn check_seen(ask: &Ask, new: &AnswerCommand) -> Result<(), Refusal> {
     let (current, edited) = (Some(ask.digest_to_approve()), new.edit.as_ref().map(|edit| edit.digest));
     let own = edited.filter(|digest| *digest != ask.request.digest);
@@ -183,8 +187,8 @@ fn check_seen(ask: &Ask, new: &AnswerCommand) -> Result<(), Refusal> {
         && ask.proposal.is_some()
         && new.decision == Decision::Approve
         && edited != current;
-    // The retry of an edit carries the digest of what it replaced, which may have been an earlier edit.
-    // One that was approved at once leaves no proposal to tell by.
+    // A retried edit carries the digest of what it replaced, which may have been an earlier edit. If the edit was
+    // approved at once, there is no proposal to show that.
     let may_follow_edit = ask.proposal.is_some() || (ask.state != State::Pending && ask.route.is_some());
     let is_retry = edited == current && may_follow_edit;
     let is_original = new.seen.is_none_or(|seen| seen == ask.request.digest);
@@ -195,7 +199,7 @@ fn check_seen(ask: &Ask, new: &AnswerCommand) -> Result<(), Refusal> {
     }
 }
 
-/// Whether this is one of the earlier votes for an approval that still stands, sent again.
+/// Whether this answer repeats one of the earlier votes for an approval that is still valid.
 fn repeats_vote(ask: &Ask, answer: &Answer) -> bool {
     let is_same = |vote: &Vote| {
         vote.seq.is_some() && vote.by == answer.by && vote.remarks.personal() == answer.remarks.personal()

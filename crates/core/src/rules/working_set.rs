@@ -18,7 +18,7 @@ use crate::model::string_enum::StringEnum;
 #[derive(Debug)]
 pub enum Change {
     Requested(Ask, Arc<Text>),
-    /// `seq` is that of the step's event.
+    /// An ask changed its state or its votes. `seq` is that of the event which records this.
     Moved {
         seq: i64,
         was: State,
@@ -30,7 +30,7 @@ pub enum Change {
     GrantChanged(GrantId),
 }
 
-/// What an agent has outstanding. Both parts are capped.
+/// An agent's outstanding asks. Both counts have a limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
     pub pending: i32,
@@ -39,7 +39,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// What one ask adds.
+    /// Returns what one ask adds to its agent's backlog.
     fn of(ask: &Ask) -> Self {
         let is_granted = ask.state == State::Approved
             && ask.answer.as_ref().is_some_and(|answer| answer.via == Via::Grant);
@@ -62,16 +62,18 @@ pub struct WorkingSet {
     pub max_pending: u32,
     pub asks: HashMap<AskId, Ask>,
     pub grants: HashMap<GrantId, Grant>,
-    /// What each requesting agent had before the batch.
+    /// Each requesting agent's backlog before the batch.
     pub backlog_before: HashMap<String, Backlog>,
     pub backlog_added: HashMap<String, Backlog>,
-    /// Of the callers.
+    /// The access status of each caller in the batch.
     pub standings: HashMap<String, Standing>,
-    /// The asks that giving or revoking a grant would reach were too many to load, so a bulk change must reach them.
+    /// Whether creating or revoking a grant affects more asks than could be loaded. If so, a bulk change must handle
+    /// them.
     pub is_partial: bool,
     /// How many of the log's bulk changes have been applied to these rows.
     pub(super) bulk_applied: usize,
-    /// How many of them were there before, or have been given in a verdict.
+    /// How many of the log's bulk changes existed before the batch, or have already been returned in a command's
+    /// result.
     pub(super) bulk_reported: usize,
     pub changes: Vec<Change>,
 }
@@ -93,7 +95,7 @@ impl WorkingSet {
         }
     }
 
-    /// The ask as it is now: expired first, if it is overdue. The rules reach asks only through this.
+    /// Returns the ask, after expiring it if it is overdue. The rules read asks only through this function.
     pub(super) fn current(&mut self, id: AskId) -> Option<Ask> {
         if let Some(expired) = machine::expire_if_overdue(self.asks.get(&id)?, self.log.now) {
             self.record(expired, None);
@@ -119,7 +121,7 @@ impl WorkingSet {
         of(&self.backlog_before).plus(of(&self.backlog_added))
     }
 
-    /// Puts an ask in the working set, and gives the one that it replaces.
+    /// Puts an ask in the working set, and returns the one that it replaces.
     fn keep(&mut self, ask: &Ask) -> Option<Ask> {
         let before = self.asks.insert(ask.id, ask.clone());
         let added = self.backlog_added.entry(ask.request.agent.clone()).or_default();
@@ -149,12 +151,13 @@ impl WorkingSet {
         self.changes.push(Change::Requested(ask, text));
     }
 
-    /// Keeps a transition of the state machine, and logs its event.
+    /// Records a transition of the state machine, and logs its event.
     pub(super) fn record(&mut self, transition: Transition, actor: Option<&str>) {
         self.record_with_edit(transition, actor, None);
     }
 
-    /// The same for an answer that may bring new arguments, which have a route of their own.
+    /// Does the same as [`Self::record`], for an answer that may have edited arguments. Those have a route of their
+    /// own.
     pub(super) fn record_with_edit(
         &mut self,
         Transition { ask, event, mut data }: Transition,
@@ -169,7 +172,7 @@ impl WorkingSet {
         self.changes.push(Change::Moved { seq: self.log.head.seq, was, ask, edited_arguments });
     }
 
-    /// Keeps an approval or an edit that leaves the ask pending, together with its event.
+    /// Records a vote or an edit that leaves the ask pending, and logs its event.
     pub(super) fn record_vote(
         &mut self,
         ask: Ask,
@@ -185,7 +188,7 @@ impl WorkingSet {
         self.record_count(EventType::AskVoted, &ask, Some(by), data, edited_arguments);
     }
 
-    /// Keeps a change to a pending ask's votes, together with its event.
+    /// Records a change to a pending ask's votes, and logs its event.
     pub(super) fn record_count(
         &mut self,
         kind: EventType,
@@ -217,7 +220,7 @@ fn without_nulls(data: Data) -> Json<'static> {
     Json::object(data.into_iter().filter(|(_, value)| *value != Json::Null))
 }
 
-/// What an event says of the route that it gave the ask.
+/// The members of an event's data that describe the ask's route.
 fn routing(ask: &Ask) -> Data {
     ask.route.as_ref().map_or_else(Vec::new, |route| {
         vec![

@@ -1,7 +1,7 @@
-//! Who a key belongs to, without a query for each request.
+//! A cache of API keys, so that authenticating a request needs no query.
 //!
-//! All cached keys are checked together, more than once a second. A key that has missed its checks for most of a
-//! second is looked up again, so a replica that has lost the database admits nobody.
+//! All cached keys are checked against the database together, more than once a second. A key that has not been checked
+//! for most of a second is looked up again, so a replica that has lost the database accepts no key.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,7 +21,8 @@ use crate::periodic::{Again, repeat};
 use crate::store::{Result, Store, StoreError};
 
 const CHECK_EVERY: Duration = Duration::from_millis(200);
-/// While no request comes. The streams and waits of a revoked key must still end within a second.
+/// The interval between checks while no requests arrive. The streams and waits of a revoked key must still end within a
+/// second.
 const IDLE_CHECK_EVERY: Duration = Duration::from_millis(600);
 const TRUSTED_FOR: Duration = Duration::from_millis(900);
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -29,10 +30,10 @@ const KEPT_UNUSED: Duration = Duration::from_secs(30);
 
 /// A caller whose key or sign-in was valid when it was presented.
 pub(crate) struct Session {
-    /// `None` for someone who came by single sign-on, which reaches only the inbox.
+    /// The caller's key. It is `None` for someone who used single sign-on, which gives access only to the inbox.
     pub(crate) key: Option<Key>,
     pub(crate) caller: Arc<Caller>,
-    /// Cancelled once the key is revoked or expires. Streams and waits end with it.
+    /// This token is cancelled once the key is revoked or expires. Streams and waits end with it.
     pub(crate) ended: CancellationToken,
 }
 
@@ -47,7 +48,8 @@ struct Entry {
 pub(crate) struct Callers {
     store: Arc<Store>,
     entries: Mutex<HashMap<Digest, Entry>>,
-    /// By a hash's first byte, so that a crowd with one key makes one query.
+    /// One lock for each value of a hash's first byte, so that concurrent requests with the same key make only one
+    /// query.
     turns: Vec<tokio::sync::Mutex<()>>,
 }
 
@@ -94,7 +96,7 @@ impl Callers {
         Ok(found.and_then(|(key, now)| self.admit(key, now, asked)))
     }
 
-    /// For a caller who has shown some other proof of holding the key.
+    /// Looks a key up by its id, for a caller who has proved in some other way that they hold it.
     pub(super) async fn by_id(&self, id: KeyId) -> Result<Option<Arc<Session>>> {
         let asked = Instant::now();
         Ok(self.store.key_by_id(id).await?.and_then(|(key, now)| self.admit(key, now, asked)))
@@ -120,14 +122,14 @@ impl Callers {
         Some(entry.session.clone())
     }
 
-    /// Stops honouring a key here and now, ahead of the next check.
+    /// Stops accepting a key on this replica at once, without waiting for the next check.
     pub(crate) fn end(&self, key: &Key) {
         if let Some(entry) = self.entries.lock().remove(&key.secret_hash) {
             entry.session.ended.cancel();
         }
     }
 
-    /// The same for every key of a person who has been suspended.
+    /// Does the same as [`Self::end`] for every key of a person who has been suspended.
     pub(crate) fn end_person(&self, workspace_name: &str, name: &str) {
         let is_person =
             |it: &Caller| it.role != Role::Agent && it.workspace_name == workspace_name && it.name == name;
@@ -137,7 +139,7 @@ impl Callers {
             .for_each(|(_, entry)| entry.session.ended.cancel());
     }
 
-    /// Runs for ever.
+    /// Checks the cached keys at intervals, and never returns.
     pub(crate) async fn keep_checking(&self) {
         repeat("checking keys", self.store.backoff(CHECK_EVERY, IDLE_CHECK_EVERY), || self.check()).await;
     }
@@ -149,7 +151,7 @@ impl Callers {
             entries
                 .retain(|_, entry| Arc::strong_count(&entry.session) > 1 || asked < entry.used + KEPT_UNUSED);
             let is_busy = entries.values().any(|entry| asked < entry.used + TRUSTED_FOR);
-            // With no stream or wait to end, a key can just as well be looked up when it is next presented.
+            // If there is no stream or wait to end, skip the check. A key is then looked up when it is next used.
             if !is_busy && entries.values().all(|entry| Arc::strong_count(&entry.session) == 1) {
                 return Ok(Again::Later);
             }

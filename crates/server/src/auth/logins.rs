@@ -1,11 +1,11 @@
-//! Who a browser is. A session has the rights of the key that began it, and ends with that key. One
-//! from single sign-on has its account's.
+//! Browser sessions. A session has the rights of the key that started it, and ends with that key. A session from single
+//! sign-on has the rights of its account.
 //!
-//! Browsers send a cookie to every port of a host, so it is worth nothing alone. Every request needs the *proof* too: a
-//! secret that the browser made for this session, showed when it signed in, and keeps where only the inbox's origin can
-//! read it.
+//! Browsers send a cookie to every port of a host, so the cookie alone is not enough. Every request also needs the
+//! *proof*, a secret that the browser generated for this session and sent when it signed in. The browser keeps it where
+//! only the inbox's origin can read it.
 //!
-//! Every request looks its session up. Only those that are still in use, by a stream, are checked in the background.
+//! Every request looks its session up. Only the sessions that a stream is still using are checked in the background.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ struct InUse {
 pub(crate) struct Logins {
     store: Arc<Store>,
     pub(crate) installation: Uuid,
-    /// Those of single sign-on, if it is set up.
+    /// The digest of the single sign-on settings, if single sign-on is set up.
     terms: Option<Digest>,
     in_use: Mutex<HashMap<Digest, InUse>>,
 }
@@ -46,7 +46,7 @@ pub(crate) struct Logins {
 pub(crate) struct Proof(Secret);
 
 impl Proof {
-    /// `None` if it is too short to be one.
+    /// Returns `None` if the text is too short to be a proof.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         (text.len() >= MIN_PROOF_BYTES).then(|| Self(Secret::new(text)))
     }
@@ -60,7 +60,8 @@ impl Proof {
         token.expose().ends_with(&self.suffix())
     }
 
-    /// A session's token ends in its proof's hash. With another ending it is another token, which nobody has issued.
+    /// Generates a session token that ends in this proof's hash. Changing that ending gives a token that nobody has
+    /// issued, so the session cannot be used with another proof.
     fn new_token(&self) -> Secret {
         Secret::new(hex::encode(entropy()) + &self.suffix())
     }
@@ -75,20 +76,20 @@ impl Logins {
         Ok(Self { installation: store.installation().await?, store, terms, in_use: Mutex::default() })
     }
 
-    /// A new link's token, and when it ends.
+    /// Creates a sign-in link, and returns its token and its expiry time.
     pub(crate) async fn issue_link(&self, key: KeyId) -> Result<(Secret, Timestamp)> {
         let token = Secret::new(hex::encode(entropy()));
         let expires_at = self.store.add_link(token.hash(), key).await?;
         Ok((token, expires_at))
     }
 
-    /// A new session's token.
+    /// Starts a session for a key, and returns its token.
     pub(crate) async fn begin(&self, key: &Key, proof: &Proof) -> Result<Secret> {
         let token = proof.new_token();
         self.store.begin_session(key, token.hash(), None).await.map(|_| token)
     }
 
-    /// A new session's token, for someone whom the provider has vouched for.
+    /// Starts a session for a person whom the provider has authenticated, and returns its token.
     pub(crate) async fn sign_on(
         &self,
         admission: &Admission,
@@ -98,7 +99,7 @@ impl Logins {
         Ok(self.store.sign_in(admission, token.hash()).await?.map(|()| token))
     }
 
-    /// Uses up a link, and gives a session's token.
+    /// Uses up a sign-in link, and returns the new session's token.
     pub(crate) async fn redeem(
         &self,
         callers: &Callers,
@@ -154,7 +155,7 @@ impl Logins {
         }
     }
 
-    /// Runs for ever.
+    /// Checks the sessions that are in use at intervals, and never returns.
     pub(crate) async fn keep_checking(&self) {
         repeat("checking sessions", CHECK_EVERY, || self.check()).await;
     }

@@ -1,4 +1,5 @@
-//! The keys that a replica holds in memory, and how they are kept true to the database.
+//! Authentication and signing: the API keys, browser sessions and signing keys that a replica holds in memory, and how
+//! they are kept in step with the database.
 
 mod callers;
 mod logins;
@@ -9,7 +10,7 @@ pub(crate) use callers::{Callers, Session};
 pub(crate) use logins::{Logins, Proof};
 pub(crate) use signer::Signer;
 
-/// 32 bytes from the operating system.
+/// Returns 32 random bytes from the operating system.
 pub fn entropy() -> [u8; 32] {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).expect("the operating system gives random bytes");

@@ -1,4 +1,4 @@
-//! Signing receipts and checkpoints with the key in force.
+//! Signs receipts and checkpoints with the current signing key.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -18,7 +18,7 @@ use crate::store::{Result, SigningKey, Store, StoreError};
 
 const RELOAD_EVERY: Duration = Duration::from_millis(500);
 const IDLE_RELOAD_EVERY: Duration = Duration::from_secs(10);
-/// Keys that were loaded longer ago are loaded again before use, so a change takes effect within a second.
+/// Keys that were loaded longer ago than this are reloaded before use, so a change takes effect within a second.
 const TRUSTED_FOR: Duration = Duration::from_millis(900);
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(4);
 const RETIRED: &str = "This replica's signing key has been retired, so it cannot sign. Restart it with a new key in \
@@ -27,20 +27,20 @@ const RETIRED: &str = "This replica's signing key has been retired, so it cannot
 pub(crate) struct Signer {
     store: Arc<Store>,
     issuer: String,
-    /// The key from a setting, which takes the place of the database's.
+    /// The key from `ASKD_SIGNING_KEY` or its file. It is used in place of the database's key.
     own: Option<KeyPair>,
     /// The keys that are not retired, oldest first.
     keys: Mutex<Arc<Vec<SigningKey>>>,
-    /// The newest of them that this replica may sign with.
+    /// The newest of `keys` that this replica can sign with.
     current: watch::Sender<Option<KeyPairId>>,
-    /// When the query that gave `keys` was sent.
+    /// When the query that loaded `keys` was sent.
     loaded_at: Mutex<Instant>,
-    /// Lets a crowd that finds the keys stale make one query.
+    /// Held during a refresh, so that concurrent requests that find the keys stale make only one query.
     refreshing: tokio::sync::Mutex<()>,
 }
 
 impl Signer {
-    /// Fails if there is no key that it may sign with.
+    /// Loads the keys. Fails if there is none that this replica can sign with.
     pub(crate) async fn open(store: Arc<Store>, issuer: String, own: Option<KeyPair>) -> Result<Self> {
         let notary = Self {
             store,
@@ -55,10 +55,11 @@ impl Signer {
         notary.last_loaded().map(|_| notary)
     }
 
-    /// Runs for ever.
+    /// Reloads the keys at intervals, and never returns.
     pub(crate) async fn keep_reloading(&self) {
         let reload = || async {
-            // A consume that is waiting may be run at any moment, with the key that it was given.
+            // A waiting consume may run at any moment with the key that it was given, so reload often while there is
+            // one.
             let has_waiters = self.current.receiver_count() > 0;
             self.reload().await.map(|()| if has_waiters { Again::SOON } else { Again::Later })
         };
@@ -147,8 +148,9 @@ impl Signer {
         .ok_or(StoreError::NotReady("The signing key has just changed. Try again."))
     }
 
-    /// Read afresh, so that a verifier finds a key that another replica has only just begun to use. Receipts can
-    /// still be checked while the database is away.
+    /// Returns the public keys, newest first. They are read from the database each time, so that a verifier finds a key
+    /// that another replica has only just started to use. While the database is unavailable the cached keys are
+    /// returned, so that receipts can still be checked.
     pub(crate) async fn public_keys(&self) -> Vec<PublicKey> {
         let keys = match self.store.published_signing_keys().await {
             Ok(keys) => Arc::new(keys),

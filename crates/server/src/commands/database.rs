@@ -8,7 +8,7 @@ use anyhow::{Context as _, ensure};
 use crate::embedded::{self, Embedded};
 use crate::store::{self, Capacity, Database, Store};
 
-/// For the embedded PostgreSQL to shut down.
+/// How long the embedded PostgreSQL gets to shut down.
 pub(super) const STOP_TIME: Duration = Duration::from_millis(1300);
 
 const INTERRUPTED: &str = "interrupted; run the command again";
@@ -16,19 +16,19 @@ const INTERRUPTED: &str = "interrupted; run the command again";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Database")]
 pub struct DatabaseArgs {
-    /// PostgreSQL to use in place of the embedded one
+    /// Use the PostgreSQL database at this URL in place of the embedded one
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
-    /// Where the embedded database lives [default: ~/.local/share/askd, or /var/lib/askd as root]
+    /// Keep the embedded database in this folder [default: ~/.local/share/askd, or /var/lib/askd as root]
     #[arg(long, env = "ASKD_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
-    /// The folder of the PostgreSQL programs for the embedded database [default: search for them]
+    /// Run the embedded database with the PostgreSQL programs in this folder [default: search for them]
     #[arg(long, env = "ASKD_PG_BIN", value_name = "DIR")]
     pg_bin: Option<PathBuf>,
-    /// How long to wait for the database at the start
+    /// Wait this many seconds for the database at startup
     #[arg(long, env = "ASKD_DATABASE_WAIT_SECONDS", default_value_t = 30, value_name = "N")]
     database_wait_seconds: u32,
-    /// The URL is that of a transaction-mode pooler, in case askd does not notice
+    /// Treat the database URL as a transaction-mode pooler, in case askd does not detect one
     #[arg(long, env = "ASKD_DATABASE_POOLER", value_parser = clap::builder::BoolishValueParser::new())]
     database_pooler: bool,
 }
@@ -37,7 +37,8 @@ impl DatabaseArgs {
     /// The embedded database's settings, or `None` if a URL takes its place.
     pub(super) fn embedded(&self) -> anyhow::Result<Option<embedded::Options>> {
         if let Some(url) = &self.database_url {
-            // Most likely a variable that was meant to be filled in. A new, empty database would hide that.
+            // An empty URL is most likely a variable that was meant to be filled in. Starting a new, empty database
+            // would hide that mistake.
             ensure!(
                 !url.trim().is_empty(),
                 "DATABASE_URL is empty; give it a URL, or unset it to use the embedded database"
@@ -57,7 +58,8 @@ impl DatabaseArgs {
             .await
     }
 
-    /// Runs an administrative task, whether or not the service is running. It gets the data folder, if one is in use.
+    /// Runs an administrative task, whether or not the service is running. The task gets the store, and the data folder
+    /// if the database is embedded.
     pub(super) async fn with_store(
         &self,
         task: impl AsyncFnOnce(&Store, Option<&Path>) -> anyhow::Result<()>,

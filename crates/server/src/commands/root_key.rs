@@ -1,4 +1,4 @@
-//! The root key: made on the first start, and replaceable by whoever can reach the database.
+//! The root key. It is created on the first start, and whoever can reach the database can replace it.
 
 use std::fs;
 use std::io::{ErrorKind, Write as _};
@@ -14,13 +14,14 @@ use super::say;
 use crate::auth::entropy;
 use crate::store::{RootKey, Store};
 
-/// In the embedded database's folder. Whoever can read that folder could replace the key anyway.
+/// The file in the embedded database's folder that holds the root key. Whoever can read that folder could replace the
+/// key anyway.
 const FILE: &str = "root.key";
 const MIN_CHARS: usize = 32;
 
 #[derive(clap::Subcommand)]
 pub enum RootKeyCommand {
-    /// Print the root key that was made for the embedded database
+    /// Print the root key that askd generated for the embedded database
     Show(DatabaseArgs),
     /// Revoke the root key, and print a new one
     Reset(DatabaseArgs),
@@ -43,7 +44,7 @@ impl RootKeyCommand {
     }
 }
 
-/// Reads `ASKD_ROOT_KEY`. Empty is the same as unset, which is what a compose file passes on.
+/// Reads `ASKD_ROOT_KEY`. An empty value counts as unset, because a compose file passes an unset variable on as empty.
 pub(super) fn from_setting(setting: Option<&str>) -> anyhow::Result<Option<Secret>> {
     let Some(text) = setting.map(str::trim).filter(|text| !text.is_empty()) else { return Ok(None) };
     ensure!(
@@ -53,7 +54,8 @@ pub(super) fn from_setting(setting: Option<&str>) -> anyhow::Result<Option<Secre
     Ok(Some(Secret::new(text)))
 }
 
-/// Sees that there is a root key, and that it is the configured one if any. Gives it if it has just been installed.
+/// Ensures that there is a root key, and that it is the configured one if there is such a setting. Returns the key if
+/// it has just been installed.
 pub(super) async fn establish(
     store: &Store,
     configured: Option<Secret>,
@@ -74,11 +76,11 @@ pub(super) async fn establish(
     Ok(Some(configured.unwrap_or(made)))
 }
 
-/// Replaces the saved key, or just removes it.
+/// Replaces the saved key, or removes it if `secret` is `None`.
 fn save(data_dir: Option<&Path>, secret: Option<&Secret>) -> anyhow::Result<()> {
     let Some(path) = data_dir.map(|folder| folder.join(FILE)) else { return Ok(()) };
     let write = || match secret {
-        // By a rename, so that `show` never reads half a key.
+        // Write a temporary file and rename it, so that `show` never reads half a key.
         Some(secret) => {
             let draft = path.with_extension(format!("key.{}", Uuid::new_v4()));
             let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;

@@ -1,4 +1,4 @@
-//! `askd serve`: starting the parts in order, and stopping them in time.
+//! `askd serve` starts the parts of the service in order, and stops them within a time limit.
 
 use std::io::IsTerminal as _;
 use std::net::SocketAddr;
@@ -30,7 +30,8 @@ use crate::store::Store;
 use crate::web::{self, App};
 use crate::{http, inbox, notify};
 
-/// For requests in progress and the embedded database together. Flushing the log can take the fifth second.
+/// The time that requests in progress and the embedded database together get to stop. Flushing the log can take one
+/// more second, which keeps the total under five.
 const STOP_WITHIN: Duration = Duration::from_millis(3800);
 const BACKLOG: u32 = 4096;
 
@@ -38,7 +39,8 @@ pub async fn serve(settings: Settings) -> anyhow::Result<()> {
     serve_until(&settings, &signals::cancel_on_stop()?, None).await
 }
 
-/// With `tell`, the address goes there, and nothing is printed.
+/// Serves until `shutdown` is cancelled. If there is an `address_sender`, the listening address is sent to it and
+/// nothing is printed.
 pub async fn serve_until(
     settings: &Settings,
     closing: &CancellationToken,
@@ -50,20 +52,20 @@ pub async fn serve_until(
     let outcome = run(settings, &mut embedded, closing, tell).await;
     closing.cancel();
     if let Some(embedded) = embedded {
-        // It gets whatever time the clients did not use.
+        // The database gets whatever time the requests did not use.
         embedded.stop(STOP_WITHIN.saturating_sub(signalled.await?.elapsed()).max(STOP_TIME)).await;
     }
     outcome
 }
 
-/// Leaves the embedded database, if it started one, for the caller to stop.
+/// Runs the service. If it starts an embedded database, it leaves that in `embedded` for the caller to stop.
 async fn run(
     settings: &Settings,
     embedded: &mut Option<Embedded>,
     closing: &CancellationToken,
     tell: Option<oneshot::Sender<SocketAddr>>,
 ) -> anyhow::Result<()> {
-    // Whatever can be wrong with the settings is found before anything is made.
+    // Check all the settings before creating anything.
     let origins = settings.origins()?;
     let addresses = AddressRule::allowing(&settings.webhook_allow)?;
     let public_url = settings.public_url()?;
@@ -111,7 +113,7 @@ async fn run(
         return Ok(());
     };
 
-    // A signal does not cut this part short: a root key that has been made must be shown.
+    // A signal does not interrupt this part, because a root key that has been created must be shown.
     let serve = async {
         let data_dir = options.as_ref().map(|options| options.data_dir.as_path());
         let listener = socket.listen(BACKLOG).with_context(cannot_listen)?;
@@ -153,7 +155,7 @@ async fn run(
     }
 }
 
-/// Takes the address without listening yet, so that clients are refused, not left hanging, until there is a service.
+/// Binds the address without listening yet. Until the service is ready, clients are refused and not left hanging.
 async fn bind(address: &str) -> std::io::Result<TcpSocket> {
     let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
     let address = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
@@ -173,7 +175,8 @@ async fn announce(
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "serving");
     let listening = format!("askd is listening on http://{address}");
     let Some(root) = new_root else { return say(listening) };
-    // Whoever set the root key has kept it out of the output, which may be a log, and a link is worth as much.
+    // Someone who set the root key has kept it out of the output, which may be a log. A sign-in link gives the same
+    // access, so it is kept out too.
     let may_show_link = !has_root_setting || std::io::stdout().is_terminal();
     let inbox = if may_show_link {
         let link =
@@ -208,7 +211,8 @@ The agent asks with POST /v1/asks. The whole API is at {url}/openapi.yaml
     ))
 }
 
-/// The usual soft limit of 1,024 open files is far below the number of streams and waits that askd can hold.
+/// Raises the limit on open files. The usual soft limit of 1,024 is far below the number of streams and waits that askd
+/// can hold.
 fn allow_many_connections() {
     const ENOUGH: u64 = 1 << 17;
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)

@@ -1,4 +1,4 @@
-//! The settings of `askd serve`. Each is a flag and a variable.
+//! The settings of `askd serve`. Each has a flag and an environment variable.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -43,16 +43,16 @@ pub enum LogFormat {
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// The address to serve on
+    /// Listen on this address
     #[arg(long, env = "ASKD_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
     pub(super) listen: String,
-    /// An address that serves /metrics alone, with no key [default: none]
+    /// Serve only /metrics on this second address, without requiring a key [default: none]
     #[arg(long, env = "ASKD_METRICS_LISTEN", value_name = "HOST:PORT")]
     pub(super) metrics_listen: Option<String>,
-    /// Where people reach askd, for links and the inbox's cookie [default: the address that it serves on]
+    /// Use this public address of askd in links and for the inbox's cookie [default: the listening address]
     #[arg(long, env = "ASKD_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
-    /// The root key, 32 characters or more [default: made on the first start]
+    /// Set the root key, which must have 32 characters or more [default: generated on the first start]
     #[arg(
         long,
         env = "ASKD_ROOT_KEY",
@@ -61,7 +61,7 @@ pub struct Settings {
         value_name = "KEY"
     )]
     pub(super) root_key: Option<String>,
-    /// The Ed25519 key that signs receipts, as PEM or base64 [default: one kept in the database]
+    /// Sign receipts with this Ed25519 key, given as PEM or base64 [default: a key kept in the database]
     #[arg(
         long,
         env = "ASKD_SIGNING_KEY",
@@ -70,31 +70,31 @@ pub struct Settings {
         value_name = "KEY"
     )]
     pub(super) signing_key: Option<String>,
-    /// A file that holds the signing key
+    /// Read the signing key from this file
     #[arg(long, env = "ASKD_SIGNING_KEY_FILE", value_name = "FILE")]
     pub(super) signing_key_file: Option<PathBuf>,
-    /// The `iss` of receipts
+    /// Put this name in the `iss` claim of receipts and checkpoints
     #[arg(long, env = "ASKD_ISSUER", default_value = "askd", value_name = "NAME")]
     pub(super) issuer: String,
-    /// Origins whose pages may call the API, separated by commas
+    /// Let web pages from these origins call the API. Separate the origins with commas
     #[arg(long, env = "ASKD_CORS_ORIGINS", value_delimiter = ',', value_name = "ORIGINS")]
     cors_origins: Vec<String>,
-    /// Private or loopback ranges that webhooks may be sent to, such as 10.1.0.0/16, separated by commas
+    /// Let webhooks be sent to these private or loopback ranges, such as 10.1.0.0/16. Separate the ranges with commas
     #[arg(long, env = "ASKD_WEBHOOK_ALLOW", value_delimiter = ',', value_name = "CIDRS")]
     pub(super) webhook_allow: Vec<String>,
-    /// Erase the text of asks this long after they end [default: never]
+    /// Erase the text of an ask this many days after it ends [default: never]
     #[arg(long, env = "ASKD_RETENTION_DAYS", value_parser = days, value_name = "DAYS")]
     retention_days: Option<Duration>,
-    /// What to log, such as `warn` or `info,askd=debug`
+    /// Log at this level or with this filter, such as `warn` or `info,askd=debug`
     #[arg(long, env = "ASKD_LOG", default_value = "info", value_name = "FILTER")]
     pub log: String,
-    /// How to write the log
+    /// Write the log in this format
     #[arg(long, env = "ASKD_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     pub log_format: LogFormat,
 
     #[command(flatten)]
     pub(super) database: DatabaseArgs,
-    /// Connections for reads. A replica opens seven others
+    /// Use this many database connections for reads. A replica opens up to seven more for other work
     #[arg(long, env = "ASKD_DATABASE_READERS", default_value_t = 4, value_parser = within(1, 64), value_name = "N")]
     database_readers: u32,
 
@@ -111,37 +111,37 @@ pub struct Settings {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub(super) struct Bounds {
-    /// Of a request's body
+    /// Limit a request's body to this many bytes
     #[arg(long, env = "ASKD_MAX_BODY_BYTES", default_value_t = 4 << 20, value_parser = within(256, 64 << 20), value_name = "N")]
     max_body_bytes: u32,
-    /// Of JSON in a body
+    /// Limit the JSON in a request's body to this many levels of nesting
     #[arg(long, env = "ASKD_MAX_NESTING", default_value_t = 64, value_parser = within(4, NESTING_CEILING as i64), value_name = "N")]
     max_nesting: u32,
-    /// Of an ask's title
+    /// Limit an ask's title to this many characters
     #[arg(long, env = "ASKD_MAX_TITLE_CHARS", default_value_t = 1_000, value_parser = positive(), value_name = "N")]
     max_title_chars: u32,
-    /// Of a binding or a filter
+    /// Limit a binding or a filter to this many entries
     #[arg(long, env = "ASKD_MAX_BINDING_ENTRIES", default_value_t = 32, value_parser = within(1, 1024), value_name = "N")]
     max_binding_entries: u32,
-    /// Of each key and each value in a binding
+    /// Limit each key and each value in a binding to this many bytes
     #[arg(long, env = "ASKD_MAX_BINDING_BYTES", default_value_t = 4_096, value_parser = positive(), value_name = "N")]
     max_binding_bytes: u32,
-    /// Of an ask's ttl_seconds and use_within_seconds
+    /// Limit an ask's ttl_seconds and use_within_seconds to this many seconds
     #[arg(long, env = "ASKD_MAX_TTL_SECONDS", default_value_t = 30 * DAY_SECONDS, value_parser = positive(), value_name = "N")]
     max_ttl_seconds: u32,
-    /// Of `wait`
+    /// Limit a request's `wait` parameter to this many seconds
     #[arg(long, env = "ASKD_MAX_WAIT_SECONDS", default_value_t = 300, value_parser = positive(), value_name = "N")]
     max_wait_seconds: u32,
-    /// Pending asks of one agent
+    /// Limit each agent to this many pending asks
     #[arg(long, env = "ASKD_MAX_PENDING", default_value_t = 10_000, value_parser = positive(), value_name = "N")]
     max_pending: u32,
-    /// Open client connections
+    /// Keep at most this many client connections open
     #[arg(long, env = "ASKD_MAX_CONNECTIONS", default_value_t = 20_000, value_parser = positive(), value_name = "N")]
     max_connections: u32,
-    /// Changes of one workspace that wait to be written
+    /// Let at most this many of one workspace's changes wait to be written
     #[arg(long, env = "ASKD_MAX_QUEUE", default_value_t = 2_048, value_parser = positive(), value_name = "N")]
     max_queue: u32,
-    /// Events that a stream may be behind and still resume
+    /// Let a stream resume if it is at most this many events behind. Otherwise it starts again from a snapshot
     #[arg(long, env = "ASKD_MAX_REPLAY", default_value_t = 100_000, value_parser = positive(), value_name = "N")]
     max_replay: u32,
 }
@@ -149,22 +149,22 @@ pub(super) struct Bounds {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Times")]
 pub(super) struct Times {
-    /// For a request's headers; also how long an idle connection stays open
+    /// Give a client this many seconds to send a request's headers. An idle connection also closes after this time
     #[arg(long, env = "ASKD_HEADER_TIMEOUT_SECONDS", default_value_t = 10, value_parser = positive(), value_name = "N")]
     header_timeout_seconds: u32,
-    /// For a request's body
+    /// Give a client this many seconds to send a request's body
     #[arg(long, env = "ASKD_BODY_TIMEOUT_SECONDS", default_value_t = 30, value_parser = positive(), value_name = "N")]
     body_timeout_seconds: u32,
-    /// For a client to read any of a response or stream
+    /// Drop a client that reads nothing of a response or stream for this many seconds
     #[arg(long, env = "ASKD_SEND_TIMEOUT_SECONDS", default_value_t = 30, value_parser = positive(), value_name = "N")]
     send_timeout_seconds: u32,
-    /// Between a stream's heartbeats
+    /// Send a heartbeat on each stream at this interval, in seconds
     #[arg(long, env = "ASKD_HEARTBEAT_SECONDS", default_value_t = 15, value_parser = positive(), value_name = "N")]
     heartbeat_seconds: u32,
-    /// How long a stream ticket lasts
+    /// Let a stream ticket be used to connect for this many seconds
     #[arg(long, env = "ASKD_TICKET_SECONDS", default_value_t = 60, value_parser = positive(), value_name = "N")]
     pub(super) ticket_seconds: u32,
-    /// The least time between looks for overdue asks
+    /// Wait at least this many milliseconds between checks for overdue asks
     #[arg(long, env = "ASKD_SWEEP_MILLIS", default_value_t = 250, value_parser = positive(), value_name = "N")]
     sweep_millis: u32,
 }
@@ -221,7 +221,7 @@ impl Settings {
         given.map(|given| PublicUrl::parse(given).context(advice)).transpose()
     }
 
-    /// As browsers send them. Anything else would silently match no page.
+    /// Returns the CORS origins in the form that browsers send. Any other form would silently match no page.
     pub(super) fn origins(&self) -> anyhow::Result<Vec<HeaderValue>> {
         let origin = |given: &str| {
             let advice = || {

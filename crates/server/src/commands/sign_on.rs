@@ -1,4 +1,5 @@
-//! The settings of single sign-on. An empty one is unset, which is what a compose file passes on.
+//! The settings of single sign-on. An empty value counts as unset, because a compose file passes an unset variable on
+//! as empty.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +15,13 @@ const SESSION_SECONDS: u32 = 8 * 3600;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Single sign-on")]
 pub(super) struct SignOnArgs {
-    /// The OpenID Connect provider, exactly as it names itself
+    /// Sign people in through this OpenID Connect issuer. Give it exactly as the provider reports it
     #[arg(long, env = "ASKD_OIDC_ISSUER", value_name = "URL")]
     oidc_issuer: Option<String>,
-    /// askd's id at the provider
+    /// Identify askd to the provider with this client id
     #[arg(long, env = "ASKD_OIDC_CLIENT_ID", value_name = "ID")]
     oidc_client_id: Option<String>,
-    /// Its secret there
+    /// Authenticate askd to the provider with this client secret
     #[arg(
         long,
         env = "ASKD_OIDC_CLIENT_SECRET",
@@ -29,31 +30,32 @@ pub(super) struct SignOnArgs {
         value_name = "SECRET"
     )]
     oidc_client_secret: Option<String>,
-    /// The scopes to ask for, besides openid [default: email profile]
+    /// Request these scopes in addition to openid [default: email profile]
     #[arg(long, env = "ASKD_OIDC_SCOPES", value_name = "SCOPES")]
     oidc_scopes: Option<String>,
-    /// The workspace that people sign in to [default: default]
+    /// Sign people in to this workspace [default: default]
     #[arg(long, env = "ASKD_OIDC_WORKSPACE", value_name = "NAME")]
     oidc_workspace: Option<String>,
-    /// The claim that names a person [default: email]
+    /// Take a person's name from this claim [default: email]
     #[arg(long, env = "ASKD_OIDC_NAME_CLAIM", value_name = "CLAIM")]
     oidc_name_claim: Option<String>,
-    /// The claim whose values give roles and groups [default: groups]
+    /// Take a person's role and groups from the values of this claim [default: groups]
     #[arg(long, env = "ASKD_OIDC_GROUPS_CLAIM", value_name = "CLAIM")]
     oidc_groups_claim: Option<String>,
-    /// Its values that make an admin, separated by commas
+    /// Make a person an admin if their groups claim has one of these values. Separate the values with commas
     #[arg(long, env = "ASKD_OIDC_ADMINS", value_name = "VALUES")]
     oidc_admins: Option<String>,
-    /// Its values that make an operator
+    /// Make a person an operator if their groups claim has one of these values
     #[arg(long, env = "ASKD_OIDC_OPERATORS", value_name = "VALUES")]
     oidc_operators: Option<String>,
-    /// Its values that make an auditor
+    /// Make a person an auditor if their groups claim has one of these values
     #[arg(long, env = "ASKD_OIDC_AUDITORS", value_name = "VALUES")]
     oidc_auditors: Option<String>,
-    /// Its values that give askd's groups, each as VALUE=GROUP, or as VALUE for a group of the same name
+    /// Put a person in askd's groups by their groups claim. Write each as VALUE=GROUP, or as VALUE for a group of the
+    /// same name
     #[arg(long, env = "ASKD_OIDC_GROUPS", value_name = "VALUES")]
     oidc_groups: Option<String>,
-    /// How long a session from single sign-on lasts
+    /// End a single sign-on session after this many seconds
     #[arg(
         long,
         env = "ASKD_OIDC_SESSION_SECONDS",
@@ -74,9 +76,9 @@ fn given(setting: &Option<String>) -> Option<&str> {
     setting.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// Separated by commas. `\,` is a comma in a value, as a directory's names have.
+/// Splits a setting at its commas. `\,` stands for a comma inside a value, which a directory's group names can have.
 fn values(setting: &Option<String>) -> BTreeSet<String> {
-    // No argument or variable can hold a NUL.
+    // A NUL is a safe placeholder, because no argument or variable can hold one.
     let marked = given(setting).unwrap_or_default().replace("\\,", "\0");
     marked.split(',').map(|value| value.trim().replace('\0', ",")).filter(|value| !value.is_empty()).collect()
 }
@@ -87,7 +89,7 @@ fn checked(what: &str, text: &str, read: fn(Field<'_>) -> Read<String>) -> Resul
 }
 
 impl SignOnArgs {
-    /// `None` if none of them is set.
+    /// Returns `None` if no single sign-on setting is set.
     pub(super) fn settings(&self) -> Result<Option<sso::Settings>> {
         let others = [
             ("CLIENT_ID", &self.oidc_client_id),

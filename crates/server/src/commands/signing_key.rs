@@ -15,13 +15,13 @@ const FILE_BYTES: u64 = 16 << 10;
 
 #[derive(clap::Subcommand)]
 pub enum SigningKeyCommand {
-    /// Print each key's id, when it was added, and where its private half is
+    /// Print each signing key's id, when it was added, and where its private key is kept
     List(DatabaseArgs),
-    /// Make a new key in the database, and print its id. Old keys stay published until they are retired
+    /// Create a new signing key in the database, and print its id. Old keys stay published until they are retired
     Rotate(DatabaseArgs),
     /// Stop publishing a key. Receipts and checkpoints that it signed no longer verify against this service
     Retire {
-        /// The key's id
+        /// Retire the key with this id, as `askd signing-key list` shows it
         #[arg(allow_hyphen_values = true)]
         kid: String,
         #[command(flatten)]

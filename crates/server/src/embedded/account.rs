@@ -13,10 +13,11 @@ use super::cluster::Cluster;
 use super::folder::Folder;
 use super::process;
 
-/// In order of preference: the fewer other programs share the user, the better.
+/// The users to try, in order of preference. The fewer other programs share the user, the better.
 const CANDIDATES: [&str; 3] = ["askd", "postgres", "nobody"];
 
-/// All that PostgreSQL inherits. The rest may hold askd's secrets, or `PG*` settings for another server.
+/// The only environment variables that PostgreSQL inherits. The others may hold askd's secrets, or `PG*` settings for
+/// another server.
 const INHERITED: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
 
 pub(super) enum Account {
@@ -96,7 +97,8 @@ impl Account {
             .with_context(|| format!("cannot give {} to {}", path.display(), self.name()))
     }
 
-    /// Tries it, since mode bits leave out access lists and security modules.
+    /// Whether this user can enter the folder. It actually tries, because mode bits do not reflect access lists and
+    /// security modules.
     pub(super) async fn can_enter(&self, folder: &Path) -> bool {
         if matches!(self, Self::Own) {
             return true;

@@ -1,4 +1,4 @@
-//! Other names for a folder whose own path will not do: too long, or behind a closed parent.
+//! Alternative paths to a folder whose own path is too long, or has a parent that the user cannot enter.
 
 use std::fs::{self, DirBuilder, File};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -14,10 +14,11 @@ const MAX_SOCKET_FOLDER_BYTES: usize = 85;
 /// PostgreSQL cuts paths at 1,024 bytes, its own file names included.
 const MAX_CLUSTER_BYTES: usize = 768;
 
-/// A path to a folder, good for as long as this value lives.
+/// A path to a folder. It is valid for as long as this value lives.
 pub(super) enum Alias {
     Itself(PathBuf),
-    /// `/proc/self/fd/N`: short, skips every parent, and is nothing that another user could pre-create.
+    /// A path of the form `/proc/self/fd/N`. It is short, skips every parent folder, and cannot be created in advance
+    /// by another user.
     Descriptor(OwnedFd),
     /// A symbolic link in this private folder, for systems without `/proc`.
     Link(PathBuf),
@@ -42,7 +43,7 @@ impl Alias {
 
     /// A path by which a child that runs as `account` can use `folder`, with no parent opened up for it.
     pub(super) async fn for_child(folder: &Path, account: &Account) -> Result<Self> {
-        // PostgreSQL writes the path as one line of its pid file.
+        // PostgreSQL writes the path as one line of its pid file, so the path cannot contain a newline.
         let plain =
             folder.to_str().is_some_and(|path| path.len() <= MAX_CLUSTER_BYTES && !path.contains('\n'));
         if plain && account.can_enter(folder).await {

@@ -1,4 +1,4 @@
-//! PostgreSQL's data directory: recognising askd's own, and making it in one atomic step.
+//! Recognises askd's own PostgreSQL data directory, and creates it in one atomic step.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{ErrorKind, Write};
@@ -15,7 +15,7 @@ use super::folder::Folder;
 use super::programs::{Programs, parse_major};
 use super::{leftovers, process, socket};
 
-/// Tells askd's cluster from another that happens to have the same folder name.
+/// A file that distinguishes askd's cluster from another that happens to have the same folder name.
 const MARKER: &str = "ASKD";
 /// A folder with this prefix has never been served from, so it holds nothing worth keeping.
 const STAGING_PREFIX: &str = ".askd-initdb-";
@@ -27,7 +27,7 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    /// `None` only when there is nothing that making a cluster would overwrite.
+    /// Reads an existing cluster. Returns `None` only if creating a cluster would overwrite nothing.
     pub(super) fn inspect(folder: &Folder) -> Result<Option<Self>> {
         let path = folder.cluster();
         let shown = path.display();
@@ -62,7 +62,7 @@ pub(super) async fn initialise(folder: &Folder, programs: &Programs, account: &A
     remove_staging(folder);
     tracing::info!(folder = %folder.path().display(), postgresql = programs.major, "making the embedded database");
 
-    // A new name each time: a killed `initdb` can leave a child that still writes to the old one.
+    // Use a new name each time, because a killed `initdb` can leave a child that still writes to the old folder.
     let staging = folder.path().join(format!("{STAGING_PREFIX}{}", uuid::Uuid::new_v4().simple()));
     let made = async {
         DirBuilder::new().mode(0o700).create(&staging)?;
@@ -92,7 +92,7 @@ fn publish(staging: &Path, folder: &Folder, account: &Account) -> Result<()> {
     account.give(&path)?;
     marker.sync_all()?;
     File::open(staging)?.sync_all()?;
-    // Fails, rather than overwrites, if the target has anything in it.
+    // If the target has anything in it, the rename fails and overwrites nothing.
     fs::rename(staging, folder.cluster())?;
     Ok(File::open(folder.path())?.sync_all()?)
 }

@@ -13,7 +13,8 @@ use super::account::user_name;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 const STICKY: u32 = 0o1000;
 
-/// Root's home is usually closed to the unprivileged user that PostgreSQL runs as.
+/// Returns the default data folder. For root it is outside the home folder, which the unprivileged user that PostgreSQL
+/// runs as usually cannot enter.
 pub(crate) fn default_data_dir() -> Result<PathBuf> {
     if geteuid().is_root() {
         return Ok("/var/lib/askd".into());
@@ -22,7 +23,7 @@ pub(crate) fn default_data_dir() -> Result<PathBuf> {
     Ok(base.context("there is no home folder to keep data in; set --data-dir")?.join("askd"))
 }
 
-/// The XDG specification has a relative or empty value ignored.
+/// Returns an XDG base folder. As the specification requires, a relative or empty value is ignored.
 pub(super) fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     named.or_else(|| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(under_home)))
@@ -81,7 +82,8 @@ impl Folder {
         self.path.join("postgres.log")
     }
 
-    /// Whoever can write here can replace the root key and the database.
+    /// Ensures that only this user can write to the folder. Whoever can write here can replace the root key and the
+    /// database.
     fn secure(&self) -> Result<()> {
         let shown = self.path.display();
         let metadata = fs::metadata(&self.path).with_context(|| format!("cannot read {shown}"))?;
@@ -102,7 +104,7 @@ impl Folder {
         if metadata.mode() & WRITABLE_BY_OTHERS == 0 {
             return Ok(());
         }
-        // A folder that serves another purpose too is not askd's to change.
+        // Change the permissions only if the folder is askd's alone.
         let ours = self.askd_lock().exists() || fs::read_dir(&self.path)?.next().is_none();
         ensure!(
             ours && metadata.mode() & STICKY == 0,
@@ -121,7 +123,7 @@ fn make(path: &Path) -> std::io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o755).create(parent)?;
     }
     match DirBuilder::new().mode(0o700).create(&path) {
-        // The database's user passes through to its own folder, but cannot list this one.
+        // The database's user must pass through to its own folder, but may not list this one.
         Ok(()) if geteuid().is_root() => fs::set_permissions(&path, Permissions::from_mode(0o711)),
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
         other => other,

@@ -1,4 +1,4 @@
-//! Gets PostgreSQL where there is none: from conda-forge if possible, else by telling the user how.
+//! Installs PostgreSQL from conda-forge if none is found. If that is not possible, it tells the user how to install it.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -14,10 +14,10 @@ use super::{folder, lock, process};
 const PINNED_MAJOR: u32 = 18;
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 const INSTALL_LIMIT: Duration = Duration::from_secs(15 * 60);
-/// A conda environment cannot be moved into place, so this file tells a whole one from a part.
+/// A file that marks an install as complete. A conda environment cannot be built elsewhere and moved into place.
 const FINISHED: &str = "askd-installed";
 
-/// The programs of an earlier install.
+/// Returns the folder of the programs, if askd has installed them before.
 pub(super) fn earlier(needed: Option<u32>) -> Option<PathBuf> {
     let prefix = prefix(&cache()?, needed.unwrap_or(PINNED_MAJOR));
     prefix.join(FINISHED).exists().then(|| prefix.join("bin"))
@@ -87,7 +87,8 @@ async fn install(installer: &Path, major: u32) -> Result<PathBuf> {
     Ok(prefix.join("bin"))
 }
 
-/// Not in the data folder, whose path may be closed to the database's user or too long for conda.
+/// The folder to install into. It is outside the data folder, whose path may be inaccessible to the database's user or
+/// too long for conda.
 fn cache() -> Option<PathBuf> {
     let base =
         if geteuid().is_root() { "/var/cache".into() } else { folder::xdg_dir("XDG_CACHE_HOME", ".cache")? };
@@ -98,7 +99,7 @@ fn prefix(cache: &Path, major: u32) -> PathBuf {
     cache.join(format!("postgresql-{major}"))
 }
 
-/// What to type on this system.
+/// Tells the user how to install PostgreSQL on this system.
 pub(super) fn advice(needed: Option<u32>) -> String {
     let wanted = needed.map_or_else(
         || format!("PostgreSQL {OLDEST_MAJOR} or newer"),

@@ -17,7 +17,7 @@ use super::folder::Folder;
 use super::process::{self, Stat};
 use super::{lock, socket};
 
-/// Fast shutdown, immediate shutdown, then no choice; each with the time that it gets.
+/// The signals that stop an orphan, each with its timeout: a fast shutdown, an immediate shutdown, and then a kill.
 const STEPS: [(Signal, Duration); 3] = [
     (Signal::SIGINT, Duration::from_secs(10)),
     (Signal::SIGQUIT, Duration::from_secs(10)),
@@ -26,7 +26,8 @@ const STEPS: [(Signal, Duration); 3] = [
 const POLL: Duration = Duration::from_millis(25);
 pub(super) const PID_FILE: &str = "postmaster.pid";
 
-/// Returns the locked file for the next child's standard input. The caller holds the folder's lock.
+/// Clears the leftovers, and returns the locked file for the next child's standard input. The caller must hold the
+/// folder's lock.
 pub(super) async fn clear(folder: &Folder) -> Result<File> {
     let alive = stop_orphans(folder).await?;
     let cluster = folder.cluster();
@@ -37,7 +38,8 @@ pub(super) async fn clear(folder: &Folder) -> Result<File> {
             cluster.display()
         );
     }
-    // PostgreSQL would take any process that has since got the recorded id for a running server.
+    // Remove the stale files. If another process has since been given the recorded id, PostgreSQL would mistake it for
+    // a running server.
     for name in [PID_FILE, socket::LOCK_FILE] {
         let path = cluster.join(name);
         if let Err(error) = fs::remove_file(&path) {
@@ -47,7 +49,8 @@ pub(super) async fn clear(folder: &Folder) -> Result<File> {
     Ok(alive)
 }
 
-/// An orphan is stopped, not adopted: askd could neither wait for it nor read its log.
+/// Stops any PostgreSQL that an earlier askd left running. It is not adopted, because askd could neither wait for it
+/// nor read its log.
 async fn stop_orphans(folder: &Folder) -> Result<File> {
     let path = folder.postgres_lock();
     for (signal, limit) in STEPS {
@@ -57,7 +60,7 @@ async fn stop_orphans(folder: &Folder) -> Result<File> {
             if let Some(alive) = lock::try_lock(&path)? {
                 return Ok(alive);
             }
-            // With no postmaster, the holder is a backend or an `initdb`, and ends by itself.
+            // If there is no postmaster, a backend or an `initdb` holds the lock, and will end by itself.
             if !signalled && let Some(pid) = postmaster(&folder.cluster()).await {
                 tracing::warn!(%pid, %signal, "stopping the PostgreSQL that an earlier askd left running");
                 process::send(pid, signal);
@@ -84,7 +87,7 @@ async fn postmaster(cluster: &Path) -> Option<Pid> {
     if id <= 1 || kill(pid, None).is_err() || !may_be_postgres(pid).await {
         return None;
     }
-    // PostgreSQL works in its data directory. Not every system shows which that is.
+    // PostgreSQL's working directory is its data directory. Some systems do not show a process's working directory.
     let ours = fs::metadata(cluster).ok()?;
     let elsewhere = fs::metadata(format!("/proc/{pid}/cwd"))
         .is_ok_and(|theirs| (theirs.dev(), theirs.ino()) != (ours.dev(), ours.ino()));

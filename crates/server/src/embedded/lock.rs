@@ -11,7 +11,7 @@ use nix::fcntl::OFlag;
 
 use super::folder::Folder;
 
-/// Lets a restart overlap the end of the server before it.
+/// How long a new server waits for the lock, so that a restart can overlap the shutdown of the previous server.
 const SERVER_WAIT: Duration = Duration::from_secs(5);
 const COMMAND_WAIT: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(50);
@@ -91,7 +91,8 @@ impl Wait {
     }
 }
 
-/// The lock lasts until every copy of the returned descriptor is closed, in children too.
+/// Locks a file, or returns `None` if it is already locked. The lock lasts until every copy of the returned descriptor
+/// is closed, including those in child processes.
 pub(super) fn try_lock(path: &Path) -> Result<Option<File>> {
     let file = private_file()
         .read(true)

@@ -1,4 +1,5 @@
-//! What a child prints: its last lines in memory, for errors, and a log file of bounded size.
+//! Captures a child process's output. The last lines stay in memory for error messages, and all of it can go to a log
+//! file of bounded size.
 
 use std::fs;
 use std::io::{self, Write};
@@ -15,10 +16,11 @@ use super::lock::private_file;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const TAIL_BYTES: usize = 4096;
 const TAIL_LINES: usize = 15;
-/// A grandchild may hold the pipe open after the child has ended.
+/// How long to wait for the end of the output. A grandchild may hold the pipe open after the child has ended.
 const DRAIN: Duration = Duration::from_secs(1);
 
-/// Kept in memory because a full disk is one of the failures that it has to explain.
+/// The end of a child's output. It is kept in memory, because a full disk is one of the failures that it has to
+/// explain.
 pub(super) struct Tail {
     bytes: Arc<Mutex<Vec<u8>>>,
     reader: JoinHandle<()>,
@@ -46,7 +48,7 @@ impl Tail {
         Self { bytes, reader }
     }
 
-    /// The last lines, once the child has ended.
+    /// Returns the last lines. Call it once the child has ended.
     pub(super) async fn finish(&mut self) -> String {
         if !self.reader.is_finished() {
             let _ = tokio::time::timeout(DRAIN, &mut self.reader).await;

@@ -50,7 +50,7 @@ pub(crate) struct Options {
 /// Dropping this, or a future that is about to return it, ends the processes that it started.
 pub(crate) struct Embedded {
     socket: Socket,
-    /// `None` when the database belongs to another askd.
+    /// The supervisor of the database's process, or `None` if another askd runs the database.
     supervisor: Option<Supervisor>,
 }
 
@@ -67,7 +67,7 @@ impl Embedded {
         }
     }
 
-    /// Uses the database of a running `askd serve`, or else starts it. Never makes one.
+    /// Uses the database of a running `askd serve`, or else starts it. It never creates a database.
     pub(crate) async fn attach(options: &Options) -> Result<Self> {
         let folder = Folder::open(&options.data_dir)?;
         Cluster::inspect(&folder)?.with_context(|| folder::no_data(folder.path()))?;
@@ -77,7 +77,8 @@ impl Embedded {
             if let Some(lock) = wait.try_lock()? {
                 return Self::launch(options, folder, lock, Purpose::Command).await;
             }
-            // Another command's database is not shared: it would stop under this one.
+            // Only a server's database is shared. One that another command started would stop while this command was
+            // using it.
             if wait.held_by_server() && socket.has_database().await? {
                 return Ok(Self { socket, supervisor: None });
             }
@@ -85,7 +86,7 @@ impl Embedded {
         }
     }
 
-    /// How to connect, for as long as `self` lives.
+    /// The connection options, which are valid for as long as `self` lives.
     pub(crate) fn connect_options(&self) -> PgConnectOptions {
         self.socket.connect_options()
     }

@@ -17,27 +17,28 @@ use super::process::Process;
 use super::programs::Programs;
 use super::socket::{self, Socket};
 
-/// Long enough to replay `max_wal_size` on a slow disk.
+/// How long the server may take to start. This is long enough to replay `max_wal_size` on a slow disk.
 const START_LIMIT: Duration = Duration::from_secs(300);
 const SLOW_START: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(20);
 const STATUS_POLL: Duration = Duration::from_millis(250);
-/// For a server that someone else has told to stop.
+/// How long a server that someone else has told to stop gets to finish stopping.
 const OUTSIDE_STOP_LIMIT: Duration = Duration::from_secs(15);
 
-/// Given on the command line, where no configuration file can override them.
+/// The server's settings. They are given on the command line, where no configuration file can override them.
 const SETTINGS: &[&str] = &[
-    // What got a 2xx survives a power cut.
+    // A change that got a 2xx response must survive a power cut.
     "fsync=on",
     "synchronous_commit=on",
     "full_page_writes=on",
-    // Relative to the cluster, whose path may be too long for a socket or hold a comma.
+    // The socket's folder is relative to the cluster, whose path may be too long for a socket or hold a comma.
     "unix_socket_directories=.",
     "unix_socket_permissions=0700",
     "listen_addresses=",
-    // The schema's `database_identity()` knows the embedded database by this.
+    // The schema's `database_identity()` recognises the embedded database by this name.
     "cluster_name=askd",
-    // Statements, their parameters and an error's "failing row" detail would hold agents' arguments.
+    // Keep agents' arguments out of the log. They would appear in statements, their parameters and an error's "failing
+    // row" detail.
     "log_min_error_statement=panic",
     "log_parameter_max_length=0",
     "log_parameter_max_length_on_error=0",
@@ -45,20 +46,22 @@ const SETTINGS: &[&str] = &[
     "log_checkpoints=off",
     "log_destination=stderr",
     "logging_collector=off",
-    // Many small writes: rare checkpoints mean fewer full-page images, and every ask leaves dead rows.
+    // askd makes many small writes. Rare checkpoints mean fewer full-page images, and frequent vacuums clear the dead
+    // rows that every ask leaves.
     "shared_buffers=256MB",
     "wal_buffers=16MB",
     "max_wal_size=4GB",
     "checkpoint_timeout=15min",
     "autovacuum_naptime=15s",
     "autovacuum_vacuum_cost_limit=1000",
-    // Short index scans on cores that askd needs too: compiling or spreading them only costs.
+    // askd's queries are short index scans on cores that it needs too, so compiling or parallelising them only adds
+    // cost.
     "random_page_cost=1.1",
     "jit=off",
     "max_parallel_workers_per_gather=0",
 ];
 
-/// All that it takes to start the server again.
+/// Everything that is needed to start the server again.
 pub(super) struct Launcher {
     folder: Folder,
     programs: Programs,
@@ -108,7 +111,7 @@ impl Postmaster {
                 if slow && !std::mem::replace(&mut said, true) {
                     tracing::info!("waiting for the embedded database, which may be recovering from a crash");
                 }
-                // Each refused try is a line in PostgreSQL's log.
+                // Poll less often as time passes, because each refused connection adds a line to PostgreSQL's log.
                 sleep(POLL.max(since.elapsed() / 10).min(Duration::from_secs(1))).await;
             }
             Ok(())
@@ -125,8 +128,8 @@ impl Postmaster {
         bail!("the embedded PostgreSQL {outcome}. The end of {}:\n{tail}", self.log.display())
     }
 
-    /// Waits until the server ends, and says how it did. After a SIGTERM it refuses new connections but would wait for
-    /// askd's for ever, so a shutdown that has begun is finished here.
+    /// Waits until the server ends, and describes how it did. After a SIGTERM the server refuses new connections but
+    /// would wait for askd's for ever, so this completes a shutdown that has begun.
     pub(super) async fn ended(&mut self) -> String {
         while timeout(STATUS_POLL, self.process.wait()).await.is_err() {
             if self.is_stopping().await {
@@ -136,7 +139,7 @@ impl Postmaster {
         self.process.wait().await.map_or_else(|error| format!("{error:#}"), |status| status.to_string())
     }
 
-    /// The pid file's last line is the server's status, which is how `pg_ctl` knows it too.
+    /// Whether the server is shutting down. Like `pg_ctl`, this reads the status from the pid file's last line.
     async fn is_stopping(&self) -> bool {
         let text = tokio::fs::read(&self.pid_file).await;
         text.is_ok_and(|text| text.trim_ascii_end().ends_with(b"\nstopping"))
@@ -146,13 +149,14 @@ impl Postmaster {
         self.tail.finish().await
     }
 
-    /// Commits are on disk already, so the harsher steps cost only a recovery at the next start.
+    /// Stops the server with increasingly forceful signals. Commits are on disk already, so the later signals cost only
+    /// a recovery at the next start.
     pub(super) async fn stop(&mut self, within: Duration) {
         let since = Instant::now();
         for (signal, share) in [(Signal::SIGINT, 0.65), (Signal::SIGQUIT, 0.85), (Signal::SIGKILL, 0.95)] {
             self.process.signal(signal);
             if timeout_at(since + within.mul_f64(share), self.process.wait()).await.is_ok() {
-                // Lets the last lines reach the log file.
+                // Give the last lines time to reach the log file.
                 let _ = timeout_at(since + within.mul_f64(0.95), self.tail.finish()).await;
                 return;
             }

@@ -15,7 +15,8 @@ use super::log::Tail;
 /// How long a dropped child gets to act on each signal. The drop blocks its thread meanwhile.
 const DROP_GRACE: Duration = Duration::from_millis(700);
 
-/// The child gets a process group of its own, so Ctrl-C reaches askd alone, which stops it in order.
+/// Builds a command whose child gets its own process group. Ctrl-C then reaches only askd, which stops the child in
+/// order.
 pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -41,7 +42,8 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// Takes the command so that askd keeps no copy of a descriptor that was meant for the child.
+    /// Starts the child. It consumes the command, so that askd keeps no copy of a descriptor that was meant for the
+    /// child.
     pub(super) fn spawn(mut command: Command, abort: Signal) -> Result<Self> {
         let child = command
             .spawn()
@@ -63,7 +65,7 @@ impl Process {
         }
     }
 
-    /// `None` once the child is reaped, when its id may already be another process's.
+    /// Returns `None` once the child is reaped, because its id may then belong to another process.
     fn pid(&self) -> Option<Pid> {
         self.child.id().and_then(|id| i32::try_from(id).ok()).map(Pid::from_raw)
     }
@@ -76,7 +78,7 @@ impl Drop for Process {
             self.signal(signal);
             let since = Instant::now();
             while since.elapsed() < DROP_GRACE {
-                // A group's id is not reused while it has a member.
+                // Killing the group is safe, because a group's id is not reused while it has a member.
                 if !matches!(self.child.try_wait(), Ok(None)) {
                     let _ = killpg(group, Signal::SIGKILL);
                     return;
@@ -116,7 +118,8 @@ impl Stat {
     }
 }
 
-/// Empty without `/proc`; PostgreSQL's children then end when they notice that their parent has.
+/// Lists a process's children. Without `/proc` the list is empty, and PostgreSQL's children end when they notice that
+/// their parent has.
 fn children(parent: Pid) -> impl Iterator<Item = Pid> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries

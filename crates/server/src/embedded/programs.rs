@@ -39,7 +39,8 @@ impl Programs {
         self.folder.join("initdb")
     }
 
-    /// Runs as the database's user, which also shows that this user can reach the programs.
+    /// Checks the programs in a folder and reads their version. It runs as the database's user, which also shows that
+    /// this user can reach them.
     async fn probe(folder: &Path, needed: Option<u32>, account: &Account) -> Result<Self> {
         ensure!(has_server(folder), "it lacks the programs `postgres` and `initdb`");
         let folder = std::path::absolute(folder)?;
@@ -61,7 +62,7 @@ impl Programs {
     }
 }
 
-/// `needed` is the major version of existing data, which no other version can read.
+/// Finds or installs the programs. `needed` is the major version of any existing data, which no other version can read.
 pub(super) async fn find(setting: Option<&Path>, needed: Option<u32>, account: &Account) -> Result<Programs> {
     if let Some(folder) = setting {
         return match Programs::probe(folder, needed, account).await {
@@ -91,7 +92,7 @@ pub(super) async fn find(setting: Option<&Path>, needed: Option<u32>, account: &
 pub(super) fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
     let folders: Vec<PathBuf> =
         std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    // A relative entry would run whatever lies in the current folder.
+    // Skip the relative entries of `PATH`, which would run whatever is in the current folder.
     folders
         .into_iter()
         .map(move |folder| folder.join(program))
@@ -115,7 +116,7 @@ async fn pg_config_bindir() -> Option<PathBuf> {
     process::run(command, PROBE_LIMIT).await.ok().map(PathBuf::from)
 }
 
-/// Newest first.
+/// Lists the versioned program folders under `parent`, newest first.
 fn versions_in(parent: &str, prefix: &str, suffix: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(parent).into_iter().flatten().flatten();
     let mut names: Vec<String> = entries
@@ -126,12 +127,13 @@ fn versions_in(parent: &str, prefix: &str, suffix: &str) -> Vec<PathBuf> {
     names.iter().map(|name| Path::new(parent).join(name).join(suffix)).collect()
 }
 
-/// A client-only package has `pg_config` and `psql` but neither of these.
+/// Whether the folder has the server's programs. A client-only package has `pg_config` and `psql`, but neither of
+/// these.
 fn has_server(folder: &Path) -> bool {
     folder.join("postgres").is_file() && folder.join("initdb").is_file()
 }
 
-/// The first number in the text.
+/// Parses the first number in the text.
 pub(super) fn parse_major(text: &str) -> Option<u32> {
     text.split(|character: char| !character.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }

@@ -10,7 +10,7 @@ use super::alias::Alias;
 use super::folder::Folder;
 
 pub(super) const USER: &str = "askd";
-/// Only part of the socket's name: no TCP port is opened.
+/// This is only part of the socket's name. No TCP port is opened.
 pub(super) const PORT: u16 = 5432;
 pub(super) const LOCK_FILE: &str = ".s.PGSQL.5432.lock";
 const DATABASE: &str = "askd";
@@ -18,10 +18,12 @@ const MAINTENANCE_DATABASE: &str = "postgres";
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const CREATE_LIMIT: Duration = Duration::from_secs(120);
-/// Starting or stopping, recovering from a crash, and "no such database".
+/// The SQLSTATE codes that are worth a retry: the server is starting, stopping or recovering from a crash, or the
+/// database does not exist yet.
 const NOT_YET: [&str; 4] = ["57P01", "57P02", "57P03", "3D000"];
 
-/// sqlx always passes `PGOPTIONS` on. The last value of a setting wins, so these undo what could hurt.
+/// Session settings that undo whatever harm `PGOPTIONS` could do. sqlx always passes that variable on, and the last
+/// value of a setting wins.
 const SESSION: [(&str, &str); 10] = [
     ("synchronous_commit", "on"),
     ("search_path", "public"),
@@ -83,7 +85,7 @@ impl Socket {
             .context("cannot create the embedded database")
     }
 
-    /// `false` when trying again may help, an error when it will not.
+    /// Tries to connect. Returns `false` if trying again may help, and an error if it will not.
     async fn probe(&self, database: &str) -> Result<bool> {
         let options = self.connect_options().database(database);
         let connect = async { PgConnection::connect_with(&options).await?.close().await };

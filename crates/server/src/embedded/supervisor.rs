@@ -10,9 +10,9 @@ use super::postmaster::{Launcher, Postmaster};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
-/// A server that lived this long is not failing in a loop.
+/// A server that has run this long is not failing in a loop, so its restart delay starts over.
 const STABLE: Duration = Duration::from_secs(30);
-/// For a supervisor that is dropped without being told to stop.
+/// How long the server gets to stop if the supervisor is dropped without a call to `stop`.
 const DEFAULT_STOP: Duration = Duration::from_millis(1500);
 
 pub(super) struct Supervisor {
@@ -48,7 +48,8 @@ impl Supervisor {
 }
 
 impl Supervised {
-    /// Never gives up: the cause, such as a full disk, may pass, and until then requests get 503.
+    /// Restarts the server whenever it ends. It never gives up, because the cause, such as a full disk, may pass. Until
+    /// then, requests get 503.
     async fn keep_running(&mut self) {
         let mut delay = FIRST_DELAY;
         loop {

@@ -1,4 +1,4 @@
-//! What an event means to a stream, as Server-Sent Events.
+//! Turns an event of the log into a frame of Server-Sent Events.
 
 use std::sync::Arc;
 
@@ -34,21 +34,23 @@ pub(super) struct Delta {
 }
 
 pub(super) struct Frame {
-    /// For filters.
+    /// The ask's request, which each stream tests against its filter.
     pub(super) request: Arc<Request>,
-    /// All but the `id:` line, which depends on the stream's filter.
+    /// The whole frame except its `id:` line, which depends on the stream's filter.
     pub(super) bytes: Bytes,
-    /// It adds or replaces an ask that is known to have ended since. A stream that is catching up leaves it out.
+    /// Whether the frame adds or replaces an ask that is known to have ended since. A stream that is catching up skips
+    /// such a frame.
     pub(super) is_outdated: bool,
 }
 
 impl Frame {
-    /// `full` is the ask as it is now, which may be several steps past the event.
+    /// Builds the frame for an event, if it has one. `full` is the ask's current state, which may be several steps past
+    /// the event.
     pub(super) fn of(kind: EventType, seq: i64, full: &FullAsk, public_url: &PublicUrl) -> Option<Self> {
         let FullAsk { ask, text, as_of } = full;
         let resolved = |state| encode("resolved", &Resolved::new(full, state));
         let bytes = match (kind, &ask.answer) {
-            // Answered in the transaction that made it, so nobody could have seen it pending.
+            // The ask was answered in the transaction that created it, so nobody could have seen it pending.
             (EventType::AskRequested, Some(answer))
                 if answer.via != Via::Operator && answer.at == ask.created_at =>
             {
@@ -60,7 +62,8 @@ impl Frame {
             }
             (EventType::AskApproved, _) => resolved(State::Approved),
             (EventType::AskDenied, _) => resolved(State::Denied),
-            // With an answer, it was an approval that expired, and the ask left the map when that was given.
+            // An expired ask that has an answer was an unused approval. Streams already dropped it when it was
+            // approved.
             (EventType::AskExpired, None) => resolved(State::Expired),
             _ => return None,
         };
@@ -69,12 +72,12 @@ impl Frame {
     }
 }
 
-/// The JSON is on one line, so no text of an agent's can begin a field or a frame.
+/// Encodes a frame. The JSON is on one line, so an agent's text cannot start a new field or frame.
 pub(super) fn encode(event: &str, data: &impl Serialize) -> Bytes {
     [b"event: ", event.as_bytes(), b"\ndata: ", &json::to_bytes(data), b"\n\n"].concat().into()
 }
 
-/// A frame with no data of its own.
+/// Encodes a frame that has no data, such as a heartbeat.
 pub(super) fn signal(event: &str, id: &str) -> Bytes {
     format!("id: {id}\nevent: {event}\ndata: {{}}\n\n").into()
 }

@@ -28,7 +28,8 @@ pub(crate) use watcher::Watcher;
 
 use crate::store::Store;
 
-/// Streams that may read the database at once, which leaves connections for requests when thousands reconnect.
+/// How many streams may read the database at once. This leaves connections for requests when thousands of streams
+/// reconnect.
 const CATCHING_UP: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +62,8 @@ impl Feed {
         }
     }
 
-    /// Make the waiter first and read the ask after, or its answer can fall between the two.
+    /// Subscribes to changes of one ask. Create the waiter before reading the ask, or an answer could arrive between
+    /// the two and be missed.
     pub(crate) fn waiter(&self, workspace: WorkspaceId, id: AskId) -> Waiter {
         Waiter::new(self.topic(workspace), id)
     }
@@ -70,7 +72,7 @@ impl Feed {
         self.settings.heartbeat
     }
 
-    /// The most that a stream on this replica can be missing, in time.
+    /// How far, at most, the streams on this replica are behind the log.
     pub(crate) fn lag(&self) -> Duration {
         self.caught_up_at.lock().elapsed()
     }

@@ -1,4 +1,4 @@
-//! A stream's place in the log, and the ids that clients resume from.
+//! A stream's position in the log, and the ids that clients resume from.
 
 use askd_core::model::digest::Digest;
 use askd_core::model::event::Position;
@@ -17,7 +17,7 @@ impl From<Position> for LogPosition {
     }
 }
 
-/// Stands for a filter in an id. A map that was built under one filter cannot be continued under another.
+/// Hashes a filter, to go in a stream's ids. A stream that began under one filter cannot be resumed under another.
 pub(super) fn fingerprint(filter: &Filter) -> u64 {
     let terms: Vec<Digest> = filter.terms().map(|term| term.digest()).collect();
     u64::from_be_bytes(Digest::of_list(terms.iter().map(|term| &term.0[..])).prefix())
@@ -28,7 +28,7 @@ impl LogPosition {
         format!("{}-{:016x}{fingerprint:016x}", self.seq, self.tag)
     }
 
-    /// `None` for anything but what [`LogPosition::to_id`] makes with this fingerprint.
+    /// Parses an id. Returns `None` unless [`LogPosition::to_id`] produced it with this fingerprint.
     pub(crate) fn from_id(id: &str, fingerprint: u64) -> Option<Self> {
         let (seq, rest) = id.split_once('-')?;
         let mark = Self { seq: seq.parse().ok()?, tag: u64::from_str_radix(rest.get(..16)?, 16).ok()? };

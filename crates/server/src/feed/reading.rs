@@ -1,4 +1,5 @@
-//! Turning the next stretch of one or more logs into deltas. The tailer and a stream that is catching up share it.
+//! Reads the next page of one or more logs, and turns it into deltas. The tailer and the streams that are catching up
+//! both use it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,22 +13,22 @@ use crate::store::{Entry, Follower, Result, Start};
 
 const PAGE_EVENTS: usize = 1_000;
 
-/// Where to read from.
+/// A position to read from, in one workspace's log.
 pub(super) struct Reader {
     pub(super) workspace: WorkspaceId,
     pub(super) mark: LogPosition,
     pub(super) wants_frames: bool,
 }
 
-/// What follows one reader's mark.
+/// The events after a reader's position in the log.
 pub(super) struct EventPage {
     pub(super) entries: Vec<Entry>,
-    /// The log goes on after these.
+    /// Whether the log has more events after these.
     pub(super) has_more: bool,
 }
 
-/// For each reader its stretch, or `None` if its mark is not in the log. Together the stretches need about
-/// `max_bytes` of asks at most, and earlier readers have first call on that.
+/// Returns the next page for each reader, or `None` if its position is not in the log. The asks of all the pages total
+/// about `max_bytes` at most, and earlier readers get their share first.
 pub(super) async fn stretches(
     log: Follower<'_>,
     readers: &[Reader],
@@ -61,7 +62,7 @@ pub(super) async fn stretches(
     Ok(readers.iter().map(stretch).collect())
 }
 
-/// A delta for each entry, in order.
+/// Returns a delta for each entry, in order.
 pub(super) async fn deltas(
     log: Follower<'_>,
     entries: &[&Entry],

@@ -15,7 +15,7 @@ use super::topic::Topic;
 use crate::periodic::{Again, FailureLog};
 use crate::store::{PAGE_BYTES, Result};
 
-/// A topic outlives its last listener by this much, since the next usually follows at once.
+/// How long a topic is kept after its last listener leaves. The next listener usually arrives at once.
 const LINGER: Duration = Duration::from_secs(5);
 const TOPICS_PER_READ: usize = 128;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
@@ -23,14 +23,14 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 type Followed = (WorkspaceId, Arc<Topic>);
 
 impl Feed {
-    /// Runs for ever.
+    /// Follows the logs, and never returns.
     pub(crate) async fn tail(&self) {
         let mut trouble = FailureLog::new("following the log");
         let (mut last_wanted, mut backoff) = (HashMap::new(), self.store.log_backoff());
         for round in 0_usize.. {
             let began = Instant::now();
             let mut topics = self.followed(&mut last_wanted, began);
-            // Whoever is first has first call on a read's bytes, so that goes round.
+            // The first topic gets the first share of a read's byte limit, so rotate which one is first.
             let first = round.checked_rem(topics.len()).unwrap_or(0);
             topics.rotate_left(first);
 
@@ -66,7 +66,7 @@ impl Feed {
         topics.iter().map(|(workspace, topic)| (*workspace, topic.clone())).collect()
     }
 
-    /// Reads on from each topic's head. Says when to read again.
+    /// Reads each topic's new events, and returns when to read again.
     async fn advance(&self, topics: &[Followed]) -> Result<Again> {
         let log = self.store.tailing();
         let (mut lost, mut placed, mut readers) = (HashMap::new(), Vec::new(), Vec::new());

@@ -12,20 +12,21 @@ use super::position::LogPosition;
 
 const KEPT_DELTAS: usize = 8_192;
 const KEPT_BYTES: usize = 16 << 20;
-/// What a stream takes at once, and so the most that a stalled one keeps alive.
+/// The most bytes that a stream takes from the topic at once. This is also the most that a stalled stream keeps in
+/// memory.
 const TAKEN_BYTES: usize = 64 << 10;
 
 pub(super) enum Next {
     Deltas(Vec<Arc<Delta>>),
     /// There is nothing new, or the tailer has not got as far as the stream.
     Nothing,
-    /// The topic does not have the stream's mark.
+    /// The topic does not have the stream's position.
     Unknown,
 }
 
 #[derive(Default)]
 struct Recent {
-    /// Consecutive events. Empty until the tailer has found the head.
+    /// The deltas of consecutive events. This is empty until the tailer has found the log's head.
     deltas: VecDeque<Arc<Delta>>,
     bytes: usize,
 }
@@ -63,14 +64,14 @@ impl Topic {
         self.recent.read().deltas.back().map(|delta| delta.mark)
     }
 
-    /// Moves to `head` over events whose frames nobody wanted.
+    /// Moves to `head`, skipping events whose frames nobody wanted.
     pub(super) fn skip_to(&self, head: LogPosition) {
         *self.recent.write() =
             Recent { deltas: [Arc::new(Delta { mark: head, frame: None })].into(), bytes: 0 };
         self.restarts.send_modify(|_| ());
     }
 
-    /// Moves to `head` without knowing what came before it, so every listener must look for itself.
+    /// Moves to `head` without knowing which events came before it, so every listener must check the database itself.
     pub(super) fn restart_at(&self, head: LogPosition) {
         self.skip_to(head);
         self.restarts.send_modify(|count| *count += 1);
@@ -119,7 +120,7 @@ impl Topic {
 pub(crate) struct Waiter {
     topic: Arc<Topic>,
     id: AskId,
-    /// `None` only while being dropped.
+    /// This is `None` only while the waiter is being dropped.
     news: Option<watch::Receiver<()>>,
 }
 

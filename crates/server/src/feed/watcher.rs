@@ -1,4 +1,5 @@
-//! One stream: a snapshot or the deltas that it missed, then `ready`, then deltas as they come.
+//! Runs one stream. It sends a snapshot or the deltas that the client missed, then `ready`, and then deltas as they
+//! come.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -19,7 +20,8 @@ use super::reading::{self, Reader};
 use super::topic::{Next, Topic};
 use crate::store::{AskQuery, Result, STEP_BYTES};
 
-/// The id to resume from while a snapshot is incomplete. It is no mark, so it always resets.
+/// The id that a client holds while its snapshot is incomplete. It is not a valid position, so resuming from it always
+/// resets.
 const RESET_ID: &str = "reset";
 const SNAPSHOT_PAGE: usize = 500;
 /// Smaller frames are copied together into one write. Larger ones are sent as they are, shared by all streams.
@@ -45,7 +47,7 @@ pub(crate) struct Watcher {
 struct Output {
     client: mpsc::Sender<Bytes>,
     unsent: BytesMut,
-    /// Everything up to here has been sent. `None` before and during a snapshot.
+    /// The position up to which everything has been sent. It is `None` before and during a snapshot.
     mark: Option<LogPosition>,
     heartbeat_at: Instant,
 }
@@ -77,7 +79,8 @@ impl Output {
 }
 
 impl Watcher {
-    /// `filter` must include what the caller may see. `last_id` is the client's, and may be anything.
+    /// Creates a stream. `filter` must already be narrowed to what the caller may see. `last_id` comes from the client,
+    /// and may be anything.
     pub(crate) fn new(
         feed: Arc<Feed>,
         workspace: WorkspaceId,
@@ -95,7 +98,7 @@ impl Watcher {
     /// Streams until the client hangs up. A database outage only pauses it.
     pub(crate) async fn run(mut self) -> Sent<Infallible> {
         let mut restarts = *self.news.borrow_and_update();
-        // Boxed, so that a stream that is only listening does not carry the room that reading takes.
+        // The future is boxed, so that a stream that is only listening does not hold the memory that reading needs.
         Box::pin(self.catch_up(true)).await?;
         loop {
             let restarted = std::mem::replace(&mut restarts, *self.news.borrow_and_update()) != restarts;
@@ -107,7 +110,8 @@ impl Watcher {
                         _ = self.news.changed() => false,
                         () = sleep_until(self.out.heartbeat_at) => true,
                     };
-                    // Still ahead of the tailer after so long, it may hold a mark that a restore has undone.
+                    // If the stream is still ahead of the tailer after this long, a restore may have undone its
+                    // position.
                     if is_quiet && self.topic.head() != self.out.mark {
                         Box::pin(self.catch_up(false)).await?;
                     }
@@ -143,8 +147,8 @@ impl Watcher {
         self.out.flush().await
     }
 
-    /// Reads the log to its end, with a snapshot first if the stream has no usable mark. `ready` follows a snapshot,
-    /// and a stream's beginning.
+    /// Reads the log to its end, after sending a snapshot if the stream has no usable position. It sends `ready` after
+    /// a snapshot, and at the beginning of a stream.
     async fn catch_up(&mut self, is_beginning: bool) -> Sent {
         let (feed, workspace, filter) = (self.feed.clone(), self.workspace, self.filter.clone());
         let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
@@ -173,8 +177,8 @@ impl Watcher {
         }
     }
 
-    /// Notes the head, and sends the asks that were requested by then and are still pending. Replaying from that
-    /// head puts right whatever changes meanwhile.
+    /// Records the log's head, and sends the asks that were requested by then and are still pending. Replaying the log
+    /// from that head corrects whatever changes meanwhile.
     async fn snapshot(&mut self) -> Sent {
         let (feed, workspace) = (self.feed.clone(), self.workspace);
         self.out.signal("reset", self.fingerprint).await?;
@@ -194,7 +198,8 @@ impl Watcher {
         }
     }
 
-    /// Reads the database when it is this stream's turn, again and again until that works, with heartbeats.
+    /// Retries `read` until it succeeds, and keeps sending heartbeats meanwhile. Each attempt waits for a permit to use
+    /// the database.
     async fn persist<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
         let feed = self.feed.clone();
         let mut reading = std::pin::pin!(async move {
@@ -211,7 +216,8 @@ impl Watcher {
         loop {
             tokio::select! {
                 value = &mut reading => return Ok(value),
-                // Waiting on a client that is not reading would hold the turn, and it has no use for a heartbeat.
+                // Skip the heartbeat if the client is not reading. It has no use for one, and waiting for it would hold
+                // the permit.
                 () = sleep_until(self.out.heartbeat_at) => match self.out.client.capacity() > 1 {
                     true => self.beat_if_due().await?,
                     false => self.out.heartbeat_at += self.feed.settings.heartbeat,
@@ -221,7 +227,7 @@ impl Watcher {
     }
 }
 
-/// The next deltas and whether more follow, or `None` if the mark is not in the log.
+/// Returns the next deltas and whether more follow, or `None` if the position is not in the log.
 async fn read_after(
     feed: &Feed,
     workspace: WorkspaceId,

@@ -20,8 +20,8 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::service::internal_error;
 use crate::web::{self, App, REQUEST_ID, Reply, respond};
 
-/// `origins` are the web origins whose pages may call the API, but never the inbox. `stray` writes the refusal of a
-/// request that no route takes.
+/// Builds the router for the API and the inbox. `origins` are the web origins whose pages may call the API, but never
+/// the inbox. `unmatched` writes the response to a request that no route takes.
 pub(crate) fn router(
     app: App,
     origins: Vec<HeaderValue>,
@@ -47,7 +47,7 @@ fn all_routes() -> OpenApiRouter<App> {
     routes::all().routes(utoipa_axum::routes!(read_openapi))
 }
 
-/// This document
+/// Read this OpenAPI document
 #[utoipa::path(
     get, path = "/openapi.yaml", tag = "service", security(()),
     responses((status = 200, description = "OpenAPI 3.1.", content_type = "application/yaml", body = JsonText))

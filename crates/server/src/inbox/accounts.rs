@@ -36,7 +36,7 @@ fn path(workspace: &str) -> String {
     format!("/accounts?workspace={workspace}")
 }
 
-/// Leads here from the keys of the workspace that has single sign-on.
+/// The link to this page, which is shown on the keys page of the workspace that has single sign-on.
 pub(super) fn pointer(service: &Service, workspace: &str) -> Markup {
     html! {
         @if service.sign_on.as_ref().is_some_and(|sign_on| sign_on.workspace == workspace) {

@@ -1,5 +1,5 @@
-//! The stylesheet, scripts and logo, compiled into the binary. Their address holds a digest of them all, so a
-//! browser can keep them for good.
+//! The stylesheet, scripts and logo, compiled into the binary. Their address holds a digest of them all, so a browser
+//! can cache them for ever.
 
 use std::sync::LazyLock;
 
@@ -85,7 +85,8 @@ async fn asset(path: RawPathParams) -> Reply {
         Some("svg") => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    // During an upgrade another replica's page may ask. It gets this version's file, but must not keep it.
+    // During an upgrade, a page from another replica may ask for another version. It gets this version's file, but must
+    // not cache it.
     let keep = match has("version", VERSION.as_str()) {
         true => "public, max-age=31536000, immutable",
         false => "no-store",

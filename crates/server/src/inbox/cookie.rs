@@ -6,19 +6,20 @@ use axum::http::{HeaderMap, HeaderName, header};
 use crate::auth::Proof;
 use crate::service::Service;
 
-/// With `__Host-`, a browser lets no sibling domain and no plain-HTTP response set it.
+/// The cookie's name. With the `__Host-` prefix, a browser lets no sibling domain and no plain-HTTP response set it.
 fn name(service: &Service) -> String {
     let prefix = if service.public_url.is_https() { "__Host-" } else { "" };
     format!("{prefix}askd-{}", hex::encode(&service.installation().as_bytes()[..4]))
 }
 
-/// There can be several, since another server on this host can plant one under another path.
+/// Returns the tokens of all cookies with askd's name. There can be several, since another server on this host can
+/// plant one under another path.
 pub(super) fn tokens<'a>(
     service: &Service,
     headers: &'a HeaderMap,
 ) -> impl Iterator<Item = Secret> + use<'a> {
     let start = format!("{}=", name(service));
-    // As bytes, since another program on this host may have set a cookie that is not ASCII.
+    // Parse the header as bytes, since another program on this host may have set a cookie that is not ASCII.
     let cookies =
         headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|b| *b == b';'));
     cookies
@@ -32,8 +33,8 @@ pub(super) fn read(service: &Service, headers: &HeaderMap, proof: Option<&str>) 
     tokens(service, headers).filter(|token| proof.matches(token)).last()
 }
 
-/// The header that sets it for so many seconds, or with no token removes it.
-/// `Lax`, so that a link in a chat opens its ask.
+/// Builds the header that sets the cookie for the given number of seconds, or removes it if there is no token. The
+/// cookie is `SameSite=Lax`, so that a link in a chat opens its ask.
 pub(super) fn write(service: &Service, token: Option<(&Secret, u32)>) -> [(HeaderName, String); 1] {
     let (value, seconds) = token.map_or(("", 0), |(token, seconds)| (token.expose(), seconds));
     let secure = if service.public_url.is_https() { "; Secure" } else { "" };

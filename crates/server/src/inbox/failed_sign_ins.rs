@@ -23,13 +23,13 @@ const FAILURES_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 pub(super) struct FailedSignIn {
     pub(super) via: &'static str,
     pub(super) why: String,
-    /// Who the provider of single sign-on says that it was.
+    /// The person's subject at the single sign-on provider, if it is known.
     pub(super) subject: Option<String>,
 }
 
 pub(super) struct Limit {
     limiter: DefaultDirectRateLimiter,
-    /// Failures over the limit since the last line in the log.
+    /// The number of failures over the limit since the last line in the log.
     unlogged: AtomicU64,
 }
 

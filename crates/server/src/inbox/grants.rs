@@ -42,7 +42,7 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
     let (caller, mut query) =
         (&session.caller, params.ignoring_others(&[&PARAMS[..], &["revoked"]].concat())?);
     let listing = Listing::read("/grants", &mut query, Some(GrantState::Active))?;
-    // Looked up, so that a link cannot claim that a grant has ended.
+    // Look the grant up, so that a crafted link cannot claim that it has been revoked.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
         Some(id) => service.grant(&session, GrantId(id)).await?,
         None => None,
@@ -98,7 +98,7 @@ fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {
 
 fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant, paging: &Paging) -> Markup {
     let is_active = *state == GrantState::Active;
-    // One that is used up or past its time can still have approvals that wait to be consumed.
+    // A grant that is used up or expired can still have approvals that wait to be consumed.
     let is_revocable = *state != GrantState::Revoked && caller.may(Right::Answer);
     html! {
         section.card.grant {

@@ -1,4 +1,5 @@
-//! What stands before every handler of the inbox: the origin check, the session, the headers and the error page.
+//! The middleware around every handler of the inbox: the origin check, the session, the security headers and the error
+//! page.
 
 use askd_core::api::{Code, Problem};
 use askd_core::model::principal::Caller;
@@ -50,7 +51,7 @@ pub(super) async fn protect(State(service): Shared, request: Request, next: Next
     with_headers(response)
 }
 
-/// For a request that no route takes: a page for a browser that has lost its way, and JSON for any program.
+/// Responds to a request that no route takes, with an error page for a browser and JSON for any other client.
 pub(crate) fn stray(request: &Request, problem: Problem) -> Response {
     let mut response = ErrorReply(problem).into_response();
     if !wants_page(request.headers()) || request.uri().path().starts_with("/v1/") {
@@ -67,8 +68,9 @@ fn with_headers(mut response: Response) -> Response {
     response
 }
 
-/// No page can set or remove these headers. `SameSite` is not enough: another port or a sibling domain is the same
-/// site. Browsers send `Sec-Fetch-Site` only over HTTPS and to localhost.
+/// Whether the request came from one of the inbox's own pages, judged by headers that no page can set or remove.
+/// `SameSite` is not enough, because another port or a sibling domain counts as the same site. Browsers send
+/// `Sec-Fetch-Site` only over HTTPS and to localhost.
 fn is_from_own_page(service: &Service, headers: &HeaderMap) -> bool {
     let text = |name| header_text(headers, name);
     match (text("sec-fetch-site"), text("origin")) {
@@ -108,7 +110,7 @@ pub(super) async fn require_session(State(service): Shared, mut request: Request
     response
 }
 
-/// Puts a page in the place of a problem's JSON, keeping its status and headers.
+/// Replaces a problem's JSON with an error page, keeping its status and headers.
 fn show_problem(response: &mut Response, caller: Option<&Caller>) {
     let Some(problem) = response.extensions_mut().remove::<Problem>() else { return };
     let (title, detail) = match problem.code {

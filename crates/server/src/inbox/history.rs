@@ -18,14 +18,16 @@ use crate::service::{AskQuery, Page as Found, Service};
 use crate::web::{As, Params, Shared};
 
 const PAGE_ASKS: usize = 50;
-/// A filter that no index serves reads this many asks at a time, this many times, and then offers a next page.
+/// A filter that no index serves reads this many asks at a time, up to `SCANS_PER_PAGE` times, and then offers a next
+/// page.
 const SCAN_ASKS: usize = 1_000;
 const SCANS_PER_PAGE: usize = 10;
 const COLUMNS: [&str; 5] = ["Action", "Agent", "State", "Answered by", "Asked"];
 const PAST: [AskState; 4] = [AskState::Approved, AskState::Consumed, AskState::Denied, AskState::Expired];
 
 string_enum! {
-    /// The words of the badges. `approved` and `consumed` also select the asks that have gone further since.
+    /// The states that the history can be filtered by, named as on the badges. `approved` and `consumed` also select
+    /// the asks that have gone further since.
     Status {
         Approved = "approved",
         Consumed = "consumed",
@@ -49,7 +51,7 @@ impl Status {
         }
     }
 
-    /// Whether it selects an ask that is in one of its states.
+    /// Whether this status selects an ask that is already known to be in one of [`Self::states`].
     fn selects(self, ask: &Ask) -> bool {
         let outcome = ask.outcome.as_ref().map(|outcome| outcome.status);
         match self {

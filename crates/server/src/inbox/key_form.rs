@@ -1,4 +1,4 @@
-//! The form that makes a key: reading it as people type it, and saying what is wrong beside the field.
+//! The form that creates a key. It reads the fields as people type them, and shows each error beside its field.
 
 use askd_core::api::{Code, NewKey, Problem, RequestBody as _};
 use askd_core::json::{self, Json, excerpt};
@@ -20,7 +20,7 @@ use crate::web::Params;
 
 const LIFETIMES: [(u32, &str); 4] =
     [(1, "in a day"), (30, "in 30 days"), (90, "in 90 days"), (365, "in a year")];
-/// Each field, and what a message calls it.
+/// Each field's name, and what an error message calls it.
 const SUBJECTS: [(&str, &str); 6] = [
     ("name", "The name"),
     ("role", "The role"),
@@ -33,10 +33,10 @@ const SUBJECTS: [(&str, &str); 6] = [
 /// Why no key was made.
 pub(super) struct FormError {
     pub(super) status: StatusCode,
-    /// `None` if it is about no one field.
+    /// The field that the error is about, or `None` if it is about the whole form.
     field: Option<&'static str>,
     message: String,
-    /// The workspace that the form now offers to make.
+    /// A workspace that does not exist, which the form now offers to create.
     new_workspace: Option<String>,
 }
 
@@ -57,7 +57,7 @@ impl From<Problem> for FormError {
 }
 
 impl From<Invalid> for FormError {
-    /// The API's sentence begins with the field's path. This one begins with what the form calls it.
+    /// Rewords the API's message, which begins with the field's path, to begin with the form's name for the field.
     fn from(Invalid { pointer, detail, .. }: Invalid) -> Self {
         let path = pointer.strip_prefix('/').unwrap_or_default();
         let found = SUBJECTS.into_iter().find(|(field, _)| path.split('/').next() == Some(*field));
@@ -127,7 +127,8 @@ pub(super) async fn make(
     made.map_err(|refusal| explain(refusal, given(typed, "name").unwrap_or_default()))
 }
 
-/// One line of the bindings. A value may hold a `=` or a comma, but with both it is more likely a second entry.
+/// Parses one line of the bindings. A value may hold a `=` or a separator such as a comma, but one with both is more
+/// likely a second entry, and is refused.
 fn binding_entry(line: &str) -> Read<(&str, &str)> {
     let (key, value) = listing::entry(line, "/only")?;
     match value.split_once([',', ';', ' ', '\t']) {
@@ -138,7 +139,7 @@ fn binding_entry(line: &str) -> Read<(&str, &str)> {
     }
 }
 
-/// The form as the body of `POST /v1/keys`.
+/// Converts the form to the body of `POST /v1/keys`.
 fn as_body(typed: &Params) -> Read<Field<'_>> {
     let given = |name| given(typed, name);
     let lines = given("only").unwrap_or_default().lines().filter(|line| !line.trim().is_empty());
@@ -161,7 +162,7 @@ fn as_body(typed: &Params) -> Read<Field<'_>> {
     Ok(Field::new(body, ""))
 }
 
-/// `refused` is what was typed before, and what was wrong with it.
+/// Renders the form. After a failed attempt, `refused` holds what was typed and what was wrong with it.
 pub(super) fn form(session: &Session, workspace: &str, refused: Option<(&Params, &FormError)>) -> Markup {
     let (typed, error) = refused.unzip();
     let was = |name| typed.and_then(|typed| typed.get(name));

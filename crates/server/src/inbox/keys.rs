@@ -31,7 +31,7 @@ async fn show(State(service): Shared, As(session): As<Admin>, params: Params) ->
         key::read_workspace_name(Field::new(Json::string(name.as_str()?.trim()), "/workspace"))
     })?;
     let workspace = session.caller.workspace_for(named)?;
-    // Looked up, so that a link cannot claim that a key has ended.
+    // Look the key up, so that a crafted link cannot claim that it has been revoked.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
         Some(id) => service.key(&session, KeyId(id)).await?,
         None => None,
@@ -53,7 +53,7 @@ async fn show(State(service): Shared, As(session): As<Admin>, params: Params) ->
 }
 
 async fn create(State(service): Shared, As(session): As<Admin>, Form(typed): Form) -> Reply {
-    // Neither page reads the database, so no failure can come between a key and its secret.
+    // Neither page reads the database, so once a key is created nothing can fail before its secret is shown.
     let (status, content) = match key_form::make(&service, &session, &typed).await {
         Ok((key, secret)) => (StatusCode::CREATED, secret_once(&key, &secret)),
         Err(error) => {

@@ -1,4 +1,4 @@
-//! What every page has around its content.
+//! The layout that every page has around its content.
 
 use askd_core::model::principal::Caller;
 use askd_core::model::role::{Right, Role};
@@ -19,7 +19,7 @@ pub(super) enum Tab {
     Keys,
 }
 
-/// `caller` is `None` for someone who is not signed in.
+/// Renders a whole page. `caller` is `None` for someone who is not signed in.
 pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, body: Markup) -> Markup {
     html! {
         (DOCTYPE)
@@ -31,7 +31,7 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
                 title { (title) " · askd" }
                 link rel="icon" href=(assets::url("logo.svg"));
                 link rel="stylesheet" href=(assets::url("style.css"));
-                // Nothing is shown before it runs, since a form that is sent without it has no proof.
+                // The script blocks rendering, because a form that is sent before it has run has no proof.
                 script type="module" blocking="render"
                     src=(assets::url(if caller.is_some() { "main.js" } else { "login.js" })) {}
             }
@@ -52,7 +52,8 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
     }
 }
 
-/// The start of a document, the same for everyone. Its script fetches the page with the proof and writes it here.
+/// The loader page, which is the same for everyone. Its script fetches the real page with the proof, and writes it into
+/// this document.
 pub(super) fn loader() -> Markup {
     html! {
         (DOCTYPE)
@@ -111,7 +112,7 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
     }
 }
 
-/// They lie over the page, so that nothing moves when one appears.
+/// The status banners. They lie over the page, so that nothing moves when one appears.
 fn signs() -> Markup {
     html! {
         div.signs role="status" {
@@ -176,7 +177,7 @@ fn help() -> Markup {
     }
 }
 
-/// Closes the dialog that it is in.
+/// A button that closes the dialog that it is in.
 pub(super) fn close() -> Markup {
     html! { button.button.quiet.small type="button" data-do="close" { "Close" (key("Esc")) } }
 }
@@ -192,7 +193,7 @@ pub(super) fn avatar(name: &str) -> Markup {
     html! { span class={ "avatar hue-" (hue) } aria-hidden="true" data-initial=[name.chars().next()] {} }
 }
 
-/// In UTC, until the script puts it in the reader's time zone.
+/// Renders a time in UTC. The script then converts it to the reader's time zone.
 pub(super) fn time(at: Timestamp) -> Markup {
     let exact = at.to_string();
     html! { time datetime=(exact) title=(exact) { (exact[..19].replace('T', " ")) " UTC" } }

@@ -12,19 +12,19 @@ use crate::web::Query;
 
 pub(super) const PARAMS: [&str; 5] = ["state", "agent", "action", "binding", "cursor"];
 
-/// What the filter form said. A field that was left empty selects everything.
+/// The values of the filter form. A field that was left empty selects everything.
 pub(super) struct Listing<S> {
     path: &'static str,
     pub(super) state: Option<S>,
     agent: Option<String>,
     action: Option<String>,
-    /// As `key=value`.
+    /// A binding entry, written as `key=value`.
     binding: Option<String>,
     pub(super) paging: Paging,
 }
 
 impl<S: StringEnum + PartialEq> Listing<S> {
-    /// `usual` is the state to show until the form has been sent.
+    /// Reads the filters from the query. `default` is the state to show until the form has been sent.
     pub(super) fn read(path: &'static str, query: &mut Query, usual: Option<S>) -> Read<Self> {
         let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
             "" => Ok(None),
@@ -90,7 +90,7 @@ pub(super) fn label(state: impl StringEnum) -> String {
     initial.to_uppercase() + rest
 }
 
-/// A binding entry as a person types it, with any spaces around the `=`.
+/// Parses a binding entry as a person types it, ignoring spaces around the `=`.
 pub(super) fn entry<'a>(text: &'a str, pointer: &str) -> Read<(&'a str, &'a str)> {
     let parts = text.split_once('=').map(|(key, value)| (key.trim(), value.trim()));
     parts.ok_or_else(|| Invalid::at(pointer, "must be written as key=value, such as user=u-7"))

@@ -16,8 +16,8 @@ pub(super) fn routes() -> Routes {
     Routes::new().route("/inbox/pulse", get(pulse)).route("/inbox/stream", get(stream))
 }
 
-/// The same for all keys that see the same asks under the same name. A tab that was opened for one viewer must not
-/// carry on as another.
+/// Identifies a viewer, so that a tab that was opened for one viewer cannot carry on as another. The id is the same for
+/// all keys that see the same asks under the same name.
 pub(super) fn viewer(caller: &Caller) -> String {
     let who = json::to_bytes(&(&caller.workspace_name, &caller.name, &caller.only));
     hex::encode(&Digest::of(&[&who]).0[..8])
@@ -25,12 +25,13 @@ pub(super) fn viewer(caller: &Caller) -> String {
 
 #[derive(Serialize)]
 struct Pulse {
-    /// By the database's clock, which decides deadlines.
+    /// The current time on the database's clock, which decides deadlines.
     now_ms: i64,
     heartbeat_ms: u128,
 }
 
-/// It fails while the database is away, which a stream's heartbeats do not show.
+/// Reports the time and the heartbeat interval. It fails while the database is unavailable, which a stream's heartbeats
+/// do not show.
 async fn pulse(State(service): Shared, As(session): As<Person>) -> Reply {
     let now = service.now(&session).await?;
     ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: service.heartbeat().as_millis() })

@@ -102,7 +102,8 @@ fn key_form(service: &Service, next: &str, refusal: Option<&str>) -> Markup {
     layout("Sign in", None, None, body)
 }
 
-/// The script moves the token from the address into the field, and adds the page that the person was going to.
+/// The form for a sign-in link. The script moves the token from the address into the field, and adds the page that the
+/// person was going to.
 fn link_form() -> Markup {
     let body = html! {
         section.solo {

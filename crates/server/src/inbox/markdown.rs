@@ -1,4 +1,4 @@
-//! A plan's Markdown. Nothing in it loads or runs, and nothing in its source goes unseen: HTML stays text, a link
+//! Renders a plan's Markdown. Nothing in it loads or runs, and nothing in its source is hidden: HTML stays text, a link
 //! shows its target, and what Markdown would drop is listed at the end.
 
 use std::ops::Range;
@@ -8,9 +8,9 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
 
 use super::text::{BoundedWriter, Flow};
 
-/// Deeper nesting would squeeze the text out of sight.
+/// The deepest nesting that is rendered. Deeper nesting would squeeze the text out of sight.
 const MAX_DEPTH: usize = 16;
-/// More would not fit a phone, and the last would be clipped.
+/// The most table columns that are rendered. More would not fit a phone, and the last would be clipped.
 const MAX_COLUMNS: usize = 8;
 
 pub(super) fn plan(pen: &mut BoundedWriter, source: &str) -> Markup {
@@ -36,7 +36,7 @@ fn render(pen: &mut BoundedWriter, source: &str) -> Option<Markup> {
     let (mut in_head, mut in_code) = (false, false);
 
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
-        // A few bytes can cite a long link, any number of times.
+        // The output needs its own limit, because a few bytes of source can refer to a long link any number of times.
         if closers.len() > MAX_DEPTH || pen.has_cut() || out.len() > 64 * source.len().max(1024) {
             return None;
         }
@@ -88,7 +88,7 @@ fn around(pen: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, Stri
     let paragraph = |name: &str| (format!(r#"<{name} dir="auto">"#), format!("</{name}>"));
     match tag {
         Tag::Paragraph => paragraph("p"),
-        // Below the page's own headings.
+        // The plan's headings rank below the page's own headings.
         Tag::Heading { level: HeadingLevel::H1, .. } => paragraph("h3"),
         Tag::Heading { level: HeadingLevel::H2, .. } => paragraph("h4"),
         Tag::Heading { .. } => paragraph("h5"),
@@ -114,7 +114,7 @@ fn around(pen: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, Stri
     }
 }
 
-/// Only the address itself can be clicked, so a link cannot seem to lead anywhere else.
+/// Shows a link's target. Only the address itself can be clicked, so a link cannot seem to lead anywhere else.
 fn target(pen: &mut BoundedWriter, what: &str, url: &str, title: &str) -> Markup {
     let is_web = url.starts_with("https://") || url.starts_with("http://");
     html! {
@@ -131,7 +131,7 @@ fn target(pen: &mut BoundedWriter, what: &str, url: &str, title: &str) -> Markup
     }
 }
 
-/// Collects the source that gives no event, such as link definitions and a table's surplus cells.
+/// Collects the source for which the parser emits no event, such as link definitions and a table's surplus cells.
 struct Unseen<'a> {
     source: &'a str,
     seen_to: usize,
@@ -152,7 +152,7 @@ impl Unseen<'_> {
         }
     }
 
-    /// Passes over `shown`, and keeps what lay before it unless that is only Markdown's own punctuation.
+    /// Moves past the range `shown`, and collects the source before it, unless that is only Markdown's own punctuation.
     fn skip(&mut self, shown: Range<usize>) {
         let gap = self.source.get(self.seen_to..shown.start).unwrap_or_default();
         let has_content = |line: &&str| line.contains(|c| !" \t\r#*_~>|:=+-.)\\".contains(c));

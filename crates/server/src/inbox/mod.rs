@@ -35,7 +35,7 @@ pub(crate) use guard::stray;
 use crate::web::{App, Reply};
 
 type Routes = Router<App>;
-/// An error is shown as a page too.
+/// The result of a page's handler. An error is shown as a page too.
 type Page = Reply<maud::Markup>;
 
 pub(crate) fn router(app: &App) -> Routes {

@@ -8,14 +8,15 @@ use uuid::Uuid;
 use super::session;
 use crate::web::{Params, Query};
 
-/// Bounds the length of an address. Going back further than this leads to the first page.
+/// The most cursors that an address holds, which bounds its length. Going back further than this leads to the first
+/// page.
 const KEPT_CURSORS: usize = 100;
 
 /// A page of a list. The store's cursors only lead onwards, so the address also holds those of the earlier pages.
 pub(super) struct Paging {
-    /// The address of the first page. It has a query.
+    /// The address of the first page, which always has a query string.
     first: String,
-    /// This page's is the last.
+    /// The cursors of the pages visited so far. The last one is this page's.
     cursors: Vec<i64>,
 }
 
@@ -56,18 +57,18 @@ impl Paging {
         }
     }
 
-    /// Goes in a form that changes one of this page's items.
+    /// A hidden field with this page's address, for a form that changes one of its items.
     pub(super) fn return_field(&self) -> Markup {
         html! { input type="hidden" name="return" value=(self.address(&self.cursors)); }
     }
 }
 
-/// The page that a form came from, or else `usual`.
+/// Returns the address of the page that a form came from, or else `default`.
 pub(super) fn return_address<'a>(form: &'a Params, usual: &'a str) -> &'a str {
     Some(session::destination(form.get("return"))).filter(|address| address.contains('?')).unwrap_or(usual)
 }
 
-/// Leads back to that page, which then says what was revoked.
+/// Redirects to the page that the form came from, which then says what was revoked.
 pub(super) fn after_revoking(form: &Params, usual: &str, id: Uuid) -> Redirect {
     Redirect::to(&format!("{}&revoked={id}", return_address(form, usual)))
 }

@@ -117,7 +117,7 @@ fn tools(filter: &Filter) -> Markup {
     }
 }
 
-/// What stands in for an ask when there is none to show.
+/// The welcome panel, which is shown when there is no ask to show.
 fn welcome(service: &Service, caller: &Caller) -> Markup {
     let first_ask = format!(
         r#"curl {}/v1/asks \

@@ -23,7 +23,7 @@ async fn dismiss(State(service): Shared, As(session): As<Admin>) -> Reply<Redire
     Ok(Redirect::to("/"))
 }
 
-/// For admins, until one of them dismisses it.
+/// The notice of a restore. Admins see it until one of them dismisses it.
 pub(super) async fn notice(service: &Service, person: &Person) -> Page {
     let noticed = match Admin::check(Arc::clone(person)) {
         Ok(admin) => service.restore_notice(&admin).await?,
@@ -43,7 +43,7 @@ pub(super) async fn notice(service: &Service, person: &Person) -> Page {
     })
 }
 
-/// Beside the buttons of a pending ask.
+/// The warning beside the buttons of a pending ask that is older than the restore.
 pub(super) fn warning(ask: &Ask) -> Markup {
     html! {
         @if ask.predates_restore && ask.state == AskState::Pending {

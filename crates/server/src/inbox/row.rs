@@ -1,4 +1,4 @@
-//! An ask in a few words, for lists.
+//! Short renderings of an ask, for lists.
 
 use askd_core::json::Json;
 use askd_core::model::answer::Via;
@@ -14,11 +14,11 @@ use super::layout::avatar;
 use super::text::{self, BoundedWriter, Flow};
 use super::votes::{self, Offer, Stance};
 
-/// Of a name or a title in a row. The stylesheet ends the line sooner, with an ellipsis.
+/// The most characters of a name or a title in a row. The stylesheet ends the line sooner, with an ellipsis.
 const ROW_CHARS: usize = 120;
-/// Of each text that the search covers, so that a long one leaves room for those after it.
+/// The most characters that the search covers of each text, so that a long one leaves room for those after it.
 const SEARCH_TEXT_CHARS: usize = 2000;
-/// No further text is added to what the search covers of one ask once it has this much.
+/// Once an ask's searchable text has this many bytes, no more is added.
 const SEARCH_BYTES: usize = 8000;
 
 /// A row of the pending list.
@@ -31,7 +31,8 @@ pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
             data-digest=(ask.digest_to_approve()) data-editable[request.editable] data-search=(searchable(full)) {
             @if caller.may(Right::Answer) {
                 label.pick {
-                    // A browser would restore ticks by their position, which may by then be other asks'.
+                    // Autocomplete is off because a browser would restore ticks by position, and other asks may be in
+                    // those positions by then.
                     input type="checkbox" autocomplete="off"
                         aria-label={ "Select " (present::visible(&name)) " from " (request.agent) };
                 }
@@ -96,7 +97,7 @@ pub(super) fn shortened(text: &str) -> String {
     }
 }
 
-/// The gist of the arguments, on one line. After an edit, those are the edited ones.
+/// Summarises the arguments on one line. After an edit, it summarises the edited arguments.
 pub(super) fn summary(full: &FullAsk) -> Markup {
     let request = &full.ask.request;
     let arguments = Offer::of(full).arguments;

@@ -1,4 +1,4 @@
-//! A browser's session: finding it on a request, handing over a new one, and where signing in leads.
+//! Finds a browser's session on a request, starts a new one, and decides where signing in leads.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a 
     headers.get(name).and_then(|value| value.to_str().ok())
 }
 
-/// True of a browser's navigation, and not of a script's request.
+/// Whether the request is a browser's navigation, as opposed to a script's request.
 pub(super) fn wants_page(headers: &HeaderMap) -> bool {
     header_text(headers, "accept").is_some_and(|types| types.starts_with("text/html"))
 }
@@ -35,7 +35,8 @@ pub(super) async fn of(service: &Service, headers: &HeaderMap) -> Result<Option<
     Ok(session.filter(|session| tab.is_none_or(|tab| tab == live::viewer(&session.caller))))
 }
 
-/// A navigation can carry a cookie but no proof. It gets the loader, which asks for the same address with both.
+/// Whether the request is a navigation with a cookie but no proof. Such a request gets the loader, which requests the
+/// same address with both.
 pub(super) fn needs_loader(service: &Service, headers: &HeaderMap) -> bool {
     wants_page(headers) && proof(headers).is_none() && cookie::tokens(service, headers).next().is_some()
 }
@@ -45,7 +46,8 @@ pub(super) fn new_proof(form: &Params) -> Option<Proof> {
     Proof::parse(form.get("proof")?)
 }
 
-/// Gives the browser its new session for so many seconds, and ends the one that it had.
+/// Gives the browser a new session, and ends the one that it had. `token` is the session's token and its lifetime in
+/// seconds.
 pub(super) async fn admit(
     service: &Service,
     headers: &HeaderMap,
@@ -67,7 +69,8 @@ pub(super) fn login_path(next: &str) -> String {
     }
 }
 
-/// A path on this site. Browsers read `//host` as another site, `\` as `/`, and drop tabs and line ends.
+/// Returns `next` if it is a path on this site, and otherwise `/`. Browsers read `//host` as another site and `\` as
+/// `/`, and they drop tabs and line ends.
 pub(super) fn destination(next: Option<&str>) -> &str {
     let is_plain = |next: &str| next.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\#".contains(&byte));
     next.filter(|next| next.starts_with('/') && !next.contains("//") && is_plain(next)).unwrap_or("/")

@@ -16,12 +16,12 @@ const TABLE_DEPTH: usize = 2;
 /// This many arguments are shown however large those before them are.
 const SURE_FIELDS: usize = 64;
 
-/// Every argument of an action, to be read and not answered.
+/// Renders every argument of an action, read-only.
 pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
     self::arguments(&mut BoundedWriter::new(), &present::action(kind, name, &arguments.to_json()), false)
 }
 
-/// With `is_open`, questions can be filled in.
+/// Renders an action's arguments. If `is_open` is true, questions and modes can be filled in.
 pub(super) fn arguments(pen: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
     html! { (pen.apart(|pen| view(pen, shown, is_open))) (fields(pen, &shown.fields)) }
 }
@@ -75,7 +75,8 @@ pub(super) fn diff(pen: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
     html! { div.diff dir="ltr" { (pen.each(&with_changes(lines), "more lines", line)) } }
 }
 
-/// Where some lines replace as many others, the part of each that differs from its counterpart.
+/// Pairs each line with the range that differs from its counterpart. A line has a counterpart only if its run replaces
+/// a run of equal length.
 fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
     let runs: Vec<_> = lines.chunk_by(|a, b| a.change == b.change).collect();
     let mut marked = Vec::with_capacity(lines.len());
@@ -92,7 +93,8 @@ fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
     marked
 }
 
-/// Only for ASCII, which can be split anywhere, and only if the two have enough in common for it to help.
+/// Returns the range of `text` that differs from `other`. It works only on ASCII, which can be split anywhere, and only
+/// if the two have enough in common for a highlight to help.
 fn differing(text: &str, other: &str) -> Option<Range<usize>> {
     if !text.is_ascii() {
         return None;
@@ -134,7 +136,8 @@ fn value(pen: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
     }
 }
 
-/// For an attribute that the script sends back. As JSON, since HTML would alter a NUL or a carriage return.
+/// Encodes text for an attribute that the script sends back. It uses JSON, because HTML would alter a NUL or a carriage
+/// return.
 pub(super) fn exactly(text: &str) -> String {
     present::pretty(&Json::string(text))
 }

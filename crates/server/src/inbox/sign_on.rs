@@ -1,7 +1,7 @@
 //! Signing in through the OpenID Connect provider.
 //!
-//! The provider's redirect only brings a page, which posts the answer with the browser's proof. So no GET signs anyone
-//! in, and the session's proof is one that the inbox's own origin has read.
+//! The provider's redirect only loads a page, which posts the callback's parameters together with the browser's proof.
+//! So no GET signs anyone in, and the session's proof is one that the inbox's own origin has read.
 
 use askd_core::api::Problem;
 use askd_core::model::refusal::Refusal;
@@ -34,7 +34,7 @@ fn proof(form: &Params) -> Result<Proof, Failure> {
     session::new_proof(form).ok_or(Failure::Attempt(NEEDS_SCRIPT))
 }
 
-/// The button that begins it.
+/// The button that starts single sign-on.
 pub(super) fn button(next: &str) -> Markup {
     html! {
         form method="post" action=(BEGIN) {
@@ -44,7 +44,8 @@ pub(super) fn button(next: &str) -> Markup {
     }
 }
 
-/// Not a redirect, which the content security policy would stop: it lets a form lead only to this site.
+/// Sends the browser to the provider. It uses a `Refresh` header and not a redirect, because the content security
+/// policy lets a form lead only to this site.
 async fn begin(State(service): Shared, Form(form): Form) -> Reply {
     let sign_on = configured(&service)?;
     let next = session::destination(form.get("next"));
@@ -64,7 +65,7 @@ async fn begin(State(service): Shared, Form(form): Form) -> Reply {
     Ok(([(header::REFRESH, format!("0; url={url}"))], layout("Signing in", None, None, body)).into_response())
 }
 
-/// The script sends this form at once.
+/// The page that the provider redirects to. Its script submits the form at once.
 async fn relay(State(service): Shared, params: Params) -> Reply {
     configured(&service)?;
     let body = html! {

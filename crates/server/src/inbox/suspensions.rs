@@ -1,4 +1,4 @@
-//! The stop button: suspending an agent or a person, and the list of those who are suspended.
+//! The page that suspends an agent or a person, and lists those who are suspended.
 
 use askd_core::api::Code;
 use askd_core::model::principal::Caller;
@@ -26,7 +26,7 @@ pub(super) fn routes() -> Routes {
     Routes::new().route(PATH, get(show)).route("/suspend", set(true)).route("/resume", set(false))
 }
 
-/// Leads to the form, with the name filled in, if the caller could suspend a principal of that role.
+/// A link to the form with the name filled in. It is shown only if the caller may suspend a principal of that role.
 pub(super) fn link(caller: &Caller, name: &str, role: Role, label: &str) -> Markup {
     html! {
         @if caller.may_suspend(role).is_ok() {

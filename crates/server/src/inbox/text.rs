@@ -1,18 +1,19 @@
-//! An agent's text as markup: hidden characters made visible, direction contained, and size bounded.
+//! Renders an agent's text as markup. Hidden characters become visible, text direction cannot affect its surroundings,
+//! and the size is bounded.
 
 use askd_core::model::binding::Binding;
 use askd_core::present::{self, Span};
 use maud::{Markup, PreEscaped, Render as _, html};
 
-/// What one page may spend on an ask, in bytes of text. A browser lays this much out at once.
+/// The budget for one ask on a page, in bytes of text. A browser can lay out this much without a delay.
 const PAGE_BYTES: usize = 400 << 10;
-/// What an element counts as.
+/// What one HTML element costs of the budget.
 const ELEMENT_BYTES: usize = 60;
-/// Of any one text, so that a long one leaves room for its neighbours.
+/// The most bytes shown of any one text, so that a long one leaves room for its neighbours.
 const TEXT_BYTES: usize = 100 << 10;
-/// Of each end of a text, however little room is left.
+/// How many bytes are shown at each end of a text, however little budget is left.
 const END_BYTES: usize = 400;
-/// Of the hidden characters at a text's end, once no room is left.
+/// The most hidden characters shown at the end of a text once the budget is used up.
 const END_MARKS: usize = END_BYTES / ELEMENT_BYTES;
 
 /// How text is laid out.
@@ -21,18 +22,19 @@ pub(super) enum Flow {
     /// A name or a title, in which a line break is a hidden character.
     Line,
     Prose,
-    /// Left to right. Right-to-left words read as usual, but do not carry the punctuation around them along.
+    /// Code runs left to right. Right-to-left words read as usual, but do not reorder the punctuation around them.
     Code,
-    /// As code, and a space outside quotes ends such words too: `mv A B` must never show as `mv B A`.
+    /// A command is like code, but a space outside quotes also ends a right-to-left run. `mv A B` must never show as
+    /// `mv B A`.
     Command,
 }
 
-/// Writes text until its room is used up, and from then on says what it leaves out.
+/// Writes text until its budget is used up, and from then on says what it leaves out.
 #[derive(Clone)]
 pub(super) struct BoundedWriter {
     room: usize,
     has_cut: bool,
-    /// Where to find what is left out.
+    /// A sentence that tells the reader where to find what is left out.
     whole: &'static str,
 }
 
@@ -41,12 +43,13 @@ impl BoundedWriter {
         Self::sharing(1)
     }
 
-    /// For one of `count` things on a page. Very many make the page larger, so that each still has room to be read.
+    /// Creates a writer for one of `count` things that share a page. With very many, the page grows instead, so that
+    /// each can still be read.
     pub(super) fn sharing(count: usize) -> Self {
         Self { room: PAGE_BYTES / count.clamp(1, 25), has_cut: false, whole: "The raw JSON has them." }
     }
 
-    /// For text that the raw JSON does not have.
+    /// Creates a writer for text that is not in the raw JSON. `omitted_hint` says where the reader can find it.
     pub(super) fn pointing_to(whole: &'static str) -> Self {
         Self { whole, ..Self::new() }
     }
@@ -63,7 +66,7 @@ impl BoundedWriter {
     pub(super) fn text(&mut self, text: &str, flow: Flow) -> Markup {
         let mut head = String::new();
         let written = self.write(&mut head, text, flow, self.room.clamp(END_BYTES, TEXT_BYTES));
-        // The end is always shown, since that is where padding would put what matters.
+        // The end is always shown, because an agent that pads its text would put what matters there.
         let tail_at = self.end_of(text).max(written);
         let mut tail = String::new();
         self.write(&mut tail, &text[tail_at..], flow, usize::MAX);
@@ -71,7 +74,7 @@ impl BoundedWriter {
         html! { (PreEscaped(head)) @if left_out > 0 { (self.cut(left_out, "characters")) } (PreEscaped(tail)) }
     }
 
-    /// Where the part of `text` begins that is always shown.
+    /// Returns the offset of the end part of `text`, which is always shown.
     fn end_of(&self, text: &str) -> usize {
         let start = text.ceil_char_boundary(text.len().saturating_sub(END_BYTES));
         if self.room > 0 {
@@ -88,12 +91,12 @@ impl BoundedWriter {
         at
     }
 
-    /// On one line, and isolated from its neighbours.
+    /// Writes text on one line, isolated from the direction of its neighbours.
     pub(super) fn line(&mut self, text: &str) -> Markup {
         html! { bdi { (self.text(text, Flow::Line)) } }
     }
 
-    /// Writes something without using up the room of what follows.
+    /// Runs `show` without reducing the budget for what follows.
     pub(super) fn apart(&mut self, show: impl FnOnce(&mut Self) -> Markup) -> Markup {
         let room = self.room;
         let shown = show(self);
@@ -101,7 +104,7 @@ impl BoundedWriter {
         shown
     }
 
-    /// Each item for as long as there is room, and then a count of the `things` that are left.
+    /// Writes items until the budget is used up, and then a count of the `things` that are left.
     pub(super) fn each<T>(
         &mut self,
         items: &[T],
@@ -143,7 +146,8 @@ impl BoundedWriter {
                         Flow::Command => {
                             let mut code = String::new();
                             write_code(&mut code, plain, flow, &mut quote);
-                            // A line that ends can begin another command. One that only wraps cannot.
+                            // Mark real line ends, because one can begin another command, while a line that only wraps
+                            // cannot.
                             out.push_str(&code.replacen('\n', "<span class=\"eol\"></span>\n", marks_left));
                             marks_left = marks_left.saturating_sub(plain.matches('\n').count());
                         }
@@ -165,13 +169,13 @@ impl BoundedWriter {
     }
 }
 
-/// The blocks that Unicode reserves for right-to-left scripts.
+/// Whether the character is in a block that Unicode reserves for right-to-left scripts.
 fn is_right_to_left(c: char) -> bool {
     matches!(c, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
         || matches!(c, '\u{10800}'..='\u{10fff}' | '\u{1e800}'..='\u{1efff}')
 }
 
-/// Isolates each run of right-to-left words. `quote` is the quotation mark that is open.
+/// Writes code, and isolates each run of right-to-left words. `quote` is the quotation mark that is currently open.
 fn write_code(out: &mut String, mut rest: &str, flow: Flow, quote: &mut Option<char>) {
     while !rest.is_empty() {
         let (plain, from_run) = rest.split_at(rest.find(is_right_to_left).unwrap_or(rest.len()));
@@ -194,7 +198,7 @@ fn write_code(out: &mut String, mut rest: &str, flow: Flow, quote: &mut Option<c
     }
 }
 
-/// A short text on one line.
+/// Renders a short text on one line.
 pub(super) fn line(text: &str) -> Markup {
     BoundedWriter::new().line(text)
 }
@@ -204,7 +208,7 @@ pub(super) fn binding(binding: &Binding) -> Markup {
     html! { span.chips { @for (key, value) in binding.entries() { span.chip { (entry(&mut pen, key, value)) } " " } } }
 }
 
-/// The inside of a chip.
+/// Renders a binding's entry, as the content of a chip.
 pub(super) fn entry(pen: &mut BoundedWriter, key: &str, value: &str) -> Markup {
     html! { span.chip-key { (pen.line(key)) } span.sr-only { "=" } (pen.line(value)) }
 }

@@ -1,4 +1,4 @@
-//! What has happened to an ask, from the log. Whoever sees the ask may see this much of it.
+//! An ask's timeline, built from the log. Whoever can see the ask may see this much of the log.
 
 use askd_core::api::Problem;
 use askd_core::model::answer::Via;
@@ -12,18 +12,18 @@ use serde::Deserialize;
 use crate::service::Service;
 use crate::service::access::Person;
 
-/// Only refused consumes can make an ask's events this many.
+/// The most steps shown. Only refused consumes can give an ask this many events.
 const MAX_STEPS: usize = 200;
 
 pub(super) struct Step {
     pub(super) at: Timestamp,
     pub(super) kind: Option<EventType>,
     pub(super) actor: Option<String>,
-    /// In askd's words, never an agent's. "by" and the actor can follow it.
+    /// What happened, in askd's words and never an agent's. It can be followed by "by" and the actor.
     pub(super) what: String,
 }
 
-/// Oldest first.
+/// Returns the steps of an ask's timeline, oldest first.
 pub(super) async fn of(service: &Service, person: &Person, full: &FullAsk) -> Result<Vec<Step>, Problem> {
     let page = service.events_of(person, full, MAX_STEPS).await?;
     let mut steps: Vec<_> = page.items.into_iter().map(|event| step(event, &full.ask)).collect();

@@ -19,9 +19,9 @@ use super::{restore, shown};
 #[derive(PartialEq)]
 pub(super) enum Stance {
     Free,
-    /// They can still deny, or edit.
+    /// They have voted, and can still deny or edit.
     Voted,
-    /// With the reason.
+    /// They may not answer this ask, for the given reason.
     Barred(String),
     Auditor,
 }
@@ -41,12 +41,12 @@ impl Stance {
         matches!(self, Self::Free | Self::Voted)
     }
 
-    /// An operator has nothing to add to it.
+    /// Whether this operator has nothing to add, so that the ask is waiting for other people.
     pub(super) fn is_for_others(&self) -> bool {
         matches!(self, Self::Voted | Self::Barred(_))
     }
 
-    /// When this changes, the script fetches the ask again, for its buttons.
+    /// The name that the script compares. When it changes, the script fetches the ask again to update its buttons.
     pub(super) fn name(&self) -> &'static str {
         match self {
             Self::Free => "free",
@@ -82,13 +82,14 @@ impl<'a> Offer<'a> {
     }
 }
 
-/// It changes with each vote. `stream.js` makes the same of a frame, and so knows what is out of date.
+/// A value that changes with each vote or edit. `stream.js` computes the same value from a frame, and so knows what is
+/// out of date.
 pub(super) fn mark(ask: &Ask) -> String {
     let edit = ask.proposed().into_iter().map(|edit| edit.digest.to_string());
     edit.chain(ask.votes.iter().map(|vote| vote.at.to_string())).collect::<Vec<_>>().join(" ")
 }
 
-/// For a row of the list.
+/// The badge in a row of the list that summarises the votes.
 pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
     let has_failed = ask.route.as_ref().is_some_and(|route| route.error.is_some());
     let own = match stance {
@@ -114,7 +115,7 @@ pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
     }
 }
 
-/// Beside the buttons: why a rule failed, who has approved and who is still needed.
+/// The notices beside the buttons: why a rule failed, who has approved and who is still needed.
 pub(super) fn standing(full: &FullAsk) -> Markup {
     let ask = &full.ask;
     let agreement = ask.votes.first().filter(|_| ask.request.kind != Kind::Approval).and_then(|first| {
@@ -150,7 +151,8 @@ pub(super) fn routed(ask: &Ask) -> Markup {
     }
 }
 
-/// Each approval with what came with it, the void ones first. A lone one that decided the ask is told of as its answer.
+/// Lists each approval with its remarks, the void ones first. A single approval that decided the ask is shown as its
+/// answer instead.
 pub(super) fn approvals(ask: &Ask) -> Markup {
     let is_the_answer = ask.votes.len() == 1 && ask.votes[0].seq.is_none();
     let counted = if is_the_answer { &[] } else { &ask.votes[..] };

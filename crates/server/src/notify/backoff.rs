@@ -1,11 +1,12 @@
-//! How long to leave an endpoint that has failed.
+//! How long to wait before retrying an endpoint that has failed.
 
 use std::time::Duration;
 
 const FIRST: Duration = Duration::from_secs(1);
 const LONGEST: Duration = Duration::from_secs(300);
 
-/// After `failures` in a row. `chance` takes up to half off, so that endpoints that failed together spread out.
+/// Returns the pause after this many consecutive failures. `jitter` takes up to half off, so that endpoints that failed
+/// together spread out. The endpoint's `retry_after` can lengthen the pause.
 pub(super) fn pause(failures: u32, asked_for: Option<Duration>, chance: u8) -> Duration {
     let full = FIRST.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST);
     let own = full - full * u32::from(chance) / 510;

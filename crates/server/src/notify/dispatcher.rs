@@ -1,5 +1,5 @@
-//! The one task of a sink on a replica: it claims cursors, renews their leases and releases them, all of them in one
-//! statement, however many endpoints there are.
+//! Each sink has one dispatcher task on each replica. It claims cursors, renews their leases and releases them. Each of
+//! those takes one statement for all cursors, however many endpoints there are.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,19 +17,19 @@ use crate::periodic::{Again, FailureLog};
 use crate::store::{Result, Room, Store, Survey};
 
 const MAX_TURNS: usize = 512;
-/// Of those, for endpoints that failed last time. The rest stay free for those that work.
+/// How many of the workers may serve endpoints that failed last time. The rest stay free for endpoints that work.
 const MAX_FAILING_TURNS: usize = 128;
-/// Also about as much progress as a crash can lose.
+/// How often progress is saved and leases are renewed. A crash can lose about this much progress.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
-/// The least time between rounds. On a busy log, each then finds several events.
+/// The shortest pause between rounds. On a busy log, each round then finds several events.
 const PACE: Duration = Duration::from_millis(20);
-/// The most while an endpoint is being served or retried, since the time for a retry gives no hint.
+/// The longest pause while an endpoint is being served or retried. No hint arrives when a retry is due.
 const POLL: Duration = Duration::from_millis(250);
-/// The most otherwise. The end of another replica's lease gives no hint either.
+/// The longest pause at other times. No hint arrives when another replica's lease ends either.
 const IDLE_POLL: Duration = Duration::from_secs(1);
-/// Between looks for a first cursor, made on another replica.
+/// The pause while the sink has no cursors, in case another replica creates the first one.
 const POLL_WITHOUT_CURSORS: Duration = Duration::from_secs(5);
-/// On stopping, for the deliveries under way, and again for releasing their cursors.
+/// At shutdown, the deliveries in progress get this long to finish, and releasing their cursors gets as long again.
 const GRACE: Duration = Duration::from_secs(1);
 
 struct Dispatcher<S> {
@@ -38,7 +38,7 @@ struct Dispatcher<S> {
     saved_at: Instant,
 }
 
-/// Delivers until `closing`, and then leaves its cursors free for the other replicas.
+/// Delivers events until `shutdown` is cancelled, and then releases its cursors for the other replicas.
 pub(crate) async fn run<S: Sink>(store: Arc<Store>, sink: Arc<S>, closing: &CancellationToken) {
     let shared = Arc::new(Shared { store, sink, reading: Semaphore::new(1), turn_ended: Notify::new() });
     let mut dispatcher = Dispatcher { shared, turns: HashMap::new(), saved_at: Instant::now() };
@@ -61,7 +61,7 @@ impl<S: Sink> Dispatcher<S> {
                 has_cursors = timeout(POLL_WITHOUT_CURSORS, new_cursors.changed()).await.is_ok();
                 continue;
             }
-            // Slow rounds come less often, so that they never keep a connection to themselves.
+            // Slow rounds run less often, so that they never monopolise a connection.
             sleep(began.elapsed().clamp(PACE, POLL)).await;
             tokio::select! {
                 () = backoff.wait(if is_idle { Again::Later } else { Again::SOON }) => {}
@@ -93,7 +93,8 @@ impl<S: Sink> Dispatcher<S> {
         Ok(survey)
     }
 
-    /// Keeps only the turns that go on, and whose cursors are still theirs.
+    /// Saves every worker's progress. Afterwards it keeps only the workers that are still running and still hold their
+    /// cursors.
     async fn save(&mut self, abandoned: bool) -> Result<()> {
         let asked_at = Instant::now();
         if !self.turns.is_empty() {
@@ -120,7 +121,7 @@ impl<S: Sink> Dispatcher<S> {
         let finished = futures_util::future::join_all(self.turns.values_mut().map(|(_, task)| task));
         let _ = timeout(GRACE, finished).await;
         self.turns.values().for_each(|(_, task)| task.abort());
-        // If this fails, the leases run out.
+        // If this fails, the leases expire by themselves.
         let _ = timeout(GRACE, self.save(true)).await;
     }
 }

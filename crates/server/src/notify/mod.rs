@@ -1,8 +1,8 @@
-//! Delivering the log to something outside: at least once, in order, and from one replica at a time.
+//! Delivers the log's events to outside services: at least once, in order, and from one replica at a time.
 //!
-//! Each endpoint has a cursor in the database. A replica claims the cursors that are behind, gives each a
-//! [`turn::Turn`] on a task of its own, and releases it when it has caught up or failed. So an endpoint with nothing to
-//! receive, or in its backoff, has no task and no lease.
+//! Each endpoint has a cursor in the database. A replica claims the cursors that are behind, runs a [`worker::Worker`]
+//! for each on its own task, and releases a cursor when it has caught up or failed. So an endpoint that has nothing to
+//! receive, or is waiting to be retried, has no task and no lease.
 
 mod backoff;
 mod dispatcher;
@@ -16,25 +16,25 @@ pub(crate) use dispatcher::run;
 
 use crate::store::{self, Claim, StoreError};
 
-/// How long a replica that has died keeps its cursors from the others.
+/// The length of a lease on a cursor. If a replica dies, the others can claim its cursors after this time.
 const LEASE: Duration = Duration::from_secs(6);
 const MAX_ERROR_CHARS: usize = 300;
 
-/// One way of delivering events.
+/// A channel that events are delivered to, such as webhooks or Slack.
 pub(crate) trait Sink: Send + Sync + 'static {
-    /// What it needs to know of one endpoint.
+    /// What the sink needs to know about one endpoint.
     type Target: Send + Sync;
 
     /// The name under which its cursors are kept.
     fn name(&self) -> &str;
 
-    /// What metrics and the log call it.
+    /// The sink's name in metrics and log lines.
     fn kind(&self) -> &'static str;
 
-    /// Begins a turn. `None` if the endpoint is gone.
+    /// Loads the endpoint when a worker starts. Returns `None` if the endpoint no longer exists.
     fn open(&self, claim: &Claim) -> impl Future<Output = store::Result<Option<Self::Target>>> + Send;
 
-    /// Comes before each page of the log, so that one query can settle [`Self::wants`] for all of it.
+    /// Runs before each page of the log, so that one query can load what [`Self::wants`] needs for the whole page.
     fn preview(
         &self,
         _target: &mut Self::Target,
@@ -45,7 +45,8 @@ pub(crate) trait Sink: Send + Sync + 'static {
 
     fn wants(&self, target: &Self::Target, event: &Event) -> bool;
 
-    /// After a failure the same event comes again, and none is skipped. It is dropped if the lease runs out.
+    /// Delivers one event. After a failure it is called again with the same event, so none is skipped. The future is
+    /// dropped if the lease expires.
     fn deliver(
         &self,
         target: &Self::Target,
@@ -54,9 +55,9 @@ pub(crate) trait Sink: Send + Sync + 'static {
 }
 
 pub(crate) struct Failure {
-    /// It is stored, logged and shown to admins.
+    /// A description of the failure, which is stored, logged and shown to admins.
     pub(crate) error: String,
-    /// How long the endpoint asked to be left alone.
+    /// How long the endpoint asked askd to wait before retrying.
     pub(crate) retry_after: Option<Duration>,
 }
 
@@ -65,7 +66,7 @@ impl Failure {
         Self { error: error.into(), retry_after: None }
     }
 
-    /// One short line, whatever the endpoint put into it.
+    /// Returns the error as one short line, whatever text the endpoint put into it.
     fn summary(&self) -> String {
         self.error.chars().filter(|c| !c.is_control()).take(MAX_ERROR_CHARS).collect()
     }

@@ -1,4 +1,4 @@
-//! One spell of work on a claimed cursor.
+//! A worker delivers the events of one claimed cursor, until it catches up, fails or has used its time slice.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -15,19 +15,19 @@ use crate::auth::entropy;
 use crate::store::{self, Claim, Progress, Store};
 
 const PAGE_EVENTS: usize = 200;
-/// After this a turn starts nothing new, so that cursors that wait for room get theirs.
+/// After this long a worker starts no new delivery, so that cursors that are waiting for a worker get one.
 const LENGTH: Duration = Duration::from_secs(10);
-/// For one event, should a sink have no limit of its own.
+/// The time limit for delivering one event, in case a sink has no limit of its own.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// A holder stops this long before its lease ends.
+/// A worker stops this long before its lease ends.
 const MARGIN: Duration = Duration::from_millis(500);
 const PAUSE_AFTER_DATABASE_FAILURE: Duration = Duration::from_secs(1);
 
-/// What a sink's turns on one replica share.
+/// The state that all of a sink's workers on one replica share.
 pub(super) struct Shared<S> {
     pub(super) store: Arc<Store>,
     pub(super) sink: Arc<S>,
-    /// Turns read one at a time, which leaves background connections for the tailer and the key check.
+    /// Workers read the database one at a time, which leaves background connections for the tailer and the key check.
     pub(super) reading: Semaphore,
     pub(super) turn_ended: Notify,
 }
@@ -40,7 +40,7 @@ pub(super) struct Turn {
 struct State {
     reached: Option<Position>,
     failures: u32,
-    /// The error that ended the turn, and the pause that follows.
+    /// The error that ended the worker, and the pause before the next attempt.
     failed: Option<(String, Duration)>,
     leased_until: Instant,
     starts_until: Instant,
@@ -48,7 +48,8 @@ struct State {
 }
 
 impl Turn {
-    /// `asked_at` is from before the database gave the lease, so this replica never thinks it longer than it is.
+    /// Creates a worker. `requested_at` must be from before the database gave the lease, so that this replica never
+    /// overestimates how long it lasts.
     pub(super) fn new(claim: Claim, asked_at: Instant) -> Self {
         let state = State {
             reached: None,
@@ -65,7 +66,7 @@ impl Turn {
         self.state.lock().leased_until = asked_at + LEASE - MARGIN;
     }
 
-    /// Ends it after the delivery that is under way.
+    /// Makes the worker stop after the delivery that is in progress.
     pub(super) fn wind_up(&self) {
         self.state.lock().starts_until = Instant::now();
     }
@@ -74,7 +75,7 @@ impl Turn {
         self.state.lock().ended
     }
 
-    /// It releases the cursor if the turn has ended, or is `abandoned`.
+    /// Returns the progress to save. Saving it releases the cursor if the worker has ended or is `abandoned`.
     pub(super) fn progress(&self, abandoned: bool) -> Progress<'_> {
         let state = self.state.lock();
         let release = state.ended || abandoned;
@@ -127,7 +128,8 @@ impl Turn {
         };
         let Some(mut target) = opened else { return Ok(None) };
         loop {
-            // A later page begins with the last event of the one before, in case a failover has replaced that.
+            // Each later page starts with the last event of the previous page, to detect a failover that has replaced
+            // that event.
             let reached = self.state.lock().reached;
             let after = reached.map_or(self.claim.seq, |reached| reached.seq - 1);
             let page = {

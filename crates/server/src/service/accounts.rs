@@ -26,7 +26,7 @@ impl Service {
             .await?)
     }
 
-    /// Signs an account out, or removes it. Returns the account as it was before.
+    /// Signs an account out, or removes it. Returns the account as it was before the change.
     pub(crate) async fn change_account(
         &self,
         admin: &Admin,
@@ -61,7 +61,7 @@ impl Service {
         Ok(PrincipalChanged { name, suspended, replayed, revoked, grants_revoked })
     }
 
-    /// An operator who is not an admin sees only the agents.
+    /// Lists the suspended principals. An operator who is not an admin sees only the agents.
     pub(crate) async fn list_suspensions(
         &self,
         operator: &Operator,

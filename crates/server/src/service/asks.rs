@@ -17,7 +17,7 @@ use super::wait::Wait;
 use super::{AskQuery, Page, Result, Service, Session};
 
 impl Service {
-    /// `replayed` is true if the ask existed already.
+    /// Creates an ask. In the result, `replayed` is true if the ask existed already.
     pub(crate) async fn request(&self, agent: &Agent, new: NewAsk) -> Result<AskChanged> {
         let (caller, bytes) = (&agent.caller, new.action.size_bytes());
         let new =

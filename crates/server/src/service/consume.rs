@@ -17,7 +17,7 @@ use super::wait::Wait;
 use super::{Result, Service};
 use crate::store::StoreError;
 
-/// The asks of one consume all come back, so together they may be as large as this many bodies.
+/// The reply to a consume includes all of its asks, so their total size is limited to this many times the body limit.
 const MAX_BODIES: usize = 4;
 
 fn hash(attempt: Option<String>) -> Option<Digest> {
@@ -42,7 +42,8 @@ impl Service {
         let verdict = loop {
             let signer = self.signer.current().await?;
             let act = Operation::Consume(vec![(id, digest)], Consumption { attempt, signer });
-            // Boxed, so that a consume that is only waiting does not hold the memory that running one needs.
+            // The future is boxed, so that a consume that is only waiting does not hold the memory that running one
+            // needs.
             let verdict = match Box::pin(self.store.execute(&agent.caller, act.clone())).await {
                 Err(StoreError::Busy) if wait.back_off().await => continue,
                 verdict => verdict?,

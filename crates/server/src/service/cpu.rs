@@ -2,9 +2,9 @@
 
 use tokio::sync::Semaphore;
 
-/// Work on this much JSON runs at once.
+/// Work on up to this much JSON runs immediately, on the async worker.
 const SMALL_BYTES: usize = 16 << 10;
-/// Parsed JSON takes many times the memory of its text, so this also bounds memory.
+/// How many large jobs run at once. Parsed JSON takes many times the memory of its text, so this also bounds memory.
 const LARGE_JOBS: usize = 2;
 
 pub(crate) struct CpuLimiter(Semaphore);
@@ -19,7 +19,7 @@ impl CpuLimiter {
         if bytes <= SMALL_BYTES { work() } else { self.run_large(work).await }
     }
 
-    /// Waits for a turn, and runs the work where it blocks no other task.
+    /// Waits for a permit, and runs the work where it blocks no other task.
     pub(crate) async fn run_large<T>(&self, work: impl FnOnce() -> T) -> T {
         let _permit = self.0.acquire().await;
         tokio::task::block_in_place(work)

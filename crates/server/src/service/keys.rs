@@ -10,7 +10,7 @@ use super::{Page, Result, Service};
 use crate::auth::entropy;
 
 impl Service {
-    /// The inner error is kept apart, so that a form can explain it beside its field.
+    /// Creates a key. The inner error is separate, so that a form can explain it beside the right field.
     pub(crate) async fn create_key(
         &self,
         admin: &Admin,

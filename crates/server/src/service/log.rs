@@ -1,4 +1,4 @@
-//! Reading the log, and signing where it ends.
+//! Reading the log, and signing a checkpoint of its last event.
 
 use askd_core::api::{Checkpoint, Code, Problem};
 use askd_core::model::ask::FullAsk;

@@ -22,7 +22,7 @@ impl Service {
         Ok(self.metrics_without_key().await)
     }
 
-    /// Only for the address in `ASKD_METRICS_LISTEN`.
+    /// Renders the metrics with no access check. Use it only for the address in `ASKD_METRICS_LISTEN`.
     pub(crate) async fn metrics_without_key(&self) -> String {
         let (pending, oldest_seconds) =
             match timeout(Duration::from_secs(2), self.store.measure_pending()).await {
@@ -39,7 +39,8 @@ impl Service {
     }
 }
 
-/// Call [`PrometheusHandle::run_upkeep`] now and then, or histograms grow until the next scrape.
+/// Installs the metrics recorder. Call [`PrometheusHandle::run_upkeep`] regularly, or histograms grow until the next
+/// scrape.
 pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
     let answer_seconds = [0.1, 1.0, 5.0, 15.0, 30.0, 60.0, 300.0, 900.0, 1800.0, 3600.0, 14_400.0, 86_400.0];
     let batch_sizes = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0, 128.0, 256.0, 512.0];
@@ -66,7 +67,7 @@ pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
         "askd_failing_endpoints",
         "Endpoints whose last delivery failed; the same on every replica"
     );
-    // So that they are there, at zero, from the first scrape.
+    // Register these now, so that they are present with a value of zero from the first scrape.
     let _ = (
         metrics::histogram!("askd_batch_size"),
         metrics::counter!("askd_deliveries_total", "sink" => webhook::SINK, "result" => "failed"),

@@ -53,7 +53,7 @@ pub(crate) struct Config {
     pub(crate) feed: FeedSettings,
     /// The `iss` of receipts.
     pub(crate) issuer: String,
-    /// Used in place of the database's key.
+    /// A signing key to use in place of the database's key.
     pub(crate) signing_key: Option<KeyPair>,
     pub(crate) sign_on: Option<SignOn>,
     pub(crate) ticket_seconds: u32,
@@ -64,7 +64,7 @@ pub(crate) struct Service {
     pub(crate) public_url: PublicUrl,
     pub(crate) sign_on: Option<SignOn>,
     pub(crate) cpu: CpuLimiter,
-    /// Cancelled when the server begins to stop.
+    /// This token is cancelled when the server begins to stop.
     pub(crate) closing: CancellationToken,
     store: Arc<Store>,
     feed: Arc<Feed>,
@@ -134,7 +134,8 @@ impl Service {
         api::Ask::new(full, &self.public_url)
     }
 
-    /// What a command did and the asks that it names. A refusal that is a 409 carries its ask.
+    /// Returns what a command did and the asks that it names, or its refusal as a problem. A 409 problem includes its
+    /// ask.
     fn accepted(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, Vec<FullAsk>)> {
         match verdict.result.map_err(Problem::from) {
             Ok(done) => Ok((done, verdict.asks)),
@@ -145,13 +146,13 @@ impl Service {
         }
     }
 
-    /// [`Self::accepted`], for a command about one ask.
+    /// Does the same as [`Self::accepted`], for a command about one ask.
     fn accepted_one(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, FullAsk)> {
         let (done, mut asks) = self.accepted(verdict)?;
         Ok((done, asks.pop().ok_or_else(|| internal_error("a command gave no ask"))?))
     }
 
-    /// [`Self::accepted_one`], as the API's reply.
+    /// Does the same as [`Self::accepted_one`], and returns the API's reply type.
     fn changed(&self, verdict: CommandResult<FullAsk>) -> Result<api::AskChanged> {
         let (done, full) = self.accepted_one(verdict)?;
         Ok(api::AskChanged { ask: self.show(&full), replayed: done.replayed })

@@ -21,7 +21,7 @@ impl Service {
         Ok(PolicyApplied { policy: stored.into(), replayed })
     }
 
-    /// That version, or else the one in force.
+    /// Returns the given version of the policy, or else the current one.
     pub(crate) async fn policy(&self, auditor: &Auditor, version: Option<u32>) -> Result<api::Policy> {
         match self.store.policy(auditor.caller.workspace, version.map(i64::from)).await? {
             Some(stored) => Ok(stored.into()),

@@ -1,7 +1,7 @@
-//! Routing requests and edits by their workspace's policy, before they reach the writer.
+//! Routes requests and edits by their workspace's policy, before they reach the writer.
 //!
-//! A replica never asks whether a policy has changed. It routes by the one that it holds, or by none, and the writer
-//! refuses a route of any other policy than the one in force. Only then is the policy loaded.
+//! A replica never polls for policy changes. It routes by its cached policy, or by none, and the writer refuses a route
+//! that did not come from the current policy. Only then does the replica load the policy.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -41,7 +41,8 @@ impl PolicyCache {
         self.held.read().get(&workspace).cloned()
     }
 
-    /// Drops the largest of the others while there is no room. They are loaded again when they are needed.
+    /// Caches a policy. While the cache is too full, it evicts the largest of the others, which are loaded again when
+    /// they are needed.
     fn hold(&self, workspace: WorkspaceId, policy: Option<Arc<Policy>>) {
         let mut held = self.held.write();
         held.remove(&workspace);
@@ -57,7 +58,7 @@ impl PolicyCache {
 }
 
 impl Service {
-    /// Routes `request` with these arguments, and runs the command that `act` makes of the route.
+    /// Routes `request` with these arguments, and runs the operation that `operation` builds from the route.
     pub(super) async fn execute_routed(
         &self,
         caller: &Arc<Caller>,

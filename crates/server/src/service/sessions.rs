@@ -20,7 +20,8 @@ use crate::auth::sso::{Answer, Attempt, Failure};
 
 const MAX_KEYS_TRIED: i64 = 100;
 
-/// Tickets, links and sessions are made from a key, and end with it.
+/// Returns the session's key, or refuses if it has none. Tickets, links and sessions are made from a key, and end with
+/// it.
 fn key_of(session: &Session) -> Result<&Key> {
     session.key.as_ref().ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key."))
 }
@@ -36,8 +37,8 @@ impl Service {
         self.callers.by_ticket(&Ticket::parse(ticket).ok_or_else(unknown)?).await?.ok_or_else(unknown)
     }
 
-    /// For a person whom a chat service has identified. Finds a key of theirs that may answer the ask, or else says
-    /// why there is none, in words that can follow "who".
+    /// Authenticates a person whom a chat service has identified, by finding a key of theirs that may answer the ask.
+    /// If there is none, the inner error says why, in words that can follow "who".
     pub(crate) async fn authenticate_name(
         &self,
         workspace_name: &str,
@@ -78,7 +79,7 @@ impl Service {
         Ok(self.logins.begin(key_of(person)?, proof).await?)
     }
 
-    /// `None` if the link has been used or has expired.
+    /// Starts a session from a sign-in link. Returns `None` if the link has been used or has expired.
     pub(crate) async fn sign_in_with_link(&self, link: &Secret, proof: &Proof) -> Result<Option<Secret>> {
         Ok(self.logins.redeem(&self.callers, link, proof).await?)
     }
@@ -98,7 +99,7 @@ impl Service {
             },
             Err(failure) => failure,
         };
-        // What the provider says now is newer than what began the person's other sessions, so those end.
+        // The provider's current claims replace those that started the person's other sessions, so those sessions end.
         if let Failure::Unwelcome { subject, .. } = &failure {
             let known = self.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
             if let Some(account) = known.filter(|account| account.sessions > 0) {
@@ -117,7 +118,7 @@ impl Service {
         Ok(self.logins.end(&self.callers, token).await?)
     }
 
-    /// Tells this database from any other askd's.
+    /// An id that distinguishes this database from any other askd's.
     pub(crate) fn installation(&self) -> Uuid {
         self.logins.installation
     }

@@ -1,4 +1,4 @@
-//! Facts about the service as a whole.
+//! The status of the service as a whole.
 
 use askd_core::api::{Jwk, Jwks};
 use askd_core::model::time::Timestamp;

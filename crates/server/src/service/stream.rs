@@ -11,7 +11,8 @@ use tracing::Instrument as _;
 use super::{Service, Session};
 use crate::feed::Watcher;
 
-/// Chunks between a stream and its connection. A client that stops reading stalls only its own stream.
+/// How many chunks can wait between a stream and its connection. A client that stops reading stalls only its own
+/// stream.
 const CHUNKS_AHEAD: usize = 2;
 
 impl Service {

@@ -18,7 +18,7 @@ const PAUSES: u32 = 50;
 pub(super) struct Wait<'a> {
     service: &'a Service,
     session: &'a Session,
-    /// `None` once the wait is over.
+    /// This is `None` once the wait is over.
     waiter: Option<Waiter>,
     deadline: Instant,
     /// How many more pauses [`Wait::back_off`] may take.

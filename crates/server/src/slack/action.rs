@@ -1,10 +1,11 @@
-//! All that an approval would be good for, as labelled texts, or else why Slack is no place to approve it.
+//! Renders everything that an approval would cover as labelled texts, or says why the ask cannot be approved in Slack.
 
 use askd_core::json::Json;
 use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present::{self, Diff, Field, Masked, Question, Span, Value, View};
 
-/// Well inside what Slack takes for one message, with room for the rest of it.
+/// The most text shown of an action. It is well inside Slack's limit for one message, which leaves room for the
+/// message's other parts.
 const MAX_CHARS: usize = 3_000;
 const MAX_LINES: usize = 60;
 
@@ -14,7 +15,8 @@ const HAS_CHOICES: &str = "This needs a choice, so answer it in the inbox.";
 
 #[derive(Default)]
 pub(super) struct Drawing {
-    /// Hidden characters are spelt out. It is empty if the whole does not fit: a part could mislead.
+    /// The labelled texts, with hidden characters spelt out. This is empty if the whole action does not fit, because a
+    /// part of it could mislead.
     pub(super) parts: Vec<(&'static str, String)>,
     pub(super) warnings: Vec<String>,
     /// Why there is no Approve button.
@@ -87,7 +89,7 @@ impl Drawing {
     }
 }
 
-/// A text of any number of lines, with its hidden characters as `<U+202E>`.
+/// Returns a text of any number of lines with its hidden characters written as `<U+202E>`.
 pub(super) fn spelt_out(text: &str) -> String {
     let spell = |span| match span {
         Span::Plain(plain) => str::to_owned(plain),
@@ -119,7 +121,8 @@ fn members(lines: &mut Vec<String>, fields: &[Field], margin: &str) {
     }
 }
 
-/// A string is quoted, or has each line behind a bar, so that it cannot pass for a number or another field.
+/// Adds the lines for one value. A string is quoted, or has each line behind a bar, so that it cannot pass for a number
+/// or another field.
 fn member(lines: &mut Vec<String>, start: String, value: &Value, margin: &str) {
     let inner = format!("{margin}  ");
     lines.push(match value {

@@ -19,7 +19,7 @@ use super::settings::Config;
 use crate::outbound;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(15);
-/// Of a reply or a frame. Each holds at most one of our own messages.
+/// The most bytes in a reply or a frame. Each holds at most one of askd's own messages.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
@@ -66,8 +66,8 @@ impl Api {
         })
     }
 
-    /// The handshake goes through an HTTP client, which brings the proxy and the certificates. It is made for the
-    /// socket's URL, whose scheme and host can differ from the Web API's.
+    /// Opens a Socket Mode connection. The handshake goes through an HTTP client, which handles the proxy and the
+    /// certificates. That client is built for the socket's URL, whose scheme and host can differ from the Web API's.
     pub(super) async fn open_socket(&self) -> Result<Socket, Error> {
         let opened = self.call_with(&self.app_token, "apps.connections.open", &json!({})).await?;
         let url = socket_url(&member(&opened, "url")?)
@@ -140,13 +140,14 @@ impl Api {
     }
 }
 
-/// A string that a reply must have.
+/// Returns a string member that the reply must have.
 pub(super) fn member(reply: &Value, name: &str) -> Result<String, Error> {
     let text = reply[name].as_str().filter(|text| !text.contains('\0'));
     text.map(str::to_owned).ok_or_else(|| Error::Broken(format!("Slack's reply has no {name}")))
 }
 
-/// Where the handshake goes. Whoever can write to the socket can press buttons, so it is private or local.
+/// Converts a socket's URL to the HTTP URL for its handshake. Whoever can write to the socket can press buttons, so it
+/// must be encrypted or on this machine.
 fn socket_url(text: &str) -> Option<Url> {
     Url::parse(&format!("http{}", text.strip_prefix("ws")?)).ok().filter(is_private)
 }

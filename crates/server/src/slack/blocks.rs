@@ -1,5 +1,5 @@
-//! Block Kit. All text goes in the `text` elements of `rich_text` blocks, which Slack does not parse: a mention, a
-//! labelled link, a style or an emoji is an element of its own, so no text can turn into one.
+//! Builders for Slack's Block Kit. All text goes in the `text` elements of `rich_text` blocks, which Slack does not
+//! parse. A mention, a labelled link, a style or an emoji is an element of its own, so no text can turn into one.
 
 use std::fmt::Display;
 
@@ -27,13 +27,13 @@ impl Section {
         self.and(json!({"type": "link", "url": url.to_string(), "text": label}))
     }
 
-    /// In each reader's own time zone.
+    /// Adds a time, which Slack shows in each reader's own time zone.
     pub(super) fn time(self, at: Timestamp) -> Self {
         let (timestamp, format) = (at.unix_seconds(), "{date_short_pretty} at {time}");
         self.and(json!({"type": "date", "timestamp": timestamp, "format": format, "fallback": at}))
     }
 
-    /// Slack refuses an empty text.
+    /// Adds an element, unless its text is empty, which Slack would refuse.
     fn and(mut self, element: Value) -> Self {
         if element["text"] != "" {
             self.0.push(element);

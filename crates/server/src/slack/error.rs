@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-/// About the token, the workspace or the load, so any other message would meet them too.
+/// The error codes that are about the token, the workspace or the load. Any other message would get them too.
 const ABOUT_THE_APP: &[&str] = &[
     "accesslimited",
     "account_inactive",
@@ -26,7 +26,7 @@ const ABOUT_THE_APP: &[&str] = &[
     "token_revoked",
     "two_factor_setup_required",
 ];
-/// Any other message in that channel would meet these.
+/// The error codes that any other message in the same channel would get too.
 const ABOUT_THE_CHANNEL: &[&str] = &[
     "access_denied",
     "app_access_restricted",
@@ -41,7 +41,8 @@ const ABOUT_THE_CHANNEL: &[&str] = &[
     "restricted_action_thread_only_channel",
     "team_not_found",
 ];
-/// These mostly pass, but one message can bring them about every time.
+/// The error codes for a failure in Slack itself. They are mostly temporary, but a particular message can cause one
+/// every time.
 const FAULTS: &[&str] =
     &["500 Internal Server Error", "fatal_error", "internal_error", "unknown_error", "update_failed"];
 
@@ -49,7 +50,7 @@ const FAULTS: &[&str] =
 pub(super) enum Error {
     #[error("Slack's rate limit asks for a wait of {} s", .0.as_secs())]
     Limited(Duration),
-    /// With Slack's own word for why.
+    /// Slack refused the call, with this error code.
     #[error("Slack answered {code} to {method}")]
     Refused { method: &'static str, code: String },
     #[error("{0}")]

@@ -1,4 +1,4 @@
-//! An ask as a message: the same ask always gives the same one. It is drawn only from the masked ask.
+//! Renders an ask as a Slack message. The same ask always gives the same message, and only the masked ask is used.
 
 use askd_core::model::answer::Decision;
 use askd_core::model::ask::{Ask, State};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::action::{Drawing, spelt_out};
 use super::blocks::{Section, boxed, button, rich_text};
 
-/// Of a text that decides nothing.
+/// The most that is shown of a text that the approval does not cover, such as a title.
 const EXCERPT_CHARS: usize = 400;
 const EXCERPT_LINES: usize = 6;
 
@@ -30,7 +30,7 @@ pub(super) fn whole(masked: &Masked, public_url: &PublicUrl) -> Value {
     draw(masked, Drawing::of(masked), words.collect(), public_url)
 }
 
-/// Without the action or anyone's free text, for when Slack refuses [`whole`].
+/// The message without the action or anyone's free text. It is sent if Slack refuses [`whole`].
 pub(super) fn brief(masked: &Masked, public_url: &PublicUrl) -> Value {
     draw(masked, Drawing::too_long(), Vec::new(), public_url)
 }
@@ -77,7 +77,8 @@ fn wish(ask: &Ask) -> &'static str {
     }
 }
 
-/// Slack parses this text, and an update cannot turn that off, so it names only what is a plain word.
+/// The text of the message's notification. Slack parses this text, and an update cannot turn that off, so a name is
+/// included only if it is a plain word.
 fn notification(ask: &Ask) -> String {
     let is_word = |name: &&str| {
         name.len() <= 64
@@ -89,7 +90,7 @@ fn notification(ask: &Ask) -> String {
     format!("{agent} {} {action} ({})", wish(ask), ask.state.as_str())
 }
 
-/// askd's own words: the rule, and what is still needed or how the ask ended.
+/// The status section, in askd's own words: the rule that matched, and what is still needed or how the ask ended.
 fn standing(ask: &Ask, drawing: &Drawing) -> Section {
     let mut lines = Vec::from_iter(ask.route.as_deref().map(present::routed));
     if ask.state == State::Pending {

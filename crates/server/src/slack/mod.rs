@@ -25,19 +25,19 @@ use tokio::sync::mpsc;
 use crate::service::Service;
 use crate::store::Store;
 
-/// Presses that have been acknowledged and not yet acted on.
+/// The most presses that can be acknowledged but not yet handled.
 const MAX_WAITING_PRESSES: usize = 256;
 
 pub(crate) struct Slack {
     config: Config,
     api: Api,
-    /// Between pings on the socket.
+    /// The interval between pings on a quiet socket.
     heartbeat: Duration,
     public_url: PublicUrl,
 }
 
 impl Slack {
-    /// Connects to nothing yet.
+    /// Prepares the integration, without connecting to Slack yet.
     pub(crate) fn new(
         config: Config,
         heartbeat: Duration,
@@ -46,11 +46,12 @@ impl Slack {
         Ok(Arc::new(Self { api: Api::new(&config)?, config, heartbeat, public_url }))
     }
 
-    /// Returns soon after the server begins to stop, and not before, whatever becomes of Slack.
+    /// Runs the integration. It returns soon after the server begins to stop, and never earlier, even if Slack is
+    /// unreachable.
     pub(crate) async fn run(self: Arc<Self>, service: &Service, store: Arc<Store>) {
         let (pressed, presses) = mpsc::channel(MAX_WAITING_PRESSES);
         let listen = async {
-            // With the sender gone, the presses that were acknowledged are still acted on.
+            // Stopping this drops the sender, but the presses that were already acknowledged are still handled.
             service.closing.run_until_cancelled(socket::keep_listening(&self, pressed)).await;
         };
         let post = poster::run(self.clone(), store, &service.closing);

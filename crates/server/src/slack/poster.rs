@@ -1,5 +1,5 @@
-//! Keeping the channel's messages current. An event only says which ask to look at, and its message is made from
-//! the ask as it is now, so an event that comes twice or late does no harm.
+//! Keeps the channel's messages current. An event only says which ask to look at, and the message is built from the
+//! ask's current state, so an event that comes twice or late does no harm.
 //!
 //! Slack limits each method separately, so posts and updates have a cursor each, and neither waits for the other.
 
@@ -27,9 +27,11 @@ use crate::notify::{self, Failure, Sink};
 use crate::periodic::FailureLog;
 use crate::store::{self, Claim, SlackMessage, Store, cursor_id};
 
-/// Failures in a row, after which a fault of Slack's may be the doing of the message's text: about half a minute.
+/// After this many consecutive failures, which take about half a minute, the message's text may be what causes Slack's
+/// error. The brief message is then tried too.
 const FAILURES_UNTIL_BRIEF: u32 = 5;
-/// And after which one update no longer holds up all other updates: about ten minutes.
+/// After this many consecutive failures, which take about ten minutes, an update is skipped so that it no longer holds
+/// up all other updates.
 const FAILURES_UNTIL_PASSED_OVER: u32 = 10;
 
 struct Poster {
@@ -38,20 +40,20 @@ struct Poster {
     sink_name: String,
     post_cursor: Uuid,
     update_cursor: Uuid,
-    /// A post that Slack has and the database may not. Forgetting it would mean posting it again.
+    /// A message that was posted but may not be in the database yet. Forgetting it would mean posting it again.
     unsaved: Mutex<Option<(AskId, SlackMessage)>>,
 }
 
-/// What the poster knows during one turn.
+/// What the poster knows about the cursor that a worker is serving.
 struct Outlook {
     workspace: WorkspaceId,
-    /// What this turn's cursor is for.
+    /// Whether this cursor is for posts or for updates.
     method: Method,
-    /// The event that the turn begins with, and how often it has failed.
+    /// The `seq` of the first event that the worker delivers. `failures` is how often that event has failed.
     first_seq: i64,
     failures: u32,
-    /// Of the asks in this page of the log, those that may need a call. A rule or a grant can answer thousands a
-    /// second, and none of those must cost a query.
+    /// The asks in this page of the log that may need a call. A rule or a grant can answer thousands of asks a second,
+    /// and those must not cost a query each.
     asks: HashSet<AskId>,
 }
 
@@ -120,14 +122,16 @@ impl Sink for Poster {
         } else {
             self.update(&mut pacer, outlook.workspace, id, failures).await
         };
-        // This replica still holds the cursor, so the pause also holds for whichever has it next.
+        // Pause while this replica still holds the cursor, so that the rate limit is kept even if another replica
+        // claims it next.
         pacer.wait().await;
         delivered
     }
 }
 
 impl Poster {
-    /// A workspace comes into being with its first key, which may be after the start.
+    /// Waits until the workspace exists, and creates its cursors. A workspace is created by its first key, which may
+    /// come after askd has started.
     async fn find_workspace(&self) {
         let (name, mut trouble) = (&self.slack.config.workspace_name, FailureLog::new("posting to Slack"));
         loop {
@@ -154,7 +158,7 @@ impl Poster {
     ) -> Result<(), Failure> {
         self.save_post(workspace).await?;
         let mut posted = self.store.slack_message(workspace, id).await?;
-        // What has ended meanwhile needs nobody now.
+        // An ask that is no longer pending needs nobody's attention, so it is not posted.
         if posted.is_none()
             && let Some(masked) = self.read(workspace, id).await?.filter(|it| it.ask.state == State::Pending)
         {
@@ -162,7 +166,8 @@ impl Poster {
             *self.unsaved.lock() = posted.clone().map(|message| (id, message));
             self.save_post(workspace).await?;
         }
-        // If the ask changed before its message was stored, the updates found no message and passed over that event.
+        // If the ask changed before its message was stored, the update cursor found no message and skipped that event,
+        // so rewind it.
         if let Some(posted) = posted
             && let Some(now) = self.read(workspace, id).await?
             && content_of(&message::whole(&now, &self.slack.public_url)) != posted.content
@@ -199,7 +204,8 @@ impl Poster {
         Ok(())
     }
 
-    /// Posts or updates. `None` if there was nothing to change, or Slack will never take the change.
+    /// Posts or updates an ask's message. Returns `None` if there was nothing to change, or if Slack will never accept
+    /// the change.
     async fn show(
         &self,
         pacer: &mut Pacer<'_>,
@@ -216,7 +222,7 @@ impl Poster {
         let is_former_channel = *channel != self.slack.config.channel;
         let tries = [
             (whole, failures >= FAILURES_UNTIL_BRIEF),
-            // If a brief message cannot be posted, no other could be.
+            // A post is never skipped, because if a brief message cannot be posted, no other message could be.
             (
                 message::brief(masked, &self.slack.public_url),
                 posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER,
@@ -244,7 +250,7 @@ fn content_of(message: &Value) -> Digest {
     Digest::of(&[message.to_string().as_bytes()])
 }
 
-/// Gives the message's `ts`.
+/// Sends a post, or an update if `ts` is given. Returns the message's `ts`.
 async fn send(
     pacer: &mut Pacer<'_>,
     mut body: Value,

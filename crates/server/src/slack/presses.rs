@@ -1,4 +1,4 @@
-//! A press of Approve or Deny, as the answer of the operator whom that Slack user stands for.
+//! Handles a press of Approve or Deny as an answer from the operator to whom that Slack user is mapped.
 
 use std::time::Duration;
 
@@ -35,16 +35,16 @@ const OTHER_CHANNEL: &str = "askd takes answers in another channel now, so use t
 pub(super) struct Press {
     user: String,
     channel: String,
-    /// Why it cannot count, if where it came from settles that.
+    /// Why the press is refused, if it came from the wrong Slack workspace or channel.
     refusal: Option<&'static str>,
     decision: Decision,
     ask: AskId,
-    /// Of the action that the message showed.
+    /// The digest of the action that the message showed.
     digest: Digest,
 }
 
 impl Press {
-    /// `None` for anything but one of our buttons.
+    /// Parses an interaction's payload. Returns `None` unless it is a press of one of askd's buttons.
     pub(super) fn read(payload: &Value, installation: &Installation, channel: &str) -> Option<Self> {
         if payload["type"] != "block_actions" {
             return None;
@@ -73,8 +73,8 @@ fn is_from_member(payload: &Value, Installation { team, enterprise }: &Installat
     if payload["team"].is_null() {
         return enterprise.as_deref().is_some_and(|id| payload["enterprise"]["id"] == id);
     }
-    // In a channel that is shared with another company, `team` is the bot's whoever presses. In an Enterprise
-    // organisation, a user's own can be any of its workspaces.
+    // In a channel that is shared with another company, `team` is the bot's team no matter who presses. In an
+    // Enterprise organisation, a user's own team can be any of its workspaces.
     let is_outsider = payload["user"]["team_id"].as_str().is_some_and(|own| own != team)
         && payload["enterprise"]["id"].is_null()
         && payload["team"]["enterprise_id"].is_null();
@@ -85,7 +85,7 @@ fn is_from_member(payload: &Value, Installation { team, enterprise }: &Installat
 struct Notice(String);
 
 impl From<Problem> for Notice {
-    /// The API's own words are for programs.
+    /// Rewords those of the API's messages that are written for programs.
     fn from(problem: Problem) -> Self {
         Self(match problem.code {
             Code::DigestMismatch => EDITED.into(),
@@ -95,8 +95,8 @@ impl From<Problem> for Notice {
     }
 }
 
-/// Returns when there can be no more presses. Notices have a queue of their own, so that Slack's rate limit holds
-/// up no answer.
+/// Handles presses until their channel closes. Notices have a queue of their own, so that Slack's rate limit holds up
+/// no answer.
 pub(super) async fn act_on(slack: &Slack, service: &Service, mut presses: Receiver<Press>) {
     let (refused, mut notices) = mpsc::channel(MAX_WAITING_NOTICES);
     let refused = &refused;
@@ -145,7 +145,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
         if press.digest != full.ask.digest_to_approve() {
             return Err(Notice(EDITED.into()));
         }
-        // The button that was pressed may be an old one, which the message would no longer have.
+        // The button may be from an older version of the message, so check again that the ask can be approved in Slack.
         if let Some(why) = Drawing::of(&Masked::of(&full)).needs_inbox {
             return Err(Notice(why.into()));
         }

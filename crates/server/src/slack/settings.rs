@@ -15,25 +15,25 @@ const API_URL: &str = "https://slack.com/api";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Slack")]
 pub(crate) struct SlackArgs {
-    /// The app-level token (xapp-…), with the scope connections:write
+    /// Receive button presses with this app-level token (xapp-…), which needs the scope connections:write
     #[arg(long, env = "ASKD_SLACK_APP_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     slack_app_token: Option<String>,
-    /// The bot token (xoxb-…)
+    /// Post messages with this bot token (xoxb-…)
     #[arg(long, env = "ASKD_SLACK_BOT_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     slack_bot_token: Option<String>,
-    /// The id of the channel to post in, such as C0123456789
+    /// Post in the channel with this id, such as C0123456789
     #[arg(long, env = "ASKD_SLACK_CHANNEL", value_name = "ID")]
     slack_channel: Option<String>,
-    /// Who may answer: Slack member ids with their operators' names, such as U0123=alice,U0456=bob
+    /// Let these Slack members answer as the named operators, such as U0123=alice,U0456=bob
     #[arg(long, env = "ASKD_SLACK_USERS", value_name = "PAIRS")]
     slack_users: Option<String>,
-    /// The askd workspace whose asks are posted
+    /// Post the asks of this askd workspace
     #[arg(long, env = "ASKD_SLACK_WORKSPACE", default_value = DEFAULT_WORKSPACE, value_name = "NAME")]
     slack_workspace: String,
-    /// Where Slack's Web API is
+    /// Call Slack's Web API at this address
     #[arg(long, env = "ASKD_SLACK_API_URL", default_value = API_URL, value_name = "URL")]
     slack_api_url: String,
-    /// The pause after each post, in milliseconds. Updates and notices are paced in proportion
+    /// Pause this many milliseconds after each post. The pauses after updates and notices scale with it
     #[arg(long, env = "ASKD_SLACK_POST_INTERVAL_MS", default_value_t = 1000, value_name = "MS")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=10_000))]
     slack_post_interval_ms: u64,
@@ -50,13 +50,13 @@ pub(crate) struct Config {
     pub(super) post_interval: Duration,
 }
 
-/// Empty is the same as unset, which is what a compose file passes on.
+/// Trims a setting. An empty value counts as unset, because a compose file passes an unset variable on as empty.
 fn given(value: &str) -> Option<&str> {
     Some(value.trim()).filter(|value| !value.is_empty())
 }
 
 impl SlackArgs {
-    /// `None` if Slack is not configured.
+    /// Returns `None` if Slack is not configured.
     pub(crate) fn config(&self) -> anyhow::Result<Option<Config>> {
         let names =
             ["ASKD_SLACK_APP_TOKEN", "ASKD_SLACK_BOT_TOKEN", "ASKD_SLACK_CHANNEL", "ASKD_SLACK_USERS"];
@@ -120,7 +120,7 @@ fn read_users(text: &str) -> anyhow::Result<HashMap<String, String>> {
     let mut users = HashMap::new();
     for (entry, place) in text.split([',', '\n']).filter_map(given).zip(1..) {
         let pair = entry.split_once('=').and_then(|(id, name)| {
-            // A second `=` is two entries with some other separator between them.
+            // A second `=` means that two entries were separated by something other than a comma.
             let name = given(name).filter(|name| !name.contains('='))?;
             let name = read_name(Field::new(Json::string(name), "")).ok()?;
             Some((given(id).filter(|id| is_id(id, ['U', 'W']))?, name))

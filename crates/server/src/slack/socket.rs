@@ -1,4 +1,4 @@
-//! Socket Mode: a connection that this replica opens, on which Slack sends presses.
+//! Slack's Socket Mode: this replica opens a connection, and Slack sends button presses on it.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,8 @@ use crate::periodic::FailureLog;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Slack warns about this long before it closes a connection, and may still use it meanwhile.
+/// How long an old connection is still read. Slack warns about this long before it closes a connection, and may still
+/// use it meanwhile.
 const FAREWELL: Duration = Duration::from_secs(10);
 
 struct Connection<'a> {
@@ -26,7 +27,7 @@ struct Connection<'a> {
     pressed: &'a Sender<Press>,
 }
 
-/// Runs for ever.
+/// Listens for presses, and reconnects whenever the connection ends. It never returns.
 pub(super) async fn keep_listening(slack: &Slack, pressed: Sender<Press>) {
     let mut trouble = FailureLog::new("listening to Slack");
     let (mut pause, mut backoff) = (Duration::ZERO, Duration::ZERO);
@@ -68,7 +69,7 @@ impl<'a> Connection<'a> {
         Ok(connection)
     }
 
-    /// Takes envelopes until a frame of this type comes.
+    /// Handles envelopes until a frame of the `wanted` type arrives.
     async fn until(&mut self, wanted: &str) -> Result<(), Error> {
         loop {
             let frame = self.next_frame().await?;
@@ -106,7 +107,7 @@ impl<'a> Connection<'a> {
         self.send(Message::text(json!({"envelope_id": envelope_id}).to_string())).await
     }
 
-    /// A quiet connection is pinged, and given up if it stays quiet.
+    /// Returns the next frame. A quiet connection is pinged, and given up if it stays quiet.
     async fn next_frame(&mut self) -> Result<Value, Error> {
         let mut has_pinged = false;
         loop {

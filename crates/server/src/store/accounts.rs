@@ -1,4 +1,4 @@
-//! The accounts of single sign-on, and their sessions. Like a key, each changes under its workspace's log head.
+//! The accounts of single sign-on, and their sessions. Like a key, an account changes under its workspace's lock.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ use super::{Page, Result, Store};
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum AccountChange {
     SignOut,
-    /// Also frees the name, revokes the person's keys, and ends what they had approved.
+    /// Removes the account. This also frees the name, revokes the person's keys, and ends what they had approved.
     Remove,
 }
 
@@ -76,7 +76,8 @@ async fn load_by_id(db: &mut Lease, id: AccountId) -> Result<Option<Account>> {
     Ok(load(db, Which { id: Some(id.0), ..Which::default() }).await?.pop())
 }
 
-/// Whether the state was still unused. It is remembered for longer than any replica would accept it.
+/// Marks a sign-in attempt's `state` as used, and returns whether it was still unused. The record is kept for longer
+/// than any replica would accept the state.
 async fn spend(change: &mut Change<'_>, state: Digest) -> Result<bool> {
     let query = sqlx::query!(
         "INSERT INTO logins (token_hash, kind, expires_at) VALUES ($1, 'state', $2) ON CONFLICT DO NOTHING",
@@ -191,7 +192,8 @@ impl Store {
         change.commit().await.map(Ok)
     }
 
-    /// Ends all of an account's sessions. Gives it as it was before, unless it has gone meanwhile.
+    /// Ends all of an account's sessions, and removes it if `how` says so. Returns the account as it was before, or
+    /// `None` if it no longer exists.
     pub(crate) async fn change_account(
         &self,
         by: Option<&Caller>,

@@ -19,7 +19,7 @@ use super::{Result, StoreError, ballot};
 pub(super) struct Loaded {
     pub(super) workspace: WorkspaceId,
     pub(super) ask: Ask,
-    /// `None` if it was over the size asked for.
+    /// The ask's text, or `None` if it was over the requested size.
     pub(super) text: Option<Arc<Text>>,
     /// The database's clock as the row was read.
     pub(super) now: Timestamp,
@@ -32,7 +32,7 @@ impl Loaded {
     }
 }
 
-/// The asks that exist, in the order given.
+/// Loads those of the asks that exist, in the order given. Text is loaded only if it is at most `text_bytes` long.
 pub(super) async fn load(
     db: &mut Lease,
     keys: &[(WorkspaceId, AskId)],

@@ -1,7 +1,7 @@
 //! Reading and listing asks.
 //!
-//! No read says `expired` on its own authority, since a batch in flight could still consume the ask, and none
-//! says an overdue ask is live. It has the writer expire the ask, and reads again.
+//! A read never reports an overdue ask as live. It does not report it as `expired` by itself either, because a batch in
+//! progress could still consume the ask. It has the writer expire the ask, and then reads again.
 
 use askd_core::model::ask::{FullAsk, State};
 use askd_core::model::filter::{Filter, Order};
@@ -15,15 +15,16 @@ use super::columns::{array, terms, words};
 use super::pool::Lease;
 use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
 
-/// Index steps for one statement. Conditions that are each common but rarely meet can use them up.
+/// The most index steps that one statement takes. A filter whose conditions are each common, but rarely true together,
+/// can use them all.
 const WALK_STEPS: i32 = 20_000;
-/// Statements for one page, after which it goes out short, with a cursor.
+/// The most statements for one page. After that, a short page is returned with a cursor.
 const WALKS_PER_PAGE: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct AskQuery {
     pub(crate) filter: Filter,
-    /// Any state, if empty.
+    /// The states to select. An empty list selects every state.
     pub(crate) states: Vec<State>,
     pub(crate) order: Order,
     /// The `next` of the page before.
@@ -46,7 +47,7 @@ impl AskQuery {
     }
 }
 
-/// The ids on a page.
+/// Finds the ids of the asks on one page.
 pub(super) async fn find(db: &mut Lease, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
     let terms = terms(&query.filter);
     let states = if query.states.is_empty() && terms.is_empty() { State::ALL } else { &query.states };
@@ -121,7 +122,7 @@ impl Store {
         self.load_whole(&[(workspace, id)]).await?.pop().ok_or_else(|| StoreError::corrupt("ask's text"))
     }
 
-    /// The text of those of these asks that are the agent's, in bytes.
+    /// Returns the total size in bytes of the text of these asks, counting only the agent's own.
     pub(crate) async fn size_of(&self, agent: &Caller, ids: &[AskId]) -> Result<usize> {
         let query = sqlx::query_file_scalar!(
             "src/store/sql/measure_asks.sql",

@@ -1,4 +1,5 @@
-//! An ask's route and votes, as columns. The deciding vote is not among them: it is the answer.
+//! Converts an ask's route and votes to and from columns. The deciding vote is not stored among the votes, because it
+//! is the answer.
 
 use std::borrow::Cow;
 
@@ -46,7 +47,7 @@ pub(super) fn read(
     Ok((votes, void.into_owned(), proposal))
 }
 
-/// A line for each, since a statement cannot unnest an array of arrays. No name has a line break.
+/// The voters' names, one on each line, because a statement cannot unnest an array of arrays. No name has a line break.
 pub(super) fn voters(ask: &Ask) -> Option<String> {
     let names: Vec<_> = earlier_votes(ask).iter().map(|vote| vote.by.as_str()).collect();
     (!names.is_empty()).then(|| names.join("\n"))

@@ -1,5 +1,5 @@
-//! Taking a [bulk change](askd_core::model::bulk) through the rows that it concerns, and cancelling by filter. Both go in
-//! steps, so that no batch holds a log head for long. Each step commits by itself, and repeating any of it is safe.
+//! Applies a [bulk change](askd_core::model::bulk) to the rows that it affects, and cancels asks by filter. Both work
+//! in steps, so that no batch holds a workspace's lock for long. Each step commits by itself, and is safe to repeat.
 
 use std::sync::Arc;
 
@@ -22,11 +22,12 @@ const STEP_ROWS: usize = 500;
 const LEFT_TO_REQUEST_SECONDS: f64 = 10.0;
 const UNFINISHED_AT_ONCE: usize = 2;
 
-/// How far a bulk change has come. It reaches the grants first, so that none approves an ask behind it.
+/// The progress of a bulk change. It handles the grants first, so that no grant can approve an ask that it has already
+/// passed.
 pub(super) struct Progress<'a> {
     workspace: WorkspaceId,
     bulk: &'a Bulk,
-    /// `None` once there are no more grants.
+    /// The cursor over the grants, or `None` once they are all done.
     grants_after: Option<i64>,
     asks_after: Option<i64>,
 }
@@ -103,13 +104,13 @@ fn of_agent(name: &str) -> Filter {
     Filter::default().and([Term::Agent(name.to_owned())])
 }
 
-/// Such a walk ends even while the agent goes on asking.
+/// A query for one step's asks, newest first. In that order the scan ends even if the agent keeps creating asks.
 fn newest_first(filter: Filter, states: &[State], after: Option<i64>) -> AskQuery {
     let states = states.to_vec();
     AskQuery { filter, states, order: Order::Newest, after, limit: STEP_ROWS, max_bytes: STEP_BYTES }
 }
 
-/// As many of the rows, each with its `seq` and its size, as make one step.
+/// Takes as many rows as fit in one step. Each row comes with its `seq` and its size.
 fn page<T>(rows: impl IntoIterator<Item = (T, i64, i32)>) -> Page<T> {
     let rows = Vec::from_iter(rows);
     let count = fitting(rows.iter().map(|(.., size)| *size), STEP_ROWS, STEP_BYTES);
@@ -122,7 +123,7 @@ fn refused(refusal: Refusal) -> StoreError {
 }
 
 impl Store {
-    /// Takes these bulk changes to their end, and any that they begin.
+    /// Runs these bulk changes to completion, and any others that they start.
     pub(super) async fn finish_bulk(&self, workspace: WorkspaceId, mut open: Vec<Bulk>) -> Result<Done> {
         let mut done = Vec::new();
         while let Some(bulk) = open.pop() {

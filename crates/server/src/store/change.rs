@@ -1,7 +1,7 @@
 //! A change to a workspace's keys, accounts, policy or webhooks.
 //!
-//! These are rare, so each has a transaction of its own instead of a place in the writer's batch. It takes the same
-//! log head, and commits its event in the same way.
+//! These changes are rare, so each has its own transaction instead of a place in the writer's batch. It takes the same
+//! workspace lock, and commits its event in the same way.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -18,15 +18,16 @@ use tokio::time::{Instant, sleep, timeout};
 use super::pool::{Lease, QUEUEING};
 use super::{Result, Store, StoreError, log};
 
-/// For a log head that someone else holds. It is PostgreSQL's `lock_timeout` too.
+/// How long to wait for a workspace lock that someone else holds. PostgreSQL's `lock_timeout` has the same value.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_LOCK: Duration = Duration::from_millis(25);
 
-/// Keeps changes that wait for a log head from using up the connections that other workspaces need.
+/// Limits concurrent changes. Each holds a pooled connection while it waits for the workspace lock, and other
+/// workspaces need those connections.
 pub(super) struct ChangeLimits {
-    /// One change at a time in each workspace, by its name.
+    /// A lock for each workspace's name, so that it has one change at a time.
     workspaces: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
-    /// One change at a time waits for its head in PostgreSQL. The others try theirs now and then, and hold no
+    /// Only one change at a time waits for its workspace lock in PostgreSQL. The others poll for theirs, and hold no
     /// connection in between.
     waiting: Semaphore,
 }
@@ -46,7 +47,7 @@ impl ChangeLimits {
     }
 }
 
-/// A transaction that holds one workspace's log head.
+/// A transaction that holds one workspace's lock.
 pub(super) struct Change<'a> {
     store: &'a Store,
     _turn: OwnedMutexGuard<()>,
@@ -57,7 +58,7 @@ pub(super) struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    /// Makes the workspace if it is new.
+    /// Starts a change, and creates the workspace if it is new.
     pub(super) async fn begin(store: &'a Store, workspace_name: &str) -> Result<Self> {
         let turn = timeout(QUEUEING, store.changes.of(workspace_name).lock_owned()).await;
         let _turn = turn.map_err(|_| StoreError::timed_out())?;
@@ -79,7 +80,8 @@ impl<'a> Change<'a> {
         Err(StoreError::timed_out())
     }
 
-    /// For what a person does. A replica's copy of their key can be a second old, so this checks them under the lock.
+    /// Starts a change on behalf of a person. A replica's cached copy of their key can be a second old, so this checks
+    /// their access again under the lock.
     pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
         let mut change = Self::begin(store, workspace_name).await?;
         if by.workspace == change.workspace {
@@ -88,7 +90,7 @@ impl<'a> Change<'a> {
         Ok(change)
     }
 
-    /// Puts a bulk change in force with this commit.
+    /// Starts a bulk change, which takes effect with this commit.
     pub(super) fn begin_bulk(&mut self, target: Target, by: Option<&str>) {
         let actor = Actor { name: by.map(str::to_owned), ..Actor::default() };
         self.begun.push(self.log.begin_bulk(target, actor));
@@ -98,8 +100,8 @@ impl<'a> Change<'a> {
         self.commit_and_count().await.map(drop)
     }
 
-    /// Commits, and takes the bulk changes that it began to their end. They are in force already, so if that fails it
-    /// is left to the background.
+    /// Commits, finishes the bulk changes that this change started, and returns their counts. They are already in
+    /// force, so if finishing fails, a background task does it later.
     pub(super) async fn commit_and_count(self) -> Result<Done> {
         let Self { store, _turn: turn, mut db, workspace, log, begun } = self;
         log::append(&mut db, &[(workspace, &log)], &[]).await?;

@@ -1,4 +1,4 @@
-//! Between domain values and columns.
+//! Conversions between the model's values and database columns.
 
 use askd_core::json::{self, JsonText};
 use askd_core::model::binding::Binding;
@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::{Result, StoreError};
 
-/// One field of each row, as the array that a statement unnests.
+/// Collects one field of each row into the array that a statement unnests.
 ///
 /// `array!(rows, |row| expression)` is for a plain column. With `as _` after it, sqlx's macros accept borrowed or
 /// optional values too.

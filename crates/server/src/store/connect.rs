@@ -1,4 +1,4 @@
-//! Reaching the database at the start: waiting for it, learning what it is, and migrating it.
+//! Connects to the database at startup: waits for it, checks its version and settings, and migrates it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::identity::Seen;
 use super::{StoreError, privileges};
 
-/// Every statement is written for one plan: probes of an index, in a loop. These keep it to that plan and spare
-/// it the planning.
+/// Planner settings. Every statement is written for one plan, a loop of index probes. These settings hold PostgreSQL to
+/// that plan, and save it from planning again.
 macro_rules! tuning {
     ($local:literal) => {
         concat!(
@@ -25,8 +25,8 @@ macro_rules! tuning {
     };
 }
 
-/// What safety rests on is set in each transaction, where neither a pooler nor the server's defaults can lose it.
-/// The timeouts keep a frozen replica from holding a log head.
+/// Starts a write transaction. The settings that safety depends on are set in each transaction, where neither a pooler
+/// nor the server's defaults can lose them. The timeouts keep a frozen replica from holding a workspace lock.
 macro_rules! begin_write {
     () => {
         concat!(
@@ -37,7 +37,7 @@ macro_rules! begin_write {
     };
 }
 
-/// Turns `off` into `on`, and leaves a stricter choice such as `remote_apply` alone.
+/// Turns `synchronous_commit` from `off` to `on`, and leaves a stricter choice such as `remote_apply` alone.
 macro_rules! insist_on_durability {
     ($local:literal) => {
         concat!(
@@ -55,18 +55,19 @@ const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
 #[derive(Clone)]
 pub(crate) struct Database {
     pub(super) options: PgConnectOptions,
-    /// A transaction-mode pooler is in the way, so nothing outlives a transaction: no prepared statement, no
-    /// setting, no LISTEN.
+    /// Whether askd connects through a transaction-mode pooler. If so, no prepared statement, setting or LISTEN
+    /// outlives a transaction.
     pub(super) pooled: bool,
     pub(super) seen: Arc<Seen>,
-    /// Held while this replica makes a restored database safe.
+    /// This lock is held while this replica makes a restored database safe.
     pub(super) recovering: Arc<tokio::sync::Mutex<()>>,
-    /// Whether new connections wait for that. Only its own does not.
+    /// Whether new connections check for a restore and wait for the recovery. It is false only for the recovery's own
+    /// connection.
     pub(super) is_checked: bool,
 }
 
 impl Database {
-    /// Waits up to `patience` for the database, then migrates it. A pooler is detected, or declared by `pooled`.
+    /// Waits up to `max_wait` for the database, then migrates it. A pooler is detected, or declared by `pooled`.
     pub(crate) async fn open(
         options: PgConnectOptions,
         pooled: bool,
@@ -108,7 +109,8 @@ impl Database {
         Ok(connection)
     }
 
-    /// Through a pooler even a read needs a transaction, to keep its statement on the backend that parsed it.
+    /// The statement that begins a read, if one is needed. Through a pooler even a read needs a transaction, to keep
+    /// its statement on the backend that parsed it.
     pub(super) fn begin_read(&self) -> Option<&'static str> {
         self.pooled.then_some(concat!("BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;", tuning!("true")))
     }
@@ -153,7 +155,7 @@ async fn wait_for(options: &PgConnectOptions, patience: Duration) -> anyhow::Res
     }
 }
 
-/// A refused login or certificate.
+/// Whether the error is one that waiting cannot fix, such as a refused login or certificate.
 fn waiting_will_not_help(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Database(refusal) => refusal.code().is_some_and(|code| code.starts_with("28")),
@@ -179,10 +181,10 @@ async fn check_server(connection: &mut PgConnection) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Whether two open connections fail to keep one backend each.
+/// Detects a pooler, by checking whether two open connections fail to keep one backend each.
 async fn shares_backends(first: &mut PgConnection, second: &mut PgConnection) -> sqlx::Result<bool> {
     let mut backends = [Vec::new(), Vec::new()];
-    // An uneven order, which handing out backends in turn cannot imitate.
+    // The order is uneven, so that a pooler that assigns backends round-robin cannot look like direct connections.
     for side in [0, 0, 1, 0, 1, 1, 0, 0, 0, 1] {
         let connection = if side == 0 { &mut *first } else { &mut *second };
         let row = sqlx::raw_sql("SELECT pg_backend_pid()").fetch_one(connection).await?;
@@ -192,7 +194,8 @@ async fn shares_backends(first: &mut PgConnection, second: &mut PgConnection) ->
     Ok(!matches!((&backends[0][..], &backends[1][..]), ([one], [other]) if one != other))
 }
 
-/// All in one transaction with its own lock. sqlx's lock belongs to the session, which a pooler does not keep.
+/// Runs all the migrations in one transaction, with a lock of its own. sqlx's lock belongs to the session, which a
+/// pooler does not keep.
 async fn migrate(connection: &mut PgConnection) -> anyhow::Result<()> {
     let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
     let lock =

@@ -1,6 +1,7 @@
-//! Durable places in the log, each leased to one replica at a time.
+//! A cursor is a stored position in the log, which is leased to one replica at a time.
 //!
-//! A lease is a row and the database's clock, so it needs no session and works through a pooler.
+//! A lease is only a row with an expiry time on the database's clock, so it needs no session and works through a
+//! pooler.
 
 use std::time::Duration;
 
@@ -14,15 +15,15 @@ use super::columns::{array, read_count, term};
 use super::pool::Lease;
 use super::{Result, Store};
 
-/// One sink's cursors, over all workspaces.
+/// Counts of one sink's cursors, over all workspaces.
 pub(crate) struct Survey {
     pub(crate) all: i64,
     pub(crate) failing: i64,
-    /// Some cursor is free and behind its log.
+    /// Whether any cursor is unclaimed and behind its log.
     pub(crate) any_due: bool,
 }
 
-/// How many cursors to claim. Failing ones get only what room the others leave.
+/// How many cursors to claim. Failing cursors get only the part of `all` that the others leave.
 pub(crate) struct Room {
     pub(crate) all: usize,
     pub(crate) failing: usize,
@@ -42,16 +43,17 @@ pub(crate) struct Claim {
 
 pub(crate) struct Progress<'a> {
     pub(crate) claim: &'a Claim,
-    /// `None` if it has not moved.
+    /// The position that the cursor has reached, or `None` if it has not moved.
     pub(crate) reached: Option<Position>,
     pub(crate) failures: u32,
     pub(crate) error: Option<String>,
     pub(crate) release: bool,
-    /// How long nobody may claim it: the new lease, or with `release` the backoff.
+    /// How long nobody else may claim the cursor. This is the renewed lease or, with `release`, the pause before a
+    /// retry.
     pub(crate) closed_for: Duration,
 }
 
-/// The id of a cursor that every replica must find again by name.
+/// Derives a cursor's id from names, so that every replica finds the same cursor.
 pub(crate) fn cursor_id(names: &[&str]) -> Uuid {
     term(Digest::of_list(names.iter().map(|name| name.as_bytes())))
 }
@@ -85,7 +87,8 @@ pub(super) async fn replay(db: &mut Lease, id: Uuid, seq: i64) -> Result<()> {
     db.run(|db| query.execute(db)).await.map(drop)
 }
 
-/// Keeps a cursor from being claimed again. Says whether it did: a claim that was lost or replayed since cannot.
+/// Keeps a cursor from being claimed again. Returns false, and does nothing, if the claim has been lost or the cursor
+/// has been replayed since.
 pub(super) async fn disable(db: &mut Lease, claim: &Claim) -> Result<bool> {
     let query = sqlx::query!(
         "UPDATE cursors SET disabled_at = now() WHERE id = $1 AND holder = $2 AND replays = $3",
@@ -102,13 +105,14 @@ pub(super) async fn remove(db: &mut Lease, id: Uuid) -> Result<()> {
 }
 
 impl Store {
-    /// Signals each cursor that this replica makes.
+    /// Returns a receiver that is notified whenever this replica creates a cursor.
     pub(crate) fn new_cursors(&self) -> watch::Receiver<()> {
         self.cursor_made.subscribe()
     }
 
-    /// Gives `sink` these cursors in a workspace, unless it has them. A new one starts at the oldest pending ask or at
-    /// another of the sink's cursors, whichever is earlier, or else at the log's head. `None` if there is no such workspace.
+    /// Creates these cursors for `sink` in a workspace, unless they exist. A new cursor starts at the oldest pending
+    /// ask or at another of the sink's cursors, whichever is earlier, or else at the log's head. Returns `None` if
+    /// there is no such workspace.
     pub(crate) async fn ensure_cursors(
         &self,
         sink: &str,
@@ -135,7 +139,8 @@ impl Store {
         Ok(Some(WorkspaceId(found.id)))
     }
 
-    /// Has a cursor go over the events after `seq` again, if it has passed them. Its backoff stays.
+    /// Moves a cursor back to `seq` if it is past that, so that the later events are delivered again. Its backoff is
+    /// unchanged.
     pub(crate) async fn rewind_cursor(&self, id: Uuid, seq: i64) -> Result<()> {
         let query = sqlx::query!(
             "UPDATE cursors SET seq = least(seq, $2), replays = replays + 1 WHERE id = $1",
@@ -192,7 +197,8 @@ impl Store {
         Ok(claims)
     }
 
-    /// The cursors whose claims still stood, and whether each has been replayed since. The others are untouched.
+    /// Saves the progress of the cursors whose claims are still valid, and leaves the others untouched. Returns each
+    /// saved cursor's id, and whether it has been replayed since it was claimed.
     pub(crate) async fn save_cursors(&self, all: &[Progress<'_>]) -> Result<Vec<(Uuid, bool)>> {
         let mut db = self.begin_unflushed().await?;
         let query = sqlx::query_file!(
@@ -212,7 +218,8 @@ impl Store {
         Ok(rows.into_iter().map(|row| (row.id, row.replayed)).collect())
     }
 
-    /// A transaction that waits for no disk. If a crash loses it, some events are delivered twice.
+    /// Starts a transaction whose commit does not wait for the disk. If a crash loses it, some events are delivered
+    /// twice.
     async fn begin_unflushed(&self) -> Result<Lease> {
         let mut db = self.background.lease().await?;
         db.begin().await?;

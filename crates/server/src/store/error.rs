@@ -5,7 +5,7 @@ use askd_core::model::refusal::Refusal;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
-    /// It may work later. If it was a write, its outcome is unknown.
+    /// A retry may succeed. If the statement was a write, its outcome is unknown.
     #[error("{0}")]
     Unavailable(String),
     /// The database answers, but this replica cannot serve, for a reason that the caller may be told.
@@ -47,8 +47,8 @@ impl StoreError {
 
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        // SQLSTATE classes that are about the server or the moment, not the statement: connection, transaction
-        // state, login, no such database, rollback, resources, locks, shutdown or cancel, and I/O.
+        // These SQLSTATE classes are about the server's condition and not the statement: connection, transaction state,
+        // login, no such database, rollback, resources, locks, shutdown or cancel, and I/O.
         const PASSING: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
         let lasting = match &error {
             sqlx::Error::Database(refusal) => {
@@ -83,7 +83,7 @@ impl From<StoreError> for Problem {
     }
 }
 
-/// A 500. Its cause goes to the log, and not to the caller.
+/// Builds a 500 problem. Its cause goes to the log, and not to the caller.
 pub(crate) fn internal_error(cause: &str) -> Problem {
     tracing::error!(cause, "a request failed");
     Problem::new(Code::Internal, "askd failed. Its log has the cause, under this response's x-request-id.")

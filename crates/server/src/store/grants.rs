@@ -16,7 +16,7 @@ use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
 
 pub(crate) struct GrantQuery {
     pub(crate) filter: Filter,
-    /// Any state, if `None`.
+    /// The state to select, or `None` for every state.
     pub(crate) state: Option<GrantState>,
     pub(crate) after: Option<i64>,
     pub(crate) limit: usize,
@@ -89,7 +89,7 @@ impl Store {
         load(&mut self.reads.lease().await?, &keys, &[], true).await?.into_iter().map(show).collect()
     }
 
-    /// Oldest first.
+    /// Lists grants, oldest first.
     pub(crate) async fn list_grants(
         &self,
         workspace: WorkspaceId,

@@ -13,7 +13,8 @@ const CHANNEL: &str = "askd";
 /// After this much silence the connection is tested, since a dead one is silent too.
 const QUIET: Duration = Duration::from_secs(10);
 const PATIENCE: Duration = Duration::from_secs(4);
-/// Streams and waits hear of a change within a second, even with no hint.
+/// The longest pause between reads of the log. It ensures that streams and waits learn of a change within a second,
+/// even with no hint.
 const LONGEST_LOG_PAUSE: Duration = Duration::from_millis(800);
 
 impl Store {
@@ -33,7 +34,7 @@ impl Store {
         self.hints.send_replace(());
     }
 
-    /// Never returns. Behind a pooler there is nothing to listen to.
+    /// Turns PostgreSQL's notifications into hints, and never returns. Behind a pooler there is nothing to listen to.
     pub(super) async fn listen_for_hints(&self) {
         if self.database.pooled {
             return std::future::pending().await;

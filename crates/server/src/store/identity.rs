@@ -1,7 +1,8 @@
-//! Noticing that the database may have lost commits: it is a restored dump, another cluster or another timeline, or it
-//! lacks an event that this replica has seen. `migrations/0006_restores.sql` has the comparison.
+//! Detects that the database may have lost commits. That is the case if it is a restored dump, another cluster or
+//! another timeline, or if it lacks an event that this replica has seen. `migrations/0006_restores.sql` has the
+//! comparison.
 //!
-//! It is checked on each new connection, whenever a log head is locked, and in the background. The last two are for
+//! The check runs on each new connection, whenever a workspace is locked, and in the background. The last two are for
 //! connections that outlive a restore, as those to a pooler do.
 
 use askd_core::model::digest::Digest;
@@ -20,9 +21,10 @@ pub(super) struct Seen(Mutex<Latest>);
 
 #[derive(Default)]
 struct Latest {
-    /// The database's `identified_at` when they were seen.
+    /// The database's `identified_at` at the time that these commits were seen.
     since: Option<Timestamp>,
-    /// By [`Source`]. They are kept apart, since a read can be overtaken by a commit.
+    /// The latest head from each [`Source`]. They are kept apart, because a read can return an older head after a newer
+    /// commit.
     heads: [Option<(WorkspaceId, Position)>; 2],
 }
 
@@ -43,13 +45,14 @@ pub(super) struct Evidence {
 
 /// What a check found.
 pub(super) struct Check {
-    /// A standby counts as intact. It takes no writes, and is checked once it does.
+    /// Whether the database has lost no commits. A standby counts as intact, because it takes no writes and is checked
+    /// once it does.
     pub(super) is_intact: bool,
     pub(super) has_bulk: bool,
 }
 
 impl Seen {
-    /// Notes a committed head, of a database that was intact `since` then.
+    /// Records a committed log head. `since` is the database's `identified_at` when the head was seen.
     pub(super) fn note(&self, source: Source, since: Timestamp, head: Option<(WorkspaceId, Position)>) {
         let mut latest = self.0.lock();
         if latest.since < Some(since) {

@@ -17,14 +17,14 @@ use super::columns::{array, instant, read_binding, read_digest, read_enum};
 use super::pool::Lease;
 use super::{Page, Result, Store, StoreError, accounts};
 
-/// What became of a secret that was offered as the root key.
+/// The result of trying to make a secret the root key.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum RootKey {
     /// It is the root key now, and was not before.
     Installed,
-    /// It was already, or there is another that was not to be replaced.
+    /// It was the root key already, or there is another root key that was not to be replaced.
     Kept,
-    /// It is, or once was, some other key.
+    /// The secret belongs to another key, or did so in the past.
     Spent,
 }
 
@@ -75,7 +75,8 @@ impl Change<'_> {
         Ok(load(&mut self.db, which).await?.pop().map(|(key, _)| key))
     }
 
-    /// The role and the groups that the principal has, which are these if it is new.
+    /// Creates the principal with this role and these groups if it is new. Returns the role and groups that it actually
+    /// has.
     async fn enrol(&mut self, name: &str, role: Role, groups: &[String]) -> Result<(Role, Vec<String>)> {
         let query = sqlx::query!(
             "INSERT INTO principals (workspace, name, role, groups) VALUES ($1, $2, $3, $4)
@@ -129,7 +130,7 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// Revokes every key of a name but the root key.
+    /// Revokes all of a principal's keys, except the root key.
     pub(super) async fn revoke_keys_of(&mut self, actor: Option<&str>, name: &str) -> Result<()> {
         let query = sqlx::query_scalar!(
             "SELECT id FROM keys WHERE workspace = $1 AND principal = $2 AND revoked_at IS NULL AND NOT is_root
@@ -170,7 +171,7 @@ impl Store {
         Ok(load(&mut self.reads.lease().await?, Which::Id(id)).await?.pop())
     }
 
-    /// Those of the keys that have been revoked or have expired.
+    /// Returns those of the keys that have been revoked or have expired.
     pub(crate) async fn ended_keys(&self, ids: &[KeyId]) -> Result<Vec<KeyId>> {
         let query = sqlx::query_file_scalar!("src/store/sql/find_ended_keys.sql", array!(ids, |id| id.0));
         Ok(self
@@ -224,10 +225,10 @@ impl Store {
         change.commit().await.map(|()| (key, false))
     }
 
-    /// Makes this the root key if there is none, or in place of the one there is if `replace`.
+    /// Makes this secret the root key if there is none. With `replace`, it also replaces an existing root key.
     pub(crate) async fn offer_root_key(&self, secret_hash: Digest, replace: bool) -> Result<RootKey> {
         let stays = |root: &Key| !replace || root.secret_hash == secret_hash;
-        // Most starts change nothing, and should not have to wait for the log head.
+        // Most starts change nothing, and should not have to wait for the workspace lock.
         if load(&mut self.reads.lease().await?, Which::Root).await?.iter().any(|(root, _)| stays(root)) {
             return Ok(RootKey::Kept);
         }

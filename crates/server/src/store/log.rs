@@ -1,4 +1,7 @@
-//! The log: locking a head, appending to it, and reading it.
+//! Locks, appends to and reads a workspace's log.
+//!
+//! The log's head is stored in the workspace's row. Locking that row is what the rest of the server calls the workspace
+//! lock.
 
 use askd_core::json::{self, Json, JsonText};
 use askd_core::model::ask::FullAsk;
@@ -43,7 +46,7 @@ impl HeadRow {
     }
 }
 
-/// Locks the heads that are free, and leaves the rest.
+/// Locks those of the workspaces that nobody else has locked, without waiting for the rest.
 pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
     let Evidence { since, workspaces: seen, seqs, hashes } = db.database().seen.evidence();
     let query = sqlx::query_file_as!(
@@ -59,7 +62,8 @@ pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Res
     if_intact(db, rows)
 }
 
-/// Waits for one head. `None` is as if it were still held.
+/// Waits for one workspace's lock. Returns `None` if the database must first be made safe, which callers treat as if
+/// the lock were still held.
 pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Option<Log>> {
     let Evidence { since, workspaces, seqs, hashes } = db.database().seen.evidence();
     let query = sqlx::query_file_as!(
@@ -76,7 +80,8 @@ pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Optio
     Ok(if_intact(db, vec![row])?.pop().map(|(_, log)| log))
 }
 
-/// Nobody gets a log head of a database that may have lost commits, until it has been made safe.
+/// Converts the locked rows to logs. If the database may have lost commits, it starts the recovery and returns none, so
+/// that nothing is written until that is done.
 fn if_intact(db: &mut Lease, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log)>> {
     db.intact_since = rows.first().and_then(|row| row.intact_since).map(Into::into);
     if db.intact_since.is_none() && !rows.is_empty() {
@@ -139,7 +144,7 @@ pub(crate) struct EventQuery {
 pub(crate) struct Start {
     pub(crate) workspace: WorkspaceId,
     pub(crate) seq: i64,
-    /// Whether it means to load the asks, and so needs their sizes.
+    /// Whether the follower will load the asks, and so needs their sizes.
     pub(crate) wants_asks: bool,
 }
 
@@ -147,24 +152,24 @@ pub(crate) struct Start {
 pub(crate) struct Entry {
     pub(crate) workspace: WorkspaceId,
     pub(crate) position: Position,
-    /// `None` for a type from a newer replica.
+    /// The event's type, or `None` if it comes from a newer replica and is unknown here.
     pub(crate) kind: Option<EventType>,
     pub(crate) ask_id: Option<AskId>,
-    /// Set if the follower wants this event's ask.
+    /// The size of the event's ask. It is set only if the follower wants that ask.
     pub(crate) ask_size: Option<usize>,
 }
 
-/// Reads for whoever follows the log, on the connections that are meant for them.
+/// The queries for following the log, bound to the pool that the follower should use.
 #[derive(Clone, Copy)]
 pub(crate) struct Follower<'a>(&'a Pool);
 
 impl Store {
-    /// For the one tailer.
+    /// Returns a follower on the background connections, for the tailer.
     pub(crate) fn tailing(&self) -> Follower<'_> {
         Follower(&self.background)
     }
 
-    /// For a single stream.
+    /// Returns a follower on the request connections, for a single stream.
     pub(crate) fn catching_up(&self) -> Follower<'_> {
         Follower(&self.reads)
     }
@@ -219,7 +224,8 @@ impl Store {
         let next = if rows.len() > query.limit { Some(rows[query.limit - 1].seq) } else { stop };
         let mut items = Vec::with_capacity(rows.len());
         for row in rows.into_iter().take(query.limit) {
-            // A damaged row is evidence. It is shown as well as it can be, so that it fails its hash, not its page.
+            // A damaged row is evidence of tampering. Return as much of it as possible, so that it fails verification
+            // and the rest of the page can still be read.
             let digest = |bytes: &[u8]| read_digest(bytes).unwrap_or(Digest::ZERO);
             items.push(Event {
                 position: Position { seq: row.seq, hash: digest(&row.hash) },
@@ -242,8 +248,8 @@ impl Follower<'_> {
         self.0.lease().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(HeadRow::read).collect()
     }
 
-    /// For each start, in order, the event at that place and up to `limit` after it. An event of a type in `sized`
-    /// whose ask matches `filter` has that ask's size.
+    /// For each start, in order, returns the event at that position and up to `limit` after it. If an event's type is
+    /// in `sized` and its ask matches `filter`, its entry has that ask's size.
     pub(crate) async fn entries(
         self,
         starts: &[Start],
@@ -273,7 +279,8 @@ impl Follower<'_> {
         Ok(entries)
     }
 
-    /// The asks as they are stored, overdue or not: to a follower, an ask expires with its event.
+    /// Loads the asks as they are stored, even if they are overdue. For a follower, an ask expires only when its event
+    /// appears.
     pub(crate) async fn asks(self, keys: &[(WorkspaceId, AskId)]) -> Result<Vec<(WorkspaceId, FullAsk)>> {
         let loaded = ask_row::load(&mut self.0.lease().await?, keys, i32::MAX).await?;
         loaded.into_iter().map(|row| Ok((row.workspace, row.into_full()?))).collect()

@@ -38,7 +38,7 @@ async fn add(db: &mut Lease, kind: Login, hash: Digest, key: KeyId) -> Result<Ti
     Ok(db.run(|db| query.fetch_one(db)).await?.into())
 }
 
-/// Removes a login that has not ended, and says whose it was. Of several that try at once, one gets it.
+/// Removes a login that has not ended, and returns its owner. If several callers try at once, only one gets it.
 async fn take(db: &mut Lease, kind: Login, hash: Digest) -> Result<Option<Owner>> {
     let query = sqlx::query!(
         "DELETE FROM logins WHERE token_hash = $1 AND kind = $2 AND expires_at > clock_timestamp()
@@ -53,7 +53,8 @@ fn owner(key: Option<Uuid>, account: Option<Uuid>) -> Option<Owner> {
     key.map(KeyId).map(Owner::Key).or(account.map(AccountId).map(Owner::Account))
 }
 
-/// A restore can bring back a session that had ended, so none counts until the database has been made safe.
+/// Returns those of the logins that have not ended. A restore can bring back a session that had ended, so none counts
+/// until the database has been made safe.
 async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
     let query = sqlx::query!(
         "SELECT token_hash, key_id, account_id FROM logins
@@ -67,13 +68,13 @@ async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest
 }
 
 impl Store {
-    /// What tells this database from any other askd's.
+    /// Returns the id that distinguishes this database from any other askd's.
     pub(crate) async fn installation(&self) -> Result<Uuid> {
         let query = sqlx::query_scalar!("SELECT id FROM installation");
         self.reads.lease().await?.run(|db| query.fetch_one(db)).await
     }
 
-    /// Gives the time at which it ends.
+    /// Stores a sign-in link, and returns its expiry time.
     pub(crate) async fn add_link(&self, hash: Digest, key: KeyId) -> Result<Timestamp> {
         let mut db = self.reads.lease().await?;
         db.begin().await?;
@@ -129,12 +130,13 @@ impl Store {
         change.commit().await
     }
 
-    /// Who is behind a link or a session that has not ended. A key may have ended itself.
+    /// Returns the owner of a link or a session that has not ended. If that is a key, the caller must still check that
+    /// the key is valid.
     pub(crate) async fn owner_of(&self, kind: Login, hash: Digest) -> Result<Option<Owner>> {
         Ok(live(&self.reads, kind, &[hash]).await?.pop().and_then(|(_, owner)| owner))
     }
 
-    /// Those of the sessions that have not ended.
+    /// Returns those of the sessions that have not ended.
     pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<HashSet<Digest>> {
         Ok(live(&self.background, Login::Session, hashes).await?.into_iter().map(|(hash, _)| hash).collect())
     }

@@ -1,4 +1,4 @@
-//! PostgreSQL. All of askd's SQL is here, the longer statements in `sql/`.
+//! The PostgreSQL store. All of askd's SQL is here, with the longer statements in `sql/`.
 
 mod accounts;
 mod ask_row;
@@ -57,10 +57,10 @@ use writer::Writer;
 
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
-/// About the most text that one page or one batch holds. A single larger item still goes, alone.
+/// The approximate limit on the text in one page or one batch. A single larger item gets a page or batch to itself.
 pub(crate) const PAGE_BYTES: usize = 8 << 20;
 
-/// The same for one step of bulk work, or for what one stream reads at a time.
+/// The same limit for one step of bulk work, and for what one stream reads at a time.
 pub(crate) const STEP_BYTES: usize = 512 << 10;
 
 /// Items in order, and the cursor that continues after them unless they are the last.
@@ -95,7 +95,7 @@ fn fitting(sizes: impl Iterator<Item = i32>, limit: usize, max_bytes: usize) -> 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {
     pub(crate) readers: usize,
-    /// Commands waiting for the writer, in one workspace.
+    /// The most commands of one workspace that may wait for the writer.
     pub(crate) max_queue: usize,
     pub(crate) max_pending: u32,
 }
@@ -103,9 +103,9 @@ pub(crate) struct Capacity {
 /// A replica's access to the database. It uses a fixed number of connections, however many clients there are.
 pub(crate) struct Store {
     database: Database,
-    /// For requests.
+    /// The connections for requests.
     reads: Pool,
-    /// For the tailer, the key check and upkeep, which a flood of requests must not hold up.
+    /// The connections for the tailer, the key check and maintenance, which a flood of requests must not hold up.
     background: Pool,
     writer: Writer,
     changes: ChangeLimits,
@@ -127,8 +127,8 @@ impl Store {
         }
     }
 
-    /// Commits commands for ever, on the calling thread. Among the tasks of a busy runtime, each of a batch's
-    /// statements would wait its turn behind requests, with the log head held and the database idle.
+    /// Runs the writer on the calling thread, and never returns. On a busy shared runtime, each of a batch's statements
+    /// would queue behind requests, while the workspace was locked and the database idle.
     pub(crate) fn run_writer(&self) {
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
             Ok(runtime) => runtime.block_on(self.writer.run()),
@@ -143,7 +143,8 @@ impl Store {
 
     /// Runs a caller's command through the rules, and returns once its effects are committed.
     ///
-    /// Rare steps that query are boxed, here and in the handlers, or every request would carry and copy their room.
+    /// The futures of rarely needed queries are boxed, here and in the service. Otherwise every request's future would
+    /// include their memory, and copy it.
     pub(crate) async fn execute(
         &self,
         caller: &Arc<Caller>,
@@ -153,14 +154,15 @@ impl Store {
         let (revokes, answers) = (act.revokes(), matches!(act, Operation::Answer(_)));
         let retry = matches!(act, Operation::Request(_)).then(|| act.clone());
         let mut verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
-        // The counts behind the caps include overdue asks that have not been swept yet.
+        // The counts that these limits use include overdue asks that have not been expired yet, so expire them and try
+        // again.
         if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(act)) =
             (&verdict.result, retry)
             && Box::pin(self.expire_overdue(workspace)).await?
         {
             verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
         }
-        // A bulk change is in force already. The caller waits for its end, so that lists agree with the reply.
+        // A bulk change is in force already, but the caller waits for it to finish, so that lists agree with the reply.
         if !verdict.begun.is_empty() && (revokes || answers) {
             match (
                 Box::pin(self.finish_bulk(workspace, std::mem::take(&mut verdict.begun))).await,
@@ -168,7 +170,7 @@ impl Store {
             ) {
                 (Ok(rest), Ok(done)) => *done = [*done, rest].into_iter().sum(),
                 (Err(error), _) if revokes => return Err(error),
-                // The answer stands, and the background takes its grant to the other asks.
+                // The answer is committed, and a background task will apply its grant to the other asks.
                 _ => {}
             }
         }

@@ -1,4 +1,4 @@
-//! The versions of each workspace's policy. A new one takes the log head, as a key does.
+//! The versions of each workspace's policy. Applying a new one takes the workspace lock, as creating a key does.
 
 use askd_core::json::Json;
 use askd_core::model::event::{EventType, NewEvent};
@@ -28,7 +28,7 @@ async fn load(db: &mut Lease, workspace: WorkspaceId, version: Option<i64>) -> R
 }
 
 impl Store {
-    /// That version, or else the one in force.
+    /// Returns the given version of the policy, or else the current one.
     pub(crate) async fn policy(
         &self,
         workspace: WorkspaceId,
@@ -37,7 +37,8 @@ impl Store {
         load(&mut self.reads.lease().await?, workspace, version).await
     }
 
-    /// Puts rules that compile in force. Gives their version, and whether they were in force already.
+    /// Makes these rules the current policy. They must already have compiled. Returns their version, and whether they
+    /// were the current policy already.
     pub(crate) async fn apply_policy(&self, by: &Caller, rules: Rules) -> Result<(PolicyVersion, bool)> {
         let (digest, text) = (rules.digest(), rules.to_text());
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;

@@ -1,7 +1,7 @@
-//! A fixed number of connections, on which every wait has an end.
+//! A pool with a fixed number of connections, in which every wait has a timeout.
 //!
-//! sqlx's own pool pings a connection as it comes back, with no time limit, so a network that silently drops
-//! traffic takes its connections away until TCP gives up. This one also spares a finished query that ping.
+//! sqlx's own pool pings a connection when it is returned, with no time limit, so a network that silently drops traffic
+//! takes its connections away until TCP gives up. This pool also saves each finished query the cost of that ping.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,9 +17,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::identity::Source;
 use super::{Database, Result, StoreError};
 
-/// For a turn. It is apart from [`PATIENCE`], or under overload each turn would go to a caller with no time left.
+/// How long to wait for a free connection. It is separate from [`QUERY_TIMEOUT`], because otherwise, under overload,
+/// each connection would go to a caller with no time left.
 pub(super) const QUEUEING: Duration = Duration::from_millis(1400);
-/// For connecting and for the statements. Just over `statement_timeout`, so that the server gives up first.
+/// The time limit for connecting and running the statements. It is just over `statement_timeout`, so that the server
+/// gives up first.
 const PATIENCE: Duration = Duration::from_millis(3300);
 /// A connection that has been idle for longer is checked before use.
 const TRUSTED_IDLE: Duration = Duration::from_secs(1);
@@ -43,8 +45,8 @@ impl Pool {
         }))
     }
 
-    /// Opens the connections ahead of need, so that a database with too few shows it at the start. They begin no
-    /// transaction, or those that got a small pooler's backends would keep them while the rest waited for one.
+    /// Opens all the connections in advance, so that a database that allows too few shows it at startup. They begin no
+    /// transaction. Otherwise those that got a small pooler's backends would keep them while the rest waited for one.
     pub(super) async fn fill(&self) {
         let leases = futures_util::future::join_all((0..self.0.size).map(|_| self.take_turn())).await;
         if let Some(error) = leases.into_iter().find_map(Result::err) {
@@ -101,16 +103,16 @@ enum Health {
     Broken,
 }
 
-/// One connection. Dropping it rolls back whatever was not committed.
+/// A connection taken from the pool. Dropping it rolls back whatever was not committed.
 pub(super) struct Lease {
     held: Option<(PgConnection, OwnedSemaphorePermit)>,
     pool: Arc<Shared>,
     deadline: Instant,
     health: Health,
     in_transaction: bool,
-    /// What the check of the database said, when the transaction locked a log head.
+    /// The result of the check for lost commits, from when this transaction locked a workspace.
     pub(super) intact_since: Option<Timestamp>,
-    /// The last event that it has written, which the replica remembers once it is committed.
+    /// The last event that this transaction has written. The replica remembers it once it is committed.
     pub(super) appended: Option<(WorkspaceId, Position)>,
 }
 
@@ -149,12 +151,12 @@ impl Lease {
         self.command(self.pool.database.begin_write()).await
     }
 
-    /// Allows what follows the full time again.
+    /// Restarts the timeout, so that the following statements get the full time.
     pub(super) fn renew(&mut self) {
         self.deadline = Instant::now() + PATIENCE;
     }
 
-    /// An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
+    /// Commits the transaction. An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
     pub(super) async fn commit(mut self) -> Result<()> {
         // PostgreSQL answers COMMIT after an error with a rollback, and calls that success.
         if self.health != Health::Ready {
@@ -177,13 +179,15 @@ impl Drop for Lease {
             Health::Ready if !in_transaction => pool.idle.lock().push((connection, Instant::now())),
             // What broke one connection has most likely broken the others.
             Health::Broken => pool.idle.lock().clear(),
-            // The permit is kept meanwhile, or callers that hang up on a slow database would pile up backends.
+            // The permit is held until the connection is reset. Otherwise callers that hang up on a slow database would
+            // pile up backends.
             Health::Ready | Health::Unsure => {
                 let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
                 let until = self.deadline.max(Instant::now()) + Duration::from_millis(500);
                 runtime.spawn(async move {
                     let settle = async {
-                        // The ping takes in the error of an abandoned statement, and then itself fails.
+                        // The first ping can receive the error of an abandoned statement and fail for that reason, so
+                        // try a second one.
                         if connection.ping().await.is_err() {
                             connection.ping().await?;
                         }

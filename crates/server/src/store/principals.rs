@@ -23,7 +23,7 @@ pub(super) struct Loaded {
     pub(super) now: Timestamp,
 }
 
-/// One for each name, known or not.
+/// Loads the status and backlog of each name. It returns a row even for a name that is unknown.
 pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
     if names.is_empty() {
         return Ok(Vec::new());
@@ -49,7 +49,7 @@ pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Resul
 
 pub(crate) struct Suspension {
     pub(crate) name: String,
-    /// `None` if its account has been removed.
+    /// The principal's role, or `None` if its account has been removed.
     pub(crate) role: Option<Role>,
     pub(crate) by: String,
     pub(crate) at: Timestamp,
@@ -74,7 +74,7 @@ impl Change<'_> {
         Ok(SimilarNames { name, known })
     }
 
-    /// After a key or an account has gone: if it was the person's last, what they had approved ends.
+    /// Call this after removing a key or an account. If the person has no access left, it ends what they had approved.
     pub(super) async fn end_approvals_if_no_access(&mut self, by: Option<&str>, name: &str) -> Result<()> {
         if self.standing(name).await? == Standing::NoAccess {
             self.begin_bulk(Target::Person(name.to_owned()), by);
@@ -154,7 +154,7 @@ impl Store {
         Ok(Ok(Done { replayed, ..change.commit_and_count().await? }))
     }
 
-    /// In the order of their names. `next` is the number to skip for the next page.
+    /// Lists suspensions in order of name. The page's `next` is the number of rows to skip for the following page.
     pub(crate) async fn list_suspensions(
         &self,
         workspace: WorkspaceId,

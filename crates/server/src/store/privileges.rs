@@ -1,4 +1,4 @@
-//! Keeping askd's tables, sequences and functions to askd's role.
+//! Ensures that only askd's database role has privileges on askd's tables, sequences and functions.
 
 use sqlx::PgConnection;
 

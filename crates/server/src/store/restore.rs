@@ -29,14 +29,16 @@ impl Database {
         tokio::spawn(async move {
             if let Err(error) = database.recover().await {
                 tracing::warn!(%error, "the database may have lost commits, and cannot be made safe yet");
-                // Everything that needs the database asks for another try.
+                // Hold the lock for a moment longer, because every request that needs the database would start another
+                // attempt at once.
                 sleep(PAUSE_AFTER_FAILURE).await;
             }
             drop(running);
         });
     }
 
-    /// Waits up to `patience` for a restore that is still running, or for another replica's recovery.
+    /// Runs [`Database::recover`] at startup. It waits up to `max_wait` for a restore that is still running, or for
+    /// another replica's recovery.
     pub(super) async fn recover_at_start(&self, patience: Duration) -> anyhow::Result<()> {
         let deadline = Instant::now() + patience;
         loop {
@@ -70,7 +72,7 @@ impl Database {
             self.seen.evidence().since,
         );
         StoreError::check_rows("installations", db.run(|db| identify.execute(db)).await?.rows_affected(), 1)?;
-        // A `state` admits nobody. It marks an attempt at single sign-on as used.
+        // Keep the `state` rows. They give no access, and only mark an attempt at single sign-on as used.
         db.run(|db| sqlx::query!("DELETE FROM logins WHERE kind <> 'state'").execute(db)).await?;
         let workspaces = sqlx::query_scalar!("SELECT id FROM workspaces ORDER BY id");
         for workspace in db.run(|db| workspaces.fetch_all(db)).await? {
@@ -102,7 +104,8 @@ impl Database {
     }
 }
 
-/// A restore that is not one transaction may still be loading approvals. It adds a table's primary key after its rows.
+/// Fails if a restore is still running. A restore that is not one transaction may still be loading approvals. It adds a
+/// table's primary key after the rows, so this looks for those keys.
 async fn ensure_complete(db: &mut Lease) -> Result<()> {
     let query = sqlx::query_scalar!(
         r#"SELECT count(*) = 7 AS "is_complete!" FROM pg_constraint WHERE contype = 'p' AND conrelid = ANY (
@@ -153,7 +156,8 @@ impl Store {
         Ok(self.reads.lease().await?.run(|db| query.fetch_one(db)).await?.map(Into::into))
     }
 
-    /// A restore ends every session, so nobody can dismiss a later notice than the one that they read.
+    /// Dismisses the notice of a restore. A restore ends every session, so nobody can dismiss a later notice than the
+    /// one that they read.
     pub(crate) async fn dismiss_restore_notice(&self, by: &Caller) -> Result<()> {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let query = sqlx::query!(

@@ -9,7 +9,7 @@ use super::{Result, Store, StoreError};
 pub(crate) struct SigningKey {
     pub(crate) id: KeyPairId,
     pub(crate) public_key: PublicKey,
-    /// `None` if the database does not hold the private half.
+    /// The private key, or `None` if the database does not hold it.
     pub(crate) signer: Option<KeyPair>,
     pub(crate) created_at: Timestamp,
     pub(crate) retired_at: Option<Timestamp>,
@@ -17,7 +17,7 @@ pub(crate) struct SigningKey {
 
 pub(crate) enum RetireRefusal {
     NotFound,
-    /// Replicas without a key of their own sign with it.
+    /// It is the newest key, and replicas without a configured key sign with it.
     InUse,
 }
 
@@ -45,18 +45,18 @@ async fn insert(db: &mut Lease, public_key: PublicKey, seed: Option<&[u8]>) -> R
 }
 
 impl Store {
-    /// Oldest first, retired ones included.
+    /// Returns all signing keys, oldest first, including the retired ones.
     pub(crate) async fn signing_keys(&self) -> Result<Vec<SigningKey>> {
         load(&mut self.background.lease().await?).await
     }
 
-    /// Those that are not retired. Anyone may ask, so this keeps off the background connections.
+    /// Returns the keys that are not retired. Anyone can request them, so this avoids the background connections.
     pub(crate) async fn published_signing_keys(&self) -> Result<Vec<SigningKey>> {
         let keys = load(&mut self.reads.lease().await?).await?;
         Ok(keys.into_iter().filter(|key| key.retired_at.is_none()).collect())
     }
 
-    /// A transaction that no other change to the signing keys overlaps, and the keys.
+    /// Starts a transaction that excludes every other change to the signing keys, and returns it with the keys.
     async fn lock_signing_keys(&self) -> Result<(Lease, Vec<SigningKey>)> {
         let mut db = self.reads.lease().await?;
         db.begin().await?;
@@ -74,7 +74,8 @@ impl Store {
         db.commit().await
     }
 
-    /// Keeps a new key for the replicas to share: in any case if `rotate`, else only if they have none.
+    /// Stores a new key for the replicas to share. Unless `rotate` is true, it does so only if the database holds no
+    /// private key.
     pub(crate) async fn add_signing_key(&self, seed: [u8; 32], rotate: bool) -> Result<()> {
         let (mut db, keys) = self.lock_signing_keys().await?;
         if rotate || keys.iter().all(|key| key.signer.is_none()) {

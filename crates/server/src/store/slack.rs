@@ -17,9 +17,9 @@ pub(crate) struct SlackMessage {
 }
 
 impl Store {
-    /// Those of these asks that are pending or have a message.
+    /// Returns those of the asks that are pending or have a message.
     pub(crate) async fn asks_for_slack(&self, workspace: WorkspaceId, asks: &[AskId]) -> Result<Vec<AskId>> {
-        // Unlike EXISTS, these are never planned as a scan of all the workspace's rows.
+        // Unlike EXISTS, these subqueries are never planned as a scan of all the workspace's rows.
         let query = sqlx::query_scalar!(
             r#"SELECT wanted.id AS "id!" FROM unnest($2::uuid[]) AS wanted (id)
                WHERE (SELECT a.state = 'pending' FROM asks a WHERE a.workspace = $1 AND a.id = wanted.id)

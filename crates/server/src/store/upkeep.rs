@@ -1,5 +1,5 @@
-//! Work that nobody asks for: expiring overdue asks, erasing old text, and freeing stuck log heads. Every replica does it; the rules
-//! make a second go harmless.
+//! Background maintenance: expiring overdue asks, erasing old text, and releasing stuck workspace locks. Every replica
+//! does this, and the rules make a repeat harmless.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,24 +17,28 @@ use crate::periodic::{Again, repeat};
 
 const SWEEP_STEP: usize = 500;
 const ERASE_STEP: usize = 100;
-/// Sweeps of asks for each one of logins, which admit nobody once they are overdue.
+/// Expired logins are removed once for this many sweeps of asks. That is not urgent, because an expired login gives no
+/// access.
 const LOGIN_SWEEPS: u32 = 240;
-/// An idle sweeper still wakes for each deadline that it has seen, so this only delays one that it got no hint of.
+/// The longest pause between sweeps. An idle sweeper still wakes for each deadline that it has seen, so this only
+/// delays a deadline that it got no hint of.
 const LONGEST_SWEEP_PAUSE: Duration = Duration::from_secs(5);
-/// No longer than a frozen session is left alone, so it is always seen before it is due to be ended.
+/// The longest pause between checks for frozen sessions. It is no longer than a frozen session is tolerated, so one is
+/// always seen before it is due to be ended.
 const LONGEST_FROZEN_CHECK_PAUSE: Duration = Duration::from_secs(4);
-/// Until then, a read over a connection that has outlived a restore can show an approval that no consume would get.
+/// The longest pause between checks for a restore. Until the next check, a read over a connection that has outlived a
+/// restore can show an approval that could not be consumed.
 const LONGEST_DATABASE_CHECK_PAUSE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Maintenance {
     pub(crate) sweep_every: Duration,
-    /// How long an ended ask keeps its text. For good, if `None`.
+    /// How long an ended ask keeps its text, or `None` to keep it for ever.
     pub(crate) retention: Option<Duration>,
 }
 
 impl Store {
-    /// Runs for ever.
+    /// Runs all the maintenance tasks, and never returns.
     pub(crate) async fn run_maintenance(&self, upkeep: Maintenance) {
         let pauses = self.backoff(upkeep.sweep_every, LONGEST_SWEEP_PAUSE);
         let sweeper = repeat("expiring overdue asks", pauses, || self.sweep());
@@ -102,7 +106,7 @@ impl Store {
             return Ok(Again::Within(left));
         }
         let submitted = self.submit_step(overdue(&self.background, None).await?, Command::Expire);
-        // One workspace whose head is held must not make the others' deadlines late.
+        // Limit the wait, so that one locked workspace cannot delay the expiry of the others' asks.
         let again = timeout(Duration::from_millis(500), submitted).await.unwrap_or(Ok(Again::AtOnce))?;
         Ok(again.min(Again::SOON))
     }
@@ -135,14 +139,14 @@ async fn overdue(pool: &Pool, only: Option<WorkspaceId>) -> Result<Step<AskId>> 
     Ok(Step::new(rows.iter().map(|row| (row.workspace, AskId(row.id), row.size)), SWEEP_STEP))
 }
 
-/// As many rows of each workspace as make a short transaction.
+/// The ids to process in one step. It has only as many of each workspace as fit in a short transaction.
 struct Step<T> {
     ids: BTreeMap<WorkspaceId, Vec<T>>,
     again: Again,
 }
 
 impl<T> Step<T> {
-    /// `rows` has up to `limit` of each workspace, with their sizes.
+    /// Builds a step from `rows`, which has up to `limit` ids of each workspace, with their sizes.
     fn new(rows: impl Iterator<Item = (i32, T, i32)>, limit: usize) -> Self {
         let mut found = BTreeMap::<_, (Vec<T>, Vec<i32>)>::new();
         for (workspace, id, size) in rows {

@@ -82,7 +82,7 @@ fn note<'a>(
     });
 }
 
-/// Commits, and returns the webhook as that leaves it.
+/// Commits, and returns the webhook's new state.
 async fn finish(mut change: Change<'_>, id: Uuid) -> Changed {
     let webhook = load_one(&mut change.db, change.workspace, id).await?;
     let mut webhook = webhook.ok_or_else(|| StoreError::corrupt("webhook"))?;
@@ -106,12 +106,13 @@ impl Store {
         Ok(Page::of(rows, limit, |webhook| webhook.seq))
     }
 
-    /// For sending.
+    /// Loads what is needed to send to a webhook.
     pub(crate) async fn endpoint(&self, id: Uuid) -> Result<Option<Endpoint>> {
         load_endpoint(&mut self.background.lease().await?, id).await
     }
 
-    /// It begins after its own event. That names only the URL's `origin`, since a path or query can be a secret.
+    /// Creates a webhook, whose deliveries start after its own `webhook.created` event. That event names only the URL's
+    /// `origin`, since a path or query can be a secret.
     pub(crate) async fn create_webhook(&self, by: &Caller, endpoint: &Endpoint, origin: &str) -> Changed {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         if load(&mut change.db, by.workspace, None, 0, MAX_PER_WORKSPACE).await?.len() == MAX_PER_WORKSPACE {
@@ -145,7 +146,7 @@ impl Store {
         Ok(created)
     }
 
-    /// Has the webhook go on from the event after `after`, also if it was disabled.
+    /// Makes the webhook continue from the event after `after`, and enables it if it was disabled.
     pub(crate) async fn replay_webhook(&self, by: &Caller, id: Uuid, after: i64) -> Changed {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let Some(was) = load_one(&mut change.db, by.workspace, id).await? else {
@@ -160,7 +161,7 @@ impl Store {
         finish(change, id).await
     }
 
-    /// Makes `secret` the webhook's. Those that signed until now go on signing for a day.
+    /// Makes `secret` the webhook's secret. The secrets that signed until now go on signing for a day.
     pub(crate) async fn rotate_webhook(&self, by: &Caller, id: Uuid, secret: &[u8; 32]) -> Changed {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let is_own = load_one(&mut change.db, by.workspace, id).await?.is_some();
@@ -185,8 +186,8 @@ impl Store {
         finish(change, id).await
     }
 
-    /// Stops the deliveries of a webhook whose endpoint has refused the event `seq` for good. Its position stays.
-    /// Says whether it did, which it does not if the webhook has been replayed meanwhile.
+    /// Disables a webhook whose endpoint has permanently refused the event `seq`. Its position is kept. Returns false,
+    /// and does nothing, if the webhook has been replayed meanwhile.
     pub(crate) async fn disable_webhook(&self, claim: &Claim, seq: i64) -> Result<bool> {
         let mut change = Change::begin(self, &claim.workspace_name).await?;
         if !cursors::disable(&mut change.db, claim).await? {
@@ -202,7 +203,7 @@ impl Store {
         change.commit().await.map(|()| true)
     }
 
-    /// The webhook as it was. Its URL and secret go with it.
+    /// Deletes a webhook, including its URL and secret, and returns it as it was.
     pub(crate) async fn remove_webhook(&self, by: &Caller, id: Uuid) -> Changed {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let Some(was) = load_one(&mut change.db, by.workspace, id).await? else {

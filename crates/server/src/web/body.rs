@@ -19,7 +19,7 @@ use super::{App, ErrorReply, Reply};
 
 /// A body up to this size takes no permit. The limit on connections bounds such bodies well enough.
 const SMALL_BYTES: usize = 16 << 10;
-/// How many bodies of the greatest size may be in memory at once.
+/// How many bodies of the maximum size may be in memory at once.
 const LARGE_BODIES: usize = 32;
 
 /// A body, and the permit for its memory.
@@ -82,10 +82,10 @@ impl BodyLimits {
     }
 }
 
-/// A JSON body. An empty one is `{}`.
+/// A JSON body. An empty body counts as `{}`.
 ///
-/// `DEEPER` is how many levels further in its arguments are than a request's. The limit on nesting moves by as much,
-/// so that whatever can be approved can also be consumed.
+/// `DEEPER` is how many levels deeper this body nests an action's arguments than a request for an ask does. The limit
+/// on nesting moves by as much, so that whatever can be approved can also be consumed.
 pub(crate) struct JsonBody<T, const DEEPER: isize = 0>(pub(crate) T);
 
 impl<T: RequestBody, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPER> {
@@ -128,7 +128,8 @@ impl FromRequest<App> for Form {
     }
 }
 
-/// The caller chooses how long a body takes to arrive, and must not outlast their key in that way.
+/// Refuses the request if its session has ended meanwhile. Otherwise a caller could keep using a revoked key by sending
+/// the body slowly.
 fn check_session(extensions: &Extensions) -> Result<(), Refusal> {
     match extensions.get::<SignedIn>() {
         Some(SignedIn(session)) if session.ended.is_cancelled() => Err(Refusal::NoAccess),

@@ -22,12 +22,12 @@ impl IntoResponse for ErrorReply {
         let extra = match problem.code {
             Code::TooMany | Code::Unavailable => Some((header::RETRY_AFTER, "1")),
             Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            // The rest of the body is still on its way, or never will be.
+            // Close the connection, because the rest of the body is still arriving or will never arrive.
             Code::Timeout | Code::TooLarge => Some((header::CONNECTION, "close")),
             _ => None,
         };
         response.headers_mut().extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
-        // The inbox finds it here, and shows it as a page.
+        // The inbox finds the problem in the extensions, and shows it as a page.
         response.extensions_mut().insert(problem);
         response
     }

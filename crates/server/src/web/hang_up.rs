@@ -12,11 +12,11 @@ use tokio::net::TcpStream;
 
 /// Returns once the client has closed its side, however much of its input is unread.
 pub(super) async fn closed(socket: &TcpStream) {
-    // This interest is met by urgent data, for which the socket is not registered, and by a closed read side.
-    // `READABLE` would also be met by unread input.
+    // This interest is triggered by a closed read side, and by urgent data, for which the socket is not registered.
+    // `READABLE` would also be triggered by unread input.
     #[cfg(target_os = "linux")]
     let interest = tokio::io::Interest::PRIORITY;
-    // Elsewhere tokio has no such interest, and only an error shows.
+    // On other systems tokio has no such interest, so only an error can be detected.
     #[cfg(not(target_os = "linux"))]
     let interest = tokio::io::Interest::ERROR;
     let _ = socket.ready(interest).await;

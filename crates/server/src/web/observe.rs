@@ -1,5 +1,5 @@
-//! Around every request: its id, its log line, its metrics, and a 500 if it panics. They name the route, never the
-//! URL, which can hold a ticket or an agent's text.
+//! The middleware around every request. It adds an id, logs a line, updates the metrics, and returns a 500 on a panic.
+//! The log and the metrics name the route but never the URL, which can hold a ticket or an agent's text.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Instant;
@@ -16,7 +16,7 @@ use super::ErrorReply;
 use crate::service::internal_error;
 
 pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-/// Polled all day, so logged only at debug level.
+/// These routes are polled all day, so they are logged only at debug level.
 const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
 pub(crate) async fn observe(request: Request, next: Next) -> Response {
@@ -28,7 +28,7 @@ pub(crate) async fn observe(request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map_or("unmatched", MatchedPath::as_str).to_owned();
     let (method, began) = (request.method().clone(), Instant::now());
 
-    // At the level of errors, so that the id is on whatever is logged.
+    // The span has the error level, so that the id appears on every line whatever the log filter is.
     let span = tracing::error_span!("request", request_id = %id);
     let mut response = match AssertUnwindSafe(next.run(request)).catch_unwind().instrument(span).await {
         Ok(response) => response,

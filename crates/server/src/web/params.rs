@@ -1,4 +1,5 @@
-//! Query strings and path ids. A query is closed like a body: a misspelt filter must not select everything.
+//! Extractors for query strings and path ids. A query refuses unknown parameters, as a body does, because a misspelt
+//! filter must not select everything.
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
@@ -52,7 +53,8 @@ impl Params {
         })
     }
 
-    /// For a page of the inbox. Mail and chat programs add parameters to a link, and a page shows which filters it used.
+    /// Does the same as [`Self::only`], but drops unknown parameters. The inbox's pages use it, because mail and chat
+    /// programs add parameters to a link, and a page shows which filters it used.
     pub(crate) fn ignoring_others(mut self, known: &[&str]) -> Read<Query> {
         self.0.retain(|(name, _)| {
             known.contains(&if name.starts_with(BINDING_PREFIX) { BINDING } else { name.as_ref() })
@@ -76,7 +78,7 @@ impl<S: Sync> FromRequestParts<S> for Params {
     }
 }
 
-/// For a route with no query parameters.
+/// An extractor that refuses every query parameter.
 pub(crate) struct NoParams;
 
 impl<S: Sync> FromRequestParts<S> for NoParams {
@@ -88,14 +90,14 @@ impl<S: Sync> FromRequestParts<S> for NoParams {
     }
 }
 
-/// Parameters that a route knows.
+/// Query parameters that have been checked against those that the route knows.
 pub(crate) struct Query {
     pub(crate) fields: Fields<'static>,
     binding: Members<'static>,
 }
 
 impl Query {
-    /// From `agent`, `action` and `binding.*`.
+    /// Reads a filter from `agent`, `action` and `binding.*`.
     pub(crate) fn filter(&mut self, limits: &Limits) -> Read<Filter> {
         if self.binding.len() > limits.binding_entries {
             let fault =
@@ -127,7 +129,7 @@ impl Query {
         self.fields.optional("workspace", read_workspace_name)
     }
 
-    /// A `seq` to continue after.
+    /// Reads a cursor, which is the `seq` to continue after.
     pub(crate) fn cursor(&mut self, name: &str) -> Read<Option<i64>> {
         self.fields.optional(name, |cursor| {
             let seq = Some(cursor.as_str()?).filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()));

@@ -1,4 +1,4 @@
-//! Accepting connections, and bounding how long a client can hold one without doing its part.
+//! Accepts connections, and limits how long a client can hold one without sending or reading.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,15 +20,15 @@ use tokio_util::task::TaskTracker;
 use super::hang_up::{self, SharedWriter};
 use crate::periodic::FailureLog;
 
-/// Of a request's head, and of what waits to be written to a client.
+/// The most that is buffered of a request's head, and of the output that waits to be written to a client.
 const BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ServerSettings {
     pub(crate) max_connections: usize,
-    /// For a request's head, counted from the end of the response before.
+    /// The time limit for a request's head, counted from the end of the previous response.
     pub(crate) header_timeout: Duration,
-    /// For a client to take any of what is waiting for it.
+    /// How long a client may go without reading any of the output that is waiting for it.
     pub(crate) send_timeout: Duration,
 }
 
@@ -96,7 +96,7 @@ async fn converse(
             }
         };
         tokio::select! {
-            // First, so that a request whose client has already gone is not begun.
+            // Check for a hang-up first, so that a request whose client has already gone is not started.
             biased;
             () = hang_up::closed(writer.as_ref()) => return,
             ended = serving => ended,
@@ -108,8 +108,8 @@ async fn converse(
     }
 }
 
-/// Closing with unread input resets the connection, and a client that is still sending a refused body would then
-/// never see the refusal.
+/// Discards the client's remaining input before closing. Closing with unread input resets the connection, and a client
+/// that is still sending a refused body would then never see the refusal.
 async fn linger(mut socket: TcpStream) {
     let discard = async {
         let _ = socket.shutdown().await;

@@ -1,4 +1,4 @@
-//! Walking a condition, a step of fuel for each node.
+//! Evaluates a condition. Each node costs one step of fuel.
 
 use super::fault::{Fault, Fuel, Outcome};
 use super::node::{Loop, NewEvent, Node};
@@ -8,10 +8,10 @@ use crate::json::Json;
 use crate::model::request::Request;
 use crate::model::string_enum::StringEnum as _;
 
-/// All that a rule can see. An ask's title, detail and metadata are not here.
+/// The input of a condition, which is all that a rule can see. It leaves out an ask's title, detail and metadata.
 pub struct Facts<'a> {
     request: &'a Request,
-    /// Its first member is the arguments.
+    /// The members of `action`. The first is the arguments.
     action: Vec<(std::borrow::Cow<'a, str>, Json<'a>)>,
     binding: Json<'a>,
 }
@@ -122,7 +122,8 @@ impl<'a, 'f> Machine<'a, 'f> {
         Ok(Value::Map(Map::Made(made.into())))
     }
 
-    /// CEL's `||` and `&&`: a decisive term settles it wherever it stands, and only without one does a fault count.
+    /// Evaluates terms as CEL's `||` and `&&` do. A term that equals `decisive` settles the result wherever it stands,
+    /// and an error counts only if no term does.
     fn search(
         &mut self,
         decisive: bool,

@@ -1,18 +1,19 @@
-//! How an evaluation fails, and the budget that bounds it.
+//! The errors of an evaluation, and the budget that bounds its work.
 
 use std::fmt;
 
 use super::value::Type;
 use crate::json::excerpt;
 
-/// It can quote the rule but never the ask, since it outlives the ask's text.
+/// Why a condition could not be evaluated. It can quote the rule but never the ask, because it is kept after the ask's
+/// text is erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault<'a> {
-    /// With its name, if the rule spells that out.
+    /// A field or key is missing. This holds its name if the rule spells that out.
     NoField(Option<&'a str>),
     NoItem,
     NotBool(Type),
-    /// An operator or function, and what it was given.
+    /// An operator or function was given operands of these types, which it does not take.
     Types(&'static str, Type, Option<Type>),
     Conversion(Type),
     Inexact,
@@ -45,7 +46,7 @@ impl fmt::Display for Fault<'_> {
     }
 }
 
-/// Steps left. Once it runs out every step fails, so no `||` can pass over the failure.
+/// The steps that an evaluation has left. Once they run out every step fails, so that `||` cannot hide the failure.
 pub struct Fuel(Option<usize>);
 
 impl Fuel {
@@ -64,12 +65,12 @@ impl Fuel {
         self.0.map(drop).ok_or(Fault::OutOfFuel)
     }
 
-    /// For reading this much text once.
+    /// Charges for reading this much text once.
     pub(super) fn scan(&mut self, bytes: usize) -> Outcome<'static, ()> {
         self.spend(bytes / Self::BYTES_A_STEP)
     }
 
-    /// For making this much text. It costs more, so that fuel bounds memory too.
+    /// Charges for building this much text. It costs more than reading, so that fuel also bounds memory.
     pub(super) fn write(&mut self, bytes: usize) -> Outcome<'static, ()> {
         self.scan(bytes.saturating_mul(4))
     }

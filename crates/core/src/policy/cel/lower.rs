@@ -1,4 +1,5 @@
-//! From the parser's tree to a [`Node`], refusing what could never work: unknown names, and types that do not fit.
+//! Converts the parser's tree to a [`Node`]. It refuses what could never work: unknown names, and types that do not
+//! fit.
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators as op};
@@ -11,13 +12,13 @@ use super::value::Type;
 use crate::json::{Json, excerpt};
 use crate::model::string_enum::StringEnum as _;
 
-/// Evaluation recurses this deep.
+/// The deepest nesting allowed. Evaluation recurses this deep.
 const MAX_DEPTH: usize = 64;
 const FUNCTIONS: &str = "has(a.b), size(a), int(a), uint(a), double(a), string(a), bool(a), type(a), a.contains(b), \
     a.startsWith(b), a.endsWith(b), a.matches(b), a.lowerAscii(), and all, exists, exists_one, filter and map as \
     in a.all(x, b)";
 
-/// A mistake has the id of the parser's node.
+/// An error holds the id of the parser's node and a message.
 type Lowered<T = Node> = Result<T, (u64, String)>;
 
 pub(super) fn condition(parsed: &IdedExpr, room: &mut PatternRoom) -> Lowered {
@@ -129,7 +130,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The parser expands each macro into a fold, from whose step this tells which it was.
+    /// Lowers a macro such as `all` or `map`. The parser expands each macro into a fold, so this works out which macro
+    /// it was from the fold's step.
     fn macro_loop(&mut self, id: u64, expanded: &'a ComprehensionExpr) -> Lowered {
         let range = self.node(&expanded.iter_range)?;
         typing::expect(&range, &[Type::List, Type::Map]).map_err(|message| (id, message))?;
@@ -160,7 +162,7 @@ fn as_call(parsed: &IdedExpr) -> Option<(&str, &[IdedExpr])> {
     if let Expr::Call(call) = &parsed.expr { Some((&call.func_name, &call.args)) } else { None }
 }
 
-/// The `item` of `result + [item]`.
+/// Returns `item` if the step is `result + [item]`.
 fn appended(step: &IdedExpr) -> Option<&IdedExpr> {
     match as_call(step)? {
         (op::ADD, [_, IdedExpr { expr: Expr::List(list), .. }]) => list.elements.first(),

@@ -23,7 +23,7 @@ use node::Node;
 pub(super) use pattern::PatternRoom;
 pub(super) use syntax::with_deep_stack;
 
-/// Why a condition is refused, and at which byte of it.
+/// Why a condition does not compile, and the byte offset of the problem.
 #[derive(Debug)]
 pub(super) struct Mistake {
     pub(super) offset: usize,
@@ -34,7 +34,7 @@ pub(super) struct Mistake {
 pub(super) struct Condition(Node);
 
 impl Condition {
-    /// Call it within [`with_deep_stack`].
+    /// Compiles a condition. Call this within [`with_deep_stack`].
     pub(super) fn compile(source: &str, room: &mut PatternRoom) -> Result<Self, Mistake> {
         let parsed = syntax::parse(source)?;
         lower::condition(&parsed, room)

@@ -12,7 +12,7 @@ pub(super) enum Node {
     Number(Number),
     Type(Type),
     NewEvent(NewEvent),
-    /// The variable of a loop, counted from the outermost.
+    /// The variable of a loop. Loops are numbered from the outermost.
     Local(usize),
     List(Vec<Node>),
     Map(Vec<(Node, Node)>),
@@ -27,11 +27,11 @@ pub(super) enum Node {
     Unary(Unary, Box<Node>),
     Binary(Binary, Box<[Node; 2]>),
     Matches(Box<Node>, Pattern),
-    /// What it does, over which list or map, and with which condition.
+    /// A loop's kind, followed by the list or map that it runs over and its condition.
     Loop(Loop, Box<[Node; 2]>),
 }
 
-/// What a rule can see of an ask.
+/// A variable through which a rule reads the ask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum NewEvent {
     Action,
@@ -50,7 +50,7 @@ pub(super) enum Loop {
         decisive: bool,
     },
     ExistsOne,
-    /// `map` and `filter`: this, of each item that meets the condition.
+    /// `map` and `filter`, which evaluate this node for each item that meets the condition.
     Collect(Box<Node>),
 }
 
@@ -126,7 +126,7 @@ impl Binary {
 }
 
 impl Node {
-    /// Its type, where that does not depend on the ask. One type of number can stand for another.
+    /// The node's type, if that does not depend on the ask. Any numeric type in the result may stand for another.
     pub(super) fn known_type(&self) -> Option<Type> {
         Some(match self {
             Self::Constant(json) => super::value::Value::of(json).kind(),

@@ -1,6 +1,6 @@
-//! Numbers, which compare exactly or not at all.
+//! Numbers in conditions. A comparison is either exact or fails.
 //!
-//! A double stands for its shortest decimal spelling, so the `0.1` of a rule is the `0.1` of an ask.
+//! A double stands for its shortest decimal form, so `0.1` in a rule equals `0.1` in an ask.
 
 use std::cmp::Ordering;
 
@@ -9,14 +9,14 @@ use super::node::Arithmetic;
 use super::value::Type;
 use crate::json::Json;
 
-/// From here on, a double cannot hold every whole number.
+/// From this value upwards, a double cannot hold every whole number.
 const SAFE: f64 = (1u64 << 53) as f64;
-/// No number that is held exactly needs more, and reading one must be quick.
+/// The longest number that is parsed. No number that can be held exactly needs more, and parsing must be quick.
 const MAX_SPELLING_BYTES: usize = 400;
-/// A double keeps this many digits of any decimal.
+/// A double holds any decimal with up to this many digits without loss.
 const SURE_DIGITS: usize = 15;
 
-/// Pays for reading or writing a number digit by digit.
+/// Charges for reading or writing a number digit by digit.
 pub(super) fn pay_for_spelling(bytes: usize, fuel: &mut Fuel) -> Outcome<'static, ()> {
     fuel.spend(32 + bytes.min(MAX_SPELLING_BYTES) / 2)
 }
@@ -25,13 +25,13 @@ pub(super) fn pay_for_spelling(bytes: usize, fuel: &mut Fuel) -> Outcome<'static
 pub(super) enum Number {
     Int(i64),
     Uint(u64),
-    /// Finite.
+    /// A finite double.
     Double(f64),
-    /// One of the ask's, which none of the others can hold.
+    /// A number from the ask that none of the other variants can hold exactly.
     Inexact,
 }
 
-/// The double that `text` spells, if no digit is lost.
+/// Parses `text` as a double. Returns `None` if that would lose a digit.
 pub(super) fn exact_double(text: &str) -> Option<f64> {
     fn digits(text: &str) -> String {
         let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
@@ -42,7 +42,7 @@ pub(super) fn exact_double(text: &str) -> Option<f64> {
 }
 
 impl Number {
-    /// By value, as the digest goes: `100`, `100.0` and `1e2` are one int.
+    /// Reads a JSON number by its value, as the digest does: `100`, `100.0` and `1e2` are the same int.
     pub(super) fn read(spelling: &str, fuel: &mut Fuel) -> Outcome<'static, Self> {
         if let Ok(whole) = spelling.parse() {
             return Ok(Self::Int(whole));
@@ -57,7 +57,7 @@ impl Number {
         Ok(Self::of_json(spelling))
     }
 
-    /// [`Self::read`], the slow way.
+    /// The slow path of [`Self::read`], which handles any JSON number.
     pub(super) fn of_json(spelling: &str) -> Self {
         if spelling.len() > MAX_SPELLING_BYTES {
             return Self::Inexact;
@@ -75,7 +75,8 @@ impl Number {
         }
     }
 
-    /// Rounded towards zero. Beyond the range of any int, it is only sure to be beyond it too.
+    /// Rounds towards zero. For a value outside the range of every integer type, the result is only guaranteed to be
+    /// outside that range too.
     pub(super) fn truncated(self) -> Outcome<'static, i128> {
         match self {
             Self::Int(value) => Ok(value.into()),
@@ -95,7 +96,7 @@ impl Number {
         }
     }
 
-    /// `value` as an int or a uint.
+    /// Converts `value` to an int or a uint.
     pub(super) fn whole(value: i128, kind: Type) -> Outcome<'static, Self> {
         let number = match kind {
             Type::Uint => value.try_into().map(Self::Uint),
@@ -121,7 +122,8 @@ impl Number {
         }
     }
 
-    /// Unlike CEL's, it takes mixed types: the agent chooses whether an amount is `5` or `5.5`.
+    /// Does arithmetic. Unlike CEL, it accepts mixed types, because the agent chooses whether an amount is `5` or
+    /// `5.5`.
     pub(super) fn calculate(self, operator: Arithmetic, other: Self) -> Outcome<'static, Self> {
         if self.kind() == Type::Double || other.kind() == Type::Double {
             let (left, right) = (self.double()?, other.double()?);

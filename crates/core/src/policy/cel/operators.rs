@@ -120,7 +120,7 @@ pub(super) fn binary<'a>(
     Ok(Value::Bool(truth))
 }
 
-/// `None` if values of these types have no order.
+/// Compares two values. Returns `None` if their types have no order.
 fn order<'a>(left: &Value<'a>, right: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a, Option<Ordering>> {
     Ok(match (left, right) {
         (Value::Number(left), Value::Number(right)) => Some(left.compare(*right)?),

@@ -9,23 +9,24 @@ use super::re2::Respelt;
 /// The compiled size of a pattern of weight 1.
 const UNIT_BYTES: usize = 8 << 10;
 const WEIGHTS: [usize; 4] = [1, 4, 16, 64];
-/// Of text, for a pattern of weight 1.
+/// How many bytes of text a pattern of weight 1 searches for one step of fuel.
 const BYTES_A_STEP: usize = 4;
 const POLICY_WEIGHT: usize = 1024;
-/// What folding the case of a wide class takes of that.
+/// How much of `POLICY_WEIGHT` it costs to case-fold one wide character class.
 const FOLD_WEIGHT: usize = 4;
-/// What searches may keep, for a pattern of weight 1 and for any.
+/// The size of the search cache for a pattern of weight 1. `MAX_CACHE_BYTES` caps it for any weight.
 const CACHE_BYTES: usize = 32 << 10;
 const MAX_CACHE_BYTES: usize = 128 << 10;
 
 #[derive(Debug)]
 pub(super) struct Pattern {
     regex: Regex,
-    /// At worst, a search takes time in proportion to the text's length times the pattern's compiled size.
+    /// The pattern's compiled size, in units of `UNIT_BYTES`. At worst, a search takes time in proportion to this times
+    /// the text's length.
     weight: usize,
 }
 
-/// The weight of one policy's patterns so far.
+/// The total weight of the patterns compiled so far for one policy.
 #[derive(Default)]
 pub struct PatternRoom(usize);
 
@@ -60,7 +61,7 @@ impl Pattern {
             match build(false) {
                 Ok(plain) => {
                     room.take(weight)?;
-                    // The shortcuts for literal text are outside the size limit, and can take megabytes.
+                    // The prefilters for literal text do not count towards the size limit, and can take megabytes.
                     let is_small =
                         |quick: &Regex| quick.memory_usage() <= plain.memory_usage() + weight * UNIT_BYTES;
                     let quick = build(true).ok().filter(is_small);

@@ -1,13 +1,13 @@
-//! CEL's patterns are RE2's. This spells one so that `regex_automata` reads it the same way.
+//! CEL's patterns use RE2's syntax. This translates a pattern so that `regex_automata` gives it the same meaning.
 //!
-//! Left alone, that crate would take `\d`, `\s`, `\w` and `\b` to know Unicode, and `[`, `&&`, `--` and `~~` within a
-//! class to combine sets.
+//! Otherwise that crate would treat `\d`, `\s`, `\w` and `\b` as Unicode-aware, and `[`, `&&`, `--` and `~~` within a
+//! class as set operations.
 
 #[derive(Default)]
 pub(super) struct Respelt {
     pub(super) source: String,
     ignores_case: bool,
-    /// Classes that may hold much of Unicode.
+    /// The number of classes that may hold much of Unicode.
     wide_classes: usize,
 }
 
@@ -48,7 +48,7 @@ impl Respelt {
         Ok(())
     }
 
-    /// From after its opening bracket.
+    /// Translates a character class. `rest` starts after its opening bracket.
     fn class(&mut self, rest: &mut &str) {
         self.source.push('[');
         if let Some(after) = rest.strip_prefix('^') {
@@ -92,7 +92,7 @@ impl Respelt {
     }
 }
 
-/// One character, or one whole escape.
+/// Takes one character, or one whole escape, off the front of `rest`.
 fn take_atom<'a>(rest: &mut &'a str) -> Option<&'a str> {
     let text = *rest;
     let characters = match text.as_bytes() {
@@ -108,7 +108,7 @@ fn take_atom<'a>(rest: &mut &'a str) -> Option<&'a str> {
     Some(atom)
 }
 
-/// Such as `[:alpha:]`.
+/// Takes a named class, such as `[:alpha:]`, off the front of `rest`.
 fn take_named_class<'a>(rest: &mut &'a str) -> Option<&'a str> {
     const NAMES: &str = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
     let text = *rest;
@@ -134,7 +134,7 @@ fn ascii_class(atom: &str) -> Option<&'static str> {
     })
 }
 
-/// In RE2, `\<` and `\>` are only those characters.
+/// Unescapes `\<` and `\>`. In RE2 they are plain characters, and not word boundaries.
 fn without_word_edge(atom: &str) -> &str {
     if matches!(atom, r"\<" | r"\>") { &atom[1..] } else { atom }
 }

@@ -1,4 +1,4 @@
-//! From a condition's text to the `cel` crate's tree, and from a node of that back to its place in the text.
+//! Parses a condition with the `cel` crate, and maps a node of the result back to its offset in the text.
 
 use cel::IdedExpr;
 use cel::parser::PrattParser;
@@ -7,11 +7,12 @@ use cel::parser::pratt_parser::{Lexer, TokenKind};
 use super::{Mistake, number};
 
 const MAX_BRACKETS: u16 = 32;
-/// The parser limits brackets, but recurses freely along a chain such as `a.b.c` or `a ? b : c ? d : e`. This is
-/// several times what the longest condition takes in an unoptimised build.
+/// The parser's stack size. The parser limits brackets, but recurses freely along a chain such as `a.b.c` or `a ? b : c
+/// ? d : e`. This is several times what the longest condition takes in an unoptimised build.
 const STACK_BYTES: usize = 64 << 20;
 
-/// Runs `work` on a thread with room for the parser. `None` if there is no thread to be had, or it panics.
+/// Runs `work` on a thread whose stack is large enough for the parser. Returns `None` if the thread cannot be started,
+/// or if it panics.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
     std::thread::scope(|scope| {
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok()?.join().ok()
@@ -44,7 +45,7 @@ pub(super) fn parse(source: &str) -> Result<IdedExpr, Mistake> {
     })
 }
 
-/// Refuses what the parser would round, or describe badly.
+/// Refuses numbers that the parser would round, and tokens for which its own error would be unclear.
 fn check_tokens(source: &str) -> Result<(), Mistake> {
     let mut lexer = Lexer::new(source);
     loop {
@@ -64,13 +65,13 @@ fn check_tokens(source: &str) -> Result<(), Mistake> {
     }
 }
 
-/// Where the node `id` of a `source` that parses was written.
+/// Returns the offset of the node `id` in `source`, which must parse.
 pub(super) fn offset_of(source: &str, id: u64) -> usize {
-    // The parser gives its table of places only with an error, so this makes one after the last node.
+    // The parser returns its table of offsets only with an error, so this adds a syntax error after the last node.
     let failed = parser().parse(&format!("{source}\n)")).err();
     let place = failed.and_then(|failed| failed.errors.first()?.source_info.as_ref()?.offset_for(id));
     let offset = source.floor_char_boundary(place.map_or(0, |(start, _)| start as usize));
-    // It places a field at its dot, and a method at its bracket.
+    // The parser places a field at its dot and a method at its bracket, so move the offset to the name.
     match source.as_bytes().get(offset) {
         Some(b'.') => offset + 1,
         Some(b'(') => {

@@ -1,4 +1,4 @@
-//! Conditions, against CEL's definition and against exact arithmetic.
+//! Tests conditions against CEL's definition and against exact arithmetic.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -15,7 +15,7 @@ fn compile(source: &str) -> Result<Condition, Mistake> {
     with_deep_stack(|| Condition::compile(source, &mut PatternRoom::default())).expect("it does not panic")
 }
 
-/// `$` stands for the arguments.
+/// Evaluates a condition in which `$` stands for `action.arguments`.
 fn run(source: &str, arguments: &str) -> Result<bool, String> {
     let source = source.replace("$.", "action.arguments.");
     let condition = compile(&source).unwrap_or_else(|mistake| panic!("{source}: {mistake:?}"));
@@ -141,7 +141,7 @@ fn a_condition_that_has_no_answer_fails_and_says_why() {
 
 #[test]
 fn a_mistake_is_refused_at_its_place() {
-    // `^` marks the place.
+    // In each case, `^` marks where the error should be reported.
     for (marked, why) in [
         ("^title == 'a'", "\"title\" is not known"),
         ("'é' == agent &&\n  ^metadata.safe", "\"metadata\" is not known"),
@@ -211,7 +211,7 @@ fn work_and_memory_are_bounded_and_no_alternative_hides_that() {
     }
 }
 
-/// A decimal as it may be spelt, and its value in units of 10^-18.
+/// Generates a decimal in one of several notations, with its value in units of 10^-18.
 fn decimals() -> impl Strategy<Value = (String, i128)> {
     let wholes = prop::sample::select(vec![0, 100, 1 << 53, i128::from(i64::MAX), i128::from(u64::MAX)]);
     let fractions =

@@ -1,4 +1,4 @@
-//! The mistakes that show without an ask. The types of arguments are known only when a rule runs.
+//! Type checks that can run without an ask. The types of arguments are known only when a rule is evaluated.
 
 use super::node::{Arithmetic, Binary, NewEvent, Node, Unary};
 use super::value::{Type, Value};
@@ -66,7 +66,8 @@ pub(super) fn check_binary(operator: Binary, left: &Node, right: &Node) -> Check
     }
 }
 
-/// `binding.level in [1, 2]` could never hold, since a binding's values are strings.
+/// Refuses a search in a list that has no item of the right type. For example, `binding.level in [1, 2]` could never be
+/// true, since a binding's values are strings.
 fn check_member(wanted: &Node, list: &Node) -> Checked {
     let kinds: Vec<Option<Type>> = match list {
         Node::Constant(Json::Array(items)) => items.iter().map(|item| Some(Value::of(item).kind())).collect(),
@@ -81,7 +82,7 @@ fn check_member(wanted: &Node, list: &Node) -> Checked {
     Err(format!("this looks for {wanted} in a list that has none"))
 }
 
-/// A misspelt kind or effect would make a rule that never matches.
+/// Refuses a misspelt kind or effect, which would make a rule that never matches.
 fn check_word(fact: &Node, word: &Json<'_>) -> Checked {
     fn check<W: StringEnum>(name: &str, word: &str) -> Checked {
         let refusal = || format!("{name} is one of {}, and never {}", W::choices(), excerpt(word));

@@ -74,7 +74,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// [`Self::of`], paid for.
+    /// Does the same as [`Self::of`], and charges fuel for it.
     fn read(json: &'a Json<'a>, fuel: &mut Fuel) -> Outcome<'a, Self> {
         match json {
             Json::Number(spelling) => Ok(Self::Number(Number::read(spelling, fuel)?)),
@@ -98,7 +98,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// A clone, paid for.
+    /// Clones the value, and charges fuel for any text that is copied.
     pub(super) fn copy(&self, fuel: &mut Fuel) -> Outcome<'a, Self> {
         if let Self::String(Cow::Owned(text)) = self {
             fuel.write(text.len())?;
@@ -147,7 +147,7 @@ impl<'a> List<'a> {
         }
     }
 
-    /// `index` is below the length.
+    /// Returns the item at `index`, which must be below the length.
     pub(super) fn item(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
         fuel.spend(1)?;
         match self {

@@ -1,5 +1,5 @@
-//! An ask with its secrets masked. Whatever goes to a chat or a notification is drawn from a [`Masked`], and is cut to
-//! length only afterwards, since the start of a secret cannot be recognised.
+//! Masks the secrets in an ask. Whatever goes to a chat or a notification is built from a [`Masked`]. It is shortened
+//! only after masking, because a truncated secret cannot be recognised.
 
 mod secrets;
 
@@ -13,15 +13,16 @@ use crate::model::answer::Remarks;
 use crate::model::ask::{Ask, FullAsk};
 use crate::model::binding::Binding;
 
-/// What stands in place of a secret.
+/// The text that replaces a secret.
 pub const MASK: &str = "[masked]";
-/// Bounds the search. No message holds this much, so what is beyond it is left out.
+/// The most text that is searched for secrets. No message holds this much, so anything beyond it is left out.
 const MAX_BYTES: usize = 64 << 10;
 
 pub struct Masked {
-    /// Its action's name, its binding and its answer's reason are masked. The other remarks are left out.
+    /// The ask, with its action's name, its binding and its answer's reason masked. The other remarks are removed.
     pub ask: Ask,
-    /// The edited ones, if there is an edit. `None` if they and the binding are too long to search.
+    /// The masked arguments, which are the edited ones if there is an edit. It is `None` if they and the binding are
+    /// too long to search.
     pub arguments: Option<Json<'static>>,
     pub title: Option<String>,
     pub detail: Option<String>,
@@ -62,12 +63,13 @@ impl Masker {
         if text.len() <= MAX_BYTES {
             return self.replace(text, secrets::find(text));
         }
-        // A cut between words splits no token.
+        // Cut between words, so that no token is split.
         let end = text.as_bytes()[..MAX_BYTES].iter().rposition(u8::is_ascii_whitespace).unwrap_or(0);
         self.text(&text[..end]) + "…"
     }
 
-    /// With `is_secret`, it stands under a secret's name, and every string and number in it is masked.
+    /// Masks a JSON value. `is_secret` says that it is stored under a secret's name, so every string and number in it
+    /// is masked.
     pub(super) fn json(&mut self, json: &Json<'_>, is_secret: bool) -> Json<'static> {
         match json {
             Json::String(text) | Json::Number(text) if is_secret && !text.is_empty() => {
@@ -77,7 +79,7 @@ impl Masker {
             Json::String(text) => Json::string(self.text(text)),
             Json::Array(items) => Json::Array(self.items(items, is_secret)),
             Json::Object(members) => {
-                // {"name": "DB_PASSWORD", "value": …}
+                // Look for an object such as {"name": "DB_PASSWORD", "value": …}.
                 let names_a_secret = members.iter().any(|(key, value)| {
                     ["name", "key"].iter().any(|word| key.eq_ignore_ascii_case(word))
                         && value.as_str().is_some_and(is_secret_name)
@@ -95,7 +97,8 @@ impl Masker {
         }
     }
 
-    /// A list can be a name and its value, or the words of a command, so one item can make the next a secret.
+    /// Masks the items of a list. A list can be a name and its value, or the words of a command, so one item can make
+    /// the next a secret.
     fn items(&mut self, items: &[Json<'_>], is_secret: bool) -> Vec<Json<'static>> {
         let is_pair =
             matches!(items, [Json::String(name), _] if is_secret_name(name) && !name.contains([' ', '=']));
@@ -113,7 +116,7 @@ impl Masker {
             let within = in_line[in_line.partition_point(|secret| secret.end <= start)..]
                 .iter()
                 .take_while(|secret| secret.start < end)
-                // A secret that begins with a word is all of it, whatever quotes the word holds.
+                // If a secret starts at the beginning of a word, mask the whole word, whatever quotes it holds.
                 .map(|secret| {
                     if secret.start <= start {
                         0..word.len()

@@ -1,60 +1,62 @@
-//! Finds the secrets in a text, by their format or by the name that they stand under. Where it is unclear how far a
-//! secret reaches, it takes too much rather than too little.
+//! Finds the secrets in a text, by their format or by the name that they are assigned to. Where it is unclear how far a
+//! secret extends, it takes too much rather than too little.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex_automata::meta::Regex;
 
-/// Secrets that can be told by their format. The secret is the first group, or else the whole match.
+/// Patterns for the secrets that can be recognised by their format. The secret is the first group, or else the whole
+/// match.
 const FORMATS: &[&str] = &[
-    // Private keys. An edit can hold only the start or the end of one.
+    // These match private keys. An edit can hold only the start or the end of one.
     r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)",
     r"[A-Za-z0-9+/=\s]+-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----",
     r"(?s)PuTTY-User-Key-File-.*",
-    // Tokens with a prefix. The short prefixes also occur inside ordinary words, so those must begin one.
+    // These match tokens with a known prefix. The short prefixes also occur inside ordinary words, so they must be at
+    // the start of a word.
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|GOCSPX-|pypi-AgE|AGE-SECRET-KEY-)[A-Za-z0-9_+/=-]{10,}",
     r"(?-u:\b)(?:sk-|ya29\.|hv[sb]\.|SG\.)[A-Za-z0-9_.-]{20,}",
     r"(?-u:\b)(?:askd|npm|hf|gsk|sbp)_[A-Za-z0-9]{30,}",
     r"A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,}",
-    // A JSON Web Token, and a Telegram bot's token.
+    // This matches a JSON Web Token or a Telegram bot's token.
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]{8,}|[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}",
     r"(?-u:\b)[Bb]earer +([A-Za-z0-9_.~+/=-]{16,})",
-    // In URLs. Digits and then a slash are a port, not a password.
+    // These match secrets in URLs. Digits followed by a slash are a port, not a password.
     r"://[^\s:/]*:([0-9]*[^\s0-9/]\S*|[0-9]+)@",
     r"://([A-Za-z0-9_-]{20,})(?::[^\s/@]*)?@",
     r":([^\s:]+)@(?:tcp|unix)\(",
     r#"(?i)[?&](?:key|sig|[a-z-]*signature)=([^\s&"']+)"#,
     r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9_/-]+)",
-    // In SQL, and in a .netrc file.
+    // These match passwords in SQL and in a .netrc file.
     r#"(?i)(?:password|identified\s+by)\s+((?:'[^']*'|"[^"]*")+)"#,
     r"login\s+\S+\s+password\s+(\S+)",
 ];
 
-/// How far a value reaches, unless it is in quotes.
+/// How far a value extends if it is not in quotes.
 #[derive(Clone, Copy)]
 enum Extent {
     Word,
     Line,
 }
 
-/// The ways to give a value a name. The first group is the name, and the value follows the match.
+/// Patterns that assign a value to a name. The first group is the name, and the value follows the match.
 const ASSIGNMENTS: &[(&str, Extent)] = &[
-    // TOKEN=…, --password=…
+    // This matches `TOKEN=…` and `--password=…`.
     (r#"([A-Za-z][A-Za-z0-9_.-]*)[\\"'\]]*="#, Extent::Word),
-    // Authorization: …, "password": …, secret = …
+    // This matches `Authorization: …`, `"password": …` and `secret = …`.
     (r#"([A-Za-z][A-Za-z0-9_.-]*)[\\"'\]]*(?:[ \t]*(?::=?|=>)|[ \t]+=+|=[ \t])[ \t]*"#, Extent::Line),
-    // --password …, aws configure set aws_secret_access_key …
+    // This matches `--password …` and `aws configure set aws_secret_access_key …`.
     (r"(?:(?-u:\B)--?|(?-u:\b)(?:set|ENV) +_?)([A-Za-z][A-Za-z0-9_.-]*)(?:[ \t]|\\\r?\n)+", Extent::Word),
     (r"<([A-Za-z][A-Za-z0-9_.-]*)>", Extent::Line),
-    // In a manifest, name: DB_PASSWORD and then value: …
+    // This matches `name: DB_PASSWORD` followed by `value: …`, as in a manifest.
     (r#"name[\\"']*:[ \t\\"']*([A-Za-z][A-Za-z0-9_.-]*)[\s\\"',+-]+value[\\"']*:[ \t]*"#, Extent::Line),
 ];
 
 /// Options that take a password only in some programs. They count in a text that names one of those. The value follows
 /// the first group, or else the whole match.
 const OPTIONS: &[(&[&str], &str)] = &[
-    // A password follows a : and a cookie a =, so a plain word, as in `git push -u origin`, holds neither.
+    // A password follows a `:` and a cookie follows a `=`, so a plain word, as in `git push -u origin`, holds neither.
     (
         &["curl"],
         r"(\s(?:-[a-zA-Z]*[uU] +|-[ub] *|--(?:proxy-)?user(?:=| +)))[A-Za-z0-9_./-]*[^A-Za-z0-9_./\s;-]",
@@ -64,7 +66,7 @@ const OPTIONS: &[(&[&str], &str)] = &[
     (&["redis-cli"], r"\s-a +"),
 ];
 
-/// A name is a secret's if any of its words ends in one of these, as in `PGPASSWORD` and `secret_key_base`.
+/// A name denotes a secret if any of its words ends in one of these, as in `PGPASSWORD` and `secret_key_base`.
 const SECRET_WORDS: &[&str] = &[
     "authorization",
     "cookie",
@@ -80,9 +82,9 @@ const SECRET_WORDS: &[&str] = &[
     "secrets",
     "token",
 ];
-/// It is also a secret's if its last word is one of these.
+/// A name also denotes a secret if its last word is one of these.
 const SECRET_LAST_WORDS: &[&str] = &["auth", "cvc", "cvv", "otp", "pass", "passin", "passout", "pw", "pwd"];
-/// Or if it has one of these and then `key`, as in `API_KEY_PROD`.
+/// A name also denotes a secret if it has one of these followed by `key`, as in `API_KEY_PROD`.
 const SECRET_KEY_KINDS: &[&str] = &[
     "access",
     "account",
@@ -106,11 +108,11 @@ struct Patterns {
     formats: Vec<Regex>,
     assignments: Vec<(Regex, Extent)>,
     options: Vec<(&'static [&'static str], Regex)>,
-    /// A word as a shell reads it, at the start of a text. A quote that is never closed takes the rest.
+    /// Matches one shell word at the start of a text. A quote that is never closed takes the rest of the text.
     word: Regex,
-    /// The rest of a line, or a YAML block scalar.
+    /// Matches the rest of a line, or a YAML block scalar.
     line: Regex,
-    /// A value that is empty, a truth value or a variable. The first group is the variable's name.
+    /// Matches a value that is empty, a boolean or a variable. The first group is the variable's name.
     no_value: Regex,
 }
 
@@ -131,7 +133,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     }
 });
 
-/// Where the secrets are, as [`merged`] gives them.
+/// Returns the byte ranges of the secrets, in order and without overlaps.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::from_iter(PATTERNS.formats.iter().flat_map(|format| spans(format, text)));
     for (assignment, extent) in &PATTERNS.assignments {
@@ -153,12 +155,12 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     merged(found)
 }
 
-/// The first group of each match, or else the whole match.
+/// Returns the range of each match's first group, or else of the whole match.
 fn spans(pattern: &Regex, text: &str) -> impl Iterator<Item = Range<usize>> {
     pattern.captures_iter(text).filter_map(|it| Some(it.get_group(1).or(it.get_group(0))?.range()))
 }
 
-/// The same bytes, as ranges that are in order and neither touch nor overlap.
+/// Sorts the ranges, and joins those that touch or overlap.
 pub(super) fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
     found.retain(|range| !range.is_empty());
     found.sort_by_key(|range| range.start);
@@ -172,7 +174,8 @@ pub(super) fn merged(mut found: Vec<Range<usize>>) -> Vec<Range<usize>> {
     found
 }
 
-/// Adds the value of each of `named`, which gives a name and where its value starts.
+/// Adds the range of each named value to `found`. Each item of `named` is a name's range and the offset where its value
+/// starts.
 fn add_values(
     found: &mut Vec<Range<usize>>,
     text: &str,
@@ -211,7 +214,8 @@ fn value_end(text: &str, name: Range<usize>, start: usize, extent: Extent) -> us
     end - usize::from(text[start..end].ends_with(QUOTES))
 }
 
-/// A variable such as `$API_TOKEN` is not its value. One with another name could be a password that begins with `$`.
+/// Whether `value` may be an actual secret. A variable such as `$API_TOKEN` is not one. A variable with an ordinary
+/// name could be a password that begins with `$`, so it counts.
 fn is_value(value: &str) -> bool {
     let mut groups = PATTERNS.no_value.create_captures();
     PATTERNS.no_value.captures(value, &mut groups);

@@ -1,4 +1,4 @@
-//! Nothing is lost, whatever the view and whatever the size.
+//! Tests that no argument is left out, whatever the view and whatever the size.
 
 use std::collections::HashSet;
 
@@ -28,7 +28,7 @@ const KEYS: &[&str] = &[
     "questions",
     "other",
 ];
-/// Where each `#` becomes a number that is found nowhere else.
+/// Templates for values. Each `#` is replaced by a number that occurs nowhere else.
 const VALUES: &[&str] = &[
     r#""v#""#,
     r#""v#\nv#\n""#,

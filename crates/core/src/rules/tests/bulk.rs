@@ -1,4 +1,4 @@
-//! A bulk change that takes no step at all still stops everything that it is for.
+//! Tests that a bulk change blocks all of its targets even before it has run a step.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

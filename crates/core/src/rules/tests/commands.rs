@@ -1,4 +1,4 @@
-//! Commands over a few ids, actions and callers, so that they meet each other often.
+//! Generates commands over only a few ids, actions and callers, so that they often collide.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ pub(super) struct Batch {
 
 pub(super) fn batches() -> impl Strategy<Value = Vec<Batch>> {
     let pause = prop_oneof![12 => Just(0), 6 => 1..8_u32, 1 => Just(300)];
-    // Left to chance, few asks would get to the end of their lives.
+    // With purely random commands, few asks would reach a final state, so some sequences follow the normal order.
     let life = (0..IDS).prop_flat_map(|id| {
         [new_ask, answer, consume, report, report].map(|step: fn(_) -> _| step(id..id + 1))
     });
@@ -60,7 +60,8 @@ fn caller(name: &str, role: Role, only: Option<Binding>) -> Arc<Caller> {
     })
 }
 
-/// Mostly the usual holder of the role, at times another, one with a filter, or one of the wrong role.
+/// Generates a caller. It is mostly the same principal of that role, and sometimes another one, one with a filter, or
+/// one of the wrong role.
 fn someone(role: Role) -> impl Strategy<Value = Arc<Caller>> {
     let (usual, other) = (format!("{}-1", role.as_str()), format!("{}-2", role.as_str()));
     let wrong_role = if role == Role::Agent { Role::Admin } else { Role::Agent };
@@ -90,7 +91,7 @@ pub(super) fn request(agent: &str, number: u8, edited: bool) -> Request {
     Request::new(agent, &action, binding)
 }
 
-/// An id, and whose action to use with it: nearly always its own.
+/// Generates an id, and the id whose action is to be used with it. The two are nearly always the same.
 fn target(ids: Range<u8>) -> impl Strategy<Value = (u8, u8)> {
     (ids, option::weighted(0.08, 0..IDS)).prop_map(|(id, other)| (id, other.unwrap_or(id)))
 }

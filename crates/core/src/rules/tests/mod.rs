@@ -1,4 +1,4 @@
-//! Random commands, in random batches at random times, against a workspace kept in memory.
+//! Runs random commands, in random batches at random times, against a workspace that is kept in memory.
 
 mod bulk;
 mod commands;
@@ -26,7 +26,8 @@ fn for_many_runs(seed: u64, runs: impl Strategy<Value = Vec<Batch>>, check: impl
     TestRunner::new(config).run(&runs, passes).unwrap();
 }
 
-/// The promises would hold, and prove nothing, if the commands were all refused. So the runs must reach `outcomes`.
+/// Checks the promises on many runs. They would hold trivially if every command were refused, so the runs must also
+/// produce each of `outcomes`.
 fn keep_the_promises(runs: impl Strategy<Value = Vec<Batch>>, policy_version: i64, outcomes: &str) {
     let seen = parking_lot::Mutex::new(HashSet::new());
     for_many_runs(6, runs, |run| {

@@ -1,4 +1,4 @@
-//! The promises, stated on what can be seen before and after a command, without the rules' own helpers.
+//! Checks the six promises on the state before and after a command, without using the rules' own helpers.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,7 +16,7 @@ use crate::rules::{Command, CommandResult, Operation};
 
 #[derive(Default)]
 pub(super) struct Auditor {
-    /// The attempt of each consume that was told to run.
+    /// The attempt token of each consume that succeeded.
     winners: HashMap<AskId, Option<Digest>>,
     tally: Tally,
 }
@@ -39,7 +39,7 @@ impl Auditor {
         assert!(before.asks.keys().all(|id| after.asks.contains_key(id)), "an ask was lost");
         grants_hold(after);
 
-        // Durable, and one truth: what a caller is told is what was kept, and is never an overdue live ask.
+        // This checks "durable" and "one truth": a reply shows what was stored, and never shows an overdue ask as live.
         for told in &verdict.asks {
             assert_eq!(told, &after.asks[&told.id]);
             assert!(told.ended_at.is_some() || after.now < told.expires_at);
@@ -88,7 +88,7 @@ impl Auditor {
         assert_eq!(consumed(after), expected, "a consume is all or none, and nothing else consumes");
     }
 
-    /// The log alone is gapless, chained, and enough to tell every ask's state.
+    /// Checks that the log has no gaps, is chained, and is enough by itself to tell every ask's state.
     pub(super) fn check_log(&self, world: &World) {
         let (mut hash, mut states) = (Digest::ZERO, HashMap::new());
         for (event, seq) in world.events.iter().zip(1..) {
@@ -117,7 +117,7 @@ impl Auditor {
     }
 }
 
-/// A refusal or a replay changes nothing, but for noticing a deadline.
+/// Checks that a refusal or a replay changes nothing, except for expiring overdue asks.
 fn closed_on_failure(before: &World, command: &Command, verdict: &CommandResult, after: &World) {
     if matches!(command, Command::By(..)) && verdict.result.as_ref().map_or(true, |done| done.replayed) {
         for (id, ask) in after.asks.iter().filter(|(id, ask)| before.asks.get(id) != Some(ask)) {
@@ -160,8 +160,8 @@ fn only_forward(was: Option<&Ask>, ask: &Ask, after: &World) {
     }
 }
 
-/// A new answer is an operator's to this very ask, or comes from a live grant for exactly this. [`Tally`] checks a
-/// rule's.
+/// Checks that a new answer is an operator's answer to this very ask, or comes from an active grant that covers it.
+/// [`Tally`] checks the answers of policy rules.
 fn approved_by_someone(before: &World, command: &Command, ask: &Ask, after: &World) {
     let was_answered = before.asks.get(&ask.id).is_some_and(|was| was.answer.is_some());
     let Some(answer) = ask.answer.as_ref().filter(|answer| !was_answered && answer.via != Via::Policy) else {
@@ -205,7 +205,7 @@ fn grants_hold(world: &World) {
     }
 }
 
-/// What changed and what was logged are the same things.
+/// Checks that every change has an event, and every event a change.
 fn accountable(before: &World, after: &World) {
     let logged = &after.events[before.events.len()..];
     let changes =

@@ -1,4 +1,5 @@
-//! The same commands under a policy: each request and edit has a route, and each answer comes from several people.
+//! Generates the same commands under a policy. Each request and edit has a route, and each answer comes from several
+//! people.
 
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use crate::model::route::{Needs, Route, Then};
 use crate::rules::{AnswerCommand, Command, Operation};
 
 pub(super) const POLICY_VERSION: i64 = 2;
-/// `u` is the one requester that the bindings name.
+/// The people who answer, with their groups. `u` is the only requester that the bindings name.
 const PEOPLE: [(&str, &[&str]); 5] = [
     ("ann", &["finance"]),
     ("bo", &["finance", "legal"]),

@@ -1,4 +1,4 @@
-//! The promises about routes and votes, from a count that is kept apart from the rules' own.
+//! Checks the promises about routes and votes, using a vote count that is independent of the rules' own.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::model::request::Kind;
 use crate::model::route::{Needs, Route, Then};
 use crate::rules::{AnswerCommand, Command, CommandResult, Operation};
 
-/// What the commands that succeeded should have made of one ask.
+/// The state that one ask should be in, given the commands that succeeded.
 struct Count {
     route: Option<Arc<Route>>,
     digest: Digest,
@@ -49,7 +49,7 @@ impl Count {
         self.route.as_ref().map_or(0, |route| route.policy_version) == world.policy_version
     }
 
-    /// An answer that changed a pending ask into `ask`.
+    /// Counts an answer that changed a pending ask into `ask`.
     fn add(&mut self, caller: &Caller, given: &AnswerCommand, ask: &Ask, world: &World) {
         assert!(self.admits(caller, ask), "{} had no say", caller.name);
         if given.decision == Decision::Deny {

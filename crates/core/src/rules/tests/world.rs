@@ -1,5 +1,5 @@
-//! A workspace in memory. Like the database, it gives the rules only the rows that they want, and keeps only what
-//! they record as changes.
+//! A workspace in memory. Like the database, it gives the rules only the rows that they ask for, and stores only the
+//! changes that they record.
 
 use std::collections::HashMap;
 

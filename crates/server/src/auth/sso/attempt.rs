@@ -1,8 +1,9 @@
-//! One trip to the provider and back.
+//! One attempt to sign in, from the redirect to the provider until the browser comes back.
 //!
-//! Its `state` is sealed with the browser's proof, from which the nonce and the PKCE verifier are also made. So nothing
-//! is stored for someone who has not signed in, any replica can finish what another began, and only the browser that
-//! began can finish. A cookie would not do: a server on another port of the host can read and plant those.
+//! Its `state` is signed with the browser's proof, from which the nonce and the PKCE verifier are also derived. So
+//! nothing is stored for someone who has not signed in, any replica can finish an attempt that another began, and only
+//! the browser that began it can finish it. A cookie would not be safe, because a server on another port of the host
+//! can read and plant cookies.
 
 use askd_core::model::account::Admission;
 use askd_core::model::digest::{Digest, hmac};
@@ -16,13 +17,14 @@ use super::Failure;
 use crate::auth::entropy;
 
 const RANDOM_BYTES: usize = 16;
-/// A longer path is forgotten, since providers limit the length of an address.
+/// The longest path to return to after signing in. A longer one is dropped, since providers limit the length of an
+/// address.
 const NEXT_BYTES: usize = 512;
-/// By how much a replica's clock may be ahead of another's.
+/// How far one replica's clock may be ahead of another's.
 const SKEW_SECONDS: u64 = 60;
 
 pub(crate) struct Attempt {
-    /// Random bytes, when it began, and where it leads.
+    /// Random bytes, followed by the start time and the path to return to.
     content: Vec<u8>,
     key: Digest,
     state: String,
@@ -39,7 +41,7 @@ impl Attempt {
     }
 
     fn of(content: Vec<u8>, proof: &Secret) -> Self {
-        // Not the proof's own hash, which a session's cookie shows.
+        // This must differ from the proof's own hash, which is visible in a session's cookie.
         let key = Digest::of(&[b"askd sign-on ", proof.expose().as_bytes()]);
         let mut attempt = Self { content, key, state: String::new() };
         attempt.state = format!("{}.{}", URL_SAFE_NO_PAD.encode(&attempt.content), attempt.derive("seal"));
@@ -50,7 +52,8 @@ impl Attempt {
         let foreign =
             || Failure::Attempt("That sign-in did not begin in this browser at this address. Try again.");
         let content = state.split_once('.').and_then(|(content, _)| URL_SAFE_NO_PAD.decode(content).ok());
-        // Whoever sent the state also sent the key, so the time that this comparison takes tells them nothing.
+        // Whoever sent the state also sent the proof that the key comes from, so the timing of this comparison tells
+        // them nothing.
         let attempt =
             content.map(|content| Self::of(content, proof)).filter(|attempt| attempt.state == state);
         let attempt = attempt.ok_or_else(foreign)?;
@@ -67,7 +70,8 @@ impl Attempt {
             .encode(hmac(&self.key.0, &[purpose.as_bytes(), &self.content]).finalize().into_bytes())
     }
 
-    /// The path that the person wanted. Anyone can seal any, so it must be checked again.
+    /// The path that the person wanted to visit. Anyone can sign a state with any path, so the caller must validate it
+    /// again.
     pub(crate) fn next(&self) -> Option<&str> {
         str::from_utf8(self.content.get(RANDOM_BYTES + size_of::<u64>()..)?).ok()
     }

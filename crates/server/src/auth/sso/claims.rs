@@ -7,10 +7,11 @@ use super::fetch::Object;
 const EMAIL: &str = "email";
 const VERIFIED: &str = "email_verified";
 
-/// The ID token's first.
+/// The sets of claims about one person. Those of the ID token come first.
 pub(super) struct Claims(Vec<Object>);
 
-/// A name with dots is a claim of that name if there is one, and else a path into objects.
+/// Finds a claim. A name with dots means the claim of exactly that name if there is one, and otherwise a path into
+/// nested objects.
 fn look_up<'a>(source: &'a Object, claim: &str) -> Option<&'a Value> {
     let nested = || {
         let mut steps = claim.split('.');
@@ -20,7 +21,7 @@ fn look_up<'a>(source: &'a Object, claim: &str) -> Option<&'a Value> {
     source.get(claim).or_else(nested).filter(|value| !value.is_null())
 }
 
-/// Some providers write it as a string.
+/// Reads `email_verified`, which some providers send as a string.
 fn is_verified(source: &Object) -> Option<bool> {
     look_up(source, VERIFIED).map(|verified| *verified == true || *verified == "true")
 }
@@ -34,13 +35,13 @@ impl Claims {
         self.0.push(more);
     }
 
-    /// An `email` counts only if the source that has it also says that it is verified.
+    /// Returns a claim's value. An `email` counts only if the source that has it also says that it is verified.
     pub(super) fn get(&self, claim: &str) -> Option<&Value> {
         let mut believed = self.0.iter().filter(|source| claim != EMAIL || is_verified(source) == Some(true));
         believed.find_map(|source| look_up(source, claim))
     }
 
-    /// Whether [`Self::get`] leaves this claim out for want of verification.
+    /// Whether [`Self::get`] leaves this claim out because it is not verified.
     pub(super) fn withholds(&self, claim: &str) -> bool {
         self.get(claim).is_none() && self.0.iter().any(|source| look_up(source, claim).is_some())
     }
@@ -58,7 +59,7 @@ impl Claims {
         })
     }
 
-    /// The strings of a list, or the one string.
+    /// Returns a claim's strings, whether it is a list or a single string.
     pub(super) fn values(&self, claim: &str) -> Vec<&str> {
         match self.get(claim) {
             Some(Value::Array(values)) => values.iter().filter_map(Value::as_str).collect(),

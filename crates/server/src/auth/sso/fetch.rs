@@ -1,4 +1,4 @@
-//! Requests to the provider: bounded in number, time and size, and never redirected.
+//! Requests to the provider. They are limited in number, time and size, and never follow a redirect.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ const MAX_AT_ONCE: usize = 32;
 
 pub(super) type Object = Map<String, Value>;
 
-/// `None` unless it is HTTPS, or HTTP to this machine, with no user or fragment.
+/// Parses a URL. Returns `None` unless it is HTTPS, or HTTP to this machine, and has no user or fragment.
 pub(crate) fn secure_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| {
         is_private(url) && url.username().is_empty() && url.password().is_none() && url.fragment().is_none()
@@ -39,7 +39,7 @@ impl Fetcher {
         Ok(Self { http, turns: Semaphore::new(MAX_AT_ONCE) })
     }
 
-    /// The JSON object of a 200. `what` completes "The provider's …".
+    /// Sends a request, and returns the JSON object of a 200 response. `what` completes "The provider's …" in an error.
     pub(super) async fn object(&self, what: &str, request: RequestBuilder) -> Result<Object, Failure> {
         let outcome = timeout(PATIENCE, self.receive(request)).await;
         outcome
@@ -58,7 +58,7 @@ impl Fetcher {
         if status == 200 {
             return object.ok_or_else(|| "sent something other than a JSON object".to_owned());
         }
-        // Not `error_description`, in which providers repeat the code or the secret that they refuse.
+        // This does not report `error_description`, because providers repeat the refused code or secret in it.
         let error = object.as_ref().and_then(|object| object.get("error")?.as_str());
         let is_word = |error: &&str| error.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
         Err(match error.filter(is_word) {

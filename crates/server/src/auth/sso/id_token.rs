@@ -1,4 +1,5 @@
-//! Whether an ID token is the provider's, for askd, current, and for this attempt (OpenID Connect Core, 3.1.3.7).
+//! Verifies that an ID token comes from the provider, is meant for askd, is current, and belongs to this attempt
+//! (OpenID Connect Core, 3.1.3.7).
 
 use askd_core::model::key::Secret;
 use jsonwebtoken::errors::ErrorKind;
@@ -16,7 +17,7 @@ fn refuse(fault: &str) -> Failure {
     Failure::Provider(format!("The provider's ID token {fault}."))
 }
 
-/// The subject, and all the claims.
+/// Verifies the token, and returns its subject and all its claims.
 pub(super) async fn verify(
     provider: &Provider,
     token: &Secret,
@@ -53,7 +54,7 @@ pub(super) async fn verify(
     Ok((subject, claims))
 }
 
-/// `None` if none of these keys signed it.
+/// Returns the token's claims, or `None` if none of these keys signed it.
 fn open(
     token: &Secret,
     header: &Header,

@@ -1,4 +1,4 @@
-//! From claims to a name, a role and groups. Whatever the settings do not list gives nothing.
+//! Maps a person's claims to a name, a role and groups. A value that the settings do not list gives no access.
 
 use std::collections::BTreeSet;
 
@@ -9,13 +9,13 @@ use askd_core::model::role::Role;
 
 use super::claims::Claims;
 
-// These name the way out for whoever sets askd up.
+// These messages also tell whoever sets askd up how to fix the problem.
 const UNVERIFIED: &str = "the address is not verified, as the provider did not send email_verified as true. If the \
     addresses there can be trusted, an admin can have it send that; in Authentik, that takes a scope mapping for email";
 const TOO_MANY_GROUPS: &str = "the provider left its groups out, as Entra ID does for someone in over 200. An admin can \
     have it send only the groups assigned to the application, or use app roles with ASKD_OIDC_GROUPS_CLAIM=roles";
 
-/// The sets hold values of the groups claim.
+/// The settings that map claims to access. `admins`, `operators` and `auditors` hold values of the groups claim.
 #[derive(serde::Serialize)]
 pub(crate) struct Mapping {
     pub(crate) name_claim: String,
@@ -23,7 +23,7 @@ pub(crate) struct Mapping {
     pub(crate) admins: BTreeSet<String>,
     pub(crate) operators: BTreeSet<String>,
     pub(crate) auditors: BTreeSet<String>,
-    /// A value, and an askd group that it gives.
+    /// Pairs of a value of the groups claim and the askd group that it gives.
     pub(crate) groups: BTreeSet<(String, String)>,
 }
 
@@ -32,7 +32,7 @@ impl Mapping {
         claims.get(&self.name_claim).is_none() || claims.get(&self.groups_claim).is_none()
     }
 
-    /// The name, role and groups, or why this person gets none.
+    /// Returns the person's name, role and groups, or a message that says why they have no access.
     pub(super) fn apply(&self, claims: &Claims) -> Result<(String, Role, Vec<String>), String> {
         let name = self.name(claims)?;
         let values = claims.values(&self.groups_claim);

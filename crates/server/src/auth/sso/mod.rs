@@ -1,6 +1,6 @@
-//! Single sign-on: OpenID Connect's code flow with PKCE, from the provider's address to a name, a role and groups.
+//! Single sign-on with OpenID Connect's code flow and PKCE. A successful sign-in yields a name, a role and groups.
 //!
-//! Nothing here runs until someone signs in, so a provider that is down costs only that.
+//! Nothing here runs until someone signs in, so an outage of the provider affects only signing in.
 
 mod attempt;
 mod claims;
@@ -24,9 +24,9 @@ use reqwest::Url;
 /// Where the provider sends people back to.
 pub(crate) const CALLBACK: &str = "/login/oidc/callback";
 
-/// What askd is known by at the provider.
+/// askd's client registration at the provider.
 pub(crate) struct Registration {
-    /// Exactly as the provider spells it.
+    /// The issuer, exactly as the provider reports it.
     pub(crate) issuer: String,
     pub(crate) client_id: String,
     pub(crate) client_secret: Secret,
@@ -40,7 +40,7 @@ pub(crate) struct Settings {
     pub(crate) session_seconds: u32,
 }
 
-/// What the provider put in the address that it sent the browser back to.
+/// The query parameters with which the provider sent the browser back.
 pub(crate) struct Answer<'a> {
     pub(crate) code: Option<&'a str>,
     pub(crate) issuer: Option<&'a str>,
@@ -48,16 +48,16 @@ pub(crate) struct Answer<'a> {
     pub(crate) description: Option<&'a str>,
 }
 
-/// Why someone is not signed in, in sentences for them. None holds a code, a token or a secret.
+/// Why a sign-in failed, in sentences meant for the person. No message holds a code, a token or a secret.
 #[derive(Clone, Debug)]
 pub(crate) enum Failure {
-    /// What the browser brought back is not the answer to an attempt of its own.
+    /// The callback does not belong to a valid attempt that this browser began.
     Attempt(&'static str),
-    /// The provider is away, or what it sent will not do.
+    /// The provider is unreachable, or what it sent is not acceptable.
     Provider(String),
-    /// The provider said no.
+    /// The provider refused to sign the person in.
     Declined(String),
-    /// The provider knows this subject, whom the settings do not admit.
+    /// The provider authenticated this subject, but askd does not allow them in.
     Unwelcome { subject: String, why: String },
 }
 
@@ -67,7 +67,8 @@ pub(crate) struct SignOn {
     mapping: Mapping,
     session_seconds: u32,
     pub(crate) workspace: String,
-    /// Of all that decides who gets which rights. A session that began under other terms admits nobody.
+    /// The digest of all the settings that decide who gets which rights. A session that began under other settings is
+    /// no longer valid.
     pub(crate) terms: Digest,
 }
 
@@ -89,7 +90,8 @@ impl SignOn {
         &self.provider.registration.issuer
     }
 
-    /// Where to send the browser. With `afresh`, the provider is told to ask who is there even if it knows.
+    /// Returns the address to send the browser to. With `switch_account`, the provider asks who is signing in even if
+    /// it already knows.
     pub(crate) async fn begin(&self, attempt: &Attempt, afresh: bool) -> Result<Url, Failure> {
         let published = self.provider.published().await?;
         let mut url = published.authorization.clone();

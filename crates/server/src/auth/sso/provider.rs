@@ -18,10 +18,11 @@ use tokio::time::timeout;
 use super::fetch::{Fetcher, Object, PATIENCE, secure_url};
 use super::{Failure, Registration};
 
-/// Also the longest that a key is believed after the provider has withdrawn it.
+/// How long the provider's metadata is cached. This is also the longest that a key is trusted after the provider has
+/// withdrawn it.
 const KEPT: Duration = Duration::from_secs(300);
 const FAILURE_KEPT: Duration = Duration::from_secs(2);
-/// Between fetches that a token with an unknown key brings about.
+/// The shortest interval between the fetches that tokens with an unknown key cause.
 const REFETCH_PAUSE: Duration = Duration::from_secs(10);
 const MAX_KEYS: usize = 100;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -29,7 +30,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 pub(super) struct Published {
     pub(super) authorization: Url,
     pub(super) keys: Vec<Jwk>,
-    /// Whether it promises `iss` in its answers (RFC 9207).
+    /// Whether the provider promises to send `iss` in its callbacks (RFC 9207).
     pub(super) names_itself: bool,
     /// The `prompt` that lets a person choose another account.
     pub(super) switch_prompt: &'static str,
@@ -45,7 +46,7 @@ pub(super) struct Tokens {
 
 #[derive(Default)]
 struct Cache {
-    /// And until when it holds.
+    /// The result of the last fetch, and when it expires.
     latest: Option<(Result<Arc<Published>, Failure>, Instant)>,
     refetched: Option<Instant>,
 }
@@ -53,7 +54,7 @@ struct Cache {
 pub(super) struct Provider {
     pub(super) registration: Registration,
     fetcher: Fetcher,
-    /// Held while fetching, so that a crowd makes one request.
+    /// The lock is held during a fetch, so that concurrent sign-ins make only one request.
     cache: Mutex<Cache>,
 }
 
@@ -79,7 +80,7 @@ impl Provider {
         self.cached(false).await
     }
 
-    /// Fetched again, unless that has just been done.
+    /// Fetches the metadata again, unless that has just been done.
     pub(super) async fn republished(&self) -> Result<Arc<Published>, Failure> {
         self.cached(true).await
     }
@@ -117,7 +118,7 @@ impl Provider {
                 "The provider calls itself {named}, and ASKD_OIDC_ISSUER must be exactly that."
             )));
         }
-        // A provider elsewhere has no business on this machine's plain ports.
+        // Only a provider that is itself on this machine may name plain HTTP endpoints here.
         let may_be_plain = secure_url(issuer).is_some_and(|issuer| issuer.scheme() == "http");
         let endpoint = |name: &str| {
             let url = text(&document, name).and_then(secure_url);
@@ -142,7 +143,7 @@ impl Provider {
         let switch_prompt = if has_chooser { "select_account" } else { "login" };
 
         let set = self.fetcher.object("key set", http.get(endpoint("jwks_uri")?)).await?;
-        // A key of a kind that is not known here does not spoil the others.
+        // Skip any key of an unknown kind, so that the others can still be used.
         let keys =
             list(&set, "keys").iter().filter_map(|key| Jwk::deserialize(key).ok()).take(MAX_KEYS).collect();
         Ok(Published {
@@ -186,7 +187,7 @@ impl Provider {
         })
     }
 
-    /// More claims about `subject`: none, if the provider has no place to ask.
+    /// Fetches more claims about `subject`. Returns none if the provider has no userinfo endpoint.
     pub(super) async fn user_info(&self, tokens: &Tokens, subject: &str) -> Result<Object, Failure> {
         let published = self.published().await?;
         let (Some(url), Some(token)) = (&published.user_info, &tokens.access) else {

@@ -1,4 +1,5 @@
-//! Has `jsonwebtoken` check signatures with `ring`, which askd has for TLS. Only public-key algorithms are here.
+//! Makes `jsonwebtoken` check signatures with `ring`, which askd already uses for TLS. Only public-key algorithms are
+//! supported.
 
 use jsonwebtoken::crypto::{CryptoProvider, JwtVerifier, KeyUtils};
 use jsonwebtoken::errors::{ErrorKind, Result};
@@ -13,7 +14,7 @@ static WITH_RING: CryptoProvider = CryptoProvider {
 };
 
 pub(super) fn install() {
-    // It fails only if this has been done before.
+    // This fails only if it has been installed already.
     let _ = WITH_RING.install_default();
 }
 

@@ -9,12 +9,12 @@ use utoipa::openapi::schema::{ArrayBuilder, ObjectBuilder, SchemaType, Type};
 #[derive(ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct QuestionArguments {
-    /// No header twice.
+    /// The questions. Each must have a different header.
     #[schema(min_items = 1, max_items = 32)]
     questions: Vec<Question>,
 }
 
-/// It needs an option, or `allow_other`.
+/// One question. It must have at least one option, or set `allow_other`.
 #[derive(ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Question {
@@ -23,7 +23,7 @@ struct Question {
     header: String,
     #[schema(min_length = 1)]
     question: String,
-    /// No label twice.
+    /// The options to choose from. Each must have a different label.
     #[schema(max_items = 64)]
     options: Option<Vec<QuestionOption>>,
     /// Several options may be chosen. False by default.
@@ -44,7 +44,7 @@ struct QuestionOption {
 #[derive(ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PlanArguments {
-    /// Markdown.
+    /// The plan, in Markdown.
     #[schema(min_length = 1)]
     plan: String,
     #[schema(required = false, schema_with = modes)]

@@ -1,5 +1,5 @@
-//! Rules of request bodies that JSON Schema can say but utoipa's attributes cannot. They are kept apart from a schema's
-//! `properties`, so that a generator which ignores them still makes a plain type.
+//! Constraints on request bodies that JSON Schema can express but utoipa's attributes cannot. They are kept apart from
+//! a schema's `properties`, so that a generator which ignores them still produces a plain type.
 
 use askd_core::model::route::POLICY_PREFIX;
 use serde_json::{Value, json};
@@ -7,8 +7,8 @@ use utoipa::openapi::extensions::Extensions;
 use utoipa::openapi::schema::AdditionalProperties;
 use utoipa::openapi::{Components, Object, RefOr, Schema};
 
-/// What `key::read_name` refuses, but for the tag characters from U+E0000: regular expression dialects have no
-/// common way to write those.
+/// Matches what `key::read_name` refuses, except for the tag characters from U+E0000. Regular expression dialects have
+/// no common way to write those.
 const HIDDEN: &str = concat!(
     r"^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f",
     r"\u205f-\u206f\u3000\ufeff]"
@@ -66,7 +66,7 @@ pub(super) fn add(components: &mut Components) {
     set(components, "RevokeAll", "allOf", either(agent, has("binding", named("BindingFilter"))));
 }
 
-/// Extensions are written as they are, which is the one way to add a keyword to an object's schema.
+/// Adds a keyword to an object's schema. utoipa writes extensions unchanged, and offers no other way to do this.
 fn set(components: &mut Components, name: &str, keyword: &str, value: Value) {
     object(components, name).extensions = Some(Extensions::from_iter([(keyword, value)]));
 }
@@ -87,7 +87,7 @@ fn when(field: &str, value: &str, properties: Value) -> Value {
     json!({"if": has(field, json!({"const": value})), "then": {"properties": properties}})
 }
 
-/// Not `anyOf`, of which a generator would make a union of types.
+/// Requires one of two schemas. It avoids `anyOf`, which a generator would turn into a union of types.
 fn either(one: Value, other: Value) -> Value {
     json!([{"if": {"not": one}, "then": other}])
 }

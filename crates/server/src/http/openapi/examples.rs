@@ -29,7 +29,8 @@ fn shell(command: &str) -> Action<'_> {
     Action { name: "shell".into(), arguments, effect: Some(Effect::Execute) }
 }
 
-/// The ask that the example request makes, once it is in `state`. An operator may have put `edit` in its command's place.
+/// The ask that the example request creates, once it is in `state`. `edit` is a command that an operator has put in
+/// place of the original.
 fn ask_in(state: State, edit: Option<&str>) -> FullAsk {
     let (action, edit) = (shell("rm -rf build"), edit.map(shell));
     let entries = [("user", "u-7"), ("session", "s-81"), ("call", "call_4")];
@@ -67,7 +68,7 @@ fn ask_in(state: State, edit: Option<&str>) -> FullAsk {
     FullAsk { as_of: ask.created_at, ask, text: Arc::new(text) }
 }
 
-/// The same wherever the document is served.
+/// Renders an ask with a fixed public URL, so that the document is the same wherever it is served.
 fn view(full: &FullAsk) -> api::Ask {
     api::Ask::new(full, &PublicUrl::parse("https://askd.example.com").expect("this is an origin"))
 }

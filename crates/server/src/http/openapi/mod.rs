@@ -79,7 +79,8 @@ pub(super) fn document(routes: OpenApi) -> OpenApi {
     api
 }
 
-/// `request_body = Option<Nothing>` would also allow the body `null`, which askd refuses.
+/// Marks an empty request body as optional. `request_body = Option<Nothing>` would also allow the body `null`, which
+/// askd refuses.
 fn make_empty_body_optional(operation: &mut Operation) {
     let nothing = RefOr::T(Content::new(Some(Ref::from_schema_name("Nothing"))));
     if let Some(RefOr::T(body)) = &mut operation.request_body

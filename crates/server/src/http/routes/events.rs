@@ -1,4 +1,4 @@
-//! Reading the log, and signing where it ends.
+//! Reading the log, and getting a signed checkpoint of its last event.
 
 use askd_core::api::{Checkpoint, Event, Page};
 use askd_core::model::fields::Field;

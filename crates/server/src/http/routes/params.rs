@@ -8,7 +8,7 @@ use uuid::Uuid;
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 pub(super) struct ByName {
-    /// A key's or an account's, percent-encoded.
+    /// The name of a key's principal or of an account, percent-encoded.
     #[param(example = "builder")]
     name: String,
 }
@@ -16,7 +16,7 @@ pub(super) struct ByName {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 pub(super) struct ById {
-    /// In any letter case, with or without hyphens.
+    /// A UUID in any letter case, with or without hyphens.
     #[param(example = "0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11")]
     id: Uuid,
 }
@@ -24,7 +24,7 @@ pub(super) struct ById {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct InWorkspace {
-    /// Only the root key may name another than its own.
+    /// The workspace, which is the caller's own by default. Only the root key may name another.
     #[param(pattern = "^[A-Za-z0-9._-]{1,64}$")]
     workspace: Option<String>,
 }
@@ -40,7 +40,7 @@ pub(super) struct Waiting {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct Paging {
-    /// A page can be shorter, even empty, and still have a `next_cursor`.
+    /// The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<u32>,
     /// The `next_cursor` of the page before.

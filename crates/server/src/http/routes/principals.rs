@@ -15,9 +15,9 @@ pub(super) fn routes() -> Routes {
 
 /// Suspend a principal
 ///
-/// For an operator if it is an agent, and for an admin if it is anyone. It holds on every replica by the time that the
-/// call returns. An agent's live asks and grants end, and its requests and consumes get 403 `suspended`. A person's
-/// grants, unconsumed approvals, votes and sessions end, and their keys get 403 `suspended`.
+/// An operator may suspend an agent, and an admin may suspend anyone. The suspension is in force on every replica by
+/// the time that the call returns. An agent's live asks and grants end, and its requests and consumes get 403
+/// `suspended`. A person's grants, unconsumed approvals, votes and sessions end, and their keys get 403 `suspended`.
 #[utoipa::path(
     post, path = "/v1/principals/{name}/suspend", tag = "keys", params(ByName, InWorkspace), request_body = Nothing,
     responses(

@@ -19,7 +19,7 @@ struct Health {
     status: &'static str,
 }
 
-/// All that is served on `ASKD_METRICS_LISTEN`.
+/// The router for `ASKD_METRICS_LISTEN`, which serves only the metrics.
 pub(crate) fn metrics_router(app: App) -> Router {
     let read = async |State(service): Shared| {
         respond(StatusCode::OK, METRICS_TYPE, service.metrics_without_key().await)
@@ -35,7 +35,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(read_public_keys))
 }
 
-/// Whether the process lives
+/// Check that the process is running
 #[utoipa::path(
     get, path = "/healthz", tag = "service", security(()),
     responses((status = 200, description = "It does.", body = Health))
@@ -44,7 +44,7 @@ async fn check_health() -> Reply {
     ok(&Health { status: "ok" })
 }
 
-/// Whether this replica can serve
+/// Check that this replica can serve requests
 #[utoipa::path(
     get, path = "/readyz", tag = "service", security(()),
     responses(
@@ -70,9 +70,9 @@ async fn read_metrics(State(service): Shared, As(auditor): As<Auditor>) -> Reply
     Ok(respond(StatusCode::OK, METRICS_TYPE, service.metrics(&auditor).await?))
 }
 
-/// The public keys for receipts and checkpoints
+/// Get the public keys for receipts and checkpoints
 ///
-/// Fetch it again on meeting an unknown `kid`.
+/// Fetch them again when a token has an unknown `kid`.
 #[utoipa::path(
     get, path = "/.well-known/jwks.json", tag = "service", security(()),
     responses((status = 200, description = "Every key that is not retired, newest first.", body = Jwks))

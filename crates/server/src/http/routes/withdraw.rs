@@ -77,7 +77,7 @@ async fn cancel_asks(
 
 /// Revoke every live ask and grant that matches
 ///
-/// For operators and admins. It takes effect at once on all that there is, and then works through them; after an
+/// For operators and admins. It takes effect at once on every existing match, and then updates them in steps. After an
 /// error, repeat it. The agent can ask again, unless it is suspended.
 #[utoipa::path(
     post, path = "/v1/asks/revoke", tag = "asks",

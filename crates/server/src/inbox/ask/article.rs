@@ -1,4 +1,5 @@
-//! An ask as a person reads it: what is bound comes first, then what the agent says, and below them the answer.
+//! Renders an ask for a person. What the approval covers comes first, then the agent's own description, and then the
+//! answer.
 
 use askd_core::model::ask::{FullAsk, State};
 use askd_core::model::principal::Caller;
@@ -66,7 +67,7 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
     }
 }
 
-/// What the agent asked for, where the action above is someone's edit of that.
+/// If the action has been edited, shows how it differs from what the agent requested.
 fn original(full: &FullAsk) -> Markup {
     let offer = Offer::of(full);
     html! {
@@ -97,7 +98,7 @@ fn own_words(full: &FullAsk) -> Markup {
 }
 
 fn small_print(caller: &Caller, full: &FullAsk) -> Markup {
-    // A larger one would make the page slow, and a browser shows plain text of any size.
+    // Larger JSON would make the page slow, so it opens as plain text, which a browser can show at any size.
     const INLINE_BYTES: usize = 200 << 10;
     html! {
         div.small-print {

@@ -10,7 +10,7 @@ use crate::inbox::shown;
 use crate::inbox::text::{self, BoundedWriter};
 use crate::inbox::votes::Offer;
 
-/// All that an approval is good for: the action's name, effect and arguments, and the binding.
+/// Everything that an approval covers: the action's name, effect and arguments, and the binding.
 pub(super) struct Bound {
     pub(super) markup: Markup,
     pub(super) warnings: Vec<String>,
@@ -66,12 +66,12 @@ pub(super) fn raw_url(full: &FullAsk) -> String {
     format!("/inbox/asks/{}/raw", full.ask.id.0)
 }
 
-/// The script shows it until the end of what is being answered has been in view.
+/// A prompt to scroll down. The script shows it until the end of what is being answered has been in view.
 pub(super) fn more_below() -> Markup {
     html! { button.more-below type="button" data-do="read-on" hidden { "There is more below ↓" } }
 }
 
-/// The script lays it over the buttons while an answer is on its way.
+/// A progress label. The script lays it over the buttons while an answer is being sent.
 pub(super) fn sending() -> Markup {
     html! { span.sending role="status" hidden { "Sending…" } }
 }

@@ -1,4 +1,4 @@
-//! The means of answering a pending ask. A button is there only if it can work.
+//! The controls for answering a pending ask. A button is shown only if it can work.
 
 use askd_core::model::ask::FullAsk;
 use askd_core::model::grant::Scope;
@@ -64,13 +64,13 @@ pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &
 }
 
 fn button(class: &str, action: &str, label: &str, shortcut: &str) -> Markup {
-    // These wait until the ask has been on the screen. The others only open a dialog.
+    // These two buttons stay disabled until the ask has been on the screen. The others only open a dialog.
     let answers = matches!(action, "approve" | "deny");
     html! {
         button class={ "button " (class) } type="button" data-do=(action) data-answers[answers]
             aria-disabled=[answers.then_some("true")] aria-keyshortcuts=(shortcut.replace("Ctrl ↵", "Control+Enter")) {
             (label) (key(shortcut))
-            // Once a denial has been begun, the stylesheet shows this key in place of the other.
+            // Once the person has begun a denial, the stylesheet shows this shortcut in place of the other.
             @if action == "deny" { (key("Ctrl ↵")) }
         }
     }

@@ -17,9 +17,9 @@ use crate::inbox::votes::Offer;
 use crate::service::access::Operator;
 use crate::web::{As, Id, JsonBody, Shared};
 
-/// With more arguments than this, one box of JSON is the easier way.
+/// The most arguments that get a field each. With more, the editor shows one box of JSON.
 const MAX_BOXES: usize = 100;
-/// Unchanged lines that are kept on each side of a change.
+/// How many unchanged lines are kept on each side of a change.
 const CONTEXT_LINES: usize = 10;
 
 pub(super) async fn editor(State(service): Shared, As(session): As<Operator>, Id(id): Id) -> Page {
@@ -78,7 +78,8 @@ fn argument(name: &str, value: &Json<'_>) -> Markup {
                     option selected[*truth] { "true" }
                     option selected[!truth] { "false" }
                 },
-                // Not `type="number"`, which rounds, and reads "1,200" by the browser's language.
+                // This avoids `type="number"`, which rounds, and which reads "1,200" according to the browser's
+                // language.
                 Json::Number(_) => {
                     input.mono type="text" data-name=(key) data-type=(kind) data-pointer=(pointer) value=(content)
                         dir="ltr" spellcheck="false";
@@ -86,7 +87,7 @@ fn argument(name: &str, value: &Json<'_>) -> Markup {
                 // `rows` is for browsers that do not size a box to its content.
                 _ => textarea.mono data-name=(key) data-type=(kind) data-pointer=(pointer)
                     rows=(content.lines().count().clamp(2, 20)) dir="ltr" spellcheck="false" autocapitalize="off" {
-                    // HTML drops one newline here.
+                    // HTML drops the first newline in a textarea, so add one for it to drop.
                     "\n"
                     (content)
                 },
@@ -95,7 +96,8 @@ fn argument(name: &str, value: &Json<'_>) -> Markup {
     }
 }
 
-/// The body is the edited arguments. It changes nothing: the answer that follows carries this edit's digest.
+/// Shows what an edit would change. The body is the edited arguments. Nothing is stored, and the answer that follows
+/// carries this edit's digest.
 pub(super) async fn preview(
     State(service): Shared,
     As(session): As<Operator>,
@@ -108,9 +110,9 @@ pub(super) async fn preview(
         let edit = check_against(&full, &Remarks::default(), Some(edited))?
             .filter(|edit| edit.digest != Offer::of(&full).digest)
             .ok_or_else(|| Problem::new(Code::Conflict, "Nothing has been changed yet."))?;
-        // Going back to what the agent asked for must name the edit that it undoes.
+        // An edit that goes back to the agent's own arguments must name the edit that it undoes.
         let seen = if edit.digest == full.ask.request.digest { Offer::of(&full).digest } else { edit.digest };
-        // The diff folds what is unchanged, which is approved all the same.
+        // The diff folds away unchanged lines, but they are approved too, so warn about the whole text.
         let warnings = present::Size::of(&edit.arguments.to_json()).warnings();
         Ok(html! {
             div data-digest=(seen) {
@@ -133,7 +135,7 @@ pub(super) fn changes(mut pen: BoundedWriter, original: &JsonText, edited: &Json
     html! { div.action { (shown::diff(&mut pen, &lines)) } }
 }
 
-/// Puts a count in place of the middle of each long run of unchanged lines.
+/// Replaces the middle of each long run of unchanged lines with a count.
 fn fold(lines: Vec<DiffLine>) -> Vec<DiffLine> {
     let (mut folded, mut lines) = (Vec::new(), lines.into_iter().peekable());
     while lines.peek().is_some() {

@@ -1,4 +1,4 @@
-//! Allowing an action from now on, and saying first what that covers.
+//! The dialog that creates a grant. It first says what the grant would cover.
 
 use askd_core::model::fields::Field;
 use askd_core::model::grant::Scope;

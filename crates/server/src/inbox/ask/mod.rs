@@ -1,4 +1,4 @@
-//! One ask: on a page of its own, and in parts for the script.
+//! The routes for one ask: its own page, and the fragments that the script fetches.
 
 mod article;
 mod bound;
@@ -80,7 +80,8 @@ async fn whole(State(service): Shared, As(session): As<Person>, Id(id): Id) -> P
     render(&service, &session, &load(&service, &session, id).await?).await
 }
 
-/// The script swaps these in, and leaves alone what the person is reading or typing.
+/// The parts of an ask that can change. The script swaps these in, and leaves alone what the person is reading or
+/// typing.
 async fn changing_parts(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {
     let full = load(&service, &session, id).await?;
     let steps = timeline::of(&service, &session, &full).await?;
@@ -101,7 +102,8 @@ async fn list_row(State(service): Shared, As(session): As<Person>, Id(id): Id) -
     Ok(service.cpu.run(full.text.size_bytes(), || row::pending(&full, &session.caller)).await)
 }
 
-/// All that the agent sent, however large. As text, since a browser's JSON viewer would round long numbers.
+/// Returns all that the agent sent, however large. It is served as text, because a browser's JSON viewer would round
+/// long numbers.
 async fn raw(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Reply {
     let full = load(&service, &session, id).await?;
     let render = || {

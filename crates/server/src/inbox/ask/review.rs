@@ -1,4 +1,4 @@
-//! Several asks, each in full, before they get one answer.
+//! The dialog that shows several asks in full, before they all get the same answer.
 
 use askd_core::json::Json;
 use askd_core::model::answer::Decision;
@@ -18,9 +18,9 @@ use crate::inbox::votes::{self, Offer, Stance};
 use crate::service::access::Operator;
 use crate::web::{As, Params, Shared};
 
-/// The script selects no more than this.
+/// The most asks in one review. The script selects no more than this.
 const MAX_ASKS: usize = 100;
-/// Of markup, shared among the asks.
+/// The most markup in one review, shared equally among the asks.
 const MAX_BYTES: usize = 8 << 20;
 const TOO_LARGE: &str = "This one is too large to show among others.";
 const DRAFTED: &str = "You have begun to edit or deny this one. Send that, or discard it.";
@@ -29,11 +29,11 @@ pub(super) async fn review(State(service): Shared, As(session): As<Operator>, pa
     let mut query = params.only(&["decision", "ids", "drafted"])?;
     let decision: Decision = query.fields.required("decision", Field::variant)?;
     let ids = query.fields.required("ids", id_list)?;
-    // Those on which the person has begun an edit or a denial, which only their browser knows.
+    // These are the asks on which the person has begun an edit or a denial. Only their browser knows that.
     let drafted = query.fields.optional("drafted", id_list)?.unwrap_or_default();
 
     let (mut included, mut left_out) = (Vec::new(), Vec::new());
-    // One at a time, since each can be megabytes.
+    // Load the asks one at a time, since each can be megabytes.
     for id in &ids {
         let full = load(&service, &session, *id).await?;
         let render = || Bound::of(&mut BoundedWriter::sharing(ids.len()), &full, false);

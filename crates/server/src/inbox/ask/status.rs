@@ -16,7 +16,7 @@ use crate::inbox::{row, shown, votes};
 
 pub(super) fn state(full: &FullAsk) -> Markup {
     let ask = &full.ask;
-    // The stream does not tell of a consume or an outcome, so the script asks for as long as one may come.
+    // The stream does not report a consume or an outcome, so the script polls for as long as one may come.
     let goes_on = ask.state == State::Approved || (ask.state == State::Consumed && ask.outcome.is_none());
     html! {
         span.ask-state data-part="state" data-state=(ask.state.as_str()) data-goes-on[goes_on] {
@@ -58,7 +58,7 @@ pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
 
 fn who_and_how(ask: &Ask, answer: &Answer, verdict: &AnswerSummary<'_>) -> Markup {
     let (remarks, is_joint) = (&answer.remarks, verdict.is_joint());
-    // The reason that a plain `deny` rule gives only names it again.
+    // The reason that a plain `deny` rule gives only repeats the rule's name, so it is left out.
     let is_plain_ruling =
         ask.route.as_ref().is_some_and(|route| route.then == Then::Deny && route.error.is_none());
     let reason = remarks.reason.as_ref().filter(|_| !is_plain_ruling && !is_joint);
@@ -76,7 +76,7 @@ fn who_and_how(ask: &Ask, answer: &Answer, verdict: &AnswerSummary<'_>) -> Marku
     }
 }
 
-/// An edit is routed again.
+/// Shows the policy's route. It can change, because an edit is routed again.
 pub(super) fn route(full: &FullAsk) -> Markup {
     html! { div data-part="route" { (votes::routed(&full.ask)) } }
 }

@@ -1,4 +1,4 @@
-//! Which addresses a webhook may be sent to. No I/O.
+//! Decides which addresses a webhook may be sent to. This module does no I/O.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
@@ -16,7 +16,7 @@ const CLOSED: [(&str, &[&str]); 6] = [
     (
         "a reserved",
         &[
-            // Azure's host services, which only its own machines reach.
+            // This is the address of Azure's host services, which only its own machines reach.
             "168.63.129.16/32",
             "192.0.0.0/24",
             "192.0.2.0/24",
@@ -28,7 +28,7 @@ const CLOSED: [(&str, &[&str]); 6] = [
             "2001::/23",
             "2001:db8::/32",
             "3fff::/20",
-            // All of IPv6 outside 2000::/3.
+            // These three cover all of IPv6 outside 2000::/3.
             "::/3",
             "4000::/2",
             "8000::/1",
@@ -41,14 +41,14 @@ static RANGES: LazyLock<Vec<(IpNet, &str)>> = LazyLock::new(|| {
     CLOSED.iter().flat_map(|(kind, ranges)| ranges.iter().map(move |range| (read(range), *kind))).collect()
 });
 
-/// Public addresses, and those that the setting lists.
+/// Allows public addresses, and the ranges that `ASKD_WEBHOOK_ALLOW` lists.
 #[derive(Debug, Default)]
 pub(crate) struct AddressRule {
     allowed: Vec<IpNet>,
 }
 
 impl AddressRule {
-    /// From the entries of `ASKD_WEBHOOK_ALLOW`.
+    /// Builds the rule from the entries of `ASKD_WEBHOOK_ALLOW`.
     pub(crate) fn allowing(entries: &[impl AsRef<str>]) -> anyhow::Result<Self> {
         let read = |entry: &str| {
             entry.parse::<IpNet>().ok().or_else(|| entry.parse::<IpAddr>().ok().map(IpNet::from)).with_context(|| {
@@ -59,7 +59,7 @@ impl AddressRule {
         Ok(Self { allowed: entries.map(read).collect::<Result<_, _>>()? })
     }
 
-    /// The error is the kind of address, with its article.
+    /// Checks that the address is allowed. The error names the kind of address, such as "a loopback".
     pub(super) fn judge(&self, address: IpAddr) -> Result<(), &'static str> {
         let address = address.to_canonical();
         if self.allowed.iter().any(|range| range.contains(&address)) {
@@ -126,7 +126,7 @@ mod tests {
         for address in ["10.1.255.255", "::ffff:10.1.0.1", "127.0.0.1", "fd00::7"] {
             assert_eq!(judge(&allowed, address), Ok(()), "{address}");
         }
-        // Behind a gateway, the same number is another machine.
+        // The last address embeds 127.0.0.1, but behind a gateway that is another machine.
         for address in ["10.2.0.0", "127.0.0.2", "::1", "fd00:0:0:1::", "64:ff9b::7f00:1"] {
             assert!(judge(&allowed, address).is_err(), "{address}");
         }

@@ -30,7 +30,8 @@ struct Data {
 }
 
 pub(super) struct Message {
-    /// From the event's hash. Its `seq` would be used again in another workspace, or after a restore.
+    /// The message's id, derived from the event's hash. A `seq` would not be unique, because it repeats in other
+    /// workspaces and after a restore.
     pub(super) id: String,
     pub(super) body: Vec<u8>,
 }
@@ -45,7 +46,7 @@ impl Message {
         }
     }
 
-    /// One for each of the endpoint's secrets, newest first, with spaces between.
+    /// Returns one signature for each of the endpoint's secrets, newest first, separated by spaces.
     pub(super) fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
         let signed = [format!("{}.{unix_seconds}.", self.id).as_bytes(), &self.body].concat();
         let sign = |secret: &[u8]| {

@@ -38,7 +38,7 @@ impl Webhooks {
         Self { store, sender: Sender::new(resolver.clone()), resolver, public_url }
     }
 
-    /// Why nothing could be sent to `url` now, if its address is the reason. It connects to nothing.
+    /// Checks that `url` currently resolves to an allowed address, and otherwise says why not. It makes no connection.
     pub(crate) async fn check(&self, url: &Url) -> Result<(), String> {
         self.resolver.check(url).await.map_err(|refused| refused.to_string())
     }

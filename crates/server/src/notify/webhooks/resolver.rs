@@ -14,7 +14,8 @@ use tokio::time::timeout;
 use super::AddressRule;
 
 const PATIENCE: Duration = Duration::from_secs(4);
-/// A look-up cannot be cancelled and takes a thread, from the same stock as the look-up of the database.
+/// The most DNS look-ups at once. A look-up cannot be cancelled, and takes a thread from the pool that also resolves
+/// the database's host.
 const MAX_LOOKUPS: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
@@ -45,7 +46,8 @@ impl Resolver {
         }
     }
 
-    /// The client asks no resolver about a host that is an address. [`Url`] has put every spelling of one in one form.
+    /// Checks a host that is a literal IP address, for which the HTTP client never calls the resolver. [`Url`] has
+    /// already normalised every way of writing one.
     pub(super) fn check_literal(&self, url: &Url) -> Result<(), Refused> {
         match url.host_str().unwrap_or_default().trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) => self.rule.judge(address).map_err(Refused::Closed),
@@ -53,7 +55,7 @@ impl Resolver {
         }
     }
 
-    /// Those of the name's addresses that the rule allows: one at least.
+    /// Resolves a name, and returns the addresses that the rule allows. Fails if there are none.
     async fn look_up(&self, name: String) -> Result<Vec<SocketAddr>, Refused> {
         let found = async {
             let permit = self.lookups.clone().acquire_owned().await;

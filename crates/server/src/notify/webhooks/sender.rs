@@ -15,15 +15,16 @@ use super::resolver::Resolver;
 use crate::notify::Failure;
 use crate::outbound;
 
-/// From looking up the name to the response's status.
+/// The time limit from looking up the name until the response's status arrives.
 const PATIENCE: Duration = Duration::from_secs(15);
-/// Under the five seconds after which many servers close an idle connection.
+/// How long an idle connection is kept. It is under the five seconds after which many servers close one.
 const KEEP_IDLE: Duration = Duration::from_secs(4);
-/// A response's body is read only so that its connection can be used again.
+/// The most that is read of a response's body. It is read only so that its connection can be used again.
 const BODY_BYTES: usize = 64 << 10;
 const BODY_PATIENCE: Duration = Duration::from_millis(250);
 
-/// Its clients are made when first needed. The one for TLS loads the system's certificates, which may be missing.
+/// Sends deliveries. It builds each HTTP client on first use, because the one for TLS loads the system's certificates,
+/// which may be missing.
 pub(super) struct Sender {
     resolver: Resolver,
     plain: OnceCell<Client>,
@@ -35,7 +36,7 @@ impl Sender {
         Self { resolver, plain: OnceCell::new(), tls: OnceCell::new() }
     }
 
-    /// The response's status, and its `Retry-After`.
+    /// Posts the message, and returns the response's status and its `Retry-After`.
     pub(super) async fn send(
         &self,
         endpoint: &Endpoint,
@@ -62,10 +63,10 @@ impl Sender {
     async fn client(&self, url: &Url) -> Result<&Client, Failure> {
         let build = || async {
             let builder = outbound::builder(url)
-                // A proxy would take the request to an address that the rule has not seen.
+                // A proxy would take the request to an address that the rule has not checked.
                 .no_proxy()
                 .dns_resolver(self.resolver.clone())
-                // Shared out among a name's addresses, so that one dead address does not take all the time.
+                // This time is divided among a name's addresses, so that one dead address does not use all of it.
                 .connect_timeout(PATIENCE * 2 / 3)
                 .pool_idle_timeout(KEEP_IDLE);
             let built = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);

@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 pub(super) struct Override(Vec<(&'static str, Option<OsString>)>);
 
 impl Override {
-    /// `None` unsets a variable. Only for the start of a command: see [`set`].
+    /// Sets the variables, and unsets those whose value is `None`. Use it only at the start of a command: see [`set`].
     pub(super) fn new<'a>(changes: impl IntoIterator<Item = (&'static str, Option<&'a OsStr>)>) -> Self {
         Self(changes.into_iter().map(|(name, value)| (name, set(name, value))).collect())
     }
@@ -20,7 +20,7 @@ impl Drop for Override {
     }
 }
 
-/// Returns the value that it had.
+/// Sets or unsets a variable, and returns its previous value.
 #[expect(unsafe_code, reason = "sqlx has no other way to be told which authorities not to trust")]
 fn set(name: &str, value: Option<&OsStr>) -> Option<OsString> {
     let before = std::env::var_os(name);

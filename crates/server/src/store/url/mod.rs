@@ -14,10 +14,11 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::postgres::PgConnectOptions;
 use tracing::subscriber::{NoSubscriber, with_default};
 
-/// Call it before any background task has started, since it changes the environment for a moment.
+/// Builds the connection options. Call this before any background task has started, since it changes the environment
+/// for a moment.
 pub(crate) async fn connect_options(url: &str) -> Result<PgConnectOptions> {
     let mut parameters = parameters::resolve(url)?;
-    // An address always means TCP.
+    // `hostaddr` always means TCP, even if `host` names a socket's folder.
     if let Some(address) = parameters.get("hostaddr")
         && parameters.get("host").is_none_or(|host| host.starts_with('/'))
     {
@@ -26,7 +27,8 @@ pub(crate) async fn connect_options(url: &str) -> Result<PgConnectOptions> {
     tls::configure(without_tls(&parameters)?, &parameters).await
 }
 
-/// It goes through sqlx's URL parser, which is the only way to have the password file searched for this server.
+/// Builds the options other than TLS. It goes through sqlx's URL parser, which is the only way to have the password
+/// file searched for this server.
 fn without_tls(parameters: &BTreeMap<&str, String>) -> Result<PgConnectOptions> {
     let query = ["host", "hostaddr", "port", "dbname", "user", "password", "options", "application_name"]
         .iter()
@@ -38,10 +40,10 @@ fn without_tls(parameters: &BTreeMap<&str, String>) -> Result<PgConnectOptions> 
     let kept = [("PGPASSFILE", "passfile"), ("PGPORT", "port")];
     let kept = kept.map(|(variable, name)| (variable, parameters.get(name).map(AsRef::as_ref)));
     let _resolved = Override::new(parameters::variables().map(|variable| (variable, None)).chain(kept));
-    // sqlx would log a malformed line of the password file.
+    // Turn logging off meanwhile, because sqlx would log a malformed line of the password file.
     let options: PgConnectOptions =
         with_default(NoSubscriber::new(), || url.parse()).context("DATABASE_URL is not valid")?;
-    // So that `get_host` tells a socket from a TCP address.
+    // Set the host again, so that `get_host` can tell a socket from a TCP address.
     Ok(match parameters.get("host") {
         Some(host) => options.host(host),
         None => options,

@@ -8,9 +8,10 @@ use super::syntax::{self, ENCODING_ADVICE};
 
 enum Support {
     Applied,
-    /// It demands nothing of the connection.
+    /// The parameter demands nothing of the connection, so askd can ignore it.
     Unused,
-    /// These values describe what askd does anyway. The text is the way out for any other.
+    /// Only these values are accepted, because they describe what askd does anyway. The text advises the user about any
+    /// other value.
     Only(&'static [&'static str], &'static str),
 }
 
@@ -20,7 +21,7 @@ const REMOVE: &str = "remove it";
 const VERIFY_INSTEAD: &str = "remove it, and set sslmode=verify-full so that the server is authenticated by its \
     certificate (with sslrootcert=FILE if its authority is not a public one)";
 
-/// The keyword, and the variable that stands in for it.
+/// Each parameter's keyword, the environment variable that can supply it, and how far askd supports it.
 const PARAMETERS: &[(&str, Option<&str>, Support)] = &[
     ("host", Some("PGHOST"), Applied),
     ("hostaddr", Some("PGHOSTADDR"), Applied),
@@ -60,7 +61,7 @@ const PARAMETERS: &[(&str, Option<&str>, Support)] = &[
     (
         "target_session_attrs",
         Some("PGTARGETSESSIONATTRS"),
-        // askd's start fails on a server that takes no writes.
+        // These values hold anyway, because askd fails to start on a server that takes no writes.
         Only(&["any", "read-write", "primary"], "remove it, since askd needs the primary"),
     ),
     ("max_protocol_version", None, Unused),

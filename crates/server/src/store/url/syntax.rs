@@ -1,11 +1,12 @@
-//! libpq's URL syntax, which is not the web's: the host may be empty or a list, and `+` is no space.
+//! Parses libpq's URL syntax, which differs from the web's: the host may be empty or a list, and `+` does not mean a
+//! space.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use percent_encoding::percent_decode_str;
 
-/// For a fault that a password with a bare delimiter in it would also cause.
+/// The advice for any error that an unescaped delimiter in a password could cause.
 pub(super) const ENCODING_ADVICE: &str = "percent-encode any of % @ / in the user name and the password";
 
 /// The URL's parts and query, by libpq's keywords. A later value replaces an earlier one.
@@ -20,7 +21,7 @@ pub(super) fn parse(url: &str) -> Result<BTreeMap<String, String>> {
     let (hosts, dbname) = rest.split_once('/').unwrap_or((rest, ""));
     ensure!(!hosts.contains('@'), "DATABASE_URL has a second @; {ENCODING_ADVICE}");
     let (host, port) = match hosts.strip_prefix('[') {
-        // A list is refused later, along with one in the query.
+        // A list of hosts is refused later, by the check that also covers a list in the query.
         _ if hosts.contains(',') => (hosts, ""),
         Some(bracketed) => match bracketed.split_once("]:") {
             Some(parts) => parts,
@@ -46,7 +47,7 @@ pub(super) fn parse(url: &str) -> Result<BTreeMap<String, String>> {
         };
         let (name, value) = (decode(name)?, decode(value)?);
         match (name.as_str(), value.as_str()) {
-            // Older spellings, which libpq still takes.
+            // These are older spellings, which libpq still accepts.
             ("ssl", "true") | ("requiressl", "1") => parameters.insert("sslmode".into(), "require".into()),
             ("requiressl", "0") => parameters.insert("sslmode".into(), "prefer".into()),
             _ => parameters.insert(name, value),

@@ -1,4 +1,4 @@
-//! What libpq makes of `sslmode`, `sslrootcert`, `sslcert` and `sslkey`.
+//! Applies `sslmode`, `sslrootcert`, `sslcert` and `sslkey` as libpq does.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -54,7 +54,7 @@ pub(super) async fn configure(
             "sslmode=verify-ca needs sslrootcert=FILE; for a certificate from a public authority, use sslmode=verify-full"
         ),
         (mode, None) => return Ok(options.ssl_mode(mode)),
-        // A file that nobody named does not make TLS compulsory.
+        // A root certificate that was only found in the default place does not make TLS compulsory.
         (PgSslMode::Prefer, Some(_)) if root.is_none() => return Ok(options.ssl_mode(mode)),
         (PgSslMode::VerifyFull, Some(authorities)) => (mode, authorities),
         (_, Some(authorities)) => (PgSslMode::VerifyCa, authorities),
@@ -70,16 +70,16 @@ fn default_file(name: &str) -> Option<PathBuf> {
     Some(std::env::home_dir()?.join(".postgresql").join(name)).filter(|path| path.exists())
 }
 
-/// The error leaves the path out, in case a key was given in its place.
+/// Reads a certificate or key file. The error leaves the path out, in case the key itself was given in place of a path.
 fn read(parameter: &str, path: &Path) -> Result<Vec<u8>> {
     let bytes =
         std::fs::read(path).with_context(|| format!("cannot read the database's {parameter} file"))?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
 
-/// sqlx trusts the system's authorities besides those that it is given. It loads them once, at the first handshake of
-/// these options or any clone, and keeps them until a TLS option changes. So this begins a handshake with a listener
-/// of its own, while the system's store appears to be empty.
+/// Makes the options trust only these authorities. sqlx normally trusts the system's authorities too. It loads them
+/// once, at the first handshake of these options or any clone, and keeps them until a TLS option changes. So this
+/// begins a handshake with a listener of its own, while the system's store appears to be empty.
 async fn trust_only(options: PgConnectOptions, authorities: Vec<u8>) -> Result<PgConnectOptions> {
     ensure!(
         matches!(CertificateDer::pem_slice_iter(&authorities).next(), Some(Ok(_))),
@@ -92,12 +92,12 @@ async fn trust_only(options: PgConnectOptions, authorities: Vec<u8>) -> Result<P
         let local = options.clone().hostaddr(Ipv4Addr::LOCALHOST).port(listener.local_addr()?.port());
         let receive_hello = async {
             let (mut socket, _) = listener.accept().await?;
-            // The client's SSLRequest, the server's yes, and the first byte of the ClientHello.
+            // Read the client's SSLRequest, accept it, and wait for the first byte of the ClientHello.
             socket.read_exact(&mut [0; 8]).await?;
             socket.write_all(b"S").await?;
             socket.read_u8().await
         };
-        // Both must end. If another program's connection is accepted in place of sqlx's, this times out.
+        // Wait for both sides to end. If another program's connection is accepted in place of sqlx's, this times out.
         match tokio::join!(receive_hello, local.connect()) {
             (Ok(_), _) => Ok(()),
             (Err(_), ended) => Err(ended.err().context("the handshake was skipped")?.into()),

@@ -1,4 +1,4 @@
-//! Filling a batch's books with the rows that its commands need, in a fixed number of statements.
+//! Loads the rows that a batch's commands need into its working sets, in a fixed number of statements.
 
 use std::collections::HashSet;
 use std::time::Instant;
@@ -17,7 +17,7 @@ use crate::store::{Result, ask_row, grants, principals};
 
 type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
 
-/// The books' clocks were read after `locking`.
+/// Loads both steps of each workspace's read set. `locking` must be from before the working sets' clocks were read.
 pub(super) async fn load(db: &mut Lease, parts: &mut Parts, jobs: &[Job], locking: Instant) -> Result<()> {
     let commands =
         |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &job.command);
@@ -30,9 +30,10 @@ pub(super) async fn load(db: &mut Lease, parts: &mut Parts, jobs: &[Job], lockin
     fetch(db, second.collect(), parts, 0).await
 }
 
-/// Moves the wanted asks that the writer has kept into their books.
+/// Moves the needed asks from the writer's cache into their working sets.
 ///
-/// Those of a command that came after `locking` are left to be read, for the sake of the clock: see [`read_at`].
+/// The asks of a command that arrived after `locking` are read from the database instead, because that advances the
+/// clock. See [`read_at`].
 fn recall(parts: &mut Parts, wanted: &ReadSets, jobs: &[Job], locking: Instant) {
     let late = jobs.iter().filter(|job| job.queued_at >= locking);
     let of_late: HashSet<_> = ReadSet::first(late.map(|job| &job.command)).asks.into_iter().collect();
@@ -45,15 +46,16 @@ fn recall(parts: &mut Parts, wanted: &ReadSets, jobs: &[Job], locking: Instant) 
     }
 }
 
-/// One list of every workspace's wants, each with its workspace and that workspace's clock.
+/// Flattens one list of every workspace's read set. Each item comes with its workspace and that workspace's clock.
 fn each<'a, T: 'a>(all: &'a ReadSets, list: fn(&ReadSet) -> &Vec<T>) -> Vec<(WorkspaceId, &'a T, Timestamp)> {
     all.iter().flat_map(|(id, now, wanted)| list(wanted).iter().map(move |item| (*id, item, *now))).collect()
 }
 
-/// The part that a row is for, with its clock moved up to when that row was read.
+/// Returns the part that a row belongs to, after advancing its clock to when that row was read.
 ///
-/// A command can arrive after the lock was taken, and must not be judged at a time before it was sent. No command
-/// changes anything without a row, and rows are read after the commands are taken.
+/// A command can arrive after the lock was taken, and must not be judged at a time before it was sent. Advancing the
+/// clock here ensures that, because no command changes anything without a row, and rows are read after the commands are
+/// taken.
 fn read_at(parts: &mut Parts, workspace: WorkspaceId, now: Timestamp) -> &mut Part {
     let part = part_of(parts, workspace);
     part.set.log.now = part.set.log.now.max(now);
@@ -117,7 +119,7 @@ async fn find_twins(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceI
     Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
 }
 
-/// It stops at one more than a batch holds.
+/// Finds the asks that creating or revoking a grant would affect. It stops at one more than a batch holds.
 async fn find_asks_of_grants(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
     let subjects = each(wanted, |wanted| &wanted.waiting_subjects);
     let grants = each(wanted, |wanted| &wanted.approvals_of);

@@ -1,9 +1,9 @@
 //! The group-commit writer, through which every change to an ask or a grant goes.
 //!
-//! A batch locks log heads first and only then takes what has queued for them, so it never waits to fill, and
-//! nothing is taken that cannot be run. Two lanes make batches. The first takes whichever heads are free. The
-//! second waits in line for a head that another replica holds, so that neither starves the other, and a stuck
-//! workspace holds up no one else.
+//! A batch locks workspaces first, and only then takes the commands that have queued for them. So it never waits to
+//! fill, and never takes a command that it cannot run. Two loops, called lanes, make batches. The free lane takes
+//! whichever workspaces are unlocked. The waiting lane queues for a workspace that another replica has locked, so that
+//! neither replica starves the other, and a stuck workspace holds up no one else.
 
 mod load;
 mod parked;
@@ -34,13 +34,15 @@ use super::pool::{Lease, Pool};
 use super::{Capacity, Database, Result, StoreError, log};
 use crate::periodic::FailureLog;
 
-/// From queueing a command to its commit. With the look-up of a key, a caller hears within five seconds.
+/// The time limit from queueing a command to its commit. Together with the look-up of a key, this gives a caller a
+/// response within five seconds.
 const PATIENCE: Duration = Duration::from_secs(4);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
-/// Text up to this size comes along for the reply. Larger text is fetched after the commit, outside the lock.
+/// Text up to this size is loaded with its ask, for the reply. Larger text is fetched after the commit, outside the
+/// lock.
 const SMALL_TEXT_BYTES: i32 = 8 << 10;
 
-/// A verdict whose asks have their text, if that was at hand.
+/// A command's result. Its asks include their text if the batch had that loaded.
 type Reply = CommandResult<Loaded>;
 
 /// One workspace's share of a batch.
@@ -65,7 +67,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(database: Database, capacity: Capacity, changed: watch::Sender<()>) -> Self {
-        // A connection that is rolling back keeps its place for a moment, so there is one more than there are lanes.
+        // There is one more connection than there are lanes, because one that is rolling back stays taken for a moment.
         Self {
             pool: Pool::new(database, 3),
             queue: Queue::new(capacity.max_queue),
@@ -77,7 +79,8 @@ impl Writer {
         }
     }
 
-    /// A command whose future is dropped before its batch begins is never run.
+    /// Queues a command, and waits for its result. If the future is dropped before its batch begins, the command is
+    /// never run.
     pub(super) async fn submit(&self, workspace: WorkspaceId, command: Command) -> Result<Reply> {
         let (reply, mut verdict) = oneshot::channel();
         self.queue.push(Job::new(workspace, command, reply))?;
@@ -89,7 +92,7 @@ impl Writer {
         self.parked.park(workspace, id, command)
     }
 
-    /// Runs for ever.
+    /// Runs both lanes, and never returns.
     pub(super) async fn run(&self) {
         let free_lane = async {
             let mut trouble = FailureLog::new("writing");
@@ -130,7 +133,8 @@ impl Writer {
         self.commit(db, vec![(workspace, log)], locking).await
     }
 
-    /// `locking` is from before the statement that gave `logs` was sent.
+    /// Runs and commits one batch for the locked `logs`. `locking` must be from before the statement that locked them
+    /// was sent.
     async fn commit(&self, mut db: Lease, logs: Vec<(WorkspaceId, Log)>, locking: Instant) -> Result<()> {
         let part = |(workspace, log): (WorkspaceId, Log)| {
             let kept = self.recent.take(workspace, log.head);
@@ -175,7 +179,7 @@ impl Writer {
     }
 }
 
-/// Runs one command of askd's own in the caller's transaction, which holds the head of `log`.
+/// Runs one of askd's own commands in the caller's transaction, which must hold the workspace lock.
 pub(super) async fn run_alone(
     db: &mut Lease,
     workspace: WorkspaceId,

@@ -18,7 +18,7 @@ type Place = (WorkspaceId, AskId);
 
 #[derive(Default)]
 struct Jobs {
-    /// For each ask, in order of arrival.
+    /// The waiting consumes of each ask, in order of arrival.
     by_ask: HashMap<Place, BTreeMap<u64, Job>>,
     arrivals: u64,
 }
@@ -36,7 +36,8 @@ impl ParkedConsumes {
         Parked { lot: self, place: (workspace, id), number, reply }
     }
 
-    /// The first consume that waits for each ask that the batch has approved. The others learn of it from the log.
+    /// Takes the first waiting consume of each ask that the batch has approved. The others learn of the approval from
+    /// the log.
     pub(super) fn take_approved(&self, parts: &Parts) -> Vec<Job> {
         let mut jobs = self.0.lock();
         let mut taken = Vec::new();
@@ -54,7 +55,7 @@ impl ParkedConsumes {
     }
 }
 
-/// Dropping it withdraws the command, unless a batch has already taken it.
+/// A handle to a parked command. Dropping it withdraws the command, unless a batch has already taken it.
 pub(in crate::store) struct Parked<'a> {
     lot: &'a ParkedConsumes,
     place: Place,
@@ -63,7 +64,7 @@ pub(in crate::store) struct Parked<'a> {
 }
 
 impl Parked<'_> {
-    /// Whether the command was still there.
+    /// Withdraws the command, and returns whether it was still parked.
     fn withdraw(&self) -> bool {
         let mut jobs = self.lot.0.lock();
         let Some(waiting) = jobs.by_ask.get_mut(&self.place) else { return false };
@@ -74,13 +75,14 @@ impl Parked<'_> {
         was_there
     }
 
-    /// The command's verdict if a batch takes it before `stop` ends, and otherwise `None`.
+    /// Returns the command's result if a batch takes it before `stop` completes, and otherwise `None`.
     pub(in crate::store) async fn until(mut self, stop: impl Future<Output = ()>) -> Result<Option<Reply>> {
         tokio::select! {
             reply = &mut self.reply => return reply.map_err(|_| StoreError::timed_out())?.map(Some),
             () = stop => {}
         }
-        // Once taken it may be committed, and trying again would then say that someone else had consumed the ask.
+        // If a batch has taken the command, wait for its result. It may be committed, and a retry would then report
+        // that someone else had consumed the ask.
         if self.withdraw() { Ok(None) } else { await_reply(&mut self.reply).await.map(Some) }
     }
 }

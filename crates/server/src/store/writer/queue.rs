@@ -1,4 +1,5 @@
-//! Commands waiting for a batch: one bounded line for each workspace, served in turn.
+//! The commands that are waiting for a batch. Each workspace has a bounded queue, and the queues are served
+//! round-robin.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -16,9 +17,9 @@ use crate::store::{PAGE_BYTES, Result, StoreError};
 pub(super) const BATCH_ROWS: usize = 512;
 const BATCH_WORKSPACES: usize = 128;
 const LINE_BYTES: usize = 64 << 20;
-/// The whole queue holds this many full lines, so that a few busy workspaces cannot shut out the rest.
+/// The total capacity is this many full workspace queues, so that a few busy workspaces cannot shut out the rest.
 const FULL_LINES: usize = 8;
-/// How often the free lane tries a held head again, in case the waiting lane is stuck behind another.
+/// How often the free lane retries a locked workspace, in case the waiting lane is stuck behind another.
 const RETRY_HELD: Duration = Duration::from_millis(25);
 
 pub(super) struct Job {
@@ -28,7 +29,7 @@ pub(super) struct Job {
     reply: oneshot::Sender<Result<Reply>>,
     rows: usize,
     bytes: usize,
-    /// It was in a batch that the database refused.
+    /// Whether the job must run in a batch of its own, because it was in a batch that the database refused.
     alone: bool,
 }
 
@@ -53,7 +54,7 @@ impl Job {
             }
             Command::EraseGrants(ids) => (ids.len(), 0),
             Command::Step(step) => (step.asks.len() + step.grants.len(), 0),
-            // Approvals go with it.
+            // A revoke also ends an unknown number of approvals, so it counts as many rows.
             Command::By(_, Operation::RevokeGrant(_) | Operation::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
         };
         Self { workspace, command, queued_at: Instant::now(), reply, rows: rows.max(1), bytes, alone: false }
@@ -69,7 +70,7 @@ impl Job {
 struct Line {
     jobs: VecDeque<Job>,
     bytes: usize,
-    /// Someone else held the log head at the last try.
+    /// Whether someone else held the workspace lock at the last attempt.
     held: bool,
 }
 
@@ -105,12 +106,13 @@ impl Lines {
         Some(job)
     }
 
-    /// Forgets the jobs at the front of a line whose callers have hung up or given up.
+    /// Drops the jobs at the front of a workspace's queue whose callers have hung up or timed out.
     fn trim(&mut self, workspace: WorkspaceId) {
         while self.pop_if(workspace, |job| job.reply.is_closed()).is_some() {}
     }
 
-    /// The same for the whole line. It may be left empty, for a job that is about to be put in it.
+    /// Does the same as [`Self::trim`] for a workspace's whole queue. The queue stays even if it is empty, because a
+    /// job is about to be added.
     fn purge(&mut self, workspace: WorkspaceId) {
         let Some(line) = self.lines.get_mut(&workspace) else { return };
         for job in std::mem::take(&mut line.jobs) {
@@ -124,7 +126,7 @@ impl Lines {
         }
     }
 
-    /// The workspaces with work, starting after `last`.
+    /// Lists the workspaces that have jobs, starting after `last`. Each comes with whether its lock was held.
     fn in_turn(&mut self, last: Option<WorkspaceId>) -> Vec<(WorkspaceId, bool)> {
         let all: Vec<_> = self.lines.keys().copied().collect();
         all.into_iter().for_each(|workspace| self.trim(workspace));
@@ -156,8 +158,8 @@ impl Queue {
     pub(super) fn push(&self, job: Job) -> Result<()> {
         let mut state = self.state.lock();
         state.trim(job.workspace);
-        // A deadline or a stop does not wait behind a backlog. Each reader, each bulk change and the sweeper have one
-        // of these at a time, so they are bounded as long as those that were given up on are forgotten.
+        // Expiries and bulk steps go to the front, and ignore the limit. Each reader, each bulk change and the sweeper
+        // have only one of these at a time, so their number is bounded as long as abandoned ones are dropped.
         let is_urgent = matches!(job.command, Command::Expire(_) | Command::Step(_));
         let is_full = |jobs, bytes, lines| jobs >= self.line_jobs * lines || bytes >= LINE_BYTES * lines;
         let line = state.lines.get(&job.workspace);
@@ -173,7 +175,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Waits for work, and gives the workspaces whose heads are worth a try.
+    /// Waits for work, and returns the workspaces that are worth trying to lock.
     pub(super) async fn next_free(&self) -> Vec<WorkspaceId> {
         let mut retry_at = None;
         loop {
@@ -201,7 +203,7 @@ impl Queue {
         }
     }
 
-    /// Hands back the waiting lane's last workspace, and waits for one whose head is held.
+    /// Releases the waiting lane's last workspace, and waits for one that someone else has locked.
     pub(super) async fn next_held(&self) -> WorkspaceId {
         let last = self.state.lock().awaited.take();
         self.for_free_lane.notify_one();
@@ -217,7 +219,7 @@ impl Queue {
         }
     }
 
-    /// Records which of the heads that the free lane tried were held.
+    /// Records which of the workspaces that the free lane tried were locked by someone else.
     pub(super) fn mark(&self, tried: &[WorkspaceId], is_held: impl Fn(WorkspaceId) -> bool) {
         let mut state = self.state.lock();
         for workspace in tried {
@@ -230,7 +232,8 @@ impl Queue {
         }
     }
 
-    /// The waiting lane got its head. Whoever held it has most likely let go of the others too.
+    /// Call this when the waiting lane gets its lock. Whoever held that has most likely released the others too, so the
+    /// free lane tries them again.
     pub(super) fn holder_let_go(&self) {
         let mut state = self.state.lock();
         let awaited = state.awaited;
@@ -242,7 +245,8 @@ impl Queue {
         self.for_free_lane.notify_one();
     }
 
-    /// A batch from these workspaces: one job from each in turn, until it is full or they are empty.
+    /// Takes a batch from these workspaces, one job from each in rotation, until the batch is full or their queues are
+    /// empty.
     pub(super) fn take(&self, workspaces: impl Iterator<Item = WorkspaceId>) -> Vec<Job> {
         let mut state = self.state.lock();
         let (done, next): (Vec<_>, Vec<_>) =
@@ -267,7 +271,7 @@ impl Queue {
         batch
     }
 
-    /// Puts jobs back at the front, in order, to run one in a batch.
+    /// Puts jobs back at the front, in order, so that each runs in a batch of its own.
     pub(super) fn retry_alone(&self, jobs: Vec<Job>) {
         let mut state = self.state.lock();
         for job in jobs.into_iter().rev() {

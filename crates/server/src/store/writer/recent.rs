@@ -1,7 +1,8 @@
-//! The live asks that this replica's last batches left, so that an answer or a consume need not read them back.
+//! A cache of the live asks from this replica's latest batches, so that an answer or a consume need not read them back.
 //!
-//! Every change to an ask commits with an event. So if a batch locks a log head and finds it where this replica
-//! left it, hash and all, no ask of that workspace has changed since. Any other head discards what was kept.
+//! Every change to an ask commits with an event. So if a batch locks a workspace and finds the log's head, including
+//! its hash, where this replica left it, no ask of that workspace has changed since. Any other head discards the
+//! workspace's cache.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,13 +16,13 @@ use parking_lot::Mutex;
 
 use super::{Part, SMALL_TEXT_BYTES};
 
-/// Beyond about this much, all is forgotten. That costs the asks in flight one read each. More would only hold
-/// asks that wait for a person.
+/// The cache is cleared when it grows beyond about this size, which costs each ask in progress one read. A larger cache
+/// would only hold asks that wait for a person.
 const MAX_BYTES: usize = 1 << 20;
-/// What an ask takes beside the strings that are counted.
+/// The memory that an ask takes in addition to the strings that are counted.
 const OVERHEAD_BYTES: usize = 1 << 10;
 
-/// One workspace's asks.
+/// One workspace's cached asks.
 #[derive(Default)]
 pub(super) struct Kept {
     asks: HashMap<AskId, (Ask, Arc<Text>)>,
@@ -61,7 +62,8 @@ struct Shelves {
 pub(super) struct Recent(Mutex<Shelves>);
 
 impl Recent {
-    /// What is known of a workspace at its locked `head`. It is taken away, so a batch that fails leaves nothing.
+    /// Returns a workspace's cached asks, if they are valid at its locked `head`. They are removed from the cache, so a
+    /// batch that fails leaves nothing stale.
     pub(super) fn take(&self, workspace: WorkspaceId, head: Position) -> Kept {
         let mut shelves = self.0.lock();
         let Some((left_at, kept)) = shelves.by_workspace.remove(&workspace) else { return Kept::default() };
@@ -69,7 +71,7 @@ impl Recent {
         if left_at == head { kept } else { Kept::default() }
     }
 
-    /// Keeps the live asks of a part that has been committed.
+    /// Caches the live asks of a part that has been committed.
     pub(super) fn keep(&self, workspace: WorkspaceId, Part { set, mut texts, mut kept }: Part) {
         for (id, ask) in set.asks {
             kept.take(id);
@@ -81,7 +83,7 @@ impl Recent {
         if kept.asks.is_empty() {
             return;
         }
-        // Or many workspaces could each hold on to the room of a burst.
+        // Shrink the map. Otherwise many workspaces could each keep the capacity of a past burst.
         kept.asks.shrink_to(4 * kept.asks.len());
 
         let mut shelves = self.0.lock();

@@ -28,8 +28,8 @@ pub(super) async fn save(db: &mut Lease, parts: &Parts) -> Result<()> {
     let (mut requested, mut erased, mut granted, mut grants) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut backlogs = Vec::new();
-    // A statement changes a row once, and the schema allows one step at a time, so an ask's second move goes in a
-    // second round. There is one for each vote, and for the answer, the consume and the outcome.
+    // A statement changes a row only once, and the schema allows one state change at a time, so an ask's second change
+    // goes in a second round. An ask needs a round for each vote, and for its answer, its consume and its outcome.
     let mut rounds: Vec<Vec<Move<'_>>> = Vec::new();
     for (place, part) in parts {
         let (workspace, set) = (place.0, &part.set);
