@@ -14,7 +14,7 @@ pub fn json(input: &[u8]) {
 /// The small parsers: query strings, stream ids, tickets and signing keys.
 pub fn tokens(input: &str) {
     let _ = (Params::parse(input), Ticket::parse(input), KeyPair::parse(input));
-    if let Some(mark) = LogPosition::from_id(input, 0) {
-        assert_eq!(mark.to_id(0), input);
+    if let Some(position) = LogPosition::from_id(input, 0) {
+        assert_eq!(position.to_id(0), input);
     }
 }

@@ -78,11 +78,11 @@ pub(crate) async fn repeat<E: Display, F>(
 ) where
     F: Future<Output = Result<Again, E>>,
 {
-    let (mut trouble, mut backoff, mut again) = (FailureLog::new(what), pauses.into(), Again::SOON);
+    let (mut failure_log, mut backoff, mut again) = (FailureLog::new(what), pauses.into(), Again::SOON);
     loop {
         let least = if again == Again::AtOnce { Duration::ZERO } else { backoff.shortest };
         tokio::join!(sleep(least), backoff.wait(again));
-        again = trouble.note(work().await).unwrap_or(Again::SOON);
+        again = failure_log.record(work().await).unwrap_or(Again::SOON);
     }
 }
 
@@ -97,7 +97,7 @@ impl FailureLog {
         Self { what, failing: false }
     }
 
-    pub(crate) fn note<T, E: Display>(&mut self, result: Result<T, E>) -> Option<T> {
+    pub(crate) fn record<T, E: Display>(&mut self, result: Result<T, E>) -> Option<T> {
         match (&result, std::mem::replace(&mut self.failing, result.is_err())) {
             (Err(error), false) => tracing::warn!(%error, "{} failed; trying again", self.what),
             (Ok(_), true) => tracing::info!("{} works again", self.what),

@@ -67,14 +67,14 @@ struct Parser<'a> {
 type Parsed<T> = Result<T, SyntaxError>;
 
 impl<'a> Parser<'a> {
-    fn fault(&self, cause: impl Into<String>) -> SyntaxError {
+    fn error(&self, cause: impl Into<String>) -> SyntaxError {
         SyntaxError::new(cause, &self.text.as_bytes()[..self.at])
     }
 
     fn expected(&self, what: &str) -> SyntaxError {
         match self.text[self.at..].chars().next() {
-            Some(found) => self.fault(format!("expected {what} but found {found:?}")),
-            None => self.fault(format!("expected {what} but the text ends")),
+            Some(found) => self.error(format!("expected {what} but found {found:?}")),
+            None => self.error(format!("expected {what} but the text ends")),
         }
     }
 
@@ -122,7 +122,7 @@ impl<'a> Parser<'a> {
     /// Reads from an opening bracket to `close`, calling `item` for each entry.
     fn sequence(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if self.depth == self.max_nesting {
-            return Err(self.fault(format!("nesting deeper than the limit of {}", self.max_nesting)));
+            return Err(self.error(format!("nesting deeper than the limit of {}", self.max_nesting)));
         }
         self.at += 1;
         self.depth += 1;
@@ -166,7 +166,7 @@ impl<'a> Parser<'a> {
 
         if let Some(key) = repeated_key(&members) {
             self.at = start;
-            return Err(self.fault(format!("duplicate key {} in the object", excerpt(key))).inside(key));
+            return Err(self.error(format!("duplicate key {} in the object", excerpt(key))).inside(key));
         }
         Ok(Json::Object(members))
     }
@@ -183,7 +183,7 @@ impl<'a> Parser<'a> {
         self.eat("-");
         let whole = self.digits()?;
         if whole.len() > 1 && whole.starts_with('0') {
-            return Err(self.fault("a number with a leading zero"));
+            return Err(self.error("a number with a leading zero"));
         }
         if self.eat(".") {
             self.digits()?;
@@ -192,7 +192,7 @@ impl<'a> Parser<'a> {
             let _ = self.eat("+") || self.eat("-");
             if self.digits()?.trim_start_matches('0').len() > EXPONENT_DIGITS {
                 return Err(
-                    self.fault(format!("an exponent longer than the limit of {EXPONENT_DIGITS} digits"))
+                    self.error(format!("an exponent longer than the limit of {EXPONENT_DIGITS} digits"))
                 );
             }
         }
@@ -208,7 +208,7 @@ impl<'a> Parser<'a> {
                 text.to_mut().push(self.escape()?);
                 text.to_mut().push_str(self.skip_while(plain));
             } else if let Some(control) = self.peek() {
-                return Err(self.fault(format!("a raw control character (write it as \\u{control:04x})")));
+                return Err(self.error(format!("a raw control character (write it as \\u{control:04x})")));
             } else {
                 return Err(self.expected("a closing '\"'"));
             }
@@ -241,7 +241,7 @@ impl<'a> Parser<'a> {
         char::decode_utf16([first].into_iter().chain(second))
             .next()
             .and_then(Result::ok)
-            .ok_or_else(|| self.fault(format!("a lone surrogate \\u{first:04x}, which is not a character")))
+            .ok_or_else(|| self.error(format!("a lone surrogate \\u{first:04x}, which is not a character")))
     }
 
     fn code_unit(&mut self) -> Parsed<u16> {

@@ -21,7 +21,7 @@ pub struct Account {
     pub issuer: String,
     pub subject: String,
     /// The digest of the single sign-on settings that gave the account its role and groups.
-    pub terms: Digest,
+    pub settings_digest: Digest,
     pub signed_in_at: Timestamp,
     /// The number of its sessions that have not ended.
     pub sessions: i64,
@@ -30,21 +30,21 @@ pub struct Account {
 
 /// A person whom the provider has authenticated, and whom the settings allow to sign in.
 #[derive(Debug)]
-pub struct Admission {
+pub struct VerifiedSignIn {
     pub workspace_name: String,
     pub issuer: String,
     pub subject: String,
     pub name: String,
     pub role: Role,
     pub groups: Vec<String>,
-    pub terms: Digest,
+    pub settings_digest: Digest,
     /// How long the session lasts.
     pub seconds: u32,
     /// The hash of the attempt's `state` parameter. Each can be used for only one sign-in.
     pub state: Digest,
 }
 
-impl Admission {
+impl VerifiedSignIn {
     /// How long a person may take to sign in at the provider.
     pub const ATTEMPT_SECONDS: u32 = 15 * 60;
 }

@@ -24,12 +24,12 @@ impl Binding {
         let pointer = field.pointer.clone();
         let members = field.members()?;
         if members.len() > limits.binding_entries {
-            let fault =
+            let reason =
                 format!("has {} entries, over the limit of {}", members.len(), limits.binding_entries);
-            return Err(Invalid::at(&pointer, fault));
+            return Err(Invalid::at(&pointer, reason));
         }
         let entry = |(key, value): (Cow<'_, str>, Json<'_>)| {
-            let fault = match value {
+            let reason = match value {
                 Json::String(value) if key.len().max(value.len()) <= limits.binding_bytes => {
                     return Ok((key.into_owned(), value.into_owned()));
                 }
@@ -38,7 +38,7 @@ impl Binding {
                 }
                 other => format!("must be a string, not {}", other.type_name()),
             };
-            Err(Invalid::at(&pointer_to(&pointer, &key), fault))
+            Err(Invalid::at(&pointer_to(&pointer, &key), reason))
         };
         members.into_iter().map(entry).collect()
     }

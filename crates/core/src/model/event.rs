@@ -123,26 +123,26 @@ impl Log {
         self.head.seq + 1
     }
 
-    pub fn append(&mut self, fact: NewEvent<'_>) {
-        let data = fact.data.to_text();
+    pub fn append(&mut self, event: NewEvent<'_>) {
+        let data = event.data.to_text();
         // The hash covers exactly these members, so they must never change. Anything new goes inside `data`.
         self.head = self.head.after(&Json::object([
-            ("actor", fact.actor.map_or(Json::Null, Json::string)),
-            ("ask_id", Json::string_or_null(fact.ask_id.map(|id| id.0))),
+            ("actor", event.actor.map_or(Json::Null, Json::string)),
+            ("ask_id", Json::string_or_null(event.ask_id.map(|id| id.0))),
             ("at", Json::string(self.now.to_string())),
-            ("data", fact.data),
-            ("digest", Json::string_or_null(fact.digest)),
+            ("data", event.data),
+            ("digest", Json::string_or_null(event.digest)),
             ("seq", Json::integer(self.next_seq())),
-            ("type", Json::string(fact.kind.as_str())),
+            ("type", Json::string(event.kind.as_str())),
             ("workspace", Json::string(self.workspace_name.as_str())),
         ]));
         self.appended.push(Event {
             position: self.head,
-            kind: fact.kind.as_str().to_owned(),
+            kind: event.kind.as_str().to_owned(),
             at: self.now,
-            actor: fact.actor.map(str::to_owned),
-            ask_id: fact.ask_id,
-            digest: fact.digest,
+            actor: event.actor.map(str::to_owned),
+            ask_id: event.ask_id,
+            digest: event.digest,
             data,
         });
     }

@@ -21,20 +21,24 @@ pub struct Invalid {
 impl Invalid {
     /// Describes the field at `pointer`. `reason` continues a sentence whose subject is the field, such as "must be a
     /// string".
-    pub fn at(pointer: &str, fault: impl AsRef<str>) -> Self {
+    pub fn at(pointer: &str, reason: impl AsRef<str>) -> Self {
         let subject = match pointer.strip_prefix('/') {
             Some(path) => excerpt(path),
             None => "The body".to_owned(),
         };
-        Self { pointer: pointer.to_owned(), detail: format!("{subject} {}.", fault.as_ref()), unknown: false }
+        Self {
+            pointer: pointer.to_owned(),
+            detail: format!("{subject} {}.", reason.as_ref()),
+            unknown: false,
+        }
     }
 
     pub fn unknown(pointer: &str, known: &[&str]) -> Self {
-        let fault = match known {
+        let reason = match known {
             [] => "is not known here, where nothing is expected; leave it out".to_owned(),
             _ => format!("is not known here; the choices are {}", known.join(", ")),
         };
-        Self { unknown: true, ..Self::at(pointer, fault) }
+        Self { unknown: true, ..Self::at(pointer, reason) }
     }
 }
 
@@ -57,8 +61,8 @@ impl<'a> Field<'a> {
         Ok(Self::new(json, pointer))
     }
 
-    pub fn invalid(&self, fault: impl AsRef<str>) -> Invalid {
-        Invalid::at(&self.pointer, fault)
+    pub fn invalid(&self, reason: impl AsRef<str>) -> Invalid {
+        Invalid::at(&self.pointer, reason)
     }
 
     fn wrong_type(&self, wanted: &str) -> Invalid {
@@ -125,8 +129,8 @@ impl<'a> Field<'a> {
     pub fn items(self, count: RangeInclusive<usize>) -> Read<Vec<Field<'a>>> {
         let Json::Array(items) = self.value else { return Err(self.wrong_type("an array")) };
         if !count.contains(&items.len()) {
-            let fault = format!("must have {} to {} items, not {}", count.start(), count.end(), items.len());
-            return Err(Invalid::at(&self.pointer, fault));
+            let reason = format!("must have {} to {} items, not {}", count.start(), count.end(), items.len());
+            return Err(Invalid::at(&self.pointer, reason));
         }
         let place = |(index, value)| Field { value, pointer: format!("{}/{index}", self.pointer) };
         Ok(items.into_iter().enumerate().map(place).collect())
@@ -166,8 +170,8 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    pub fn invalid(&self, name: &str, fault: impl AsRef<str>) -> Invalid {
-        Invalid::at(&pointer_to(&self.pointer, name), fault)
+    pub fn invalid(&self, name: &str, reason: impl AsRef<str>) -> Invalid {
+        Invalid::at(&pointer_to(&self.pointer, name), reason)
     }
 
     /// Reads the member `name` if it is present. `null` counts as absent.

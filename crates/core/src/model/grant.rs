@@ -32,18 +32,18 @@ impl Scope {
 
     /// Checks that a grant of this scope can be made from an ask with this kind, binding and route, whoever answers it.
     pub fn check(self, kind: Kind, binding: &Binding, route: Option<&Route>, is_edited: bool) -> Read<()> {
-        let (pointer, fault) = if is_edited {
+        let (pointer, reason) = if is_edited {
             ("/grant", "can only come with an approval of the action as it was asked")
         } else if kind != Kind::Approval {
             ("/grant", "cannot be given for a question or a plan")
         } else if !route.is_none_or(Route::is_plain) {
-            ("/grant", "cannot be given: the policy needs more for this ask than any one operator")
+            ("/grant", "cannot be given: the policy does not let just any one operator approve this ask")
         } else if self == Self::Session && binding.get(SESSION).is_none() {
             ("/grant/scope", "cannot be \"session\": this ask has no binding.session")
         } else {
             return Ok(());
         };
-        Err(Invalid::at(pointer, fault))
+        Err(Invalid::at(pointer, reason))
     }
 
     /// The part of an ask's binding that a grant of this scope keeps.

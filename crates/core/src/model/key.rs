@@ -155,33 +155,33 @@ impl Login {
 pub struct Ticket {
     pub key: KeyId,
     expires_micros: i64,
-    seal: [u8; 32],
+    mac: [u8; 32],
 }
 
 impl Ticket {
     pub fn issue(key: &Key, expires_at: Timestamp) -> String {
         let expires_micros = expires_at.unix_micros();
-        let seal = sealer(key, expires_micros).finalize().into_bytes();
-        URL_SAFE_NO_PAD.encode([key.id.0.as_bytes(), &expires_micros.to_be_bytes()[..], &seal].concat())
+        let mac = ticket_mac(key, expires_micros).finalize().into_bytes();
+        URL_SAFE_NO_PAD.encode([key.id.0.as_bytes(), &expires_micros.to_be_bytes()[..], &mac].concat())
     }
 
     pub fn parse(text: &str) -> Option<Self> {
         let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
         let (key, rest) = bytes.split_first_chunk()?;
-        let (expires, seal) = rest.split_first_chunk()?;
+        let (expires, mac) = rest.split_first_chunk()?;
         Some(Self {
             key: KeyId(Uuid::from_bytes(*key)),
             expires_micros: i64::from_be_bytes(*expires),
-            seal: seal.try_into().ok()?,
+            mac: mac.try_into().ok()?,
         })
     }
 
     pub fn admits(&self, key: &Key, now: Timestamp) -> bool {
-        sealer(key, self.expires_micros).verify_slice(&self.seal).is_ok()
+        ticket_mac(key, self.expires_micros).verify_slice(&self.mac).is_ok()
             && now.unix_micros() < self.expires_micros
     }
 }
 
-fn sealer(key: &Key, expires_micros: i64) -> Hmac<Sha256> {
+fn ticket_mac(key: &Key, expires_micros: i64) -> Hmac<Sha256> {
     hmac(&key.secret_hash.0, &[b"askd stream ticket", &expires_micros.to_be_bytes()])
 }

@@ -28,9 +28,9 @@ pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
         return Err(NameFault::Hidden);
     }
     // Unicode also counts `l` and `1`, or `rn` and `m`, as confusable. Between ASCII names those are real differences.
-    let [upper, lower] = looks(name);
+    let [upper, lower] = skeletons(name);
     let is_confusable = |other: &str| {
-        let [other_upper, other_lower] = looks(other);
+        let [other_upper, other_lower] = skeletons(other);
         !(name.is_ascii() && other.is_ascii()) && (upper == other_upper || lower == other_lower)
     };
     match known.iter().find(|other| !is_one_person(name, other) && is_confusable(other)) {
@@ -41,7 +41,7 @@ pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
 
 /// Returns the name's skeletons (UTS 39) in upper and lower case, since a capital can be confusable where its small
 /// letter is not.
-fn looks(name: &str) -> [String; 2] {
+fn skeletons(name: &str) -> [String; 2] {
     let drawn: String = name.chars().filter(|c| !DefaultIgnorableCodePoint::for_char(*c)).collect();
     [drawn.to_uppercase(), drawn.to_lowercase()].map(|text| unicode_security::skeleton(&text).collect())
 }

@@ -12,7 +12,7 @@ pub struct WorkspaceId(pub i32);
 /// Whether a principal has access, according to the database. A replica's cached copy of a key can be a second out of
 /// date.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum AccessStatus {
     #[default]
     Active,
     Suspended,
@@ -20,7 +20,7 @@ pub enum Standing {
     NoAccess,
 }
 
-impl Standing {
+impl AccessStatus {
     pub fn check(self) -> Result<(), Refusal> {
         match self {
             Self::Active => Ok(()),

@@ -94,16 +94,16 @@ impl Question {
         }
         let mut free_text_left = self.allow_other;
         for (index, choice) in answer.selected.iter().enumerate() {
-            let fault = if answer.selected[..index].contains(choice) {
+            let reason = if answer.selected[..index].contains(choice) {
                 "is chosen twice"
             } else if self.labels.contains(choice) || std::mem::take(&mut free_text_left) {
                 continue;
             } else if self.allow_other {
-                "is a second choice that is not an option; one may be free text"
+                "is a second choice that is not an option; only one choice may be free text"
             } else {
                 "is not one of the question's options"
             };
-            return Err(Invalid::at(&format!("{selected}/{index}"), fault));
+            return Err(Invalid::at(&format!("{selected}/{index}"), reason));
         }
         Ok(())
     }
@@ -127,7 +127,7 @@ impl Questions {
     pub fn check(&self, answers: &[Selection]) -> Read<()> {
         for (index, answer) in answers.iter().enumerate() {
             let pointer = format!("/answers/{index}");
-            let wrong_header = |fault| Invalid::at(&format!("{pointer}/header"), fault);
+            let wrong_header = |reason| Invalid::at(&format!("{pointer}/header"), reason);
             if answers[..index].iter().any(|earlier| earlier.header == answer.header) {
                 return Err(wrong_header("is answered twice"));
             }

@@ -42,7 +42,9 @@ pub fn read(text: &str) -> Result<Rules, FileError> {
     let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
     let checked = Rules::read(Field::new(to_json(root.get_ref()), ""))
         .and_then(|rules| Policy::compile(0, &rules).map(|_| rules));
-    checked.map_err(|flaw| error(locate(&flaw, &root, &text), flaw.rule.as_deref(), &describe(&flaw)))
+    checked.map_err(|policy_error| {
+        error(locate(&policy_error, &root, &text), policy_error.rule.as_deref(), &describe(&policy_error))
+    })
 }
 
 fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
@@ -62,8 +64,8 @@ fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
 }
 
 /// Returns the API's error message without the path to the rule. The line number and the rule's name replace that path.
-fn describe(flaw: &PolicyError) -> String {
-    let (pointer, detail) = (&flaw.invalid.pointer, &flaw.invalid.detail);
+fn describe(policy_error: &PolicyError) -> String {
+    let (pointer, detail) = (&policy_error.invalid.pointer, &policy_error.invalid.detail);
     if pointer == "/rules" && detail.contains("must be an array") {
         return "each rule must be a table under a heading in double brackets: [[rules]]".to_owned();
     }
@@ -74,9 +76,9 @@ fn describe(flaw: &PolicyError) -> String {
 }
 
 /// Returns the offset of the value that is wrong or, for a missing field, of the table that lacks it.
-fn locate(flaw: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
+fn locate(policy_error: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize {
     let (mut value, mut key_start) = (root, 0);
-    for step in flaw.invalid.pointer.split('/').skip(1) {
+    for step in policy_error.invalid.pointer.split('/').skip(1) {
         let step = step.replace("~1", "/").replace("~0", "~");
         let inner = match value.get_ref() {
             DeValue::Table(table) => {
@@ -91,8 +93,8 @@ fn locate(flaw: &PolicyError, root: &Spanned<DeValue<'_>>, text: &str) -> usize 
         (value, key_start) = inner;
     }
     let written = text.get(value.span()).unwrap_or_default();
-    match &flaw.before {
-        _ if flaw.invalid.unknown => key_start,
+    match &policy_error.before {
+        _ if policy_error.invalid.unknown => key_start,
         Some(before) => value.span().start + offset_in_string(written, before.chars().count()),
         None => value.span().start,
     }

@@ -7,7 +7,7 @@ mod rule;
 #[cfg(test)]
 mod tests;
 
-use cel::{Condition, Facts, Fuel, PatternRoom};
+use cel::{Condition, Fuel, Input, PatternBudget};
 pub use rule::{Outcome, PolicyError, Rule, Rules};
 
 use crate::json::JsonText;
@@ -46,12 +46,11 @@ impl Policy {
     /// Compiles the rules. This can take a while, so keep it off the async workers.
     pub fn compile(version: i64, rules: &Rules) -> Result<Self, PolicyError> {
         let compile = || {
-            let mut room = PatternRoom::default();
+            let mut budget = PatternBudget::default();
             let mut compiled = Vec::with_capacity(rules.0.len());
             for (index, rule) in rules.0.iter().enumerate() {
-                let condition = Condition::compile(&rule.when, &mut room).map_err(|mistake| {
-                    PolicyError::in_condition(index, rule, mistake.offset, mistake.message)
-                })?;
+                let condition = Condition::compile(&rule.when, &mut budget)
+                    .map_err(|error| PolicyError::in_condition(index, rule, error.offset, error.message))?;
                 compiled.push((rule.clone(), condition));
             }
             let text_bytes: usize = rules.0.iter().map(|rule| rule.when.len()).sum();
@@ -59,7 +58,7 @@ impl Policy {
                 version,
                 digest: rules.digest(),
                 rules: compiled,
-                size_bytes: text_bytes * NODE_BYTES + room.used_bytes(),
+                size_bytes: text_bytes * NODE_BYTES + budget.used_bytes(),
             })
         };
         cel::with_deep_stack(compile).unwrap_or_else(|| Err(PolicyError::uncompiled()))
@@ -88,15 +87,15 @@ impl Policy {
             then,
             error,
         };
-        let facts = arguments.parse().map(|arguments| Facts::new(request, arguments));
+        let input = arguments.parse().map(|arguments| Input::new(request, arguments));
         for (rule, condition) in &self.rules {
             if rule.then == Outcome::Allow && request.kind != Kind::Approval {
                 continue;
             }
-            let error = match facts.as_ref().map(|facts| condition.holds(facts, fuel)) {
+            let error = match input.as_ref().map(|input| condition.holds(input, fuel)) {
                 Ok(Ok(false)) => continue,
                 Ok(Ok(true)) => return route(Some(rule), rule.then(), None),
-                Ok(Err(fault)) => fault.to_string(),
+                Ok(Err(error)) => error.to_string(),
                 Err(_) => "It cannot read the arguments.".to_owned(),
             };
             return route(Some(rule), self.strictest(request), Some(error));

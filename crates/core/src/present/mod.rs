@@ -17,7 +17,10 @@ mod tests;
 mod text;
 
 pub use diff::{Change, Diff, DiffLine, edit_diff};
-pub use ending::{AnswerSummary, Stage, ending, expiry, expiry_label};
+pub use ending::{
+    AnswerSummary, Stage, circumstances, denial, ending, ending_of_frame, ending_of_reply, expiry, expiry_label,
+    expiry_reason,
+};
 pub use json::{compact, key, pretty};
 pub use mask::{MASK, Masked};
 pub use routing::{Tally, agreement, names, routed, unevaluated};

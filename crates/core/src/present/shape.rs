@@ -106,7 +106,7 @@ fn text<'a>(json: &'a Json<'_>) -> Option<&'a str> {
     if let Json::String(text) = json { Some(text) } else { None }
 }
 
-fn filled<'a>(json: &'a Json<'_>) -> Option<&'a str> {
+fn non_empty_text<'a>(json: &'a Json<'_>) -> Option<&'a str> {
     text(json).filter(|text| !text.is_empty())
 }
 
@@ -126,14 +126,14 @@ pub(super) fn recognise<'a>(kind: Kind, name: &str, arguments: &'a Json<'a>) -> 
         Kind::Plan => attempt(&plan),
         Kind::Question => attempt(&questions),
         Kind::Approval => match attempt(&|rest| edit(rest, writes_whole_file)) {
-            Some((shape, rest)) => (!rivals_an_edit(&rest)).then_some((shape, rest)),
+            Some((shape, rest)) => (!conflicts_with_edit(&rest)).then_some((shape, rest)),
             None => attempt(&command),
         },
     };
     found.unwrap_or((Shape::Ready(View::Fields), all))
 }
 
-fn rivals_an_edit(rest: &Rest<'_>) -> bool {
+fn conflicts_with_edit(rest: &Rest<'_>) -> bool {
     let mut rest = rest.clone();
     rest.take(&["command"], |json| text(json).filter(|word| EDITOR_COMMANDS.contains(word)));
     rest.has_change() || rest.has_any(PATH_KEYS) || rest.has_any(COMMAND_KEYS)
@@ -142,11 +142,11 @@ fn rivals_an_edit(rest: &Rest<'_>) -> bool {
 fn command<'a>(rest: &mut Rest<'a>) -> Option<Shape<'a>> {
     let argv = |json| each(json, text).filter(|words| !words.is_empty()).map(|words| shell_line(&words));
     let line = rest.take(&["argv"], argv).or_else(|| {
-        rest.take(&["command", "cmd"], |json| filled(json).map(str::to_owned).or_else(|| argv(json)))
+        rest.take(&["command", "cmd"], |json| non_empty_text(json).map(str::to_owned).or_else(|| argv(json)))
     })?;
-    let cwd = rest.take(CWD_KEYS, filled).map(str::to_owned);
-    let has_rival = rest.has_any(COMMAND_KEYS) || cwd.is_some() && rest.has_any(CWD_KEYS);
-    (!has_rival).then_some(Shape::Ready(View::Command { line, cwd }))
+    let cwd = rest.take(CWD_KEYS, non_empty_text).map(str::to_owned);
+    let has_conflict = rest.has_any(COMMAND_KEYS) || cwd.is_some() && rest.has_any(CWD_KEYS);
+    (!has_conflict).then_some(Shape::Ready(View::Command { line, cwd }))
 }
 
 /// The line that a POSIX shell would split into exactly these words.
@@ -163,11 +163,11 @@ pub fn shell_line(argv: &[impl AsRef<str>]) -> String {
 }
 
 fn edit<'a>(rest: &mut Rest<'a>, writes_whole_file: bool) -> Option<Shape<'a>> {
-    let path = rest.take(PATH_KEYS, filled);
+    let path = rest.take(PATH_KEYS, non_empty_text);
     let piece = |json| {
         let mut rest = Rest::of(json);
         let source = rest.pair(&PAIR_KEYS)?;
-        (!rivals_an_edit(&rest)).then_some(Piece { source, rest })
+        (!conflicts_with_edit(&rest)).then_some(Piece { source, rest })
     };
     if let Some(pieces) = rest.take(&["edits"], |edits| each(edits, piece).filter(|all| !all.is_empty())) {
         return Some(Shape::Edit { path, pieces });
@@ -181,7 +181,7 @@ fn edit<'a>(rest: &mut Rest<'a>, writes_whole_file: bool) -> Option<Shape<'a>> {
         .or_else(|| rest.take(PATCH_KEYS, |json| text(json).filter(is_patch)).map(Source::Patch))
         .or_else(|| {
             let keys = if writes_whole_file { CONTENT_KEYS } else { &["file_text"] };
-            path.and_then(|_| rest.take(keys, filled)).map(|new| Source::Pair { old: "", new })
+            path.and_then(|_| rest.take(keys, non_empty_text)).map(|new| Source::Pair { old: "", new })
         })?;
     Some(Shape::Edit { path, pieces: vec![Piece { source, rest: Rest::default() }] })
 }

@@ -2,7 +2,7 @@
 //!
 //! The store loads the data under the workspace's lock, calls these functions, and saves what they allow.
 
-use crate::model::account::{Account, Admission};
+use crate::model::account::{Account, VerifiedSignIn};
 use crate::model::key::{DEFAULT_WORKSPACE, KeyDraft, ROOT_NAME};
 use crate::model::name::{self, NameFault, is_one_person};
 use crate::model::principal::Caller;
@@ -92,7 +92,7 @@ pub enum SignInRefusal {
 /// Checks that a person whom the provider has authenticated may sign in. `accounts` are the accounts that have their
 /// name or their subject.
 pub fn check_sign_in(
-    new: &Admission,
+    new: &VerifiedSignIn,
     names: &SimilarNames<'_>,
     accounts: &[Account],
 ) -> Result<(), SignInRefusal> {
@@ -115,8 +115,9 @@ pub fn check_sign_in(
 }
 
 /// Whether an account's earlier sessions survive this sign-in. They end if its rights have changed.
-pub fn keeps_sessions(new: &Admission, account: &Account) -> bool {
-    (account.holder.role, &account.holder.groups, account.terms) == (new.role, &new.groups, new.terms)
+pub fn keeps_sessions(new: &VerifiedSignIn, account: &Account) -> bool {
+    (account.holder.role, &account.holder.groups, account.settings_digest)
+        == (new.role, &new.groups, new.settings_digest)
 }
 
 /// The names that are suspended or resumed when `by` names one: an agent alone, or a person in every letter case.

@@ -40,9 +40,9 @@ impl WorkingSet {
     }
 
     fn apply_bulk(&mut self, bulk: &Bulk) -> Done {
-        let stands =
+        let is_revocable =
             |grant: &Grant| matches!(grant.state(self.log.now), GrantState::Active | GrantState::Exhausted);
-        let ending = self.grants.values().filter(|grant| stands(grant) && bulk.ends_grant(grant));
+        let ending = self.grants.values().filter(|grant| is_revocable(grant) && bulk.ends_grant(grant));
         let mut grants: Vec<_> = ending.map(|grant| (grant.seq, grant.id)).collect();
         grants.sort_unstable_by_key(|(seq, _)| *seq);
         let mut done: Vec<_> = grants.iter().map(|(_, id)| self.end_grant(&bulk.actor, *id)).collect();

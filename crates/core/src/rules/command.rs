@@ -54,7 +54,7 @@ impl Operation {
     }
 
     /// Whether the caller must not be suspended. A suspended agent may still cancel, and report how an action went.
-    pub(super) fn needs_standing(&self) -> bool {
+    pub(super) fn requires_access(&self) -> bool {
         !matches!(self, Self::Report(..) | Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_))
     }
 
@@ -120,12 +120,12 @@ pub struct CommandResult<A = Ask> {
     /// For a refused consume, the index of the item that was refused.
     pub refused_item: usize,
     /// The bulk changes that the command started.
-    pub begun: Vec<Bulk>,
+    pub started_bulk: Vec<Bulk>,
 }
 
 impl CommandResult {
     pub(super) fn new(result: Result<Done, Refusal>, asks: impl IntoIterator<Item = Ask>) -> Self {
-        Self { result, asks: asks.into_iter().collect(), refused_item: 0, begun: Vec::new() }
+        Self { result, asks: asks.into_iter().collect(), refused_item: 0, started_bulk: Vec::new() }
     }
 
     pub(super) fn refuse(refusal: Refusal) -> Self {

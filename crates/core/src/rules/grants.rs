@@ -56,7 +56,7 @@ impl WorkingSet {
             ("expires_at", Json::string(grant.expires_at.to_string())),
             ("max_uses", grant.max_uses.map_or(Json::Null, Json::integer)),
         ]);
-        self.note(EventType::GrantCreated, Some(&grant.granted_by), first, data);
+        self.log_event(EventType::GrantCreated, Some(&grant.granted_by), first, data);
         self.changes.push(Change::Granted(grant.id));
 
         let (id, actor) = (grant.id, Actor { name: Some(grant.granted_by.clone()), ..Actor::default() });

@@ -37,15 +37,15 @@ impl WorkingSet {
     /// Runs one command. The working set must hold the rows that [`ReadSet`] lists for it.
     pub fn apply(&mut self, command: &Command) -> CommandResult {
         self.apply_bulk_changes();
-        let verdict = self.run(command);
-        let begun = self.log.bulk[self.bulk_reported..].to_vec();
+        let executed = self.run(command);
+        let started_bulk = self.log.bulk[self.bulk_reported..].to_vec();
         self.bulk_reported = self.log.bulk.len();
-        CommandResult { begun, ..verdict }
+        CommandResult { started_bulk, ..executed }
     }
 
     fn run(&mut self, command: &Command) -> CommandResult {
         match command {
-            Command::By(caller, act) => return self.act(caller, act),
+            Command::By(caller, operation) => return self.run_operation(caller, operation),
             Command::Step(step) => return CommandResult::new(Ok(self.step(step)), []),
             Command::Expire(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
             Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
@@ -54,15 +54,15 @@ impl WorkingSet {
         CommandResult::new(Ok(CHANGED), [])
     }
 
-    fn act(&mut self, caller: &Caller, act: &Operation) -> CommandResult {
-        if !caller.may(act.right()) {
-            return CommandResult::refuse(Refusal::Forbidden(act.right()));
+    fn run_operation(&mut self, caller: &Caller, operation: &Operation) -> CommandResult {
+        if !caller.may(operation.right()) {
+            return CommandResult::refuse(Refusal::Forbidden(operation.right()));
         }
-        let standing = self.standings.get(&caller.name).filter(|_| act.needs_standing());
-        if let Some(Err(refusal)) = standing.map(|standing| standing.check()) {
+        let access_status = self.access_statuses.get(&caller.name).filter(|_| operation.requires_access());
+        if let Some(Err(refusal)) = access_status.map(|access_status| access_status.check()) {
             return CommandResult::refuse(refusal);
         }
-        match act {
+        match operation {
             Operation::Request(new) => self.request(caller, new),
             Operation::Answer(new) => self.on_ask(caller, new.id, |set, ask| set.answer(caller, ask, new)),
             Operation::Consume(items, consumption) => self.consume(caller, items, *consumption),
@@ -115,8 +115,9 @@ impl WorkingSet {
             return CommandResult::new(result, self.current_for(caller, new.id));
         }
         if new.may_join {
-            let twins = self.select(|ask| ask.state == State::Pending && ask.request.is_same(&new.request));
-            if let Some(oldest) = twins.into_iter().next() {
+            let duplicates =
+                self.select(|ask| ask.state == State::Pending && ask.request.is_same(&new.request));
+            if let Some(oldest) = duplicates.into_iter().next() {
                 return CommandResult::new(Ok(REPLAYED), [oldest]);
             }
         }
@@ -124,10 +125,13 @@ impl WorkingSet {
         if let Err(refusal) = self.check_route(new.route.as_ref()) {
             return CommandResult::refuse(refusal);
         }
-        let ruling = new.route.as_ref().and_then(|route| self.ruling(route, &new.request));
+        let policy_answer = new.route.as_ref().and_then(|route| self.policy_answer(route, &new.request));
         let grant = new.takes_grants().then(|| self.grant_covering(&new.request)).flatten();
         let backlog = self.backlog_of(&caller.name);
-        if ruling.is_none() && grant.is_none() && i64::from(backlog.pending) >= i64::from(self.max_pending) {
+        if policy_answer.is_none()
+            && grant.is_none()
+            && i64::from(backlog.pending) >= i64::from(self.max_pending)
+        {
             return CommandResult::refuse(Refusal::TooManyPending(self.max_pending));
         }
         if grant.is_some() && backlog.granted >= MAX_GRANTED {
@@ -140,10 +144,10 @@ impl WorkingSet {
         self.record_request(ask.clone(), new.text.clone());
         if let Some(grant) = grant {
             self.use_grant(grant, &ask);
-        } else if let Some(ruling) = ruling {
-            let by = ruling.by.clone();
-            if let Ok(Some(ruled)) = machine::answer(&ask, ruling) {
-                self.record(ruled, Some(&by));
+        } else if let Some(policy_answer) = policy_answer {
+            let by = policy_answer.by.clone();
+            if let Ok(Some(answered)) = machine::answer(&ask, policy_answer) {
+                self.record(answered, Some(&by));
             }
         }
         CommandResult::new(Ok(CHANGED), self.current(new.id))
@@ -174,7 +178,7 @@ impl WorkingSet {
                     // its action was edited.
                     if refusal == Refusal::DigestMismatch {
                         let data = Json::object([("presented", Json::string(digest.to_string()))]);
-                        self.note(EventType::AskMismatch, Some(&caller.name), &ask, data);
+                        self.log_event(EventType::AskMismatch, Some(&caller.name), &ask, data);
                     }
                     return refuse(index, refusal, Some(ask));
                 }

@@ -28,7 +28,7 @@ impl WorkingSet {
     }
 
     /// The policy's own answer to a request, if it gives one.
-    pub(super) fn ruling(&self, route: &Route, request: &Request) -> Option<Answer> {
+    pub(super) fn policy_answer(&self, route: &Route, request: &Request) -> Option<Answer> {
         let (decision, reason) = match route.denial(&request.binding) {
             Some(reason) => (Decision::Deny, Some(reason)),
             None if route.then == Then::Allow && request.kind == Kind::Approval => (Decision::Approve, None),
@@ -76,11 +76,11 @@ impl WorkingSet {
         let mut next = edit.map_or_else(|| Ok(ask.clone()), |edit| self.edited(caller, ask, edit))?;
         let arguments = edit.map(|edit| edit.arguments.clone());
         match count_vote(&mut next, caller, &answer, self.log.next_seq()) {
-            Count::Repeated => return Ok(REPLAYED),
-            Count::Short => {
+            VoteCount::Repeated => return Ok(REPLAYED),
+            VoteCount::NeedsMore => {
                 self.record_vote(next, &caller.name, new.remarks.on_behalf_of.as_deref(), arguments)
             }
-            Count::Decided => {
+            VoteCount::Decided => {
                 // An edit that is approved at once was never proposed.
                 next.proposal.take_if(|_| edit.is_some() && answer.decision == Decision::Approve);
                 let Some(answered) = machine::answer(&next, answer)? else { return Ok(REPLAYED) };
@@ -113,35 +113,35 @@ impl WorkingSet {
 }
 
 /// What an answer does to a pending ask.
-enum Count {
+enum VoteCount {
     /// This person's vote is already counted.
     Repeated,
     /// The ask needs more approvals.
-    Short,
+    NeedsMore,
     Decided,
 }
 
 /// Counts an answer, and adds it to the ask's votes if more approvals are needed. `seq` is that of the answer's event.
-fn count_vote(ask: &mut Ask, voter: &Caller, answer: &Answer, seq: i64) -> Count {
+fn count_vote(ask: &mut Ask, voter: &Caller, answer: &Answer, seq: i64) -> VoteCount {
     if answer.decision == Decision::Deny {
-        return Count::Decided;
+        return VoteCount::Decided;
     }
     if ask.votes.first().is_some_and(|first| !first.remarks.chooses_as(&answer.remarks)) {
         ask.void(VoidCause::OtherChoice, seq, |_| true);
     }
     if ask.has_voted(&voter.name) {
-        return Count::Repeated;
+        return VoteCount::Repeated;
     }
     // An edit can route the ask to other people. Its editor's own vote then does not count.
     if ask.may_vote(voter).is_err() {
-        return Count::Short;
+        return VoteCount::NeedsMore;
     }
     if ask.votes.len() + 1 >= usize::from(ask.needs().approvals) {
-        return Count::Decided;
+        return VoteCount::Decided;
     }
     let remarks = if ask.votes.is_empty() { answer.remarks.clone() } else { answer.remarks.personal() };
     ask.votes.push(Vote { by: answer.by.clone(), at: answer.at, seq: Some(seq), remarks });
-    Count::Short
+    VoteCount::NeedsMore
 }
 
 fn check_complete(ask: &Ask, new: &AnswerCommand) -> Result<(), Invalid> {

@@ -10,7 +10,7 @@ use crate::model::ask::{Ask, State};
 use crate::model::event::{EventType, Log, NewEvent};
 use crate::model::grant::Grant;
 use crate::model::id::{AskId, GrantId};
-use crate::model::principal::{Caller, Standing};
+use crate::model::principal::{AccessStatus, Caller};
 use crate::model::request::Text;
 use crate::model::string_enum::StringEnum;
 
@@ -66,7 +66,7 @@ pub struct WorkingSet {
     pub backlog_before: HashMap<String, Backlog>,
     pub backlog_added: HashMap<String, Backlog>,
     /// The access status of each caller in the batch.
-    pub standings: HashMap<String, Standing>,
+    pub access_statuses: HashMap<String, AccessStatus>,
     /// Whether creating or revoking a grant affects more asks than could be loaded. If so, a bulk change must handle
     /// them.
     pub is_partial: bool,
@@ -88,7 +88,7 @@ impl WorkingSet {
             grants: HashMap::new(),
             backlog_before: HashMap::new(),
             backlog_added: HashMap::new(),
-            standings: HashMap::new(),
+            access_statuses: HashMap::new(),
             is_partial: false,
             bulk_applied: 0,
             changes: Vec::new(),
@@ -122,14 +122,14 @@ impl WorkingSet {
     }
 
     /// Puts an ask in the working set, and returns the one that it replaces.
-    fn keep(&mut self, ask: &Ask) -> Option<Ask> {
+    fn put(&mut self, ask: &Ask) -> Option<Ask> {
         let before = self.asks.insert(ask.id, ask.clone());
         let added = self.backlog_added.entry(ask.request.agent.clone()).or_default();
         *added = added.plus(Backlog::of(ask)).minus(before.as_ref().map(Backlog::of).unwrap_or_default());
         before
     }
 
-    pub(super) fn note(&mut self, kind: EventType, actor: Option<&str>, ask: &Ask, data: Json<'_>) {
+    pub(super) fn log_event(&mut self, kind: EventType, actor: Option<&str>, ask: &Ask, data: Json<'_>) {
         self.log.append(NewEvent {
             kind,
             actor,
@@ -146,8 +146,8 @@ impl WorkingSet {
             ("expires_at", Json::string(ask.expires_at.to_string())),
         ];
         data.extend(routing(&ask));
-        self.note(EventType::AskRequested, Some(&ask.request.agent), &ask, without_nulls(data));
-        self.keep(&ask);
+        self.log_event(EventType::AskRequested, Some(&ask.request.agent), &ask, without_nulls(data));
+        self.put(&ask);
         self.changes.push(Change::Requested(ask, text));
     }
 
@@ -164,11 +164,11 @@ impl WorkingSet {
         actor: Option<&str>,
         edited_arguments: Option<JsonText>,
     ) {
-        let was = self.keep(&ask).map_or(State::Pending, |before| before.state);
+        let was = self.put(&ask).map_or(State::Pending, |before| before.state);
         if edited_arguments.is_some() {
             data.extend(routing(&ask));
         }
-        self.note(event, actor, &ask, without_nulls(data));
+        self.log_event(event, actor, &ask, without_nulls(data));
         self.changes.push(Change::Moved { seq: self.log.head.seq, was, ask, edited_arguments });
     }
 
@@ -197,7 +197,7 @@ impl WorkingSet {
         details: Data,
         edited_arguments: Option<JsonText>,
     ) {
-        self.keep(ask);
+        self.put(ask);
         let mut data = vec![
             ("approvals", Json::integer(ask.votes.len() as i64)),
             ("needed", Json::integer(ask.needs().approvals)),
@@ -210,8 +210,8 @@ impl WorkingSet {
     }
 
     pub(super) fn record_erasure(&mut self, ask: Ask) {
-        self.note(EventType::AskErased, None, &ask, Json::object([]));
-        self.keep(&ask);
+        self.log_event(EventType::AskErased, None, &ask, Json::object([]));
+        self.put(&ask);
         self.changes.push(Change::Erased(ask));
     }
 }

@@ -24,9 +24,9 @@ const CHECK_EVERY: Duration = Duration::from_millis(200);
 /// The interval between checks while no requests arrive. The streams and waits of a revoked key must still end within a
 /// second.
 const IDLE_CHECK_EVERY: Duration = Duration::from_millis(600);
-const TRUSTED_FOR: Duration = Duration::from_millis(900);
-const PATIENCE: Duration = Duration::from_secs(4);
-const KEPT_UNUSED: Duration = Duration::from_secs(30);
+const CACHE_TTL: Duration = Duration::from_millis(900);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);
+const UNUSED_ENTRY_TTL: Duration = Duration::from_secs(30);
 
 /// A caller whose key or sign-in was valid when it was presented.
 pub(crate) struct Session {
@@ -50,64 +50,68 @@ pub(crate) struct Callers {
     entries: Mutex<HashMap<Digest, Entry>>,
     /// One lock for each value of a hash's first byte, so that concurrent requests with the same key make only one
     /// query.
-    turns: Vec<tokio::sync::Mutex<()>>,
+    lookup_locks: Vec<tokio::sync::Mutex<()>>,
 }
 
 impl Callers {
     pub(crate) fn new(store: Arc<Store>) -> Self {
-        Self { store, entries: Mutex::default(), turns: (0..=u8::MAX).map(|_| Default::default()).collect() }
+        Self {
+            store,
+            entries: Mutex::default(),
+            lookup_locks: (0..=u8::MAX).map(|_| Default::default()).collect(),
+        }
     }
 
     pub(crate) async fn by_secret(
         &self,
         secret: &Secret,
     ) -> Result<std::result::Result<Arc<Session>, Refusal>> {
-        let (hash, asked) = (secret.hash(), Instant::now());
-        if let Some(session) = self.cached(hash, asked) {
+        let (hash, started_at) = (secret.hash(), Instant::now());
+        if let Some(session) = self.cached(hash, started_at) {
             return Ok(Ok(session));
         }
         let look_up = async {
-            let _turn = self.turns[usize::from(hash.0[0])].lock().await;
-            if let Some(session) = self.cached(hash, asked) {
+            let _guard = self.lookup_locks[usize::from(hash.0[0])].lock().await;
+            if let Some(session) = self.cached(hash, started_at) {
                 return Ok(Ok(session));
             }
-            let asked = Instant::now();
+            let started_at = Instant::now();
             let Some((key, now)) = self.store.key_by_hash(hash).await? else {
                 return Ok(Err(Refusal::NoAccess));
             };
             let refusal = if key.is_valid(now) { Refusal::Suspended } else { Refusal::NoAccess };
-            Ok(self.admit(key, now, asked).ok_or(refusal))
+            Ok(self.cache_if_valid(key, now, started_at).ok_or(refusal))
         };
-        timeout(PATIENCE, Box::pin(look_up)).await.map_err(|_| StoreError::timed_out())?
+        timeout(LOOKUP_TIMEOUT, Box::pin(look_up)).await.map_err(|_| StoreError::timed_out())?
     }
 
-    fn cached(&self, hash: Digest, asked: Instant) -> Option<Arc<Session>> {
+    fn cached(&self, hash: Digest, started_at: Instant) -> Option<Arc<Session>> {
         let mut entries = self.entries.lock();
         let entry = entries.get_mut(&hash)?;
-        entry.used = asked;
-        let is_trusted =
-            asked < entry.confirmed + TRUSTED_FOR && entry.expires.is_none_or(|expires| asked < expires);
+        entry.used = started_at;
+        let is_trusted = started_at < entry.confirmed + CACHE_TTL
+            && entry.expires.is_none_or(|expires| started_at < expires);
         is_trusted.then(|| entry.session.clone())
     }
 
     pub(crate) async fn by_ticket(&self, ticket: &Ticket) -> Result<Option<Arc<Session>>> {
-        let asked = Instant::now();
+        let started_at = Instant::now();
         let found = self.store.key_by_id(ticket.key).await?.filter(|(key, now)| ticket.admits(key, *now));
-        Ok(found.and_then(|(key, now)| self.admit(key, now, asked)))
+        Ok(found.and_then(|(key, now)| self.cache_if_valid(key, now, started_at)))
     }
 
     /// Looks a key up by its id, for a caller who has proved in some other way that they hold it.
     pub(super) async fn by_id(&self, id: KeyId) -> Result<Option<Arc<Session>>> {
-        let asked = Instant::now();
-        Ok(self.store.key_by_id(id).await?.and_then(|(key, now)| self.admit(key, now, asked)))
+        let started_at = Instant::now();
+        Ok(self.store.key_by_id(id).await?.and_then(|(key, now)| self.cache_if_valid(key, now, started_at)))
     }
 
-    fn admit(&self, key: Key, now: Timestamp, asked: Instant) -> Option<Arc<Session>> {
+    fn cache_if_valid(&self, key: Key, now: Timestamp, started_at: Instant) -> Option<Arc<Session>> {
         if !key.is_valid(now) || key.is_locked_out() {
             self.end(&key);
             return None;
         }
-        let expires = key.expires_at.map(|at| asked + Duration::from_secs_f64(at.seconds_since(now)));
+        let expires = key.expires_at.map(|at| started_at + Duration::from_secs_f64(at.seconds_since(now)));
         let mut entries = self.entries.lock();
         let entry = entries.entry(key.secret_hash).or_insert_with(|| {
             let session = Session {
@@ -115,10 +119,10 @@ impl Callers {
                 key: Some(key),
                 ended: CancellationToken::new(),
             };
-            Entry { session: Arc::new(session), confirmed: asked, expires, used: asked }
+            Entry { session: Arc::new(session), confirmed: started_at, expires, used: started_at }
         });
-        entry.confirmed = entry.confirmed.max(asked);
-        entry.used = asked;
+        entry.confirmed = entry.confirmed.max(started_at);
+        entry.used = started_at;
         Some(entry.session.clone())
     }
 
@@ -145,12 +149,13 @@ impl Callers {
     }
 
     async fn check(&self) -> Result<Again> {
-        let asked = Instant::now();
+        let started_at = Instant::now();
         let (sessions, is_busy): (Vec<_>, _) = {
             let mut entries = self.entries.lock();
-            entries
-                .retain(|_, entry| Arc::strong_count(&entry.session) > 1 || asked < entry.used + KEPT_UNUSED);
-            let is_busy = entries.values().any(|entry| asked < entry.used + TRUSTED_FOR);
+            entries.retain(|_, entry| {
+                Arc::strong_count(&entry.session) > 1 || started_at < entry.used + UNUSED_ENTRY_TTL
+            });
+            let is_busy = entries.values().any(|entry| started_at < entry.used + CACHE_TTL);
             // If there is no stream or wait to end, skip the check. A key is then looked up when it is next used.
             if !is_busy && entries.values().all(|entry| Arc::strong_count(&entry.session) == 1) {
                 return Ok(Again::Later);
@@ -163,7 +168,7 @@ impl Callers {
             if ended.contains(&key.id) {
                 self.end(key);
             } else if let Some(entry) = self.entries.lock().get_mut(&key.secret_hash) {
-                entry.confirmed = entry.confirmed.max(asked);
+                entry.confirmed = entry.confirmed.max(started_at);
             }
         }
         Ok(if is_busy { Again::SOON } else { Again::Later })

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::account::Admission;
+use askd_core::model::account::VerifiedSignIn;
 use askd_core::model::digest::Digest;
 use askd_core::model::key::{Key, KeyId, Login, Secret};
 use askd_core::model::time::Timestamp;
@@ -38,7 +38,7 @@ pub(crate) struct Logins {
     store: Arc<Store>,
     pub(crate) installation: Uuid,
     /// The digest of the single sign-on settings, if single sign-on is set up.
-    terms: Option<Digest>,
+    settings_digest: Option<Digest>,
     in_use: Mutex<HashMap<Digest, InUse>>,
 }
 
@@ -72,8 +72,13 @@ impl Proof {
 }
 
 impl Logins {
-    pub(crate) async fn open(store: Arc<Store>, terms: Option<Digest>) -> Result<Self> {
-        Ok(Self { installation: store.installation().await?, store, terms, in_use: Mutex::default() })
+    pub(crate) async fn open(store: Arc<Store>, settings_digest: Option<Digest>) -> Result<Self> {
+        Ok(Self {
+            installation: store.installation().await?,
+            store,
+            settings_digest,
+            in_use: Mutex::default(),
+        })
     }
 
     /// Creates a sign-in link, and returns its token and its expiry time.
@@ -92,11 +97,11 @@ impl Logins {
     /// Starts a session for a person whom the provider has authenticated, and returns its token.
     pub(crate) async fn sign_on(
         &self,
-        admission: &Admission,
+        verified: &VerifiedSignIn,
         proof: &Proof,
     ) -> Result<std::result::Result<Secret, SignInRefusal>> {
         let token = proof.new_token();
-        Ok(self.store.sign_in(admission, token.hash()).await?.map(|()| token))
+        Ok(self.store.sign_in(verified, token.hash()).await?.map(|()| token))
     }
 
     /// Uses up a sign-in link, and returns the new session's token.
@@ -125,8 +130,11 @@ impl Logins {
                 (Session { key, caller, ended }, Some(of_key))
             }),
             Some(Owner::Account(id)) => {
-                let account =
-                    self.store.account_by_id(id).await?.filter(|account| Some(account.terms) == self.terms);
+                let account = self
+                    .store
+                    .account_by_id(id)
+                    .await?
+                    .filter(|account| Some(account.settings_digest) == self.settings_digest);
                 let caller = account.map(|account| Arc::new(account.holder));
                 caller.map(|caller| (Session { key: None, caller, ended: CancellationToken::new() }, None))
             }

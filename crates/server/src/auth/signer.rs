@@ -19,7 +19,7 @@ use crate::store::{Result, SigningKey, Store, StoreError};
 const RELOAD_EVERY: Duration = Duration::from_millis(500);
 const IDLE_RELOAD_EVERY: Duration = Duration::from_secs(10);
 /// Keys that were loaded longer ago than this are reloaded before use, so a change takes effect within a second.
-const TRUSTED_FOR: Duration = Duration::from_millis(900);
+const CACHE_TTL: Duration = Duration::from_millis(900);
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(4);
 const RETIRED: &str = "This replica's signing key has been retired, so it cannot sign. Restart it with a new key in \
     ASKD_SIGNING_KEY or ASKD_SIGNING_KEY_FILE.";
@@ -28,7 +28,7 @@ pub(crate) struct Signer {
     store: Arc<Store>,
     issuer: String,
     /// The key from `ASKD_SIGNING_KEY` or its file. It is used in place of the database's key.
-    own: Option<KeyPair>,
+    configured: Option<KeyPair>,
     /// The keys that are not retired, oldest first.
     keys: Mutex<Arc<Vec<SigningKey>>>,
     /// The newest of `keys` that this replica can sign with.
@@ -41,18 +41,18 @@ pub(crate) struct Signer {
 
 impl Signer {
     /// Loads the keys. Fails if there is none that this replica can sign with.
-    pub(crate) async fn open(store: Arc<Store>, issuer: String, own: Option<KeyPair>) -> Result<Self> {
-        let notary = Self {
+    pub(crate) async fn open(store: Arc<Store>, issuer: String, configured: Option<KeyPair>) -> Result<Self> {
+        let signer = Self {
             store,
             issuer,
-            own,
+            configured,
             keys: Mutex::default(),
             current: watch::Sender::default(),
             loaded_at: Mutex::new(Instant::now()),
             refreshing: Default::default(),
         };
-        notary.reload().await?;
-        notary.last_loaded().map(|_| notary)
+        signer.reload().await?;
+        signer.last_loaded().map(|_| signer)
     }
 
     /// Reloads the keys at intervals, and never returns.
@@ -66,36 +66,38 @@ impl Signer {
         repeat("loading the signing keys", self.store.backoff(RELOAD_EVERY, IDLE_RELOAD_EVERY), reload).await;
     }
 
-    fn is_mine(&self, key: &SigningKey) -> bool {
-        self.own.as_ref().map_or(key.signer.is_some(), |own| own.public_key() == key.public_key)
+    fn can_sign_with(&self, key: &SigningKey) -> bool {
+        self.configured
+            .as_ref()
+            .map_or(key.signer.is_some(), |configured| configured.public_key() == key.public_key)
     }
 
     async fn reload(&self) -> Result<()> {
-        let asked = Instant::now();
+        let started_at = Instant::now();
         let mut keys = self.store.signing_keys().await?;
-        if !keys.iter().any(|key| self.is_mine(key)) {
-            match &self.own {
-                Some(own) => self.store.publish_signing_key(own.public_key()).await?,
+        if !keys.iter().any(|key| self.can_sign_with(key)) {
+            match &self.configured {
+                Some(configured) => self.store.publish_signing_key(configured.public_key()).await?,
                 None => self.store.add_signing_key(entropy(), false).await?,
             }
             keys = self.store.signing_keys().await?;
         }
         keys.retain(|key| key.retired_at.is_none());
-        for key in keys.iter_mut().filter(|key| key.signer.is_none() && self.is_mine(key)) {
-            key.signer.clone_from(&self.own);
+        for key in keys.iter_mut().filter(|key| key.signer.is_none() && self.can_sign_with(key)) {
+            key.signer.clone_from(&self.configured);
         }
-        let newest = keys.iter().rfind(|key| self.is_mine(key)).map(|key| key.id);
+        let newest = keys.iter().rfind(|key| self.can_sign_with(key)).map(|key| key.id);
         let mut held = self.keys.lock();
         *held = Arc::new(keys);
         self.current.send_if_modified(|current| std::mem::replace(current, newest) != newest);
-        *self.loaded_at.lock() = asked;
+        *self.loaded_at.lock() = started_at;
         Ok(())
     }
 
     /// The key for new receipts.
     pub(crate) async fn current(&self) -> Result<KeyPairId> {
-        let asked = Instant::now();
-        let is_stale = || *self.loaded_at.lock() + TRUSTED_FOR < asked;
+        let started_at = Instant::now();
+        let is_stale = || *self.loaded_at.lock() + CACHE_TTL < started_at;
         if is_stale() {
             let refresh = async {
                 let _guard = self.refreshing.lock().await;

@@ -9,7 +9,7 @@ use crate::embedded::{self, Embedded};
 use crate::store::{self, Capacity, Database, Store};
 
 /// How long the embedded PostgreSQL gets to shut down.
-pub(super) const STOP_TIME: Duration = Duration::from_millis(1300);
+pub(super) const DATABASE_STOP_TIMEOUT: Duration = Duration::from_millis(1300);
 
 const INTERRUPTED: &str = "interrupted; run the command again";
 
@@ -78,7 +78,7 @@ impl DatabaseArgs {
         };
         let outcome = interrupted.run_until_cancelled(run).await;
         if let Some(embedded) = embedded {
-            embedded.stop(STOP_TIME).await;
+            embedded.stop(DATABASE_STOP_TIMEOUT).await;
         }
         outcome.context(INTERRUPTED)?
     }

@@ -34,7 +34,7 @@ impl RootKeyCommand {
             Self::Reset(database) => {
                 let reset = async |store: &Store, data_dir: Option<&Path>| {
                     let secret = Secret::from_entropy(entropy());
-                    store.offer_root_key(secret.hash(), true).await?;
+                    store.set_root_key(secret.hash(), true).await?;
                     say(secret.expose())?;
                     save(data_dir, Some(&secret))
                 };
@@ -56,16 +56,17 @@ pub(super) fn from_setting(setting: Option<&str>) -> anyhow::Result<Option<Secre
 
 /// Ensures that there is a root key, and that it is the configured one if there is such a setting. Returns the key if
 /// it has just been installed.
-pub(super) async fn establish(
+pub(super) async fn ensure_exists(
     store: &Store,
     configured: Option<Secret>,
     data_dir: Option<&Path>,
 ) -> anyhow::Result<Option<Secret>> {
     let made = Secret::from_entropy(entropy());
-    match store.offer_root_key(configured.as_ref().unwrap_or(&made).hash(), configured.is_some()).await? {
+    match store.set_root_key(configured.as_ref().unwrap_or(&made).hash(), configured.is_some()).await? {
         RootKey::Kept => return Ok(None),
-        RootKey::Spent => bail!(
-            "ASKD_ROOT_KEY was replaced or is another key, and cannot be the root key; set a new one, or unset it"
+        RootKey::AlreadyUsed => bail!(
+            "ASKD_ROOT_KEY cannot be the root key, because it was replaced earlier or belongs to another key; set a \
+             new one, or unset it"
         ),
         RootKey::Installed if configured.is_some() => save(data_dir, None)?,
         RootKey::Installed => {

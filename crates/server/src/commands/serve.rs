@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::database::STOP_TIME;
+use super::database::DATABASE_STOP_TIMEOUT;
 use super::settings::Settings;
 use super::{root_key, say, signals, signing_key};
 use crate::auth::sso::SignOn;
@@ -32,7 +32,7 @@ use crate::{http, inbox, notify};
 
 /// The time that requests in progress and the embedded database together get to stop. Flushing the log can take one
 /// more second, which keeps the total under five.
-const STOP_WITHIN: Duration = Duration::from_millis(3800);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(3800);
 const BACKLOG: u32 = 4096;
 
 pub async fn serve(settings: Settings) -> anyhow::Result<()> {
@@ -43,17 +43,19 @@ pub async fn serve(settings: Settings) -> anyhow::Result<()> {
 /// nothing is printed.
 pub async fn serve_until(
     settings: &Settings,
-    closing: &CancellationToken,
-    tell: Option<oneshot::Sender<SocketAddr>>,
+    shutdown: &CancellationToken,
+    address_sender: Option<oneshot::Sender<SocketAddr>>,
 ) -> anyhow::Result<()> {
     allow_many_connections();
     let mut embedded = None;
-    let signalled = tokio::spawn(closing.clone().cancelled_owned().map(|()| Instant::now()));
-    let outcome = run(settings, &mut embedded, closing, tell).await;
-    closing.cancel();
+    let signalled = tokio::spawn(shutdown.clone().cancelled_owned().map(|()| Instant::now()));
+    let outcome = run(settings, &mut embedded, shutdown, address_sender).await;
+    shutdown.cancel();
     if let Some(embedded) = embedded {
         // The database gets whatever time the requests did not use.
-        embedded.stop(STOP_WITHIN.saturating_sub(signalled.await?.elapsed()).max(STOP_TIME)).await;
+        embedded
+            .stop(SHUTDOWN_TIMEOUT.saturating_sub(signalled.await?.elapsed()).max(DATABASE_STOP_TIMEOUT))
+            .await;
     }
     outcome
 }
@@ -62,8 +64,8 @@ pub async fn serve_until(
 async fn run(
     settings: &Settings,
     embedded: &mut Option<Embedded>,
-    closing: &CancellationToken,
-    tell: Option<oneshot::Sender<SocketAddr>>,
+    shutdown: &CancellationToken,
+    address_sender: Option<oneshot::Sender<SocketAddr>>,
 ) -> anyhow::Result<()> {
     // Check all the settings before creating anything.
     let origins = settings.origins()?;
@@ -106,10 +108,10 @@ async fn run(
             signing_key,
             sign_on,
         };
-        let service = Service::open(store.clone(), webhooks.clone(), config, closing.clone()).await?;
+        let service = Service::open(store.clone(), webhooks.clone(), config, shutdown.clone()).await?;
         anyhow::Ok((service, store, webhooks))
     };
-    let Some((service, store, webhooks)) = closing.run_until_cancelled(open).await.transpose()? else {
+    let Some((service, store, webhooks)) = shutdown.run_until_cancelled(open).await.transpose()? else {
         return Ok(());
     };
 
@@ -123,30 +125,31 @@ async fn run(
             say(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
         }
         let has_root_setting = root.is_some();
-        let new_root = root_key::establish(&store, root, data_dir).await?;
-        let mut tasks = service.spawn_background(settings.upkeep());
-        match tell {
-            Some(tell) => drop(tell.send(address)),
+        let new_root = root_key::ensure_exists(&store, root, data_dir).await?;
+        let mut tasks = service.spawn_background(settings.maintenance());
+        match address_sender {
+            Some(address_sender) => drop(address_sender.send(address)),
             None => announce(&service, address, data_dir, new_root, has_root_setting).await?,
         }
         let app = App::new(service.clone(), settings.body_timeout());
-        let router = http::router(app.clone(), origins, inbox::router(&app), inbox::stray);
-        let serving = web::serve(listener, router, settings.server(), closing.clone());
+        let router = http::router(app.clone(), origins, inbox::router(&app), inbox::unmatched);
+        let serving = web::serve(listener, router, settings.server(), shutdown.clone());
         let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
-            web::serve(listener, http::metrics_router(app.clone()), settings.server(), closing.clone())
+            web::serve(listener, http::metrics_router(app.clone()), settings.server(), shutdown.clone())
         }));
-        let delivering = notify::run(store.clone(), webhooks, closing);
-        let chatting = OptionFuture::from(slack.map(|slack| slack.run(&service, store)));
+        let delivering = notify::run(store.clone(), webhooks, shutdown);
+        let running_slack = OptionFuture::from(slack.map(|slack| slack.run(&service, store)));
         tokio::select! {
-            _ = async { tokio::join!(serving, serving_metrics, delivering, chatting) } => Ok(()),
+            _ = async { tokio::join!(serving, serving_metrics, delivering, running_slack) } => Ok(()),
             // Without its writer or its key check, a replica is better off restarted.
             Some(ended) = tasks.join_next() => bail!("a background task ended: {ended:?}"),
         }
     };
     let out_of_time = async {
-        closing.cancelled().await;
+        shutdown.cancelled().await;
         tracing::info!("stopping");
-        sleep(if options.is_some() { STOP_WITHIN - STOP_TIME } else { STOP_WITHIN }).await;
+        sleep(if options.is_some() { SHUTDOWN_TIMEOUT - DATABASE_STOP_TIMEOUT } else { SHUTDOWN_TIMEOUT })
+            .await;
         tracing::warn!("closing the connections of clients that have not finished");
     };
     tokio::select! {

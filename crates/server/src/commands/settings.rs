@@ -28,7 +28,7 @@ fn positive() -> RangedI64ValueParser<u32> {
 fn days(text: &str) -> Result<Duration, &'static str> {
     let days = text.parse().ok().filter(|days: &f64| *days > 0.0 && *days <= 36_500.0);
     days.map(|days| Duration::from_secs(DAY_SECONDS.into()).mul_f64(days))
-        .ok_or("must be a number of days above 0 and up to 36500; leave it unset to keep text for good")
+        .ok_or("must be a number of days above 0 and up to 36500; leave it unset to keep text for ever")
 }
 
 fn seconds(count: u32) -> Duration {
@@ -99,9 +99,9 @@ pub struct Settings {
     database_readers: u32,
 
     #[command(flatten)]
-    pub(super) bounds: Bounds,
+    pub(super) limits: LimitArgs,
     #[command(flatten)]
-    pub(super) times: Times,
+    pub(super) times: TimeArgs,
     #[command(flatten)]
     pub(super) sign_on: SignOnArgs,
     #[command(flatten)]
@@ -110,7 +110,7 @@ pub struct Settings {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
-pub(super) struct Bounds {
+pub(super) struct LimitArgs {
     /// Limit a request's body to this many bytes
     #[arg(long, env = "ASKD_MAX_BODY_BYTES", default_value_t = 4 << 20, value_parser = within(256, 64 << 20), value_name = "N")]
     max_body_bytes: u32,
@@ -148,7 +148,7 @@ pub(super) struct Bounds {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Times")]
-pub(super) struct Times {
+pub(super) struct TimeArgs {
     /// Give a client this many seconds to send a request's headers. An idle connection also closes after this time
     #[arg(long, env = "ASKD_HEADER_TIMEOUT_SECONDS", default_value_t = 10, value_parser = positive(), value_name = "N")]
     header_timeout_seconds: u32,
@@ -171,24 +171,24 @@ pub(super) struct Times {
 
 impl Settings {
     pub(super) fn limits(&self) -> Limits {
-        let bounds = &self.bounds;
+        let limits = &self.limits;
         Limits {
-            body_bytes: bounds.max_body_bytes as usize,
-            nesting: bounds.max_nesting as usize,
-            title_chars: bounds.max_title_chars as usize,
-            binding_entries: bounds.max_binding_entries as usize,
-            binding_bytes: bounds.max_binding_bytes as usize,
-            ttl_seconds: bounds.max_ttl_seconds,
-            wait_seconds: bounds.max_wait_seconds,
+            body_bytes: limits.max_body_bytes as usize,
+            nesting: limits.max_nesting as usize,
+            title_chars: limits.max_title_chars as usize,
+            binding_entries: limits.max_binding_entries as usize,
+            binding_bytes: limits.max_binding_bytes as usize,
+            ttl_seconds: limits.max_ttl_seconds,
+            wait_seconds: limits.max_wait_seconds,
         }
     }
 
     pub(super) fn capacity(&self) -> Capacity {
-        let Bounds { max_queue, max_pending, .. } = self.bounds;
+        let LimitArgs { max_queue, max_pending, .. } = self.limits;
         Capacity { readers: self.database_readers as usize, max_queue: max_queue as usize, max_pending }
     }
 
-    pub(super) fn upkeep(&self) -> Maintenance {
+    pub(super) fn maintenance(&self) -> Maintenance {
         Maintenance {
             sweep_every: Duration::from_millis(self.times.sweep_millis.into()),
             retention: self.retention_days,
@@ -198,13 +198,13 @@ impl Settings {
     pub(super) fn feed(&self) -> FeedSettings {
         FeedSettings {
             heartbeat: seconds(self.times.heartbeat_seconds),
-            max_replay: self.bounds.max_replay.into(),
+            max_replay: self.limits.max_replay.into(),
         }
     }
 
     pub(super) fn server(&self) -> ServerSettings {
         ServerSettings {
-            max_connections: self.bounds.max_connections as usize,
+            max_connections: self.limits.max_connections as usize,
             header_timeout: seconds(self.times.header_timeout_seconds),
             send_timeout: seconds(self.times.send_timeout_seconds),
         }

@@ -123,7 +123,7 @@ impl SignOnArgs {
     fn registration(&self, issuer: &str) -> Result<Registration> {
         ensure!(
             sso::secure_url(issuer).is_some_and(|url| url.query().is_none()),
-            "ASKD_OIDC_ISSUER must be an https address with no query or user; http will do only on this machine"
+            "ASKD_OIDC_ISSUER must be an https address with no query or user; http is allowed only on this machine"
         );
         ensure!(
             !issuer.contains("/.well-known/"),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::account::Account;
+use super::os_user::OsUser;
 
 /// A socket's path holds 103 bytes on macOS, and the socket's own name takes 14 of them.
 const MAX_SOCKET_FOLDER_BYTES: usize = 85;
@@ -41,19 +41,19 @@ impl Alias {
         Ok(alias)
     }
 
-    /// A path by which a child that runs as `account` can use `folder`, with no parent opened up for it.
-    pub(super) async fn for_child(folder: &Path, account: &Account) -> Result<Self> {
+    /// A path by which a child that runs as `os_user` can use `folder`, with no parent opened up for it.
+    pub(super) async fn for_child(folder: &Path, os_user: &OsUser) -> Result<Self> {
         // PostgreSQL writes the path as one line of its pid file, so the path cannot contain a newline.
         let plain =
             folder.to_str().is_some_and(|path| path.len() <= MAX_CLUSTER_BYTES && !path.contains('\n'));
-        if plain && account.can_enter(folder).await {
+        if plain && os_user.can_enter(folder).await {
             return Ok(Self::Itself(folder.into()));
         }
         ensure!(
             has_descriptor_paths(),
             "PostgreSQL, running as {}, cannot reach {}; name a short path with --data-dir, every folder of \
              which that user can enter (`chmod o+x`)",
-            account.name(),
+            os_user.name(),
             folder.display()
         );
         // Unlike the original, a duplicate stays open in the child.

@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::Uid;
 
-use super::account::Account;
 use super::alias::Alias;
 use super::folder::Folder;
+use super::os_user::OsUser;
 use super::programs::{Programs, parse_major};
 use super::{leftovers, process, socket};
 
@@ -19,7 +19,7 @@ use super::{leftovers, process, socket};
 const MARKER: &str = "ASKD";
 /// A folder with this prefix has never been served from, so it holds nothing worth keeping.
 const STAGING_PREFIX: &str = ".askd-initdb-";
-const INITDB_LIMIT: Duration = Duration::from_secs(180);
+const INITDB_TIMEOUT: Duration = Duration::from_secs(180);
 
 pub(super) struct Cluster {
     pub major: u32,
@@ -57,8 +57,8 @@ impl Cluster {
 }
 
 /// Runs `initdb` in a sibling folder and renames it, so an interrupted start leaves no half-made cluster.
-pub(super) async fn initialise(folder: &Folder, programs: &Programs, account: &Account) -> Result<()> {
-    let alive = leftovers::clear(folder).await?;
+pub(super) async fn initialise(folder: &Folder, programs: &Programs, os_user: &OsUser) -> Result<()> {
+    let liveness_lock = leftovers::clear(folder).await?;
     remove_staging(folder);
     tracing::info!(folder = %folder.path().display(), postgresql = programs.major, "making the embedded database");
 
@@ -66,30 +66,30 @@ pub(super) async fn initialise(folder: &Folder, programs: &Programs, account: &A
     let staging = folder.path().join(format!("{STAGING_PREFIX}{}", uuid::Uuid::new_v4().simple()));
     let made = async {
         DirBuilder::new().mode(0o700).create(&staging)?;
-        account.give(&staging)?;
-        initdb(&staging, alive, programs, account).await?;
-        publish(&staging, folder, account)
+        os_user.chown(&staging)?;
+        initdb(&staging, liveness_lock, programs, os_user).await?;
+        publish(&staging, folder, os_user)
     };
     made.await
         .inspect_err(|_| remove_staging(folder))
         .with_context(|| format!("cannot make the embedded database in {}", folder.path().display()))
 }
 
-async fn initdb(staging: &Path, alive: File, programs: &Programs, account: &Account) -> Result<()> {
-    let alias = Alias::for_child(staging, account).await?;
-    let mut command = account.command(programs.initdb());
+async fn initdb(staging: &Path, liveness_lock: File, programs: &Programs, os_user: &OsUser) -> Result<()> {
+    let alias = Alias::for_child(staging, os_user).await?;
+    let mut command = os_user.command(programs.initdb());
     command.arg("--pgdata").arg(alias.path()).args(["--username", socket::USER]);
     command.args(["--encoding=UTF8", "--locale=C", "--data-checksums"]);
-    command.args(["--auth-local=trust", "--auth-host=reject"]).stdin(alive);
-    process::run(command, INITDB_LIMIT).await.context("initdb failed")?;
+    command.args(["--auth-local=trust", "--auth-host=reject"]).stdin(liveness_lock);
+    process::run(command, INITDB_TIMEOUT).await.context("initdb failed")?;
     Ok(())
 }
 
-fn publish(staging: &Path, folder: &Folder, account: &Account) -> Result<()> {
+fn publish(staging: &Path, folder: &Folder, os_user: &OsUser) -> Result<()> {
     let path = staging.join(MARKER);
     let mut marker = File::create_new(&path)?;
     marker.write_all(b"askd starts and stops this PostgreSQL cluster.\n")?;
-    account.give(&path)?;
+    os_user.chown(&path)?;
     marker.sync_all()?;
     File::open(staging)?.sync_all()?;
     // If the target has anything in it, the rename fails and overwrites nothing.

@@ -6,9 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use nix::unistd::{Uid, geteuid};
-
-use super::account::user_name;
+use nix::unistd::{Uid, User, geteuid};
 
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 const STICKY: u32 = 0o1000;
@@ -27,6 +25,10 @@ pub(crate) fn default_data_dir() -> Result<PathBuf> {
 pub(super) fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     named.or_else(|| Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(under_home)))
+}
+
+pub(super) fn user_name(uid: Uid) -> String {
+    User::from_uid(uid).ok().flatten().map_or_else(|| format!("user {uid}"), |user| user.name)
 }
 
 pub(super) fn no_data(path: &Path) -> String {

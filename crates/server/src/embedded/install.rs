@@ -8,24 +8,26 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use nix::unistd::geteuid;
 
-use super::programs::{OLDEST_MAJOR, on_path};
 use super::{folder, lock, process};
 
+pub(super) const OLDEST_MAJOR: u32 = 15;
 const PINNED_MAJOR: u32 = 18;
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
-const INSTALL_LIMIT: Duration = Duration::from_secs(15 * 60);
+const INSTALL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 /// A file that marks an install as complete. A conda environment cannot be built elsewhere and moved into place.
-const FINISHED: &str = "askd-installed";
+const INSTALLED_MARKER: &str = "askd-installed";
 
 /// Returns the folder of the programs, if askd has installed them before.
-pub(super) fn earlier(needed: Option<u32>) -> Option<PathBuf> {
+pub(super) fn installed(needed: Option<u32>) -> Option<PathBuf> {
     let prefix = prefix(&cache()?, needed.unwrap_or(PINNED_MAJOR));
-    prefix.join(FINISHED).exists().then(|| prefix.join("bin"))
+    prefix.join(INSTALLED_MARKER).exists().then(|| prefix.join("bin"))
 }
 
 /// Installs PostgreSQL and returns the folder of its programs, or `None` when there is no installer.
 pub(super) async fn from_conda(needed: Option<u32>) -> Result<Option<PathBuf>> {
-    let Some(installer) = INSTALLERS.iter().find_map(|name| on_path(name).next()) else { return Ok(None) };
+    let Some(installer) = INSTALLERS.iter().find_map(|name| process::on_path(name).next()) else {
+        return Ok(None);
+    };
     let major = needed.unwrap_or(PINNED_MAJOR);
     let installed = install(&installer, major).await.with_context(|| {
         format!(
@@ -48,10 +50,10 @@ async fn install(installer: &Path, major: u32) -> Result<PathBuf> {
         if let Some(lock) = lock::try_lock(&cache.join("install.lock"))? {
             break lock;
         }
-        ensure!(since.elapsed() < INSTALL_LIMIT, "another install in {} has not finished", cache.display());
+        ensure!(since.elapsed() < INSTALL_TIMEOUT, "another install in {} has not finished", cache.display());
         tokio::time::sleep(Duration::from_millis(200)).await;
     };
-    if let Some(programs) = earlier(Some(major)) {
+    if let Some(programs) = installed(Some(major)) {
         return Ok(programs);
     }
 
@@ -82,8 +84,9 @@ async fn install(installer: &Path, major: u32) -> Result<PathBuf> {
     command.env_remove("ASKD_ROOT_KEY").env_remove("ASKD_SIGNING_KEY");
     // An installer that outlives a killed askd keeps the lock until it ends.
     command.stdin(lock.try_clone()?);
-    process::run(command, INSTALL_LIMIT).await?;
-    fs::write(prefix.join(FINISHED), "").with_context(|| format!("cannot write to {}", prefix.display()))?;
+    process::run(command, INSTALL_TIMEOUT).await?;
+    fs::write(prefix.join(INSTALLED_MARKER), "")
+        .with_context(|| format!("cannot write to {}", prefix.display()))?;
     Ok(prefix.join("bin"))
 }
 

@@ -23,13 +23,13 @@ const STEPS: [(Signal, Duration); 3] = [
     (Signal::SIGQUIT, Duration::from_secs(10)),
     (Signal::SIGKILL, Duration::from_secs(10)),
 ];
-const POLL: Duration = Duration::from_millis(25);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 pub(super) const PID_FILE: &str = "postmaster.pid";
 
 /// Clears the leftovers, and returns the locked file for the next child's standard input. The caller must hold the
 /// folder's lock.
 pub(super) async fn clear(folder: &Folder) -> Result<File> {
-    let alive = stop_orphans(folder).await?;
+    let liveness_lock = stop_orphans(folder).await?;
     let cluster = folder.cluster();
     if let Some(pid) = postmaster(&cluster).await {
         bail!(
@@ -46,7 +46,7 @@ pub(super) async fn clear(folder: &Folder) -> Result<File> {
             ensure!(error.kind() == ErrorKind::NotFound, "cannot remove {}: {error}", path.display());
         }
     }
-    Ok(alive)
+    Ok(liveness_lock)
 }
 
 /// Stops any PostgreSQL that an earlier askd left running. It is not adopted, because askd could neither wait for it
@@ -57,8 +57,8 @@ async fn stop_orphans(folder: &Folder) -> Result<File> {
         let since = Instant::now();
         let mut signalled = false;
         while since.elapsed() < limit {
-            if let Some(alive) = lock::try_lock(&path)? {
-                return Ok(alive);
+            if let Some(liveness_lock) = lock::try_lock(&path)? {
+                return Ok(liveness_lock);
             }
             // If there is no postmaster, a backend or an `initdb` holds the lock, and will end by itself.
             if !signalled && let Some(pid) = postmaster(&folder.cluster()).await {
@@ -67,7 +67,7 @@ async fn stop_orphans(folder: &Folder) -> Result<File> {
                 process::send(pid, Signal::SIGCONT);
                 signalled = true;
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
     lock::try_lock(&path)?.with_context(|| {

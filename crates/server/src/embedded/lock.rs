@@ -14,7 +14,7 @@ use super::folder::Folder;
 /// How long a new server waits for the lock, so that a restart can overlap the shutdown of the previous server.
 const SERVER_WAIT: Duration = Duration::from_secs(5);
 const COMMAND_WAIT: Duration = Duration::from_secs(60);
-const POLL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -23,7 +23,7 @@ pub(super) enum Purpose {
 }
 
 impl Purpose {
-    fn word(self) -> &'static str {
+    fn as_str(self) -> &'static str {
         match self {
             Self::Serve => "serve",
             Self::Command => "command",
@@ -36,13 +36,13 @@ pub(super) struct Lock {
 }
 
 /// A bounded wait for the folder's lock. The file holds its owner's purpose and process id.
-pub(super) struct Wait {
+pub(super) struct LockWait {
     folder: Folder,
     purpose: Purpose,
     since: Instant,
 }
 
-impl Wait {
+impl LockWait {
     pub(super) fn new(folder: &Folder, purpose: Purpose) -> Self {
         Self { folder: folder.clone(), purpose, since: Instant::now() }
     }
@@ -50,7 +50,7 @@ impl Wait {
     pub(super) fn try_lock(&self) -> Result<Option<Lock>> {
         let path = self.folder.askd_lock();
         let Some(mut file) = try_lock(&path)? else { return Ok(None) };
-        let owner = format!("{} {}\n", self.purpose.word(), std::process::id());
+        let owner = format!("{} {}\n", self.purpose.as_str(), std::process::id());
         file.set_len(0)
             .and_then(|()| file.write_all(owner.as_bytes()))
             .with_context(|| format!("cannot write to {}", path.display()))?;
@@ -58,7 +58,7 @@ impl Wait {
     }
 
     pub(super) fn held_by_server(&self) -> bool {
-        self.holder().is_some_and(|(purpose, _)| purpose == Purpose::Serve.word())
+        self.holder().is_some_and(|(purpose, _)| purpose == Purpose::Serve.as_str())
     }
 
     /// Sleeps before the next try, or fails once the time is over.
@@ -80,7 +80,7 @@ impl Wait {
                 self.folder.log().display()
             );
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
         Ok(())
     }
 

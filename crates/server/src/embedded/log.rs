@@ -17,7 +17,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const TAIL_BYTES: usize = 4096;
 const TAIL_LINES: usize = 15;
 /// How long to wait for the end of the output. A grandchild may hold the pipe open after the child has ended.
-const DRAIN: Duration = Duration::from_secs(1);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The end of a child's output. It is kept in memory, because a full disk is one of the failures that it has to
 /// explain.
@@ -51,7 +51,7 @@ impl Tail {
     /// Returns the last lines. Call it once the child has ended.
     pub(super) async fn finish(&mut self) -> String {
         if !self.reader.is_finished() {
-            let _ = tokio::time::timeout(DRAIN, &mut self.reader).await;
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, &mut self.reader).await;
         }
         let text = String::from_utf8_lossy(&self.bytes.lock()).into_owned();
         let lines: Vec<&str> = text.lines().collect();

@@ -10,7 +10,6 @@
 //!
 //! There is no TCP port and no password: whoever can enter `postgres/` can already read the data.
 
-mod account;
 mod alias;
 mod cluster;
 mod folder;
@@ -18,6 +17,7 @@ mod install;
 mod leftovers;
 mod lock;
 mod log;
+mod os_user;
 mod postmaster;
 mod process;
 mod programs;
@@ -30,11 +30,11 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sqlx::postgres::PgConnectOptions;
 
-use self::account::Account;
 use self::cluster::Cluster;
 use self::folder::Folder;
 pub(crate) use self::folder::default_data_dir;
-use self::lock::{Lock, Purpose, Wait};
+use self::lock::{Lock, LockWait, Purpose};
+use self::os_user::OsUser;
 use self::postmaster::Launcher;
 use self::socket::Socket;
 use self::supervisor::Supervisor;
@@ -58,7 +58,7 @@ impl Embedded {
     /// Starts the database, making it first if need be, and restarts it whenever it dies.
     pub(crate) async fn start(options: &Options) -> Result<Self> {
         let folder = Folder::create(&options.data_dir)?;
-        let wait = Wait::new(&folder, Purpose::Serve);
+        let wait = LockWait::new(&folder, Purpose::Serve);
         loop {
             if let Some(lock) = wait.try_lock()? {
                 return Self::launch(options, folder, lock, Purpose::Serve).await;
@@ -72,7 +72,7 @@ impl Embedded {
         let folder = Folder::open(&options.data_dir)?;
         Cluster::inspect(&folder)?.with_context(|| folder::no_data(folder.path()))?;
         let socket = Socket::new(&folder)?;
-        let wait = Wait::new(&folder, Purpose::Command);
+        let wait = LockWait::new(&folder, Purpose::Command);
         loop {
             if let Some(lock) = wait.try_lock()? {
                 return Self::launch(options, folder, lock, Purpose::Command).await;
@@ -100,16 +100,16 @@ impl Embedded {
 
     async fn launch(options: &Options, folder: Folder, lock: Lock, purpose: Purpose) -> Result<Self> {
         let existing = Cluster::inspect(&folder)?;
-        let account = Account::choose(&folder, existing.as_ref())?;
+        let os_user = OsUser::choose(&folder, existing.as_ref().map(|cluster| cluster.owner))?;
         let major = existing.as_ref().map(|cluster| cluster.major);
-        let programs = programs::find(options.pg_bin.as_deref(), major, &account).await?;
+        let programs = programs::find(options.pg_bin.as_deref(), major, &os_user).await?;
         if existing.is_none() {
             anyhow::ensure!(purpose == Purpose::Serve, folder::no_data(folder.path()));
-            cluster::initialise(&folder, &programs, &account).await?;
+            cluster::initialise(&folder, &programs, &os_user).await?;
         }
 
         let socket = Socket::new(&folder)?;
-        let launcher = Launcher::new(folder.clone(), programs, account).await?;
+        let launcher = Launcher::new(folder.clone(), programs, os_user).await?;
         let mut postmaster = launcher.spawn().await?;
         postmaster.ready(&socket).await?;
         match purpose {

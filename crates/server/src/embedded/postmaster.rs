@@ -8,22 +8,22 @@ use anyhow::{Result, bail};
 use nix::sys::signal::Signal;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::account::Account;
 use super::alias::Alias;
 use super::folder::Folder;
 use super::leftovers;
 use super::log::Tail;
+use super::os_user::OsUser;
 use super::process::Process;
 use super::programs::Programs;
 use super::socket::{self, Socket};
 
 /// How long the server may take to start. This is long enough to replay `max_wal_size` on a slow disk.
-const START_LIMIT: Duration = Duration::from_secs(300);
+const START_TIMEOUT: Duration = Duration::from_secs(300);
 const SLOW_START: Duration = Duration::from_secs(5);
-const POLL: Duration = Duration::from_millis(20);
-const STATUS_POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const STATUS_POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a server that someone else has told to stop gets to finish stopping.
-const OUTSIDE_STOP_LIMIT: Duration = Duration::from_secs(15);
+const EXTERNAL_STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// The server's settings. They are given on the command line, where no configuration file can override them.
 const SETTINGS: &[&str] = &[
@@ -65,27 +65,27 @@ const SETTINGS: &[&str] = &[
 pub(super) struct Launcher {
     folder: Folder,
     programs: Programs,
-    account: Account,
+    os_user: OsUser,
     cluster: Alias,
 }
 
 impl Launcher {
-    pub(super) async fn new(folder: Folder, programs: Programs, account: Account) -> Result<Self> {
-        let cluster = Alias::for_child(&folder.cluster(), &account).await?;
-        Ok(Self { folder, programs, account, cluster })
+    pub(super) async fn new(folder: Folder, programs: Programs, os_user: OsUser) -> Result<Self> {
+        let cluster = Alias::for_child(&folder.cluster(), &os_user).await?;
+        Ok(Self { folder, programs, os_user, cluster })
     }
 
     pub(super) async fn spawn(&self) -> Result<Postmaster> {
-        let alive = leftovers::clear(&self.folder).await?;
-        let mut command = self.account.command(self.programs.postgres());
+        let liveness_lock = leftovers::clear(&self.folder).await?;
+        let mut command = self.os_user.command(self.programs.postgres());
         command.arg("-D").arg(self.cluster.path()).args(["-p", &socket::PORT.to_string()]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        command.stdin(alive).stdout(Stdio::null());
+        command.stdin(liveness_lock).stdout(Stdio::null());
         let mut process = Process::spawn(command, Signal::SIGQUIT)?;
         tracing::info!(
             folder = %self.folder.path().display(),
             postgresql = self.programs.major,
-            user = %self.account.name(),
+            user = %self.os_user.name(),
             "starting the embedded database"
         );
         let log = self.folder.log();
@@ -105,35 +105,35 @@ impl Postmaster {
     /// Waits until connections are accepted. An error ends with the last lines of PostgreSQL's log.
     pub(super) async fn ready(&mut self, socket: &Socket) -> Result<()> {
         let accepting = async {
-            let (since, mut said) = (Instant::now(), false);
+            let (since, mut has_logged) = (Instant::now(), false);
             while !socket.accepts_connections().await? {
                 let slow = since.elapsed() > SLOW_START;
-                if slow && !std::mem::replace(&mut said, true) {
+                if slow && !std::mem::replace(&mut has_logged, true) {
                     tracing::info!("waiting for the embedded database, which may be recovering from a crash");
                 }
                 // Poll less often as time passes, because each refused connection adds a line to PostgreSQL's log.
-                sleep(POLL.max(since.elapsed() / 10).min(Duration::from_secs(1))).await;
+                sleep(POLL_INTERVAL.max(since.elapsed() / 10).min(Duration::from_secs(1))).await;
             }
             Ok(())
         };
         let outcome = tokio::select! {
-            accepted = timeout(START_LIMIT, accepting) => match accepted {
+            accepted = timeout(START_TIMEOUT, accepting) => match accepted {
                 Ok(accepted) => return accepted,
-                Err(_) => format!("accepted no connection within {START_LIMIT:?}"),
+                Err(_) => format!("accepted no connection within {START_TIMEOUT:?}"),
             },
             status = self.process.wait() => format!("ended with {}", status?),
         };
         self.stop(Duration::from_secs(2)).await;
-        let tail = self.last_words().await;
+        let tail = self.log_tail().await;
         bail!("the embedded PostgreSQL {outcome}. The end of {}:\n{tail}", self.log.display())
     }
 
     /// Waits until the server ends, and describes how it did. After a SIGTERM the server refuses new connections but
     /// would wait for askd's for ever, so this completes a shutdown that has begun.
     pub(super) async fn ended(&mut self) -> String {
-        while timeout(STATUS_POLL, self.process.wait()).await.is_err() {
+        while timeout(STATUS_POLL_INTERVAL, self.process.wait()).await.is_err() {
             if self.is_stopping().await {
-                self.stop(OUTSIDE_STOP_LIMIT).await;
+                self.stop(EXTERNAL_STOP_TIMEOUT).await;
             }
         }
         self.process.wait().await.map_or_else(|error| format!("{error:#}"), |status| status.to_string())
@@ -145,7 +145,7 @@ impl Postmaster {
         text.is_ok_and(|text| text.trim_ascii_end().ends_with(b"\nstopping"))
     }
 
-    pub(super) async fn last_words(&mut self) -> String {
+    pub(super) async fn log_tail(&mut self) -> String {
         self.tail.finish().await
     }
 

@@ -1,6 +1,7 @@
 //! Child processes that cannot outlive the value that holds them.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,7 @@ use tokio::process::{Child, Command};
 use super::log::Tail;
 
 /// How long a dropped child gets to act on each signal. The drop blocks its thread meanwhile.
-const DROP_GRACE: Duration = Duration::from_millis(700);
+const DROP_TIMEOUT: Duration = Duration::from_millis(700);
 
 /// Builds a command whose child gets its own process group. Ctrl-C then reaches only askd, which stops the child in
 /// order.
@@ -21,6 +22,17 @@ pub(super) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
+}
+
+/// Lists the files with this name in the folders of `PATH`.
+pub(super) fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
+    let folders: Vec<PathBuf> =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    // Skip the relative entries of `PATH`, which would run whatever is in the current folder.
+    folders
+        .into_iter()
+        .map(move |folder| folder.join(program))
+        .filter(|path| path.is_absolute() && path.is_file())
 }
 
 /// Runs a program to its end and returns the last lines of its standard output.
@@ -77,7 +89,7 @@ impl Drop for Process {
         for signal in [self.abort, Signal::SIGKILL] {
             self.signal(signal);
             let since = Instant::now();
-            while since.elapsed() < DROP_GRACE {
+            while since.elapsed() < DROP_TIMEOUT {
                 // Killing the group is safe, because a group's id is not reused while it has a member.
                 if !matches!(self.child.try_wait(), Ok(None)) {
                     let _ = killpg(group, Signal::SIGKILL);

@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::account::Account;
+use super::os_user::OsUser;
 use super::{install, process};
 
-pub(super) const OLDEST_MAJOR: u32 = 15;
-const PROBE_LIMIT: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Where packages put the programs: a parent, the start of a versioned folder's name, and what follows it.
-const PLACES: [(&str, &str, &str); 9] = [
+const PACKAGE_FOLDERS: [(&str, &str, &str); 9] = [
     ("/usr/lib/postgresql", "", "bin"),
     ("/usr", "pgsql-", "bin"),
     ("/usr/lib", "postgresql", "bin"),
@@ -41,14 +40,14 @@ impl Programs {
 
     /// Checks the programs in a folder and reads their version. It runs as the database's user, which also shows that
     /// this user can reach them.
-    async fn probe(folder: &Path, needed: Option<u32>, account: &Account) -> Result<Self> {
+    async fn probe(folder: &Path, needed: Option<u32>, os_user: &OsUser) -> Result<Self> {
         ensure!(has_server(folder), "it lacks the programs `postgres` and `initdb`");
         let folder = std::path::absolute(folder)?;
-        let mut command = account.command(folder.join("postgres"));
+        let mut command = os_user.command(folder.join("postgres"));
         command.arg("--version");
-        let version = process::run(command, PROBE_LIMIT)
+        let version = process::run(command, PROBE_TIMEOUT)
             .await
-            .with_context(|| format!("the user {} cannot run it", account.name()))?;
+            .with_context(|| format!("the user {} cannot run it", os_user.name()))?;
         let major =
             parse_major(&version).with_context(|| format!("its version, {version:?}, is unreadable"))?;
         match needed {
@@ -56,16 +55,16 @@ impl Programs {
                 major == needed,
                 "it is PostgreSQL {major}, and the data was made by PostgreSQL {needed}"
             ),
-            None => ensure!(major >= OLDEST_MAJOR, "it is PostgreSQL {major}, which is too old"),
+            None => ensure!(major >= install::OLDEST_MAJOR, "it is PostgreSQL {major}, which is too old"),
         }
         Ok(Self { folder, major })
     }
 }
 
 /// Finds or installs the programs. `needed` is the major version of any existing data, which no other version can read.
-pub(super) async fn find(setting: Option<&Path>, needed: Option<u32>, account: &Account) -> Result<Programs> {
+pub(super) async fn find(setting: Option<&Path>, needed: Option<u32>, os_user: &OsUser) -> Result<Programs> {
     if let Some(folder) = setting {
-        return match Programs::probe(folder, needed, account).await {
+        return match Programs::probe(folder, needed, os_user).await {
             Ok(programs) => Ok(programs),
             Err(cause) => {
                 bail!("cannot use {} (ASKD_PG_BIN): {cause:#}\n{}", folder.display(), install::advice(needed))
@@ -73,37 +72,29 @@ pub(super) async fn find(setting: Option<&Path>, needed: Option<u32>, account: &
         };
     }
 
-    let mut passed_over = String::new();
+    let mut skipped = String::new();
     for folder in candidates(needed).await {
-        match Programs::probe(&folder, needed, account).await {
+        match Programs::probe(&folder, needed, os_user).await {
             Ok(programs) => return Ok(programs),
-            Err(cause) => passed_over += &format!("\nPassed over {}: {cause:#}", folder.display()),
+            Err(cause) => skipped += &format!("\nSkipped {}: {cause:#}", folder.display()),
         }
     }
     match install::from_conda(needed).await {
-        Ok(Some(folder)) => Programs::probe(&folder, needed, account)
+        Ok(Some(folder)) => Programs::probe(&folder, needed, os_user)
             .await
             .with_context(|| format!("cannot use the PostgreSQL installed in {}", folder.display())),
-        Ok(None) => bail!("no usable PostgreSQL was found.{passed_over}\n{}", install::advice(needed)),
-        Err(cause) => bail!("{cause:#}{passed_over}\n{}", install::advice(needed)),
+        Ok(None) => bail!("no usable PostgreSQL was found.{skipped}\n{}", install::advice(needed)),
+        Err(cause) => bail!("{cause:#}{skipped}\n{}", install::advice(needed)),
     }
-}
-
-pub(super) fn on_path(program: &str) -> impl Iterator<Item = PathBuf> {
-    let folders: Vec<PathBuf> =
-        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    // Skip the relative entries of `PATH`, which would run whatever is in the current folder.
-    folders
-        .into_iter()
-        .map(move |folder| folder.join(program))
-        .filter(|path| path.is_absolute() && path.is_file())
 }
 
 async fn candidates(needed: Option<u32>) -> Vec<PathBuf> {
     let mut folders = Vec::from_iter(pg_config_bindir().await);
-    folders.extend(on_path("postgres").filter_map(|program| program.parent().map(Path::to_owned)));
-    folders.extend(PLACES.iter().flat_map(|(parent, prefix, suffix)| versions_in(parent, prefix, suffix)));
-    folders.extend(install::earlier(needed));
+    folders.extend(process::on_path("postgres").filter_map(|program| program.parent().map(Path::to_owned)));
+    folders.extend(
+        PACKAGE_FOLDERS.iter().flat_map(|(parent, prefix, suffix)| versions_in(parent, prefix, suffix)),
+    );
+    folders.extend(install::installed(needed));
 
     let mut seen = std::collections::HashSet::new();
     folders.retain(|folder| has_server(folder) && seen.insert(fs::canonicalize(folder).ok()));
@@ -111,9 +102,9 @@ async fn candidates(needed: Option<u32>) -> Vec<PathBuf> {
 }
 
 async fn pg_config_bindir() -> Option<PathBuf> {
-    let mut command = process::command(on_path("pg_config").next()?);
+    let mut command = process::command(process::on_path("pg_config").next()?);
     command.arg("--bindir");
-    process::run(command, PROBE_LIMIT).await.ok().map(PathBuf::from)
+    process::run(command, PROBE_TIMEOUT).await.ok().map(PathBuf::from)
 }
 
 /// Lists the versioned program folders under `parent`, newest first.

@@ -16,11 +16,11 @@ pub(super) const LOCK_FILE: &str = ".s.PGSQL.5432.lock";
 const DATABASE: &str = "askd";
 const MAINTENANCE_DATABASE: &str = "postgres";
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-const CREATE_LIMIT: Duration = Duration::from_secs(120);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const CREATE_TIMEOUT: Duration = Duration::from_secs(120);
 /// The SQLSTATE codes that are worth a retry: the server is starting, stopping or recovering from a crash, or the
 /// database does not exist yet.
-const NOT_YET: [&str; 4] = ["57P01", "57P02", "57P03", "3D000"];
+const RETRYABLE_CODES: [&str; 4] = ["57P01", "57P02", "57P03", "3D000"];
 
 /// Session settings that undo whatever harm `PGOPTIONS` could do. sqlx always passes that variable on, and the last
 /// value of a setting wins.
@@ -78,7 +78,7 @@ impl Socket {
             }
             connection.close().await
         };
-        let created = tokio::time::timeout(CREATE_LIMIT, create).await;
+        let created = tokio::time::timeout(CREATE_TIMEOUT, create).await;
         created
             .map_err(anyhow::Error::from)
             .and_then(|done| Ok(done?))
@@ -89,10 +89,10 @@ impl Socket {
     async fn probe(&self, database: &str) -> Result<bool> {
         let options = self.connect_options().database(database);
         let connect = async { PgConnection::connect_with(&options).await?.close().await };
-        match tokio::time::timeout(CONNECT_LIMIT, connect).await {
+        match tokio::time::timeout(CONNECT_TIMEOUT, connect).await {
             Ok(Ok(())) => Ok(true),
             Ok(Err(sqlx::Error::Database(error)))
-                if !NOT_YET.contains(&&*error.code().unwrap_or_default()) =>
+                if !RETRYABLE_CODES.contains(&&*error.code().unwrap_or_default()) =>
             {
                 let fix = if options.get_options().is_some() { "; try without PGOPTIONS" } else { "" };
                 anyhow::bail!("the embedded database refused the connection: {}{fix}", error.message())

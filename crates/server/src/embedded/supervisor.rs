@@ -11,9 +11,9 @@ use super::postmaster::{Launcher, Postmaster};
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(5);
 /// A server that has run this long is not failing in a loop, so its restart delay starts over.
-const STABLE: Duration = Duration::from_secs(30);
+const STABLE_AFTER: Duration = Duration::from_secs(30);
 /// How long the server gets to stop if the supervisor is dropped without a call to `stop`.
-const DEFAULT_STOP: Duration = Duration::from_millis(1500);
+const DEFAULT_STOP_TIMEOUT: Duration = Duration::from_millis(1500);
 
 pub(super) struct Supervisor {
     stop: oneshot::Sender<Duration>,
@@ -34,7 +34,7 @@ impl Supervisor {
         let task = tokio::spawn(async move {
             tokio::select! {
                 biased;
-                within = stopped => supervised.postmaster.stop(within.unwrap_or(DEFAULT_STOP)).await,
+                within = stopped => supervised.postmaster.stop(within.unwrap_or(DEFAULT_STOP_TIMEOUT)).await,
                 () = supervised.keep_running() => {}
             }
         });
@@ -55,9 +55,9 @@ impl Supervised {
         loop {
             let since = Instant::now();
             let status = self.postmaster.ended().await;
-            let log = self.postmaster.last_words().await;
+            let log = self.postmaster.log_tail().await;
             tracing::error!(%status, ?log, "the embedded database ended; restarting it");
-            if since.elapsed() > STABLE {
+            if since.elapsed() > STABLE_AFTER {
                 delay = FIRST_DELAY;
             }
             self.postmaster = loop {

@@ -29,7 +29,7 @@ pub(super) const FRAMED: [EventType; 6] = [
 
 /// One event of the log. Most of its frame is serialised once, for all streams.
 pub(super) struct Delta {
-    pub(super) mark: LogPosition,
+    pub(super) position: LogPosition,
     pub(super) frame: Option<Frame>,
 }
 

@@ -30,7 +30,7 @@ use crate::store::Store;
 
 /// How many streams may read the database at once. This leaves connections for requests when thousands of streams
 /// reconnect.
-const CATCHING_UP: usize = 2;
+const MAX_CATCHING_UP: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FeedSettings {
@@ -57,7 +57,7 @@ impl Feed {
             settings,
             public_url,
             topics: Mutex::default(),
-            catching_up: Semaphore::new(CATCHING_UP),
+            catching_up: Semaphore::new(MAX_CATCHING_UP),
             caught_up_at,
         }
     }

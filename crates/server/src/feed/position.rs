@@ -31,7 +31,7 @@ impl LogPosition {
     /// Parses an id. Returns `None` unless [`LogPosition::to_id`] produced it with this fingerprint.
     pub(crate) fn from_id(id: &str, fingerprint: u64) -> Option<Self> {
         let (seq, rest) = id.split_once('-')?;
-        let mark = Self { seq: seq.parse().ok()?, tag: u64::from_str_radix(rest.get(..16)?, 16).ok()? };
-        (mark.to_id(fingerprint) == id).then_some(mark)
+        let position = Self { seq: seq.parse().ok()?, tag: u64::from_str_radix(rest.get(..16)?, 16).ok()? };
+        (position.to_id(fingerprint) == id).then_some(position)
     }
 }

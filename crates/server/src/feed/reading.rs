@@ -16,7 +16,7 @@ const PAGE_EVENTS: usize = 1_000;
 /// A position to read from, in one workspace's log.
 pub(super) struct Reader {
     pub(super) workspace: WorkspaceId,
-    pub(super) mark: LogPosition,
+    pub(super) position: LogPosition,
     pub(super) wants_frames: bool,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct EventPage {
 
 /// Returns the next page for each reader, or `None` if its position is not in the log. The asks of all the pages total
 /// about `max_bytes` at most, and earlier readers get their share first.
-pub(super) async fn stretches(
+pub(super) async fn read_pages(
     log: Follower<'_>,
     readers: &[Reader],
     filter: &Filter,
@@ -37,7 +37,7 @@ pub(super) async fn stretches(
 ) -> Result<Vec<Option<EventPage>>> {
     let start = |reader: &Reader| Start {
         workspace: reader.workspace,
-        seq: reader.mark.seq,
+        seq: reader.position.seq,
         wants_asks: reader.wants_frames,
     };
     let starts: Vec<_> = readers.iter().map(start).collect();
@@ -47,9 +47,9 @@ pub(super) async fn stretches(
     }
 
     let mut bytes = 0;
-    let stretch = |reader: &Reader| {
+    let page = |reader: &Reader| {
         let mut entries = found.remove(&reader.workspace)?.into_iter();
-        entries.next().filter(|seen| LogPosition::from(seen.position) == reader.mark)?;
+        entries.next().filter(|seen| LogPosition::from(seen.position) == reader.position)?;
         let available = entries.len();
         let fits = |entry: &Entry| {
             let had_room = bytes < max_bytes;
@@ -59,7 +59,7 @@ pub(super) async fn stretches(
         let entries: Vec<_> = entries.take_while(fits).collect();
         Some(EventPage { has_more: available == PAGE_EVENTS || entries.len() < available, entries })
     };
-    Ok(readers.iter().map(stretch).collect())
+    Ok(readers.iter().map(page).collect())
 }
 
 /// Returns a delta for each entry, in order.
@@ -78,5 +78,5 @@ pub(super) async fn deltas(
     }
     let frame =
         |entry: &Entry| Frame::of(entry.kind?, entry.position.seq, asks.get(&key(entry)?)?, public_url);
-    Ok(entries.iter().map(|entry| Delta { mark: entry.position.into(), frame: frame(entry) }).collect())
+    Ok(entries.iter().map(|entry| Delta { position: entry.position.into(), frame: frame(entry) }).collect())
 }

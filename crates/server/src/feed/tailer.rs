@@ -16,7 +16,7 @@ use crate::periodic::{Again, FailureLog};
 use crate::store::{PAGE_BYTES, Result};
 
 /// How long a topic is kept after its last listener leaves. The next listener usually arrives at once.
-const LINGER: Duration = Duration::from_secs(5);
+const IDLE_TOPIC_TTL: Duration = Duration::from_secs(5);
 const TOPICS_PER_READ: usize = 128;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
@@ -25,7 +25,7 @@ type Followed = (WorkspaceId, Arc<Topic>);
 impl Feed {
     /// Follows the logs, and never returns.
     pub(crate) async fn tail(&self) {
-        let mut trouble = FailureLog::new("following the log");
+        let mut failure_log = FailureLog::new("following the log");
         let (mut last_wanted, mut backoff) = (HashMap::new(), self.store.log_backoff());
         for round in 0_usize.. {
             let began = Instant::now();
@@ -41,7 +41,7 @@ impl Feed {
                 }
                 Result::Ok(again)
             };
-            match trouble.note(read_all.await) {
+            match failure_log.record(read_all.await) {
                 Some(Again::AtOnce) => {}
                 Some(again) => {
                     *self.caught_up_at.lock() = began;
@@ -60,7 +60,7 @@ impl Feed {
             if Arc::strong_count(topic) > 1 {
                 *wanted_at = now;
             }
-            now < *wanted_at + LINGER
+            now < *wanted_at + IDLE_TOPIC_TTL
         });
         last_wanted.retain(|workspace, _| topics.contains_key(workspace));
         topics.iter().map(|(workspace, topic)| (*workspace, topic.clone())).collect()
@@ -69,24 +69,28 @@ impl Feed {
     /// Reads each topic's new events, and returns when to read again.
     async fn advance(&self, topics: &[Followed]) -> Result<Again> {
         let log = self.store.tailing();
-        let (mut lost, mut placed, mut readers) = (HashMap::new(), Vec::new(), Vec::new());
+        let (mut unpositioned, mut positioned, mut readers) = (HashMap::new(), Vec::new(), Vec::new());
         for (workspace, topic) in topics {
             match topic.head() {
-                Some(mark) => {
-                    readers.push(Reader { workspace: *workspace, mark, wants_frames: topic.watchers() > 0 });
-                    placed.push(topic);
+                Some(position) => {
+                    readers.push(Reader {
+                        workspace: *workspace,
+                        position,
+                        wants_frames: topic.watchers() > 0,
+                    });
+                    positioned.push(topic);
                 }
-                None => drop(lost.insert(*workspace, topic)),
+                None => drop(unpositioned.insert(*workspace, topic)),
             }
         }
 
         let mut framed = Vec::new();
         let mut again = Again::Later;
-        let stretches = reading::stretches(log, &readers, &Filter::default(), PAGE_BYTES).await?;
-        for ((topic, reader), stretch) in placed.into_iter().zip(&readers).zip(stretches) {
-            let Some(EventPage { entries, has_more }) = stretch else {
+        let pages = reading::read_pages(log, &readers, &Filter::default(), PAGE_BYTES).await?;
+        for ((topic, reader), page) in positioned.into_iter().zip(&readers).zip(pages) {
+            let Some(EventPage { entries, has_more }) = page else {
                 tracing::warn!("a log no longer has an event that it had: the database has been restored");
-                lost.insert(reader.workspace, topic);
+                unpositioned.insert(reader.workspace, topic);
                 continue;
             };
             if has_more {
@@ -111,9 +115,9 @@ impl Feed {
             topic.extend(deltas.by_ref().take(entries.len()));
         }
 
-        if !lost.is_empty() {
-            for (workspace, found) in log.heads(&Vec::from_iter(lost.keys().copied())).await? {
-                lost[&workspace].restart_at(found.head.into());
+        if !unpositioned.is_empty() {
+            for (workspace, found) in log.heads(&Vec::from_iter(unpositioned.keys().copied())).await? {
+                unpositioned[&workspace].restart_at(found.head.into());
             }
         }
         Ok(again)

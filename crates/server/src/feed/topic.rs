@@ -10,11 +10,11 @@ use tokio::sync::watch;
 use super::frame::Delta;
 use super::position::LogPosition;
 
-const KEPT_DELTAS: usize = 8_192;
-const KEPT_BYTES: usize = 16 << 20;
+const MAX_DELTAS: usize = 8_192;
+const MAX_BYTES: usize = 16 << 20;
 /// The most bytes that a stream takes from the topic at once. This is also the most that a stalled stream keeps in
 /// memory.
-const TAKEN_BYTES: usize = 64 << 10;
+const MAX_READ_BYTES: usize = 64 << 10;
 
 pub(super) enum Next {
     Deltas(Vec<Arc<Delta>>),
@@ -61,13 +61,13 @@ impl Topic {
 
     /// How far the tailer has read.
     pub(super) fn head(&self) -> Option<LogPosition> {
-        self.recent.read().deltas.back().map(|delta| delta.mark)
+        self.recent.read().deltas.back().map(|delta| delta.position)
     }
 
     /// Moves to `head`, skipping events whose frames nobody wanted.
     pub(super) fn skip_to(&self, head: LogPosition) {
         *self.recent.write() =
-            Recent { deltas: [Arc::new(Delta { mark: head, frame: None })].into(), bytes: 0 };
+            Recent { deltas: [Arc::new(Delta { position: head, frame: None })].into(), bytes: 0 };
         self.restarts.send_modify(|_| ());
     }
 
@@ -84,23 +84,23 @@ impl Topic {
             recent.bytes += size(&delta);
             recent.deltas.push_back(Arc::new(delta));
         }
-        while recent.deltas.len() > KEPT_DELTAS || (recent.bytes > KEPT_BYTES && recent.deltas.len() > 1) {
+        while recent.deltas.len() > MAX_DELTAS || (recent.bytes > MAX_BYTES && recent.deltas.len() > 1) {
             recent.bytes -= recent.deltas.pop_front().map_or(0, |oldest| size(&oldest));
         }
         drop(recent);
         self.restarts.send_modify(|_| ());
     }
 
-    pub(super) fn after(&self, mark: LogPosition) -> Next {
+    pub(super) fn after(&self, position: LogPosition) -> Next {
         let recent = self.recent.read();
         let Some(oldest) = recent.deltas.front() else { return Next::Nothing };
-        let Ok(index) = usize::try_from(mark.seq - oldest.mark.seq) else { return Next::Unknown };
+        let Ok(index) = usize::try_from(position.seq - oldest.position.seq) else { return Next::Unknown };
         match recent.deltas.get(index) {
-            Some(delta) if delta.mark != mark => Next::Unknown,
+            Some(delta) if delta.position != position => Next::Unknown,
             Some(_) if index + 1 < recent.deltas.len() => {
                 let mut bytes = 0;
                 let fits = |delta: &&Arc<Delta>| {
-                    let had_room = bytes < TAKEN_BYTES;
+                    let had_room = bytes < MAX_READ_BYTES;
                     bytes += size(delta);
                     had_room
                 };
@@ -121,19 +121,19 @@ pub(crate) struct Waiter {
     topic: Arc<Topic>,
     id: AskId,
     /// This is `None` only while the waiter is being dropped.
-    news: Option<watch::Receiver<()>>,
+    changes: Option<watch::Receiver<()>>,
 }
 
 impl Waiter {
     pub(super) fn new(topic: Arc<Topic>, id: AskId) -> Self {
-        let news = topic.waiters.lock().entry(id).or_default().subscribe();
-        Self { topic, id, news: Some(news) }
+        let changes = topic.waiters.lock().entry(id).or_default().subscribe();
+        Self { topic, id, changes: Some(changes) }
     }
 
     /// Returns when the ask may have changed since the last call.
     pub(crate) async fn woken(&mut self) {
-        if let Some(news) = &mut self.news {
-            let _ = news.changed().await;
+        if let Some(changes) = &mut self.changes {
+            let _ = changes.changed().await;
         }
     }
 }
@@ -141,7 +141,7 @@ impl Waiter {
 impl Drop for Waiter {
     fn drop(&mut self) {
         let mut waiters = self.topic.waiters.lock();
-        self.news = None;
+        self.changes = None;
         if waiters.get(&self.id).is_some_and(watch::Sender::is_closed) {
             waiters.remove(&self.id);
         }

@@ -29,9 +29,9 @@ const CHUNK_BYTES: usize = 16 << 10;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
 /// The client has hung up.
-pub(crate) struct Gone;
+pub(crate) struct Disconnected;
 
-type Sent<T = ()> = std::result::Result<T, Gone>;
+type Sent<T = ()> = std::result::Result<T, Disconnected>;
 
 pub(crate) struct Watcher {
     feed: Arc<Feed>,
@@ -39,7 +39,7 @@ pub(crate) struct Watcher {
     filter: Filter,
     fingerprint: u64,
     topic: Arc<Topic>,
-    news: watch::Receiver<u64>,
+    changes: watch::Receiver<u64>,
     out: Output,
 }
 
@@ -48,7 +48,7 @@ struct Output {
     client: mpsc::Sender<Bytes>,
     unsent: BytesMut,
     /// The position up to which everything has been sent. It is `None` before and during a snapshot.
-    mark: Option<LogPosition>,
+    position: Option<LogPosition>,
     heartbeat_at: Instant,
 }
 
@@ -58,7 +58,7 @@ impl Output {
             self.flush().await?;
         }
         if bytes.len() > CHUNK_BYTES {
-            return self.client.send(bytes.clone()).await.map_err(|_| Gone);
+            return self.client.send(bytes.clone()).await.map_err(|_| Disconnected);
         }
         self.unsent.extend_from_slice(bytes);
         Ok(())
@@ -68,11 +68,11 @@ impl Output {
         if self.unsent.is_empty() {
             return Ok(());
         }
-        self.client.send(std::mem::take(&mut self.unsent).freeze()).await.map_err(|_| Gone)
+        self.client.send(std::mem::take(&mut self.unsent).freeze()).await.map_err(|_| Disconnected)
     }
 
     async fn signal(&mut self, event: &str, fingerprint: u64) -> Sent {
-        let id = self.mark.map_or_else(|| RESET_ID.to_owned(), |mark| mark.to_id(fingerprint));
+        let id = self.position.map_or_else(|| RESET_ID.to_owned(), |position| position.to_id(fingerprint));
         self.write(&frame::signal(event, &id)).await?;
         self.flush().await
     }
@@ -89,39 +89,44 @@ impl Watcher {
         client: mpsc::Sender<Bytes>,
     ) -> Self {
         let (fingerprint, topic) = (position::fingerprint(&filter), feed.topic(workspace));
-        let mark = last_id.and_then(|id| LogPosition::from_id(id, fingerprint));
+        let position = last_id.and_then(|id| LogPosition::from_id(id, fingerprint));
         let heartbeat_at = Instant::now() + feed.settings.heartbeat;
-        let out = Output { client, unsent: BytesMut::new(), mark, heartbeat_at };
-        Self { news: topic.watch(), feed, workspace, filter, fingerprint, topic, out }
+        let out = Output { client, unsent: BytesMut::new(), position, heartbeat_at };
+        Self { changes: topic.watch(), feed, workspace, filter, fingerprint, topic, out }
     }
 
     /// Streams until the client hangs up. A database outage only pauses it.
     pub(crate) async fn run(mut self) -> Sent<Infallible> {
-        let mut restarts = *self.news.borrow_and_update();
+        let mut restarts = *self.changes.borrow_and_update();
         // The future is boxed, so that a stream that is only listening does not hold the memory that reading needs.
         Box::pin(self.catch_up(true)).await?;
         loop {
-            let restarted = std::mem::replace(&mut restarts, *self.news.borrow_and_update()) != restarts;
-            match self.out.mark.filter(|_| !restarted).map_or(Next::Unknown, |mark| self.topic.after(mark)) {
+            let restarted = std::mem::replace(&mut restarts, *self.changes.borrow_and_update()) != restarts;
+            match self
+                .out
+                .position
+                .filter(|_| !restarted)
+                .map_or(Next::Unknown, |position| self.topic.after(position))
+            {
                 Next::Deltas(deltas) => self.send(deltas.iter().map(Arc::as_ref), true).await?,
                 Next::Unknown => Box::pin(self.catch_up(false)).await?,
                 Next::Nothing => {
                     let is_quiet = tokio::select! {
-                        _ = self.news.changed() => false,
+                        _ = self.changes.changed() => false,
                         () = sleep_until(self.out.heartbeat_at) => true,
                     };
                     // If the stream is still ahead of the tailer after this long, a restore may have undone its
                     // position.
-                    if is_quiet && self.topic.head() != self.out.mark {
+                    if is_quiet && self.topic.head() != self.out.position {
                         Box::pin(self.catch_up(false)).await?;
                     }
                 }
             }
-            self.beat_if_due().await?;
+            self.heartbeat_if_due().await?;
         }
     }
 
-    async fn beat_if_due(&mut self) -> Sent {
+    async fn heartbeat_if_due(&mut self) -> Sent {
         if Instant::now() < self.out.heartbeat_at {
             return Ok(());
         }
@@ -130,7 +135,7 @@ impl Watcher {
     }
 
     async fn send(&mut self, deltas: impl Iterator<Item = &Delta>, with_outdated: bool) -> Sent {
-        for Delta { mark, frame } in deltas {
+        for Delta { position, frame } in deltas {
             if let Some(frame) = frame
                 && (with_outdated || !frame.is_outdated)
                 && self.filter.selects(
@@ -139,10 +144,10 @@ impl Watcher {
                     &frame.request.binding,
                 )
             {
-                self.out.unsent.extend(["id: ", &mark.to_id(self.fingerprint), "\n"].concat().as_bytes());
+                self.out.unsent.extend(["id: ", &position.to_id(self.fingerprint), "\n"].concat().as_bytes());
                 self.out.write(&frame.bytes).await?;
             }
-            self.out.mark = Some(*mark);
+            self.out.position = Some(*position);
         }
         self.out.flush().await
     }
@@ -151,17 +156,18 @@ impl Watcher {
     /// a snapshot, and at the beginning of a stream.
     async fn catch_up(&mut self, is_beginning: bool) -> Sent {
         let (feed, workspace, filter) = (self.feed.clone(), self.workspace, self.filter.clone());
-        let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
-        self.out.mark = self.out.mark.filter(|mark| head.seq - mark.seq <= feed.settings.max_replay);
+        let (head, _) = self.read_with_retry(|| feed.store.head(workspace)).await?;
+        self.out.position =
+            self.out.position.filter(|position| head.seq - position.seq <= feed.settings.max_replay);
 
         let mut is_live = !is_beginning;
         loop {
-            let Some(mark) = self.out.mark else {
+            let Some(position) = self.out.position else {
                 is_live = false;
                 self.snapshot().await?;
                 continue;
             };
-            match self.persist(|| read_after(&feed, workspace, mark, &filter)).await? {
+            match self.read_with_retry(|| read_after(&feed, workspace, position, &filter)).await? {
                 Some((deltas, has_more)) => {
                     self.send(deltas.iter(), is_live).await?;
                     if !has_more {
@@ -172,7 +178,7 @@ impl Watcher {
                         };
                     }
                 }
-                None => self.out.mark = None,
+                None => self.out.position = None,
             }
         }
     }
@@ -182,17 +188,17 @@ impl Watcher {
     async fn snapshot(&mut self) -> Sent {
         let (feed, workspace) = (self.feed.clone(), self.workspace);
         self.out.signal("reset", self.fingerprint).await?;
-        let (head, _) = self.persist(|| feed.store.head(workspace)).await?;
+        let (head, _) = self.read_with_retry(|| feed.store.head(workspace)).await?;
         let first_page = AskQuery::new(self.filter.clone(), &[State::Pending], SNAPSHOT_PAGE);
         let mut query = AskQuery { max_bytes: STEP_BYTES, ..first_page };
         loop {
-            let page = self.persist(|| feed.store.list_asks(workspace, &query)).await?;
+            let page = self.read_with_retry(|| feed.store.list_asks(workspace, &query)).await?;
             for full in page.items.into_iter().filter(|full| full.ask.seq <= head.seq) {
                 self.out.write(&frame::encode("pending", &api::Ask::new(&full, &feed.public_url))).await?;
             }
             query.after = page.next.filter(|seq| *seq < head.seq);
             if query.after.is_none() {
-                self.out.mark = Some(head.into());
+                self.out.position = Some(head.into());
                 return Ok(());
             }
         }
@@ -200,16 +206,16 @@ impl Watcher {
 
     /// Retries `read` until it succeeds, and keeps sending heartbeats meanwhile. Each attempt waits for a permit to use
     /// the database.
-    async fn persist<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
+    async fn read_with_retry<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
         let feed = self.feed.clone();
         let mut reading = std::pin::pin!(async move {
             loop {
-                let turn = feed.catching_up.acquire().await;
+                let permit = feed.catching_up.acquire().await;
                 match read().await {
                     Ok(value) => return value,
                     Err(error) => tracing::debug!(%error, "a stream could not read; trying again"),
                 }
-                drop(turn);
+                drop(permit);
                 sleep(PAUSE_AFTER_FAILURE).await;
             }
         });
@@ -219,7 +225,7 @@ impl Watcher {
                 // Skip the heartbeat if the client is not reading. It has no use for one, and waiting for it would hold
                 // the permit.
                 () = sleep_until(self.out.heartbeat_at) => match self.out.client.capacity() > 1 {
-                    true => self.beat_if_due().await?,
+                    true => self.heartbeat_if_due().await?,
                     false => self.out.heartbeat_at += self.feed.settings.heartbeat,
                 },
             }
@@ -231,16 +237,13 @@ impl Watcher {
 async fn read_after(
     feed: &Feed,
     workspace: WorkspaceId,
-    mark: LogPosition,
+    position: LogPosition,
     filter: &Filter,
 ) -> Result<Option<(Vec<Delta>, bool)>> {
     let log = feed.store.catching_up();
-    let reader = Reader { workspace, mark, wants_frames: true };
-    let Some(stretch) = reading::stretches(log, &[reader], filter, STEP_BYTES).await?.pop().flatten() else {
+    let reader = Reader { workspace, position, wants_frames: true };
+    let Some(page) = reading::read_pages(log, &[reader], filter, STEP_BYTES).await?.pop().flatten() else {
         return Ok(None);
     };
-    Ok(Some((
-        reading::deltas(log, &Vec::from_iter(&stretch.entries), &feed.public_url).await?,
-        stretch.has_more,
-    )))
+    Ok(Some((reading::deltas(log, &Vec::from_iter(&page.entries), &feed.public_url).await?, page.has_more)))
 }

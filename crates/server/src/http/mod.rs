@@ -26,10 +26,10 @@ pub(crate) fn router(
     app: App,
     origins: Vec<HeaderValue>,
     inbox: Router<App>,
-    stray: fn(&Request, Problem) -> Response,
+    unmatched: fn(&Request, Problem) -> Response,
 ) -> Router {
     let refuse = |code: Code, detail: &'static str| {
-        move |request: Request| std::future::ready(stray(&request, Problem::new(code, detail)))
+        move |request: Request| std::future::ready(unmatched(&request, Problem::new(code, detail)))
     };
     let no_route = refuse(Code::NotFound, "There is no such route. /openapi.yaml lists them.");
     let no_method =

@@ -37,7 +37,7 @@ fn path(workspace: &str) -> String {
 }
 
 /// The link to this page, which is shown on the keys page of the workspace that has single sign-on.
-pub(super) fn pointer(service: &Service, workspace: &str) -> Markup {
+pub(super) fn link(service: &Service, workspace: &str) -> Markup {
     html! {
         @if service.sign_on.as_ref().is_some_and(|sign_on| sign_on.workspace == workspace) {
             p { "People who use single sign-on need no key. " a href=(path(workspace)) { "See their accounts" } "." }

@@ -52,7 +52,7 @@ pub(super) async fn protect(State(service): Shared, request: Request, next: Next
 }
 
 /// Responds to a request that no route takes, with an error page for a browser and JSON for any other client.
-pub(crate) fn stray(request: &Request, problem: Problem) -> Response {
+pub(crate) fn unmatched(request: &Request, problem: Problem) -> Response {
     let mut response = ErrorReply(problem).into_response();
     if !wants_page(request.headers()) || request.uri().path().starts_with("/v1/") {
         return response;

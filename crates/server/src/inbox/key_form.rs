@@ -62,8 +62,8 @@ impl From<Invalid> for FormError {
         let path = pointer.strip_prefix('/').unwrap_or_default();
         let found = SUBJECTS.into_iter().find(|(field, _)| path.split('/').next() == Some(*field));
         let message = match found.zip(detail.strip_prefix(&excerpt(path))) {
-            Some(((field, _), fault)) if path != field => format!("One of these{fault}"),
-            Some(((_, subject), fault)) => format!("{subject}{fault}"),
+            Some(((field, _), reason)) if path != field => format!("One of these{reason}"),
+            Some(((_, subject), reason)) => format!("{subject}{reason}"),
             None => detail,
         };
         Self {

@@ -45,7 +45,7 @@ async fn show(State(service): Shared, As(session): As<Admin>, params: Params) ->
                 (time(*created_at)) ", is revoked."
             }
         }
-        (accounts::pointer(&service, &workspace))
+        (accounts::link(&service, &workspace))
         (key_form::form(&session, &workspace, None))
         (list)
     };

@@ -40,7 +40,7 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
                     a.skip href="#main" { "Skip to the content" }
                     (top_bar(caller, tab))
                     main #main { (body) }
-                    (signs())
+                    (banners())
                     (help())
                 }
             } @else {
@@ -113,7 +113,7 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
 }
 
 /// The status banners. They lie over the page, so that nothing moves when one appears.
-fn signs() -> Markup {
+fn banners() -> Markup {
     html! {
         div.signs role="status" {
             p.sign.bad #lost hidden { strong { "Disconnected. " } "This page may be out of date. Reconnecting…" }

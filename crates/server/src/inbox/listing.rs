@@ -25,12 +25,12 @@ pub(super) struct Listing<S> {
 
 impl<S: StringEnum + PartialEq> Listing<S> {
     /// Reads the filters from the query. `default` is the state to show until the form has been sent.
-    pub(super) fn read(path: &'static str, query: &mut Query, usual: Option<S>) -> Read<Self> {
+    pub(super) fn read(path: &'static str, query: &mut Query, default: Option<S>) -> Read<Self> {
         let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
             "" => Ok(None),
             word => Field::new(Json::string(word.to_lowercase()), "/state").variant().map(Some),
         })?;
-        let state: Option<S> = state.unwrap_or(usual);
+        let state: Option<S> = state.unwrap_or(default);
         let mut first = format!("{path}?state={}", state.map_or("", StringEnum::as_str));
         let mut typed = |name| -> Read<_> {
             let text = query.fields.note(name, usize::MAX)?.map(|text| text.trim().to_owned());

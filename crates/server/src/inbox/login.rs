@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 use super::failed_sign_ins::FailedSignIn;
 use super::layout::{NEEDS_SCRIPT, layout, loader};
-use super::session::{self, admit, destination, new_proof};
+use super::session::{self, destination, new_proof, start_session};
 use super::{Routes, cookie, sign_on};
 use crate::service::Service;
 use crate::service::access::{Authorized as _, Person};
@@ -42,7 +42,8 @@ async fn with_key(State(service): Shared, headers: HeaderMap, Form(form): Form) 
     match service.authenticate(&key).await.map(Person::check) {
         Ok(Ok(person)) => {
             let token = service.sign_in(&person, &proof).await?;
-            admit(&service, &headers, &form, (&token, Login::Session.seconds()), form.get("next")).await
+            start_session(&service, &headers, &form, (&token, Login::Session.seconds()), form.get("next"))
+                .await
         }
         Ok(Err(_)) => {
             refuse("This is an agent's key. Sign in with an operator's, an auditor's or an admin's.")
@@ -60,7 +61,8 @@ async fn with_link(State(service): Shared, headers: HeaderMap, Form(form): Form)
     let link = Secret::new(form.get("token").unwrap_or_default().trim());
     match service.sign_in_with_link(&link, &proof).await? {
         Some(token) => {
-            admit(&service, &headers, &form, (&token, Login::Session.seconds()), form.get("next")).await
+            start_session(&service, &headers, &form, (&token, Login::Session.seconds()), form.get("next"))
+                .await
         }
         None => refuse("That link has been used or has expired. Get a new one, or sign in with a key."),
     }

@@ -13,40 +13,40 @@ const MAX_DEPTH: usize = 16;
 /// The most table columns that are rendered. More would not fit a phone, and the last would be clipped.
 const MAX_COLUMNS: usize = 8;
 
-pub(super) fn plan(pen: &mut BoundedWriter, source: &str) -> Markup {
-    let mut trial = pen.clone();
-    let rendered = if pen.has_room_for(source) { render(&mut trial, source) } else { None };
+pub(super) fn plan(writer: &mut BoundedWriter, source: &str) -> Markup {
+    let mut trial = writer.clone();
+    let rendered = if writer.fits(source) { render(&mut trial, source) } else { None };
     if rendered.is_some() {
-        *pen = trial;
+        *writer = trial;
     }
     html! {
         @if let Some(rendered) = rendered {
             div.markdown { (rendered) }
             details.source { summary { "Markdown source" } pre.lines { (BoundedWriter::new().text(source, Flow::Prose)) } }
         } @else {
-            div.markdown { pre.lines { (pen.text(source, Flow::Prose)) } }
+            div.markdown { pre.lines { (writer.text(source, Flow::Prose)) } }
         }
     }
 }
 
-fn render(pen: &mut BoundedWriter, source: &str) -> Option<Markup> {
+fn render(writer: &mut BoundedWriter, source: &str) -> Option<Markup> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
     let (mut out, mut closers) = (String::new(), Vec::new());
-    let mut unseen = Unseen { source, seen_to: 0, pieces: Vec::new() };
+    let mut dropped = DroppedSource { source, seen_to: 0, pieces: Vec::new() };
     let (mut in_head, mut in_code) = (false, false);
 
     for (event, range) in Parser::new_ext(source, options).into_offset_iter() {
         // The output needs its own limit, because a few bytes of source can refer to a long link any number of times.
-        if closers.len() > MAX_DEPTH || pen.has_cut() || out.len() > 64 * source.len().max(1024) {
+        if closers.len() > MAX_DEPTH || writer.has_cut() || out.len() > 64 * source.len().max(1024) {
             return None;
         }
-        unseen.note(&event, range);
+        dropped.note(&event, range);
         match event {
             Event::Start(Tag::Table(columns)) if columns.len() > MAX_COLUMNS => return None,
             Event::Start(tag) => {
                 in_head = (in_head || tag == Tag::TableHead) && tag != Tag::TableRow;
                 in_code = matches!(tag, Tag::CodeBlock(_) | Tag::HtmlBlock);
-                let (open, close) = around(pen, tag, in_head);
+                let (open, close) = around(writer, tag, in_head);
                 out.push_str(&open);
                 closers.push(close);
             }
@@ -55,14 +55,14 @@ fn render(pen: &mut BoundedWriter, source: &str) -> Option<Markup> {
                 out.extend(closers.pop());
             }
             Event::Text(text) | Event::Html(text) => {
-                pen.text(&text, if in_code { Flow::Code } else { Flow::Prose }).render_to(&mut out);
+                writer.text(&text, if in_code { Flow::Code } else { Flow::Prose }).render_to(&mut out);
             }
             Event::Code(text)
             | Event::InlineHtml(text)
             | Event::InlineMath(text)
             | Event::DisplayMath(text)
             | Event::FootnoteReference(text) => {
-                html!(code dir="ltr" { (pen.text(&text, Flow::Code)) }).render_to(&mut out);
+                html!(code dir="ltr" { (writer.text(&text, Flow::Code)) }).render_to(&mut out);
             }
             Event::SoftBreak => out.push('\n'),
             Event::HardBreak => out.push_str("<br>"),
@@ -70,20 +70,20 @@ fn render(pen: &mut BoundedWriter, source: &str) -> Option<Markup> {
             Event::TaskListMarker(is_done) => out.push_str(if is_done { "☑ " } else { "☐ " }),
         }
     }
-    unseen.skip(source.len()..source.len());
+    dropped.skip(source.len()..source.len());
     Some(html! {
         (PreEscaped(out))
-        @if !unseen.pieces.is_empty() {
+        @if !dropped.pieces.is_empty() {
             div.dropped {
                 p { "Also in the source, where Markdown shows nothing:" }
-                pre dir="ltr" { (pen.text(&unseen.pieces.join("\n"), Flow::Code)) }
+                pre dir="ltr" { (writer.text(&dropped.pieces.join("\n"), Flow::Code)) }
             }
         }
     })
 }
 
 /// The markup before and after a tag's content.
-fn around(pen: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, String) {
+fn around(writer: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, String) {
     let element = |name: &str| (format!("<{name}>"), format!("</{name}>"));
     let paragraph = |name: &str| (format!(r#"<{name} dir="auto">"#), format!("</{name}>"));
     match tag {
@@ -94,7 +94,7 @@ fn around(pen: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, Stri
         Tag::Heading { .. } => paragraph("h5"),
         Tag::BlockQuote(_) => element("blockquote"),
         Tag::CodeBlock(CodeBlockKind::Fenced(info)) if !info.is_empty() => {
-            (format!("<pre>{}", html!(span.info { (pen.line(&info)) }).0), "</pre>".to_owned())
+            (format!("<pre>{}", html!(span.info { (writer.line(&info)) }).0), "</pre>".to_owned())
         }
         Tag::CodeBlock(_) | Tag::HtmlBlock => element("pre"),
         Tag::List(Some(start)) => (format!(r#"<ol start="{start}">"#), "</ol>".to_owned()),
@@ -106,39 +106,39 @@ fn around(pen: &mut BoundedWriter, tag: Tag<'_>, in_head: bool) -> (String, Stri
         Tag::Emphasis => element("em"),
         Tag::Strong => element("strong"),
         Tag::Strikethrough => element("s"),
-        Tag::Link { dest_url, title, .. } => (String::new(), target(pen, "", &dest_url, &title).0),
+        Tag::Link { dest_url, title, .. } => (String::new(), target(writer, "", &dest_url, &title).0),
         Tag::Image { dest_url, title, .. } => {
-            (String::new(), target(pen, "image, not loaded: ", &dest_url, &title).0)
+            (String::new(), target(writer, "image, not loaded: ", &dest_url, &title).0)
         }
         _ => element("span"),
     }
 }
 
 /// Shows a link's target. Only the address itself can be clicked, so a link cannot seem to lead anywhere else.
-fn target(pen: &mut BoundedWriter, what: &str, url: &str, title: &str) -> Markup {
+fn target(writer: &mut BoundedWriter, what: &str, url: &str, title: &str) -> Markup {
     let is_web = url.starts_with("https://") || url.starts_with("http://");
     html! {
         " " span.target dir="ltr" {
             "(" (what)
             @if is_web && url.bytes().all(|byte| byte.is_ascii_graphic()) {
-                a href=(url) target="_blank" rel="noopener noreferrer nofollow" { (pen.line(url)) }
+                a href=(url) target="_blank" rel="noopener noreferrer nofollow" { (writer.line(url)) }
             } @else {
-                (pen.line(url))
+                (writer.line(url))
             }
-            @if !title.is_empty() { " “" (pen.line(title)) "”" }
+            @if !title.is_empty() { " “" (writer.line(title)) "”" }
             ")"
         }
     }
 }
 
 /// Collects the source for which the parser emits no event, such as link definitions and a table's surplus cells.
-struct Unseen<'a> {
+struct DroppedSource<'a> {
     source: &'a str,
     seen_to: usize,
     pieces: Vec<&'a str>,
 }
 
-impl Unseen<'_> {
+impl DroppedSource<'_> {
     fn note(&mut self, event: &Event<'_>, range: Range<usize>) {
         match event {
             Event::Start(Tag::Link { .. } | Tag::Image { .. } | Tag::CodeBlock(_)) => self.skip(range),

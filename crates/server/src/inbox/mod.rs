@@ -30,7 +30,7 @@ mod votes;
 
 use axum::Router;
 use axum::middleware::from_fn_with_state;
-pub(crate) use guard::stray;
+pub(crate) use guard::unmatched;
 
 use crate::web::{App, Reply};
 

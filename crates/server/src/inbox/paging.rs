@@ -64,11 +64,11 @@ impl Paging {
 }
 
 /// Returns the address of the page that a form came from, or else `default`.
-pub(super) fn return_address<'a>(form: &'a Params, usual: &'a str) -> &'a str {
-    Some(session::destination(form.get("return"))).filter(|address| address.contains('?')).unwrap_or(usual)
+pub(super) fn return_address<'a>(form: &'a Params, default: &'a str) -> &'a str {
+    Some(session::destination(form.get("return"))).filter(|address| address.contains('?')).unwrap_or(default)
 }
 
 /// Redirects to the page that the form came from, which then says what was revoked.
-pub(super) fn after_revoking(form: &Params, usual: &str, id: Uuid) -> Redirect {
-    Redirect::to(&format!("{}&revoked={id}", return_address(form, usual)))
+pub(super) fn after_revoking(form: &Params, default: &str, id: Uuid) -> Redirect {
+    Redirect::to(&format!("{}&revoked={id}", return_address(form, default)))
 }

@@ -83,7 +83,7 @@ async fn inbox(State(service): Shared, As(session): As<Person>, params: Params) 
 }
 
 fn tools(filter: &Filter) -> Markup {
-    let mut pen = BoundedWriter::new();
+    let mut writer = BoundedWriter::new();
     html! {
         div.list-tools {
             input #search type="search" placeholder="Search" aria-label="Search the list" autocomplete="off";
@@ -104,9 +104,9 @@ fn tools(filter: &Filter) -> Markup {
                     @for term in filter.terms() {
                         span.chip {
                             @match term {
-                                Term::Agent(name) => (text::entry(&mut pen, "agent", name)),
-                                Term::Action(name) => (text::entry(&mut pen, "action", name)),
-                                Term::Binding(key, value) => (text::entry(&mut pen, key, value)),
+                                Term::Agent(name) => (text::entry(&mut writer, "agent", name)),
+                                Term::Action(name) => (text::entry(&mut writer, "action", name)),
+                                Term::Binding(key, value) => (text::entry(&mut writer, key, value)),
                             }
                         }
                     }

@@ -12,7 +12,7 @@ use maud::{Markup, html};
 
 use super::layout::avatar;
 use super::text::{self, BoundedWriter, Flow};
-use super::votes::{self, Offer, Stance};
+use super::votes::{self, CurrentAction, Eligibility};
 
 /// The most characters of a name or a title in a row. The stylesheet ends the line sooner, with an ellipsis.
 const ROW_CHARS: usize = 120;
@@ -25,10 +25,11 @@ const SEARCH_BYTES: usize = 8000;
 pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
     let (ask, request) = (&full.ask, &full.ask.request);
     let name = shortened(&request.action_name);
-    let stance = Stance::of(caller, ask);
+    let eligibility = Eligibility::of(caller, ask);
     html! {
-        li.row.for-others[stance.is_for_others()] data-id=(ask.id.0) data-seq=(ask.seq) data-votes=(votes::mark(ask))
-            data-digest=(ask.digest_to_approve()) data-editable[request.editable] data-search=(searchable(full)) {
+        li.row.for-others[eligibility.is_for_others()] data-id=(ask.id.0) data-seq=(ask.seq)
+            data-votes=(votes::fingerprint(ask)) data-digest=(ask.digest_to_approve())
+            data-editable[request.editable] data-search=(searchable(full)) {
             @if caller.may(Right::Answer) {
                 label.pick {
                     // Autocomplete is off because a browser would restore ticks by position, and other asks may be in
@@ -45,7 +46,7 @@ pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
                 }
                 " " span.row-what { (summary(full)) }
                 " " span.row-foot {
-                    (votes::badge(ask, &stance))
+                    (votes::badge(ask, &eligibility))
                     @if let Some(title) = &full.text.title { span.row-title { q { (text::line(&shortened(title))) } } }
                 }
             }
@@ -62,7 +63,7 @@ fn searchable(full: &FullAsk) -> String {
     for (key, value) in request.binding.entries() {
         add_words(&mut words, &format!("{key}={value}"));
     }
-    add_json(&mut words, &Offer::of(full).arguments.to_json());
+    add_json(&mut words, &CurrentAction::of(full).arguments.to_json());
     add_words(&mut words, full.text.detail.as_deref().unwrap_or_default());
     words
 }
@@ -100,7 +101,7 @@ pub(super) fn shortened(text: &str) -> String {
 /// Summarises the arguments on one line. After an edit, it summarises the edited arguments.
 pub(super) fn summary(full: &FullAsk) -> Markup {
     let request = &full.ask.request;
-    let arguments = Offer::of(full).arguments;
+    let arguments = CurrentAction::of(full).arguments;
     let summary = present::summary(request.kind, &request.action_name, &arguments.to_json());
     let is_code = request.kind == Kind::Approval;
     let flow = if is_code && !summary.text.contains(['\n', '\t']) { Flow::Command } else { Flow::Line };
@@ -112,23 +113,23 @@ pub(super) fn summary(full: &FullAsk) -> Markup {
 
 /// Who answered an ask that is no longer pending, who edited it, and who withdrew it.
 pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
-    let verdict = AnswerSummary::of(ask);
+    let answered = AnswerSummary::of(ask);
     html! {
         span {
-            @if let Some(verdict) = &verdict {
-                (text::line(&verdict.who()))
-                @match (verdict.via, verdict.editor.filter(|_| verdict.is_edited)) {
+            @if let Some(answered) = &answered {
+                (text::line(&answered.who()))
+                @match (answered.via, answered.editor.filter(|_| answered.is_edited)) {
                     (Via::Policy, _) => span.muted { " (rule)" },
                     (Via::Grant, _) => span.muted { " (grant)" },
-                    (_, Some(editor)) if verdict.voters == [editor] => span.muted { " (edited)" },
+                    (_, Some(editor)) if answered.voters == [editor] => span.muted { " (edited)" },
                     (_, Some(editor)) => span.muted { " (edited by " (text::line(editor)) ")" },
                     (_, None) => {},
                 }
             }
             @if let Some(cause @ (Cause::Revoked | Cause::Suspended)) = ask.cause {
-                span.muted { @if verdict.is_some() { ", then " } (cause.as_str()) @if revoker.is_some() { " by " } }
+                span.muted { @if answered.is_some() { ", then " } (cause.as_str()) @if revoker.is_some() { " by " } }
                 @if let Some(name) = revoker { (text::line(name)) }
-            } @else if verdict.is_none() {
+            } @else if answered.is_none() {
                 span.muted {
                     @if ask.cause == Some(Cause::Cancelled) { "cancelled by the agent" }
                     @else if ask.votes.is_empty() { "nobody" } @else { "too few" }

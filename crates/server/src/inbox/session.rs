@@ -48,7 +48,7 @@ pub(super) fn new_proof(form: &Params) -> Option<Proof> {
 
 /// Gives the browser a new session, and ends the one that it had. `token` is the session's token and its lifetime in
 /// seconds.
-pub(super) async fn admit(
+pub(super) async fn start_session(
     service: &Service,
     headers: &HeaderMap,
     form: &Params,

@@ -14,7 +14,7 @@ use super::text::{BoundedWriter, Flow};
 /// Deeper values are shown as a flat list, since each level of a table takes width from the next.
 const TABLE_DEPTH: usize = 2;
 /// This many arguments are shown however large those before them are.
-const SURE_FIELDS: usize = 64;
+const ALWAYS_SHOWN_FIELDS: usize = 64;
 
 /// Renders every argument of an action, read-only.
 pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
@@ -22,46 +22,48 @@ pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
 }
 
 /// Renders an action's arguments. If `is_open` is true, questions and modes can be filled in.
-pub(super) fn arguments(pen: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
-    html! { (pen.apart(|pen| view(pen, shown, is_open))) (fields(pen, &shown.fields)) }
+pub(super) fn arguments(writer: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
+    html! { (writer.without_spending(|writer| view(writer, shown, is_open))) (fields(writer, &shown.fields)) }
 }
 
-fn view(pen: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
+fn view(writer: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
     html! {
         @match &shown.view {
             View::Command { line, cwd } => div.command {
-                @if let Some(cwd) = cwd { p.cwd { "in " (pen.line(cwd)) } }
-                pre dir="ltr" { code { (pen.text(line, Flow::Command)) } }
+                @if let Some(cwd) = cwd { p.cwd { "in " (writer.line(cwd)) } }
+                pre dir="ltr" { code { (writer.text(line, Flow::Command)) } }
             },
             View::Edit { path, diffs } => div.file {
                 @let count = |change| diffs.iter().flat_map(|it| &it.lines).filter(|it| it.change == change).count();
                 p.path {
-                    @if let Some(path) = path { span dir="ltr" { (pen.line(path)) } }
+                    @if let Some(path) = path { span dir="ltr" { (writer.line(path)) } }
                     span.tally { ins { "+" (count(Change::Added)) } " " del { "−" (count(Change::Removed)) } }
                 }
-                (pen.each(diffs, "more edits", |pen, it| html! { (diff(pen, &it.lines)) (fields(pen, &it.fields)) }))
+                (writer.each(diffs, "more edits", |writer, it| html! {
+                    (diff(writer, &it.lines)) (fields(writer, &it.fields))
+                }))
             },
             View::Plan { markdown, modes } => {
-                (markdown::plan(pen, markdown))
-                @if !modes.is_empty() { (self::modes(pen, modes, is_open)) }
+                (markdown::plan(writer, markdown))
+                @if !modes.is_empty() { (self::modes(writer, modes, is_open)) }
             },
             View::Questions(questions) => {
-                @for (index, it) in questions.iter().enumerate() { (question(pen, index, it, is_open)) }
+                @for (index, it) in questions.iter().enumerate() { (question(writer, index, it, is_open)) }
             },
             View::Fields => { @if shown.fields.is_empty() { p.none { "No arguments" } } },
         }
     }
 }
 
-pub(super) fn diff(pen: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
-    let line = |pen: &mut BoundedWriter, (line, changed): &(&DiffLine, Option<Range<usize>>)| {
+pub(super) fn diff(writer: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
+    let line = |writer: &mut BoundedWriter, (line, changed): &(&DiffLine, Option<Range<usize>>)| {
         let text = html! {
             @if let Some(Range { start, end }) = *changed {
-                (pen.text(&line.text[..start], Flow::Code))
-                mark { (pen.text(&line.text[start..end], Flow::Code)) }
-                (pen.text(&line.text[end..], Flow::Code))
+                (writer.text(&line.text[..start], Flow::Code))
+                mark { (writer.text(&line.text[start..end], Flow::Code)) }
+                (writer.text(&line.text[end..], Flow::Code))
             } @else {
-                (pen.text(&line.text, Flow::Code))
+                (writer.text(&line.text, Flow::Code))
             }
             @if line.no_newline { span.aside { "no newline at the end" } }
         };
@@ -72,7 +74,7 @@ pub(super) fn diff(pen: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
             Change::Header => html! { div.hunk { (text) } },
         }
     };
-    html! { div.diff dir="ltr" { (pen.each(&with_changes(lines), "more lines", line)) } }
+    html! { div.diff dir="ltr" { (writer.each(&with_changes(lines), "more lines", line)) } }
 }
 
 /// Pairs each line with the range that differs from its counterpart. A line has a counterpart only if its run replaces
@@ -87,8 +89,8 @@ fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
             Change::Same | Change::Header => None,
         };
         let other = other.filter(|other| other.len() == run.len());
-        let mark = |(at, line): (usize, &DiffLine)| differing(&line.text, &other?[at].text);
-        marked.extend(run.iter().zip(run.iter().enumerate().map(mark)));
+        let highlight = |(at, line): (usize, &DiffLine)| differing(&line.text, &other?[at].text);
+        marked.extend(run.iter().zip(run.iter().enumerate().map(highlight)));
     }
     marked
 }
@@ -105,32 +107,35 @@ fn differing(text: &str, other: &str) -> Option<Range<usize>> {
     Some(start..end).filter(|part| !part.is_empty() && 3 * part.len() < 2 * text.trim_start().len())
 }
 
-pub(super) fn fields(pen: &mut BoundedWriter, fields: &[Field]) -> Markup {
-    html! { @if !fields.is_empty() { (table(pen, fields, 0)) } }
+pub(super) fn fields(writer: &mut BoundedWriter, fields: &[Field]) -> Markup {
+    html! { @if !fields.is_empty() { (table(writer, fields, 0)) } }
 }
 
-fn table(pen: &mut BoundedWriter, fields: &[Field], depth: usize) -> Markup {
-    let row = |pen: &mut BoundedWriter, field: &Field| {
-        html! { dl { dt { (pen.line(&field.key)) } dd { (value(pen, &field.value, depth + 1)) } } }
+fn table(writer: &mut BoundedWriter, fields: &[Field], depth: usize) -> Markup {
+    let row = |writer: &mut BoundedWriter, field: &Field| {
+        html! { dl { dt { (writer.line(&field.key)) } dd { (value(writer, &field.value, depth + 1)) } } }
     };
-    let (sure, rest) = fields.split_at(if depth == 0 { fields.len().min(SURE_FIELDS) } else { 0 });
+    let (always_shown, rest) =
+        fields.split_at(if depth == 0 { fields.len().min(ALWAYS_SHOWN_FIELDS) } else { 0 });
     html! {
         div.fields.deep[depth >= TABLE_DEPTH] {
-            @for field in sure { (row(pen, field)) }
-            (pen.each(rest, "more fields", row))
+            @for field in always_shown { (row(writer, field)) }
+            (writer.each(rest, "more fields", row))
         }
     }
 }
 
-fn value(pen: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
+fn value(writer: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
     html! {
         @match value {
-            Value::Text(text) if text.contains('\n') => pre.lines { (pen.text(text, Flow::Prose)) },
-            Value::Text(text) => span.string { (pen.line(text)) },
-            Value::Literal(literal) => span.literal { (pen.text(literal, Flow::Line)) },
-            Value::Fields(fields) => (table(pen, fields, depth)),
+            Value::Text(text) if text.contains('\n') => pre.lines { (writer.text(text, Flow::Prose)) },
+            Value::Text(text) => span.string { (writer.line(text)) },
+            Value::Literal(literal) => span.literal { (writer.text(literal, Flow::Line)) },
+            Value::Fields(fields) => (table(writer, fields, depth)),
             Value::List(items) => div.items {
-                (pen.each(items, "more items", |pen, item| html! { div { (self::value(pen, item, depth + 1)) } }))
+                (writer.each(items, "more items", |writer, item| html! {
+                    div { (self::value(writer, item, depth + 1)) }
+                }))
             },
         }
     }
@@ -138,28 +143,28 @@ fn value(pen: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
 
 /// Encodes text for an attribute that the script sends back. It uses JSON, because HTML would alter a NUL or a carriage
 /// return.
-pub(super) fn exactly(text: &str) -> String {
+pub(super) fn json_attribute(text: &str) -> String {
     present::pretty(&Json::string(text))
 }
 
-fn question(pen: &mut BoundedWriter, index: usize, question: &Question, is_open: bool) -> Markup {
+fn question(writer: &mut BoundedWriter, index: usize, question: &Question, is_open: bool) -> Markup {
     let name = format!("question-{index}");
     let kind = if question.multi_select { "checkbox" } else { "radio" };
     html! {
-        fieldset.question data-header=(exactly(&question.header)) data-pointer={ "/answers/" (index) }
+        fieldset.question data-header=(json_attribute(&question.header)) data-pointer={ "/answers/" (index) }
             disabled[!is_open] {
             legend {
-                span.badge { (pen.line(&question.header)) }
-                span.prose { (pen.text(&question.question, Flow::Prose)) }
+                span.badge { (writer.line(&question.header)) }
+                span.prose { (writer.text(&question.question, Flow::Prose)) }
                 @if question.multi_select { small.hint { "Choose one or more." } }
             }
             @for option in &question.options {
                 label.option {
-                    input type=(kind) name=(name) value=(exactly(&option.label));
+                    input type=(kind) name=(name) value=(json_attribute(&option.label));
                     span {
-                        strong { (pen.line(&option.label)) }
+                        strong { (writer.line(&option.label)) }
                         @if let Some(description) = &option.description {
-                            span.prose.muted { (pen.text(description, Flow::Prose)) }
+                            span.prose.muted { (writer.text(description, Flow::Prose)) }
                         }
                     }
                 }
@@ -179,24 +184,24 @@ fn question(pen: &mut BoundedWriter, index: usize, question: &Question, is_open:
     }
 }
 
-pub(super) fn answers(pen: &mut BoundedWriter, answers: &[Selection]) -> Markup {
+pub(super) fn answers(writer: &mut BoundedWriter, answers: &[Selection]) -> Markup {
     html! {
         div.action { div.fields { @for answer in answers { dl {
-            dt { (pen.line(&answer.header)) }
+            dt { (writer.line(&answer.header)) }
             dd {
-                @for choice in &answer.selected { p { (pen.line(choice)) } }
-                @if let Some(note) = &answer.note { p.prose.muted { (pen.text(note, Flow::Prose)) } }
+                @for choice in &answer.selected { p { (writer.line(choice)) } }
+                @if let Some(note) = &answer.note { p.prose.muted { (writer.text(note, Flow::Prose)) } }
             }
         } } } }
     }
 }
 
-fn modes(pen: &mut BoundedWriter, modes: &[String], is_open: bool) -> Markup {
+fn modes(writer: &mut BoundedWriter, modes: &[String], is_open: bool) -> Markup {
     html! {
         fieldset.modes disabled[!is_open] {
             legend { "Carry it out in mode" }
             @for mode in modes {
-                label.option { input type="radio" name="mode" value=(exactly(mode)); (pen.line(mode)) }
+                label.option { input type="radio" name="mode" value=(json_attribute(mode)); (writer.line(mode)) }
             }
             label.option { input type="radio" name="mode" value="null" checked[is_open]; span.muted { "No preference" } }
         }

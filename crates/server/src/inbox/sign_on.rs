@@ -16,14 +16,14 @@ use super::failed_sign_ins::FailedSignIn;
 use super::layout::{NEEDS_SCRIPT, layout};
 use super::{Routes, session, text};
 use crate::auth::Proof;
-use crate::auth::sso::{Answer, Attempt, CALLBACK, Failure, SignOn};
+use crate::auth::sso::{Attempt, CALLBACK, CallbackParams, Failure, SignOn};
 use crate::service::Service;
 use crate::web::{Form, Params, Reply, Shared};
 
 const BEGIN: &str = "/login/oidc";
 
 pub(super) fn routes() -> Routes {
-    Routes::new().route(BEGIN, post(begin)).route(CALLBACK, get(relay).post(finish))
+    Routes::new().route(BEGIN, post(begin)).route(CALLBACK, get(callback_page).post(finish))
 }
 
 fn configured(service: &Service) -> Result<&SignOn, Problem> {
@@ -66,7 +66,7 @@ async fn begin(State(service): Shared, Form(form): Form) -> Reply {
 }
 
 /// The page that the provider redirects to. Its script submits the form at once.
-async fn relay(State(service): Shared, params: Params) -> Reply {
+async fn callback_page(State(service): Shared, params: Params) -> Reply {
     configured(&service)?;
     let body = html! {
         section.solo {
@@ -91,15 +91,15 @@ async fn finish(State(service): Shared, headers: HeaderMap, Form(form): Form) ->
         Err(failure) => return Ok(refuse("/", &failure)),
     };
     let next = session::destination(attempt.next());
-    let answer = Answer {
+    let callback = CallbackParams {
         code: form.get("code"),
         issuer: form.get("iss"),
         error: form.get("error"),
         description: form.get("error_description"),
     };
-    match service.sign_in_with_provider(&attempt, answer, &proof).await? {
+    match service.sign_in_with_provider(&attempt, callback, &proof).await? {
         Ok((token, seconds)) => {
-            session::admit(&service, &headers, &form, (&token, seconds), Some(next)).await
+            session::start_session(&service, &headers, &form, (&token, seconds), Some(next)).await
         }
         Err(failure) => Ok(refuse(next, &failure)),
     }
@@ -110,12 +110,12 @@ fn refuse(next: &str, failure: &Failure) -> Response {
         Failure::Attempt(why) => (StatusCode::FORBIDDEN, "Not signed in", *why),
         Failure::Provider(why) => (StatusCode::BAD_GATEWAY, "Single sign-on failed", why.as_str()),
         Failure::Declined(why) => (StatusCode::FORBIDDEN, "Not signed in", why.as_str()),
-        Failure::Unwelcome { why, .. } => (StatusCode::FORBIDDEN, "No access", why.as_str()),
+        Failure::NotAllowed { why, .. } => (StatusCode::FORBIDDEN, "No access", why.as_str()),
     };
     let (logged, subject) = match failure {
         // These words come through the browser, where anyone can choose them.
         Failure::Declined(_) => ("The provider declined.", None),
-        Failure::Unwelcome { subject, .. } => (why, Some(subject.clone())),
+        Failure::NotAllowed { subject, .. } => (why, Some(subject.clone())),
         Failure::Attempt(_) | Failure::Provider(_) => (why, None),
     };
     let failed = Extension(FailedSignIn { via: "single sign-on", why: logged.to_owned(), subject });
@@ -126,7 +126,7 @@ fn refuse(next: &str, failure: &Failure) -> Response {
             form method="post" action=(BEGIN) {
                 input type="hidden" name="next" value=(next);
                 button.primary { "Try again" }
-                @if matches!(failure, Failure::Unwelcome { .. } | Failure::Declined(_)) {
+                @if matches!(failure, Failure::NotAllowed { .. } | Failure::Declined(_)) {
                     button.button name="afresh" value="true" { "Use another account" }
                 }
             }

@@ -68,7 +68,7 @@ async fn page(
     service: &Service,
     operator: &Operator,
     name: &str,
-    fault: Option<&str>,
+    reason: Option<&str>,
     params: Params,
 ) -> Page {
     let paging = Paging::read(format!("{PATH}?name="), &mut params.ignoring_others(&["cursor"])?)?;
@@ -89,11 +89,11 @@ async fn page(
                 label.field {
                     span { @if is_admin { "Agent or person" } @else { "Agent" } }
                     input name="name" value=(name) placeholder="builder" required autocomplete="off" autocapitalize="off"
-                        aria-invalid=[fault.map(|_| "true")];
+                        aria-invalid=[reason.map(|_| "true")];
                 }
                 button.button.danger { "Suspend" }
             }
-            @if let Some(fault) = fault { p.notice.bad role="alert" { (fault) } }
+            @if let Some(reason) = reason { p.notice.bad role="alert" { (reason) } }
             @if rows.is_empty() {
                 div.empty { h2 { @if is_admin { "Nobody is suspended" } @else { "No agent is suspended" } } }
             } @else {

@@ -14,7 +14,7 @@ const TEXT_BYTES: usize = 100 << 10;
 /// How many bytes are shown at each end of a text, however little budget is left.
 const END_BYTES: usize = 400;
 /// The most hidden characters shown at the end of a text once the budget is used up.
-const END_MARKS: usize = END_BYTES / ELEMENT_BYTES;
+const END_HIDDEN_CHARS: usize = END_BYTES / ELEMENT_BYTES;
 
 /// How text is laid out.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,10 +32,10 @@ pub(super) enum Flow {
 /// Writes text until its budget is used up, and from then on says what it leaves out.
 #[derive(Clone)]
 pub(super) struct BoundedWriter {
-    room: usize,
+    budget: usize,
     has_cut: bool,
     /// A sentence that tells the reader where to find what is left out.
-    whole: &'static str,
+    omitted_hint: &'static str,
 }
 
 impl BoundedWriter {
@@ -46,12 +46,16 @@ impl BoundedWriter {
     /// Creates a writer for one of `count` things that share a page. With very many, the page grows instead, so that
     /// each can still be read.
     pub(super) fn sharing(count: usize) -> Self {
-        Self { room: PAGE_BYTES / count.clamp(1, 25), has_cut: false, whole: "The raw JSON has them." }
+        Self {
+            budget: PAGE_BYTES / count.clamp(1, 25),
+            has_cut: false,
+            omitted_hint: "The raw JSON has them.",
+        }
     }
 
     /// Creates a writer for text that is not in the raw JSON. `omitted_hint` says where the reader can find it.
-    pub(super) fn pointing_to(whole: &'static str) -> Self {
-        Self { whole, ..Self::new() }
+    pub(super) fn pointing_to(omitted_hint: &'static str) -> Self {
+        Self { omitted_hint, ..Self::new() }
     }
 
     pub(super) fn has_cut(&self) -> bool {
@@ -59,13 +63,13 @@ impl BoundedWriter {
     }
 
     /// Whether all of `text` fits.
-    pub(super) fn has_room_for(&self, text: &str) -> bool {
-        text.len() <= self.room.min(TEXT_BYTES)
+    pub(super) fn fits(&self, text: &str) -> bool {
+        text.len() <= self.budget.min(TEXT_BYTES)
     }
 
     pub(super) fn text(&mut self, text: &str, flow: Flow) -> Markup {
         let mut head = String::new();
-        let written = self.write(&mut head, text, flow, self.room.clamp(END_BYTES, TEXT_BYTES));
+        let written = self.write(&mut head, text, flow, self.budget.clamp(END_BYTES, TEXT_BYTES));
         // The end is always shown, because an agent that pads its text would put what matters there.
         let tail_at = self.end_of(text).max(written);
         let mut tail = String::new();
@@ -77,15 +81,15 @@ impl BoundedWriter {
     /// Returns the offset of the end part of `text`, which is always shown.
     fn end_of(&self, text: &str) -> usize {
         let start = text.ceil_char_boundary(text.len().saturating_sub(END_BYTES));
-        if self.room > 0 {
+        if self.budget > 0 {
             return start;
         }
-        let (mut at, mut marks) = (text.len(), 0);
+        let (mut at, mut hidden_chars) = (text.len(), 0);
         for span in present::line_spans(&text[start..]).into_iter().rev() {
             match span {
                 Span::Plain(plain) => at -= plain.len(),
-                Span::Hidden(_) if marks == END_MARKS => break,
-                Span::Hidden(hidden) => (at, marks) = (at - hidden.len_utf8(), marks + 1),
+                Span::Hidden(_) if hidden_chars == END_HIDDEN_CHARS => break,
+                Span::Hidden(hidden) => (at, hidden_chars) = (at - hidden.len_utf8(), hidden_chars + 1),
             }
         }
         at
@@ -97,10 +101,10 @@ impl BoundedWriter {
     }
 
     /// Runs `show` without reducing the budget for what follows.
-    pub(super) fn apart(&mut self, show: impl FnOnce(&mut Self) -> Markup) -> Markup {
-        let room = self.room;
+    pub(super) fn without_spending(&mut self, show: impl FnOnce(&mut Self) -> Markup) -> Markup {
+        let budget = self.budget;
         let shown = show(self);
-        self.room = room;
+        self.budget = budget;
         shown
     }
 
@@ -113,11 +117,11 @@ impl BoundedWriter {
     ) -> Markup {
         let mut out = String::new();
         for (index, item) in items.iter().enumerate() {
-            if self.room == 0 {
+            if self.budget == 0 {
                 self.cut(items.len() - index, things).render_to(&mut out);
                 break;
             }
-            self.room = self.room.saturating_sub(ELEMENT_BYTES);
+            self.budget = self.budget.saturating_sub(ELEMENT_BYTES);
             show(self, item).render_to(&mut out);
         }
         PreEscaped(out)
@@ -125,7 +129,7 @@ impl BoundedWriter {
 
     fn cut(&mut self, count: usize, things: &str) -> Markup {
         self.has_cut = true;
-        html! { span.cut dir="ltr" { (count) " " (things) " are not shown here. " (self.whole) } }
+        html! { span.cut dir="ltr" { (count) " " (things) " are not shown here. " (self.omitted_hint) } }
     }
 
     /// Writes the start of `text` at a cost of about `allowance`, and returns how many of its bytes that was.
@@ -133,7 +137,7 @@ impl BoundedWriter {
         let text = &text[..text.floor_char_boundary(allowance)];
         let spans = if flow == Flow::Line { present::line_spans(text) } else { present::spans(text) };
         let (mut written, mut cost, mut quote) = (0, 0, None);
-        let mut marks_left = allowance / ELEMENT_BYTES;
+        let mut markers_left = allowance / ELEMENT_BYTES;
         for span in spans {
             if cost >= allowance {
                 break;
@@ -148,8 +152,8 @@ impl BoundedWriter {
                             write_code(&mut code, plain, flow, &mut quote);
                             // Mark real line ends, because one can begin another command, while a line that only wraps
                             // cannot.
-                            out.push_str(&code.replacen('\n', "<span class=\"eol\"></span>\n", marks_left));
-                            marks_left = marks_left.saturating_sub(plain.matches('\n').count());
+                            out.push_str(&code.replacen('\n', "<span class=\"eol\"></span>\n", markers_left));
+                            markers_left = markers_left.saturating_sub(plain.matches('\n').count());
                         }
                     }
                     written += plain.len();
@@ -164,7 +168,7 @@ impl BoundedWriter {
                 }
             }
         }
-        self.room = self.room.saturating_sub(cost);
+        self.budget = self.budget.saturating_sub(cost);
         written
     }
 }
@@ -204,11 +208,13 @@ pub(super) fn line(text: &str) -> Markup {
 }
 
 pub(super) fn binding(binding: &Binding) -> Markup {
-    let mut pen = BoundedWriter::new();
-    html! { span.chips { @for (key, value) in binding.entries() { span.chip { (entry(&mut pen, key, value)) } " " } } }
+    let mut writer = BoundedWriter::new();
+    html! {
+        span.chips { @for (key, value) in binding.entries() { span.chip { (entry(&mut writer, key, value)) } " " } }
+    }
 }
 
 /// Renders a binding's entry, as the content of a chip.
-pub(super) fn entry(pen: &mut BoundedWriter, key: &str, value: &str) -> Markup {
-    html! { span.chip-key { (pen.line(key)) } span.sr-only { "=" } (pen.line(value)) }
+pub(super) fn entry(writer: &mut BoundedWriter, key: &str, value: &str) -> Markup {
+    html! { span.chip-key { (writer.line(key)) } span.sr-only { "=" } (writer.line(value)) }
 }

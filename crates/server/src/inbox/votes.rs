@@ -17,8 +17,8 @@ use super::{restore, shown};
 
 /// What a reader can do about a pending ask.
 #[derive(PartialEq)]
-pub(super) enum Stance {
-    Free,
+pub(super) enum Eligibility {
+    CanVote,
     /// They have voted, and can still deny or edit.
     Voted,
     /// They may not answer this ask, for the given reason.
@@ -26,19 +26,19 @@ pub(super) enum Stance {
     Auditor,
 }
 
-impl Stance {
+impl Eligibility {
     pub(super) fn of(caller: &Caller, ask: &Ask) -> Self {
         match ask.may_vote(caller) {
             _ if !caller.may(Right::Answer) => Self::Auditor,
             Err(Refusal::IsRequester) => Self::Barred("The agent is acting for you.".into()),
             Err(refusal) => Self::Barred(Problem::from(refusal).detail),
             Ok(()) if ask.has_voted(&caller.name) => Self::Voted,
-            Ok(()) => Self::Free,
+            Ok(()) => Self::CanVote,
         }
     }
 
     pub(super) fn may_deny(&self) -> bool {
-        matches!(self, Self::Free | Self::Voted)
+        matches!(self, Self::CanVote | Self::Voted)
     }
 
     /// Whether this operator has nothing to add, so that the ask is waiting for other people.
@@ -49,7 +49,7 @@ impl Stance {
     /// The name that the script compares. When it changes, the script fetches the ask again to update its buttons.
     pub(super) fn name(&self) -> &'static str {
         match self {
-            Self::Free => "free",
+            Self::CanVote => "free",
             Self::Voted => "voted",
             Self::Barred(_) => "barred",
             Self::Auditor => "auditor",
@@ -59,7 +59,7 @@ impl Stance {
     /// Why there is no button to approve with.
     pub(super) fn explanation(&self) -> Option<String> {
         match self {
-            Self::Free => None,
+            Self::CanVote => None,
             Self::Voted => Some("Your approval is counted.".into()),
             Self::Barred(why) => Some(format!("You cannot answer this ask. {}", present::visible(why))),
             Self::Auditor => Some("An auditor can read an ask, but not answer it.".into()),
@@ -68,13 +68,13 @@ impl Stance {
 }
 
 /// The action that people are answering: the agent's, or the last edit of it. After an approval, it is what can run.
-pub(super) struct Offer<'a> {
+pub(super) struct CurrentAction<'a> {
     pub(super) arguments: &'a JsonText,
     pub(super) digest: Digest,
     pub(super) editor: Option<&'a str>,
 }
 
-impl<'a> Offer<'a> {
+impl<'a> CurrentAction<'a> {
     pub(super) fn of(full: &'a FullAsk) -> Self {
         let FullAsk { ask, text, .. } = full;
         let arguments = full.proposed_arguments().or(full.approved_edit()).unwrap_or(&text.arguments);
@@ -84,18 +84,18 @@ impl<'a> Offer<'a> {
 
 /// A value that changes with each vote or edit. `stream.js` computes the same value from a frame, and so knows what is
 /// out of date.
-pub(super) fn mark(ask: &Ask) -> String {
+pub(super) fn fingerprint(ask: &Ask) -> String {
     let edit = ask.proposed().into_iter().map(|edit| edit.digest.to_string());
     edit.chain(ask.votes.iter().map(|vote| vote.at.to_string())).collect::<Vec<_>>().join(" ")
 }
 
 /// The badge in a row of the list that summarises the votes.
-pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
+pub(super) fn badge(ask: &Ask, eligibility: &Eligibility) -> Markup {
     let has_failed = ask.route.as_ref().is_some_and(|route| route.error.is_some());
-    let own = match stance {
-        Stance::Voted => Some("yours is in"),
-        Stance::Barred(_) => Some("not for you"),
-        Stance::Free | Stance::Auditor => None,
+    let own = match eligibility {
+        Eligibility::Voted => Some("yours is in"),
+        Eligibility::Barred(_) => Some("not for you"),
+        Eligibility::CanVote | Eligibility::Auditor => None,
     };
     let brief = Tally::of(ask).brief();
     let restored = ask.predates_restore.then_some("may have been answered");
@@ -116,10 +116,10 @@ pub(super) fn badge(ask: &Ask, stance: &Stance) -> Markup {
 }
 
 /// The notices beside the buttons: why a rule failed, who has approved and who is still needed.
-pub(super) fn standing(full: &FullAsk) -> Markup {
+pub(super) fn progress(full: &FullAsk) -> Markup {
     let ask = &full.ask;
     let agreement = ask.votes.first().filter(|_| ask.request.kind != Kind::Approval).and_then(|first| {
-        let arguments = Offer::of(full).arguments.to_json();
+        let arguments = CurrentAction::of(full).arguments.to_json();
         present::agreement(ask.request.kind, &arguments, &first.by, first.remarks.mode.as_deref())
     });
     let (tally, failure) = (Tally::of(ask), ask.route.as_deref().and_then(present::unevaluated));
@@ -156,14 +156,14 @@ pub(super) fn routed(ask: &Ask) -> Markup {
 pub(super) fn approvals(ask: &Ask) -> Markup {
     let is_the_answer = ask.votes.len() == 1 && ask.votes[0].seq.is_none();
     let counted = if is_the_answer { &[] } else { &ask.votes[..] };
-    let pen = &mut BoundedWriter::new();
+    let writer = &mut BoundedWriter::new();
     html! {
         @if !counted.is_empty() || !ask.void_votes.is_empty() {
             section {
                 h3.label { "Approvals" }
                 ol.votes {
                     @for void in &ask.void_votes { li.void {
-                        (said(pen, &void.vote)) " "
+                        (vote_summary(writer, &void.vote)) " "
                         span.badge { "void: " (match void.cause {
                             VoidCause::Edited => "the action was edited afterwards",
                             VoidCause::OtherChoice => "a later approval chose otherwise",
@@ -171,9 +171,9 @@ pub(super) fn approvals(ask: &Ask) -> Markup {
                         }) }
                     } }
                     @for vote in counted { li {
-                        (said(pen, vote))
+                        (vote_summary(writer, vote))
                         @if let Some(answers) = vote.remarks.answers.as_ref().filter(|_| ask.state == State::Pending) {
-                            (shown::answers(pen, answers))
+                            (shown::answers(writer, answers))
                         }
                     } }
                 }
@@ -182,10 +182,10 @@ pub(super) fn approvals(ask: &Ask) -> Markup {
     }
 }
 
-fn said(pen: &mut BoundedWriter, vote: &Vote) -> Markup {
+fn vote_summary(writer: &mut BoundedWriter, vote: &Vote) -> Markup {
     html! {
         strong { (text::line(&vote.by)) }
         @if let Some(person) = &vote.remarks.on_behalf_of { " on behalf of " (text::line(person)) }
-        @if let Some(reason) = &vote.remarks.reason { ": " q.prose { (pen.text(reason, Flow::Prose)) } }
+        @if let Some(reason) = &vote.remarks.reason { ": " q.prose { (writer.text(reason, Flow::Prose)) } }
     }
 }

@@ -6,8 +6,8 @@
 
 mod backoff;
 mod dispatcher;
-mod turn;
 pub(crate) mod webhooks;
+mod worker;
 
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ pub(crate) trait Sink: Send + Sync + 'static {
     fn open(&self, claim: &Claim) -> impl Future<Output = store::Result<Option<Self::Target>>> + Send;
 
     /// Runs before each page of the log, so that one query can load what [`Self::wants`] needs for the whole page.
-    fn preview(
+    fn prefetch(
         &self,
         _target: &mut Self::Target,
         _page: &[Event],

@@ -22,8 +22,8 @@ impl Service {
         let (caller, bytes) = (&agent.caller, new.action.size_bytes());
         let new =
             self.cpu.run(bytes, || new.into_command(&caller.name, Uuid::now_v7(), &self.limits)).await?;
-        let act = |route| Operation::Request(RequestCommand { route, ..new.clone() });
-        self.changed(self.execute_routed(caller, &new.request, &new.text.arguments, act).await?)
+        let operation = |route| Operation::Request(RequestCommand { route, ..new.clone() });
+        self.changed(self.execute_routed(caller, &new.request, &new.text.arguments, operation).await?)
     }
 
     pub(crate) async fn ask(&self, session: &Session, id: AskId) -> Result<FullAsk> {
@@ -64,13 +64,15 @@ impl Service {
             return self
                 .changed(self.store.execute(&operator.caller, Operation::Answer(Box::new(answer))).await?);
         };
-        let act = |route| {
+        let operation = |route| {
             Operation::Answer(Box::new(AnswerCommand {
                 edit: Some(Edit { route, ..edit.clone() }),
                 ..answer.clone()
             }))
         };
-        self.changed(Box::pin(self.execute_routed(&operator.caller, &request, &edit.arguments, act)).await?)
+        self.changed(
+            Box::pin(self.execute_routed(&operator.caller, &request, &edit.arguments, operation)).await?,
+        )
     }
 
     pub(crate) async fn cancel(&self, agent: &Agent, id: AskId) -> Result<AskChanged> {
@@ -90,8 +92,9 @@ impl Service {
 
     pub(crate) async fn revoke_all(&self, operator: &Operator, matching: RevokeAll) -> Result<AllRevoked> {
         let of_agent = Filter::default().and(matching.agent.map(Term::Agent));
-        let act = Operation::RevokeMatching(matching.binding.iter().fold(of_agent, Filter::and_binding));
-        let (done, _) = self.accepted(self.store.execute(&operator.caller, act).await?)?;
+        let operation =
+            Operation::RevokeMatching(matching.binding.iter().fold(of_agent, Filter::and_binding));
+        let (done, _) = self.accepted(self.store.execute(&operator.caller, operation).await?)?;
         Ok(AllRevoked { revoked: done.asks_withdrawn, grants_revoked: done.grants_revoked })
     }
 }

@@ -39,27 +39,27 @@ impl Service {
         let attempt = hash(attempt);
 
         let mut wait = Wait::begin(self, agent, id, time);
-        let verdict = loop {
+        let executed = loop {
             let signer = self.signer.current().await?;
-            let act = Operation::Consume(vec![(id, digest)], Consumption { attempt, signer });
+            let operation = Operation::Consume(vec![(id, digest)], Consumption { attempt, signer });
             // The future is boxed, so that a consume that is only waiting does not hold the memory that running one
             // needs.
-            let verdict = match Box::pin(self.store.execute(&agent.caller, act.clone())).await {
+            let executed = match Box::pin(self.store.execute(&agent.caller, operation.clone())).await {
                 Err(StoreError::Busy) if wait.back_off().await => continue,
-                verdict => verdict?,
+                executed => executed?,
             };
-            let pending = verdict.asks.first().filter(|_| verdict.result == Err(Refusal::StillPending));
-            let Some(expires) = pending.and_then(|ask| wait.continues_until(ask)) else { break verdict };
-            drop(verdict);
+            let pending = executed.asks.first().filter(|_| executed.result == Err(Refusal::StillPending));
+            let Some(expires) = pending.and_then(|ask| wait.continues_until(ask)) else { break executed };
+            drop(executed);
 
             let mut waited = Ok(());
             let change = async { waited = wait.for_change(expires, self.signer.replaced(signer)).await };
-            match self.store.execute_on_approval(&agent.caller, id, act, change).await? {
-                Some(verdict) if verdict.result != Err(Refusal::StillPending) => break verdict,
+            match self.store.execute_on_approval(&agent.caller, id, operation, change).await? {
+                Some(executed) if executed.result != Err(Refusal::StillPending) => break executed,
                 _ => waited?,
             }
         };
-        let (done, full) = self.accepted_one(verdict)?;
+        let (done, full) = self.accepted_one(executed)?;
         let receipt = self.signer.receipt(&agent.caller.workspace_name, &full.ask).await?;
         Ok(Consumed { ask: self.show(&full), receipt, replayed: done.replayed })
     }
@@ -80,10 +80,10 @@ impl Service {
             return Err(Problem::new(Code::TooLarge, detail).at("/items"));
         }
         let consumption = Consumption { attempt: hash(attempt), signer: self.signer.current().await? };
-        let verdict = self.store.execute(&agent.caller, Operation::Consume(items, consumption)).await?;
-        let refused = verdict.refused_item;
+        let executed = self.store.execute(&agent.caller, Operation::Consume(items, consumption)).await?;
+        let refused = executed.refused_item;
         let (done, asks) =
-            self.accepted(verdict).map_err(|problem| problem.at(format!("/items/{refused}")))?;
+            self.accepted(executed).map_err(|problem| problem.at(format!("/items/{refused}")))?;
         let mut items = Vec::with_capacity(asks.len());
         for full in &asks {
             let receipt = self.signer.receipt(&agent.caller.workspace_name, &full.ask).await?;

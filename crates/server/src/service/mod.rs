@@ -65,7 +65,7 @@ pub(crate) struct Service {
     pub(crate) sign_on: Option<SignOn>,
     pub(crate) cpu: CpuLimiter,
     /// This token is cancelled when the server begins to stop.
-    pub(crate) closing: CancellationToken,
+    pub(crate) shutdown: CancellationToken,
     store: Arc<Store>,
     feed: Arc<Feed>,
     callers: Callers,
@@ -82,13 +82,14 @@ impl Service {
         store: Arc<Store>,
         webhooks: Arc<Webhooks>,
         config: Config,
-        closing: CancellationToken,
+        shutdown: CancellationToken,
     ) -> anyhow::Result<Arc<Self>> {
         let Config { limits, public_url, feed, issuer, signing_key, sign_on, ticket_seconds } = config;
         Ok(Arc::new(Self {
             feed: Arc::new(Feed::new(store.clone(), feed, public_url.clone())),
             callers: Callers::new(store.clone()),
-            logins: Logins::open(store.clone(), sign_on.as_ref().map(|sign_on| sign_on.terms)).await?,
+            logins: Logins::open(store.clone(), sign_on.as_ref().map(|sign_on| sign_on.settings_digest))
+                .await?,
             signer: Signer::open(store.clone(), issuer, signing_key).await?,
             policies: PolicyCache::default(),
             metrics: metrics::install()?,
@@ -96,7 +97,7 @@ impl Service {
             limits,
             public_url,
             sign_on,
-            closing,
+            shutdown,
             store,
             webhooks,
             ticket_seconds,
@@ -104,7 +105,7 @@ impl Service {
     }
 
     /// Starts the tasks that run for as long as the server does.
-    pub(crate) fn spawn_background(self: &Arc<Self>, upkeep: Maintenance) -> JoinSet<()> {
+    pub(crate) fn spawn_background(self: &Arc<Self>, maintenance: Maintenance) -> JoinSet<()> {
         let mut tasks = JoinSet::new();
         let (writing, store) = (self.store.clone(), self.store.clone());
         let (feed, service) = (self.feed.clone(), self.clone());
@@ -119,7 +120,7 @@ impl Service {
                 }
             };
             tokio::join!(
-                service.store.run_maintenance(upkeep),
+                service.store.run_maintenance(maintenance),
                 service.callers.keep_checking(),
                 service.logins.keep_checking(),
                 service.signer.keep_reloading(),
@@ -136,25 +137,25 @@ impl Service {
 
     /// Returns what a command did and the asks that it names, or its refusal as a problem. A 409 problem includes its
     /// ask.
-    fn accepted(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, Vec<FullAsk>)> {
-        match verdict.result.map_err(Problem::from) {
-            Ok(done) => Ok((done, verdict.asks)),
+    fn accepted(&self, executed: CommandResult<FullAsk>) -> Result<(Done, Vec<FullAsk>)> {
+        match executed.result.map_err(Problem::from) {
+            Ok(done) => Ok((done, executed.asks)),
             Err(problem) => {
-                let ask = verdict.asks.last().filter(|_| problem.status == StatusCode::CONFLICT);
+                let ask = executed.asks.last().filter(|_| problem.status == StatusCode::CONFLICT);
                 Err(Problem { ask: ask.map(|full| Box::new(self.show(full))), ..problem })
             }
         }
     }
 
     /// Does the same as [`Self::accepted`], for a command about one ask.
-    fn accepted_one(&self, verdict: CommandResult<FullAsk>) -> Result<(Done, FullAsk)> {
-        let (done, mut asks) = self.accepted(verdict)?;
+    fn accepted_one(&self, executed: CommandResult<FullAsk>) -> Result<(Done, FullAsk)> {
+        let (done, mut asks) = self.accepted(executed)?;
         Ok((done, asks.pop().ok_or_else(|| internal_error("a command gave no ask"))?))
     }
 
     /// Does the same as [`Self::accepted_one`], and returns the API's reply type.
-    fn changed(&self, verdict: CommandResult<FullAsk>) -> Result<api::AskChanged> {
-        let (done, full) = self.accepted_one(verdict)?;
+    fn changed(&self, executed: CommandResult<FullAsk>) -> Result<api::AskChanged> {
+        let (done, full) = self.accepted_one(executed)?;
         Ok(api::AskChanged { ask: self.show(&full), replayed: done.replayed })
     }
 }

@@ -24,36 +24,37 @@ use tokio::time::timeout;
 use super::{Result, Service, internal_error};
 
 const MAX_ATTEMPTS: usize = 5;
-const MAX_HELD_BYTES: usize = 256 << 20;
-const LOADING_LANES: usize = 16;
+const MAX_CACHED_BYTES: usize = 256 << 20;
+const LOADING_LOCKS: usize = 16;
 const LOADING_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// The compiled policies that a replica holds.
 #[derive(Default)]
 pub(super) struct PolicyCache {
-    held: RwLock<HashMap<WorkspaceId, Arc<Policy>>>,
+    cached: RwLock<HashMap<WorkspaceId, Arc<Policy>>>,
     /// Requests that find a policy stale at the same time wait for one of them to load it.
-    loading: [Mutex<()>; LOADING_LANES],
+    loading: [Mutex<()>; LOADING_LOCKS],
 }
 
 impl PolicyCache {
     fn get(&self, workspace: WorkspaceId) -> Option<Arc<Policy>> {
-        self.held.read().get(&workspace).cloned()
+        self.cached.read().get(&workspace).cloned()
     }
 
     /// Caches a policy. While the cache is too full, it evicts the largest of the others, which are loaded again when
     /// they are needed.
-    fn hold(&self, workspace: WorkspaceId, policy: Option<Arc<Policy>>) {
-        let mut held = self.held.write();
-        held.remove(&workspace);
+    fn insert(&self, workspace: WorkspaceId, policy: Option<Arc<Policy>>) {
+        let mut cached = self.cached.write();
+        cached.remove(&workspace);
         let Some(policy) = policy else { return };
-        while held.values().map(|other| other.size_bytes()).sum::<usize>() + policy.size_bytes()
-            > MAX_HELD_BYTES
-            && let Some(largest) = held.iter().max_by_key(|(_, other)| other.size_bytes()).map(|(id, _)| *id)
+        while cached.values().map(|other| other.size_bytes()).sum::<usize>() + policy.size_bytes()
+            > MAX_CACHED_BYTES
+            && let Some(largest) =
+                cached.iter().max_by_key(|(_, other)| other.size_bytes()).map(|(id, _)| *id)
         {
-            held.remove(&largest);
+            cached.remove(&largest);
         }
-        held.insert(workspace, policy);
+        cached.insert(workspace, policy);
     }
 }
 
@@ -64,7 +65,7 @@ impl Service {
         caller: &Arc<Caller>,
         request: &Request,
         arguments: &JsonText,
-        act: impl Fn(Option<Arc<Route>>) -> Operation,
+        operation: impl Fn(Option<Arc<Route>>) -> Operation,
     ) -> Result<CommandResult<FullAsk>> {
         let mut policy = self.policies.get(caller.workspace);
         for _ in 0..MAX_ATTEMPTS {
@@ -72,9 +73,9 @@ impl Service {
                 Some(policy) => Some(Arc::new(self.route(policy, request, arguments).await)),
                 None => None,
             };
-            let verdict = self.store.execute(caller, act(route)).await?;
-            if !matches!(verdict.result, Err(Refusal::StalePolicy)) {
-                return Ok(verdict);
+            let executed = self.store.execute(caller, operation(route)).await?;
+            if !matches!(executed.result, Err(Refusal::StalePolicy)) {
+                return Ok(executed);
             }
             policy = Box::pin(self.replace_policy(caller.workspace, policy)).await?;
         }
@@ -94,23 +95,23 @@ impl Service {
         workspace: WorkspaceId,
         stale: Option<Arc<Policy>>,
     ) -> Result<Option<Arc<Policy>>> {
-        let lane = &self.policies.loading[workspace.0 as usize % LOADING_LANES];
-        let _turn = timeout(LOADING_TIMEOUT, lane.lock()).await.map_err(|_| policy_is_changing())?;
-        let is_other = |held: &Arc<Policy>| stale.as_ref().is_none_or(|stale| !Arc::ptr_eq(stale, held));
+        let lock = &self.policies.loading[workspace.0 as usize % LOADING_LOCKS];
+        let _guard = timeout(LOADING_TIMEOUT, lock.lock()).await.map_err(|_| policy_is_changing())?;
+        let is_other = |cached: &Arc<Policy>| stale.as_ref().is_none_or(|stale| !Arc::ptr_eq(stale, cached));
         if let Some(loaded_meanwhile) = self.policies.get(workspace).filter(is_other) {
             return Ok(Some(loaded_meanwhile));
         }
         let mut policy = None;
         if let Some(stored) = self.store.policy(workspace, None).await? {
             let compiled = self.cpu.run_large(|| Policy::compile(stored.version, &stored.rules)).await;
-            policy = Some(Arc::new(compiled.map_err(|flaw| {
+            policy = Some(Arc::new(compiled.map_err(|error| {
                 internal_error(&format!(
                     "the policy in force does not compile: {}",
-                    Invalid::from(flaw).detail
+                    Invalid::from(error).detail
                 ))
             })?));
         }
-        self.policies.hold(workspace, policy.clone());
+        self.policies.insert(workspace, policy.clone());
         Ok(policy)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use askd_core::api::{self, Code, LoginLink, Problem};
-use askd_core::model::account::Admission;
+use askd_core::model::account::VerifiedSignIn;
 use askd_core::model::ask::FullAsk;
 use askd_core::model::id::AskId;
 use askd_core::model::key::{Key, Secret, Ticket};
@@ -16,14 +16,17 @@ use uuid::Uuid;
 use super::access::{Authorized as _, Operator, Person};
 use super::{AccountChange, Result, Service, Session};
 use crate::auth::Proof;
-use crate::auth::sso::{Answer, Attempt, Failure};
+use crate::auth::sso::{Attempt, CallbackParams, Failure};
 
 const MAX_KEYS_TRIED: i64 = 100;
 
 /// Returns the session's key, or refuses if it has none. Tickets, links and sessions are made from a key, and end with
 /// it.
 fn key_of(session: &Session) -> Result<&Key> {
-    session.key.as_ref().ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key."))
+    session
+        .key
+        .as_ref()
+        .ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key, and your session has none."))
 }
 
 impl Service {
@@ -88,19 +91,19 @@ impl Service {
     pub(crate) async fn sign_in_with_provider(
         &self,
         attempt: &Attempt,
-        answer: Answer<'_>,
+        callback: CallbackParams<'_>,
         proof: &Proof,
     ) -> Result<std::result::Result<(Secret, u32), Failure>> {
         let sign_on = self.sign_on.as_ref().ok_or(Refusal::NotFound)?;
-        let failure = match sign_on.finish(attempt, answer).await {
-            Ok(admission) => match self.logins.sign_on(&admission, proof).await? {
-                Ok(token) => return Ok(Ok((token, admission.seconds))),
-                Err(refusal) => explain(refusal, admission),
+        let failure = match sign_on.finish(attempt, callback).await {
+            Ok(verified) => match self.logins.sign_on(&verified, proof).await? {
+                Ok(token) => return Ok(Ok((token, verified.seconds))),
+                Err(refusal) => explain(refusal, verified),
             },
             Err(failure) => failure,
         };
         // The provider's current claims replace those that started the person's other sessions, so those sessions end.
-        if let Failure::Unwelcome { subject, .. } = &failure {
+        if let Failure::NotAllowed { subject, .. } = &failure {
             let known = self.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
             if let Some(account) = known.filter(|account| account.sessions > 0) {
                 self.store.change_account(None, &account, AccountChange::SignOut).await?;
@@ -124,7 +127,7 @@ impl Service {
     }
 }
 
-fn explain(refusal: SignInRefusal, Admission { name, subject, .. }: Admission) -> Failure {
+fn explain(refusal: SignInRefusal, VerifiedSignIn { name, subject, .. }: VerifiedSignIn) -> Failure {
     let why = match refusal {
         SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
         SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
@@ -144,5 +147,5 @@ fn explain(refusal: SignInRefusal, Admission { name, subject, .. }: Admission) -
             )
         }
     };
-    Failure::Unwelcome { subject, why }
+    Failure::NotAllowed { subject, why }
 }

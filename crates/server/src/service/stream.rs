@@ -23,7 +23,7 @@ impl Service {
         filter: Filter,
         last_id: Option<&str>,
     ) -> mpsc::Receiver<Bytes> {
-        let (caller, closing) = (&session.caller, self.closing.clone());
+        let (caller, shutdown) = (&session.caller, self.shutdown.clone());
         let (client, chunks) = mpsc::channel(CHUNKS_AHEAD);
         let watcher =
             Watcher::new(self.feed.clone(), caller.workspace, caller.narrow(filter), last_id, client.clone());
@@ -31,7 +31,7 @@ impl Service {
             tokio::select! {
                 biased;
                 () = session.ended.cancelled() => {}
-                () = closing.cancelled() => {}
+                () = shutdown.cancelled() => {}
                 () = client.closed() => {}
                 _ = watcher.run() => {}
             }

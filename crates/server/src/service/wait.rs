@@ -56,7 +56,7 @@ impl<'a> Wait<'a> {
         tokio::select! {
             biased;
             () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),
-            () = self.service.closing.cancelled() => {}
+            () = self.service.shutdown.cancelled() => {}
             () = sleep_until(self.deadline) => {}
             () = waiter.woken() => return Ok(()),
             () = sleep_until(expires) => return Ok(()),

@@ -14,7 +14,7 @@ const HAS_SECRETS: &str = "Part of this ask is masked here, so approve it in the
 const HAS_CHOICES: &str = "This needs a choice, so answer it in the inbox.";
 
 #[derive(Default)]
-pub(super) struct Drawing {
+pub(super) struct ActionView {
     /// The labelled texts, with hidden characters spelt out. This is empty if the whole action does not fit, because a
     /// part of it could mislead.
     pub(super) parts: Vec<(&'static str, String)>,
@@ -23,7 +23,7 @@ pub(super) struct Drawing {
     pub(super) needs_inbox: Option<&'static str>,
 }
 
-impl Drawing {
+impl ActionView {
     pub(super) fn of(masked: &Masked) -> Self {
         Self::whole(masked).filter(Self::fits).unwrap_or_else(Self::too_long)
     }
@@ -43,37 +43,37 @@ impl Drawing {
         let request = &masked.ask.request;
         let shown = present::action(request.kind, &request.action_name, masked.arguments.as_ref()?);
         let needs_inbox = masked.has_secrets.then_some(HAS_SECRETS);
-        let mut drawing = Self { parts: Vec::new(), warnings: shown.size.warnings(), needs_inbox };
-        drawing.line("Action", Some(&request.action_name));
+        let mut view = Self { parts: Vec::new(), warnings: shown.size.warnings(), needs_inbox };
+        view.line("Action", Some(&request.action_name));
         match &shown.view {
             View::Command { line, cwd } => {
-                drawing.parts.push(("Command", spelt_out(line)));
-                drawing.line("Directory", cwd.as_deref());
+                view.parts.push(("Command", spelt_out(line)));
+                view.line("Directory", cwd.as_deref());
             }
             View::Edit { path, diffs } => {
-                drawing.line("File", path.as_deref());
+                view.line("File", path.as_deref());
                 for diff in diffs {
-                    drawing.parts.push(("Change", change(diff)));
-                    drawing.fields("With", &diff.fields);
+                    view.parts.push(("Change", change(diff)));
+                    view.fields("With", &diff.fields);
                 }
             }
             View::Plan { markdown, modes } => {
-                drawing.parts.push(("Plan", spelt_out(markdown)));
+                view.parts.push(("Plan", spelt_out(markdown)));
                 if !modes.is_empty() {
-                    drawing.parts.push(("Modes", bullets(modes.iter())));
-                    drawing.needs_inbox = Some(HAS_CHOICES);
+                    view.parts.push(("Modes", bullets(modes.iter())));
+                    view.needs_inbox = Some(HAS_CHOICES);
                 }
             }
             View::Questions(questions) => {
-                drawing.parts.extend(questions.iter().map(|one| ("Question", question(one))));
-                drawing.needs_inbox = Some(HAS_CHOICES);
+                view.parts.extend(questions.iter().map(|one| ("Question", question(one))));
+                view.needs_inbox = Some(HAS_CHOICES);
             }
             View::Fields => {}
         }
-        drawing.fields("Arguments", &shown.fields);
-        drawing.fields("Binding", &present::fields(&request.binding.to_json()));
-        drawing.line("Effect, as the agent claims", request.effect.map(|effect| effect.as_str()));
-        Some(drawing)
+        view.fields("Arguments", &shown.fields);
+        view.fields("Binding", &present::fields(&request.binding.to_json()));
+        view.line("Effect, as the agent claims", request.effect.map(|effect| effect.as_str()));
+        Some(view)
     }
 
     fn line(&mut self, label: &'static str, text: Option<&str>) {

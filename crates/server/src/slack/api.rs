@@ -71,12 +71,12 @@ impl Api {
     pub(super) async fn open_socket(&self) -> Result<Socket, Error> {
         let opened = self.call_with(&self.app_token, "apps.connections.open", &json!({})).await?;
         let url = socket_url(&member(&opened, "url")?)
-            .ok_or_else(|| Error::Broken("Slack gave a socket URL that is not wss".into()))?;
+            .ok_or_else(|| Error::Transport("Slack gave a socket URL that is not wss".into()))?;
         let builder = outbound::builder(&url);
         let http = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
         let key = generate_key();
         let request = http
-            .ok_or_else(|| Error::Broken(NO_TLS.into()))?
+            .ok_or_else(|| Error::Transport(NO_TLS.into()))?
             .get(url)
             .header(header::CONNECTION, "Upgrade")
             .header(header::UPGRADE, "websocket")
@@ -87,13 +87,16 @@ impl Api {
             let accept = response.headers().get(header::SEC_WEBSOCKET_ACCEPT);
             let is_accepted = accept.is_some_and(|accept| *accept == derive_accept_key(key.as_bytes()));
             if response.status() != StatusCode::SWITCHING_PROTOCOLS || !is_accepted {
-                return Err(Error::Broken(format!("Slack answered {} to the handshake", response.status())));
+                return Err(Error::Transport(format!(
+                    "Slack answered {} to the handshake",
+                    response.status()
+                )));
             }
             Ok(response.upgrade().await?)
         };
         let stream = timeout(TIMEOUT, handshake)
             .await
-            .map_err(|_| Error::Broken("Slack did not answer the handshake".into()))??;
+            .map_err(|_| Error::Transport("Slack did not answer the handshake".into()))??;
         let bounds = WebSocketConfig::default()
             .max_message_size(Some(MAX_BYTES))
             .max_frame_size(Some(MAX_BYTES))
@@ -118,19 +121,19 @@ impl Api {
             StatusCode::OK => {}
             StatusCode::TOO_MANY_REQUESTS => {
                 let wait = outbound::retry_after(&response).unwrap_or(Duration::from_secs(1));
-                return Err(Error::Limited(wait.min(MAX_RETRY_AFTER)));
+                return Err(Error::RateLimited(wait.min(MAX_RETRY_AFTER)));
             }
             status @ (StatusCode::BAD_REQUEST
             | StatusCode::PAYLOAD_TOO_LARGE
             | StatusCode::INTERNAL_SERVER_ERROR) => {
                 return Err(Error::Refused { method, code: status.to_string() });
             }
-            status => return Err(Error::Broken(format!("Slack answered {status} to {method}"))),
+            status => return Err(Error::Transport(format!("Slack answered {status} to {method}"))),
         }
         let body = outbound::read_body(response, MAX_BYTES).await?;
-        let body = body.ok_or_else(|| Error::Broken("Slack's reply is too large".into()))?;
-        let reply: Value =
-            serde_json::from_slice(&body).map_err(|_| Error::Broken("Slack's reply is not JSON".into()))?;
+        let body = body.ok_or_else(|| Error::Transport("Slack's reply is too large".into()))?;
+        let reply: Value = serde_json::from_slice(&body)
+            .map_err(|_| Error::Transport("Slack's reply is not JSON".into()))?;
         if reply["ok"] == true {
             return Ok(reply);
         }
@@ -143,7 +146,7 @@ impl Api {
 /// Returns a string member that the reply must have.
 pub(super) fn member(reply: &Value, name: &str) -> Result<String, Error> {
     let text = reply[name].as_str().filter(|text| !text.contains('\0'));
-    text.map(str::to_owned).ok_or_else(|| Error::Broken(format!("Slack's reply has no {name}")))
+    text.map(str::to_owned).ok_or_else(|| Error::Transport(format!("Slack's reply has no {name}")))
 }
 
 /// Converts a socket's URL to the HTTP URL for its handshake. Whoever can write to the socket can press buttons, so it

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 /// The error codes that are about the token, the workspace or the load. Any other message would get them too.
-const ABOUT_THE_APP: &[&str] = &[
+const APP_ERRORS: &[&str] = &[
     "accesslimited",
     "account_inactive",
     "deprecated_endpoint",
@@ -27,7 +27,7 @@ const ABOUT_THE_APP: &[&str] = &[
     "two_factor_setup_required",
 ];
 /// The error codes that any other message in the same channel would get too.
-const ABOUT_THE_CHANNEL: &[&str] = &[
+const CHANNEL_ERRORS: &[&str] = &[
     "access_denied",
     "app_access_restricted",
     "channel_not_found",
@@ -43,37 +43,37 @@ const ABOUT_THE_CHANNEL: &[&str] = &[
 ];
 /// The error codes for a failure in Slack itself. They are mostly temporary, but a particular message can cause one
 /// every time.
-const FAULTS: &[&str] =
+const SERVER_ERRORS: &[&str] =
     &["500 Internal Server Error", "fatal_error", "internal_error", "unknown_error", "update_failed"];
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Error {
     #[error("Slack's rate limit asks for a wait of {} s", .0.as_secs())]
-    Limited(Duration),
+    RateLimited(Duration),
     /// Slack refused the call, with this error code.
     #[error("Slack answered {code} to {method}")]
     Refused { method: &'static str, code: String },
     #[error("{0}")]
-    Broken(String),
+    Transport(String),
 }
 
 impl Error {
     pub(super) fn retry_after(&self) -> Option<Duration> {
-        if let Self::Limited(wait) = self { Some(*wait) } else { None }
+        if let Self::RateLimited(wait) = self { Some(*wait) } else { None }
     }
 
     /// Whether sending the same again cannot help.
-    pub(super) fn is_for_good(&self) -> bool {
+    pub(super) fn is_permanent(&self) -> bool {
         matches!(self, Self::Refused { .. })
-            && ![ABOUT_THE_APP, ABOUT_THE_CHANNEL, FAULTS].iter().any(|codes| self.is_among(codes))
+            && ![APP_ERRORS, CHANNEL_ERRORS, SERVER_ERRORS].iter().any(|codes| self.is_among(codes))
     }
 
     pub(super) fn is_about_channel(&self) -> bool {
-        self.is_among(ABOUT_THE_CHANNEL)
+        self.is_among(CHANNEL_ERRORS)
     }
 
-    pub(super) fn is_slacks_fault(&self) -> bool {
-        self.is_among(FAULTS)
+    pub(super) fn is_server_error(&self) -> bool {
+        self.is_among(SERVER_ERRORS)
     }
 
     fn is_among(&self, codes: &[&str]) -> bool {
@@ -83,6 +83,6 @@ impl Error {
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
-        Self::Broken(format!("cannot reach Slack: {}", crate::outbound::root_cause(error)))
+        Self::Transport(format!("cannot reach Slack: {}", crate::outbound::root_cause(error)))
     }
 }

@@ -52,9 +52,9 @@ impl Slack {
         let (pressed, presses) = mpsc::channel(MAX_WAITING_PRESSES);
         let listen = async {
             // Stopping this drops the sender, but the presses that were already acknowledged are still handled.
-            service.closing.run_until_cancelled(socket::keep_listening(&self, pressed)).await;
+            service.shutdown.run_until_cancelled(socket::keep_listening(&self, pressed)).await;
         };
-        let post = poster::run(self.clone(), store, &service.closing);
-        tokio::join!(listen, presses::act_on(&self, service, presses), post);
+        let post = poster::run(self.clone(), store, &service.shutdown);
+        tokio::join!(listen, presses::handle_all(&self, service, presses), post);
     }
 }

@@ -32,7 +32,7 @@ use crate::store::{self, Claim, SlackMessage, Store, cursor_id};
 const FAILURES_UNTIL_BRIEF: u32 = 5;
 /// After this many consecutive failures, which take about ten minutes, an update is skipped so that it no longer holds
 /// up all other updates.
-const FAILURES_UNTIL_PASSED_OVER: u32 = 10;
+const FAILURES_UNTIL_SKIPPED: u32 = 10;
 
 struct Poster {
     slack: Arc<Slack>,
@@ -45,7 +45,7 @@ struct Poster {
 }
 
 /// What the poster knows about the cursor that a worker is serving.
-struct Outlook {
+struct CursorState {
     workspace: WorkspaceId,
     /// Whether this cursor is for posts or for updates.
     method: Method,
@@ -58,7 +58,7 @@ struct Outlook {
 }
 
 /// Returns soon after the server begins to stop.
-pub(super) async fn run(slack: Arc<Slack>, store: Arc<Store>, closing: &CancellationToken) {
+pub(super) async fn run(slack: Arc<Slack>, store: Arc<Store>, shutdown: &CancellationToken) {
     let workspace_name = &slack.config.workspace_name;
     let sink_name = format!("slack:{workspace_name}");
     let poster = Poster {
@@ -69,8 +69,8 @@ pub(super) async fn run(slack: Arc<Slack>, store: Arc<Store>, closing: &Cancella
         store: store.clone(),
         unsaved: Mutex::default(),
     };
-    if closing.run_until_cancelled(poster.find_workspace()).await.is_some() {
-        notify::run(store, Arc::new(poster), closing).await;
+    if shutdown.run_until_cancelled(poster.find_workspace()).await.is_some() {
+        notify::run(store, Arc::new(poster), shutdown).await;
     }
 }
 
@@ -81,7 +81,7 @@ impl From<Error> for Failure {
 }
 
 impl Sink for Poster {
-    type Target = Outlook;
+    type Target = CursorState;
 
     fn name(&self) -> &str {
         &self.sink_name
@@ -91,36 +91,36 @@ impl Sink for Poster {
         "slack"
     }
 
-    async fn open(&self, cursor: &Claim) -> store::Result<Option<Outlook>> {
+    async fn open(&self, cursor: &Claim) -> store::Result<Option<CursorState>> {
         let (workspace, failures) = (cursor.workspace, cursor.failures);
         let method = if cursor.id == self.post_cursor { Method::Post } else { Method::Update };
-        Ok(Some(Outlook { workspace, method, first_seq: cursor.seq + 1, failures, asks: HashSet::new() }))
+        Ok(Some(CursorState { workspace, method, first_seq: cursor.seq + 1, failures, asks: HashSet::new() }))
     }
 
-    async fn preview(&self, outlook: &mut Outlook, page: &[Event]) -> store::Result<()> {
+    async fn prefetch(&self, cursor: &mut CursorState, page: &[Event]) -> store::Result<()> {
         let asks = Vec::from_iter(page.iter().filter_map(|event| event.ask_id).collect::<HashSet<_>>());
-        outlook.asks = self.store.asks_for_slack(outlook.workspace, &asks).await?.into_iter().collect();
-        outlook.asks.extend(self.unsaved.lock().as_ref().map(|(id, _)| *id));
+        cursor.asks = self.store.asks_for_slack(cursor.workspace, &asks).await?.into_iter().collect();
+        cursor.asks.extend(self.unsaved.lock().as_ref().map(|(id, _)| *id));
         Ok(())
     }
 
-    fn wants(&self, outlook: &Outlook, event: &Event) -> bool {
+    fn wants(&self, cursor: &CursorState, event: &Event) -> bool {
         let method = match EventType::parse(&event.kind) {
             Some(EventType::AskRequested) => Some(Method::Post),
             Some(EventType::AskMismatch | EventType::AskOutcome) => None,
             _ => event.kind.starts_with("ask.").then_some(Method::Update),
         };
-        method == Some(outlook.method) && event.ask_id.is_some_and(|id| outlook.asks.contains(&id))
+        method == Some(cursor.method) && event.ask_id.is_some_and(|id| cursor.asks.contains(&id))
     }
 
-    async fn deliver(&self, outlook: &Outlook, event: &Event) -> Result<(), Failure> {
+    async fn deliver(&self, cursor: &CursorState, event: &Event) -> Result<(), Failure> {
         let Some(id) = event.ask_id else { return Ok(()) };
-        let failures = if event.position.seq == outlook.first_seq { outlook.failures } else { 0 };
-        let mut pacer = Pacer::new(&self.slack, outlook.method);
-        let delivered = if outlook.method == Method::Post {
-            self.post(&mut pacer, outlook.workspace, id, failures).await
+        let failures = if event.position.seq == cursor.first_seq { cursor.failures } else { 0 };
+        let mut pacer = Pacer::new(&self.slack, cursor.method);
+        let delivered = if cursor.method == Method::Post {
+            self.post(&mut pacer, cursor.workspace, id, failures).await
         } else {
-            self.update(&mut pacer, outlook.workspace, id, failures).await
+            self.update(&mut pacer, cursor.workspace, id, failures).await
         };
         // Pause while this replica still holds the cursor, so that the rate limit is kept even if another replica
         // claims it next.
@@ -133,7 +133,8 @@ impl Poster {
     /// Waits until the workspace exists, and creates its cursors. A workspace is created by its first key, which may
     /// come after askd has started.
     async fn find_workspace(&self) {
-        let (name, mut trouble) = (&self.slack.config.workspace_name, FailureLog::new("posting to Slack"));
+        let (name, mut failure_log) =
+            (&self.slack.config.workspace_name, FailureLog::new("posting to Slack"));
         loop {
             let cursors = [self.post_cursor, self.update_cursor];
             let found = self
@@ -142,7 +143,7 @@ impl Poster {
                 .await
                 .map_err(|error| error.to_string());
             let missing = || format!("ASKD_SLACK_WORKSPACE is {name}, and there is no such workspace yet");
-            if trouble.note(found.and_then(|workspace| workspace.ok_or_else(missing))).is_some() {
+            if failure_log.record(found.and_then(|workspace| workspace.ok_or_else(missing))).is_some() {
                 return;
             }
             tokio::time::sleep(Duration::from_secs(1)).await;
@@ -225,18 +226,18 @@ impl Poster {
             // A post is never skipped, because if a brief message cannot be posted, no other message could be.
             (
                 message::brief(masked, &self.slack.public_url),
-                posted.is_some() && failures >= FAILURES_UNTIL_PASSED_OVER,
+                posted.is_some() && failures >= FAILURES_UNTIL_SKIPPED,
             ),
         ];
-        for (body, is_suspect) in tries {
-            let is_hopeless = |error: &Error| {
-                error.is_for_good()
-                    || (is_suspect && error.is_slacks_fault())
+        for (body, has_failed_often) in tries {
+            let should_give_up = |error: &Error| {
+                error.is_permanent()
+                    || (has_failed_often && error.is_server_error())
                     || (is_former_channel && error.is_about_channel())
             };
             match send(pacer, body, channel, posted.map(|posted| posted.ts.as_str())).await {
                 Ok(ts) => return Ok(Some(SlackMessage { channel: channel.clone(), ts, content })),
-                Err(error) if is_hopeless(&error) => {
+                Err(error) if should_give_up(&error) => {
                     tracing::warn!(%error, ask = %masked.ask.id.0, "Slack refused a message");
                 }
                 Err(error) => return Err(error),

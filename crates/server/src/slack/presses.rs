@@ -15,7 +15,7 @@ use tokio::sync::mpsc::{self, Receiver};
 use tokio::time::sleep;
 
 use super::Slack;
-use super::action::Drawing;
+use super::action::ActionView;
 use super::api::Installation;
 use super::blocks::{self, Section};
 use super::pace::{Method, Pacer};
@@ -97,10 +97,10 @@ impl From<Problem> for Notice {
 
 /// Handles presses until their channel closes. Notices have a queue of their own, so that Slack's rate limit holds up
 /// no answer.
-pub(super) async fn act_on(slack: &Slack, service: &Service, mut presses: Receiver<Press>) {
+pub(super) async fn handle_all(slack: &Slack, service: &Service, mut presses: Receiver<Press>) {
     let (refused, mut notices) = mpsc::channel(MAX_WAITING_NOTICES);
     let refused = &refused;
-    let act = stream::poll_fn(|context| presses.poll_recv(context)).for_each_concurrent(
+    let answer_all = stream::poll_fn(|context| presses.poll_recv(context)).for_each_concurrent(
         AT_ONCE,
         |press| async move {
             if let Err(notice) = answer(slack, service, &press).await {
@@ -109,15 +109,15 @@ pub(super) async fn act_on(slack: &Slack, service: &Service, mut presses: Receiv
             }
         },
     );
-    let tell_all = async {
+    let send_notices = async {
         let mut pacer = Pacer::new(slack, Method::Ephemeral);
         while let Some((press, notice)) = notices.recv().await {
-            tell(slack, &mut pacer, &press, notice).await;
+            send_notice(slack, &mut pacer, &press, notice).await;
         }
     };
     tokio::select! {
-        () = act => {}
-        () = tell_all => {}
+        () = answer_all => {}
+        () = send_notices => {}
     }
 }
 
@@ -146,7 +146,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
             return Err(Notice(EDITED.into()));
         }
         // The button may be from an older version of the message, so check again that the ask can be approved in Slack.
-        if let Some(why) = Drawing::of(&Masked::of(&full)).needs_inbox {
+        if let Some(why) = ActionView::of(&Masked::of(&full)).needs_inbox {
             return Err(Notice(why.into()));
         }
     }
@@ -163,7 +163,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
     }
 }
 
-async fn tell(slack: &Slack, pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
+async fn send_notice(slack: &Slack, pacer: &mut Pacer<'_>, press: &Press, Notice(why): Notice) {
     let section =
         Section::default().text(&why).text(" ").link(slack.public_url.ask(press.ask), "Open in the inbox");
     let arguments = json!({

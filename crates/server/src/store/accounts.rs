@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askd_core::json::Json;
-use askd_core::model::account::{Account, AccountId, Admission};
+use askd_core::model::account::{Account, AccountId, VerifiedSignIn};
 use askd_core::model::digest::Digest;
 use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::key::Login;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::change::Change;
 use super::columns::{instant, read_digest, read_enum};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Page, Result, Store};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ pub(crate) enum AccountChange {
 }
 
 #[derive(Default)]
-struct Which<'a> {
+struct Lookup<'a> {
     id: Option<Uuid>,
     workspace_name: Option<&'a str>,
     name: Option<&'a str>,
@@ -35,17 +35,17 @@ struct Which<'a> {
     limit: usize,
 }
 
-async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
-    let (issuer, subject) = which.issuer_and_subject.unzip();
+async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<Account>> {
+    let (issuer, subject) = lookup.issuer_and_subject.unzip();
     let query = sqlx::query_file!(
         "src/store/sql/load_accounts.sql",
-        which.id,
-        which.workspace_name,
-        which.name,
+        lookup.id,
+        lookup.workspace_name,
+        lookup.name,
         issuer,
         subject,
-        which.after,
-        which.limit as i64,
+        lookup.after,
+        lookup.limit as i64,
     );
     let mut accounts = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
@@ -63,7 +63,7 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
             },
             issuer: row.issuer,
             subject: row.subject,
-            terms: read_digest(&row.terms)?,
+            settings_digest: read_digest(&row.terms)?,
             signed_in_at: row.signed_in_at.into(),
             sessions: row.sessions,
             is_suspended: row.is_suspended,
@@ -72,29 +72,29 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<Account>> {
     Ok(accounts)
 }
 
-async fn load_by_id(db: &mut Lease, id: AccountId) -> Result<Option<Account>> {
-    Ok(load(db, Which { id: Some(id.0), ..Which::default() }).await?.pop())
+async fn load_by_id(db: &mut DbConn, id: AccountId) -> Result<Option<Account>> {
+    Ok(load(db, Lookup { id: Some(id.0), ..Lookup::default() }).await?.pop())
 }
 
 /// Marks a sign-in attempt's `state` as used, and returns whether it was still unused. The record is kept for longer
 /// than any replica would accept the state.
-async fn spend(change: &mut Change<'_>, state: Digest) -> Result<bool> {
+async fn use_state(change: &mut Change<'_>, state: Digest) -> Result<bool> {
     let query = sqlx::query!(
         "INSERT INTO logins (token_hash, kind, expires_at) VALUES ($1, 'state', $2) ON CONFLICT DO NOTHING",
         &state.0,
-        instant(change.log.now.plus_seconds(2 * Admission::ATTEMPT_SECONDS)),
+        instant(change.log.now.plus_seconds(2 * VerifiedSignIn::ATTEMPT_SECONDS)),
     );
     Ok(change.db.run(|db| query.execute(db)).await?.rows_affected() == 1)
 }
 
 /// The account that has this name in the workspace.
-pub(super) async fn named(db: &mut Lease, workspace_name: &str, name: &str) -> Result<Option<Account>> {
-    Ok(load(db, Which { workspace_name: Some(workspace_name), name: Some(name), ..Which::default() })
+pub(super) async fn named(db: &mut DbConn, workspace_name: &str, name: &str) -> Result<Option<Account>> {
+    Ok(load(db, Lookup { workspace_name: Some(workspace_name), name: Some(name), ..Lookup::default() })
         .await?
         .pop())
 }
 
-async fn save(change: &mut Change<'_>, new: &Admission) -> Result<AccountId> {
+async fn save(change: &mut Change<'_>, new: &VerifiedSignIn) -> Result<AccountId> {
     let query = sqlx::query_scalar!(
         "INSERT INTO accounts (workspace, id, seq, name, issuer, subject, role, groups, terms, signed_in_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
@@ -108,13 +108,13 @@ async fn save(change: &mut Change<'_>, new: &Admission) -> Result<AccountId> {
         new.subject,
         new.role.as_str(),
         &new.groups[..],
-        &new.terms.0,
+        &new.settings_digest.0,
         instant(change.log.now),
     );
     Ok(AccountId(change.db.run(|db| query.fetch_one(db)).await?))
 }
 
-fn signed_in(id: AccountId, new: &Admission, expires_at: Timestamp) -> NewEvent<'_> {
+fn signed_in(id: AccountId, new: &VerifiedSignIn, expires_at: Timestamp) -> NewEvent<'_> {
     let data = Json::object([
         ("account_id", Json::string(id.0.to_string())),
         ("name", Json::string(new.name.as_str())),
@@ -129,7 +129,7 @@ fn signed_in(id: AccountId, new: &Admission, expires_at: Timestamp) -> NewEvent<
 
 impl Store {
     pub(crate) async fn account_by_id(&self, id: AccountId) -> Result<Option<Account>> {
-        load_by_id(&mut self.reads.lease().await?, id).await
+        load_by_id(&mut self.reads.acquire().await?, id).await
     }
 
     pub(crate) async fn account_by_subject(
@@ -139,8 +139,8 @@ impl Store {
         subject: &str,
     ) -> Result<Option<Account>> {
         let (workspace_name, issuer_and_subject) = (Some(workspace_name), Some((issuer, subject)));
-        let which = Which { workspace_name, issuer_and_subject, ..Which::default() };
-        Ok(load(&mut self.reads.lease().await?, which).await?.pop())
+        let lookup = Lookup { workspace_name, issuer_and_subject, ..Lookup::default() };
+        Ok(load(&mut self.reads.acquire().await?, lookup).await?.pop())
     }
 
     pub(crate) async fn list_accounts(
@@ -149,29 +149,29 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Page<Account>> {
-        let which =
-            Which { workspace_name: Some(workspace_name), after, limit: limit + 1, ..Which::default() };
-        Ok(Page::of(load(&mut self.reads.lease().await?, which).await?, limit, |account| account.seq))
+        let lookup =
+            Lookup { workspace_name: Some(workspace_name), after, limit: limit + 1, ..Lookup::default() };
+        Ok(Page::of(load(&mut self.reads.acquire().await?, lookup).await?, limit, |account| account.seq))
     }
 
     /// Begins the session with this hash. If the account's rights have changed, its other sessions end.
     pub(crate) async fn sign_in(
         &self,
-        new: &Admission,
+        new: &VerifiedSignIn,
         session: Digest,
     ) -> Result<std::result::Result<(), SignInRefusal>> {
         let mut change = Change::begin(self, &new.workspace_name).await?;
-        if !spend(&mut change, new.state).await? {
+        if !use_state(&mut change, new.state).await? {
             return Ok(Err(SignInRefusal::Replayed));
         }
         let names = change.similar(&new.name).await?;
-        let which = Which {
+        let lookup = Lookup {
             workspace_name: Some(&new.workspace_name),
             name: Some(&new.name),
             issuer_and_subject: Some((&new.issuer, &new.subject)),
-            ..Which::default()
+            ..Lookup::default()
         };
-        let accounts = load(&mut change.db, which).await?;
+        let accounts = load(&mut change.db, lookup).await?;
         if let Err(refusal) = access::check_sign_in(new, &names, &accounts) {
             return Ok(Err(refusal));
         }

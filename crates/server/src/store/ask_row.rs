@@ -13,7 +13,7 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::columns::{array, read_binding, read_count, read_digest, read_enum, read_json, read_json_text};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Result, StoreError, ballot};
 
 pub(super) struct Loaded {
@@ -34,7 +34,7 @@ impl Loaded {
 
 /// Loads those of the asks that exist, in the order given. Text is loaded only if it is at most `text_bytes` long.
 pub(super) async fn load(
-    db: &mut Lease,
+    db: &mut DbConn,
     keys: &[(WorkspaceId, AskId)],
     text_bytes: i32,
 ) -> Result<Vec<Loaded>> {

@@ -11,15 +11,15 @@ use askd_core::model::string_enum::StringEnum;
 use askd_core::rules::Command;
 
 use super::ask_row::{self, Loaded};
-use super::columns::{array, terms, words};
-use super::pool::Lease;
-use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
+use super::columns::{array, as_strs, terms};
+use super::pool::DbConn;
+use super::{PAGE_BYTES, Page, Result, Store, StoreError, count_fitting};
 
 /// The most index steps that one statement takes. A filter whose conditions are each common, but rarely true together,
 /// can use them all.
-const WALK_STEPS: i32 = 20_000;
+const MAX_INDEX_STEPS: i32 = 20_000;
 /// The most statements for one page. After that, a short page is returned with a cursor.
-const WALKS_PER_PAGE: usize = 8;
+const MAX_SCANS_PER_PAGE: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct AskQuery {
@@ -48,7 +48,7 @@ impl AskQuery {
 }
 
 /// Finds the ids of the asks on one page.
-pub(super) async fn find(db: &mut Lease, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
+pub(super) async fn find(db: &mut DbConn, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
     let terms = terms(&query.filter);
     let states = if query.states.is_empty() && terms.is_empty() { State::ALL } else { &query.states };
     let newest_first = query.order == Order::Newest;
@@ -60,15 +60,15 @@ pub(super) async fn find(db: &mut Lease, workspace: WorkspaceId, query: &AskQuer
         "src/store/sql/find_asks.sql",
         workspace.0,
         &terms,
-        &words(states) as _,
+        &as_strs(states) as _,
         start,
         newest_first,
         query.limit as i32 + 1,
-        WALK_STEPS,
+        MAX_INDEX_STEPS,
     );
     let rows = db.run(|db| statement.fetch_all(db)).await?;
 
-    let count = fitting(rows.iter().filter_map(|row| row.size), query.limit, query.max_bytes);
+    let count = count_fitting(rows.iter().filter_map(|row| row.size), query.limit, query.max_bytes);
     let items = rows.iter().take(count).filter_map(|row| row.id.map(AskId)).collect();
     let next = match rows.get(count) {
         Some(stop) if stop.id.is_none() => Some(stop),
@@ -90,8 +90,8 @@ impl Store {
             self.expire_overdue(workspace).await?;
         }
         let mut query = query.clone();
-        for _ in 0..WALKS_PER_PAGE {
-            let Page { items: ids, next } = find(&mut self.reads.lease().await?, workspace, &query).await?;
+        for _ in 0..MAX_SCANS_PER_PAGE {
+            let Page { items: ids, next } = find(&mut self.reads.acquire().await?, workspace, &query).await?;
             let mut items = self.current_asks(workspace, &ids).await?;
             items.retain(|full| query.states.is_empty() || query.states.contains(&full.ask.state));
             if !items.is_empty() || next.is_none() {
@@ -115,7 +115,7 @@ impl Store {
     }
 
     async fn load_whole(&self, keys: &[(WorkspaceId, AskId)]) -> Result<Vec<Loaded>> {
-        ask_row::load(&mut self.reads.lease().await?, keys, i32::MAX).await
+        ask_row::load(&mut self.reads.acquire().await?, keys, i32::MAX).await
     }
 
     pub(super) async fn reload(&self, workspace: WorkspaceId, id: AskId) -> Result<Loaded> {
@@ -130,13 +130,13 @@ impl Store {
             array!(ids, |id| id.0),
             agent.name
         );
-        Ok(self.reads.lease().await?.run(|db| query.fetch_one(db)).await? as usize)
+        Ok(self.reads.acquire().await?.run(|db| query.fetch_one(db)).await? as usize)
     }
 
     /// How many asks are pending in all workspaces, and for how many seconds the oldest has been.
     pub(crate) async fn measure_pending(&self) -> Result<(i64, f64)> {
         let query = sqlx::query_file!("src/store/sql/measure_pending.sql");
-        let row = self.reads.lease().await?.run(|db| query.fetch_one(db)).await?;
+        let row = self.reads.acquire().await?.run(|db| query.fetch_one(db)).await?;
         Ok((row.count, row.oldest_seconds))
     }
 }

@@ -14,8 +14,8 @@ use askd_core::rules::{Command, Done, Operation};
 use futures_util::{StreamExt as _, stream};
 
 use super::columns::{read_json, terms};
-use super::pool::Lease;
-use super::{AskQuery, Page, Result, STEP_BYTES, Store, StoreError, asks, fitting};
+use super::pool::DbConn;
+use super::{AskQuery, Page, Result, STEP_BYTES, Store, StoreError, asks, count_fitting};
 
 const STEP_ROWS: usize = 500;
 /// For this long, a bulk change is left to the request that began it, whose reply counts what it ended.
@@ -37,7 +37,7 @@ impl<'a> Progress<'a> {
         Self { workspace, bulk, grants_after: Some(0), asks_after: None }
     }
 
-    pub(super) async fn next_step(&mut self, db: &mut Lease) -> Result<Box<Step>> {
+    pub(super) async fn next_step(&mut self, db: &mut DbConn) -> Result<Box<Step>> {
         let mut step = Step { bulk: self.bulk.clone(), asks: Vec::new(), grants: Vec::new(), is_last: false };
         if let Some(after) = self.grants_after {
             Page { items: step.grants, next: self.grants_after } = self.grants(db, after).await?;
@@ -49,7 +49,7 @@ impl<'a> Progress<'a> {
         Ok(Box::new(step))
     }
 
-    async fn grants(&self, db: &mut Lease, after: i64) -> Result<Page<GrantId>> {
+    async fn grants(&self, db: &mut DbConn, after: i64) -> Result<Page<GrantId>> {
         let (filter, person) = match &self.bulk.target {
             Target::Matching(filter) => (filter.clone(), None),
             Target::Agent(name) => (of_agent(name), None),
@@ -70,7 +70,7 @@ impl<'a> Progress<'a> {
         Ok(page(rows.iter().map(|row| (GrantId(row.id), row.seq, row.size))))
     }
 
-    async fn asks(&self, db: &mut Lease) -> Result<Page<AskId>> {
+    async fn asks(&self, db: &mut DbConn) -> Result<Page<AskId>> {
         let (mut person, mut grants, mut subject) = (None, Vec::new(), None);
         match &self.bulk.target {
             Target::Matching(filter) => return self.asks_matching(db, filter.clone(), &State::LIVE).await,
@@ -94,7 +94,7 @@ impl<'a> Progress<'a> {
         Ok(page(rows.iter().map(|row| (AskId(row.id), row.seq, row.size))))
     }
 
-    async fn asks_matching(&self, db: &mut Lease, filter: Filter, states: &[State]) -> Result<Page<AskId>> {
+    async fn asks_matching(&self, db: &mut DbConn, filter: Filter, states: &[State]) -> Result<Page<AskId>> {
         let after = self.asks_after.or(Some(self.bulk.before_seq));
         asks::find(db, self.workspace, &newest_first(filter, states, after)).await
     }
@@ -113,7 +113,7 @@ fn newest_first(filter: Filter, states: &[State], after: Option<i64>) -> AskQuer
 /// Takes as many rows as fit in one step. Each row comes with its `seq` and its size.
 fn page<T>(rows: impl IntoIterator<Item = (T, i64, i32)>) -> Page<T> {
     let rows = Vec::from_iter(rows);
-    let count = fitting(rows.iter().map(|(.., size)| *size), STEP_ROWS, STEP_BYTES);
+    let count = count_fitting(rows.iter().map(|(.., size)| *size), STEP_ROWS, STEP_BYTES);
     let next = (count < rows.len()).then(|| rows[count - 1].1);
     Page { items: rows.into_iter().take(count).map(|(id, ..)| id).collect(), next }
 }
@@ -129,11 +129,11 @@ impl Store {
         while let Some(bulk) = open.pop() {
             let (mut progress, mut is_last) = (Progress::new(workspace, &bulk), false);
             while !is_last {
-                let step = progress.next_step(&mut self.reads.lease().await?).await?;
+                let step = progress.next_step(&mut self.reads.acquire().await?).await?;
                 is_last = step.is_last;
-                let verdict = self.writer.submit(workspace, Command::Step(step)).await?;
-                done.push(verdict.result.map_err(refused)?);
-                open.extend(verdict.begun);
+                let executed = self.writer.submit(workspace, Command::Step(step)).await?;
+                done.push(executed.result.map_err(refused)?);
+                open.extend(executed.started_bulk);
             }
         }
         Ok(done.into_iter().sum())
@@ -144,7 +144,7 @@ impl Store {
         let query = sqlx::query!(
             r#"SELECT id, bulk AS "bulk!", now() AS "now!" FROM workspaces WHERE bulk IS NOT NULL"#
         );
-        let rows = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let rows = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
         let mut work = Vec::new();
         for row in rows {
             let mut open: Vec<Bulk> = read_json(&row.bulk)?;
@@ -162,7 +162,7 @@ impl Store {
         let mut done = Vec::new();
         loop {
             let Page { items, next } =
-                asks::find(&mut self.reads.lease().await?, agent.workspace, &query).await?;
+                asks::find(&mut self.reads.acquire().await?, agent.workspace, &query).await?;
             done.push(self.execute(agent, Operation::CancelAll(items)).await?.result.map_err(refused)?);
             let Some(next) = next else { return Ok(done.into_iter().sum()) };
             query.after = Some(next);

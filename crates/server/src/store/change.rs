@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::pool::{Lease, QUEUEING};
+use super::pool::{DbConn, QUEUE_TIMEOUT};
 use super::{Result, Store, StoreError, log};
 
 /// How long to wait for a workspace lock that someone else holds. PostgreSQL's `lock_timeout` has the same value.
@@ -39,40 +39,40 @@ impl ChangeLimits {
 
     fn of(&self, workspace_name: &str) -> Arc<tokio::sync::Mutex<()>> {
         let mut workspaces = self.workspaces.lock();
-        workspaces.retain(|_, turn| turn.strong_count() > 0);
+        workspaces.retain(|_, mutex| mutex.strong_count() > 0);
         let known = workspaces.entry(workspace_name.to_owned()).or_default();
-        let turn = known.upgrade().unwrap_or_default();
-        *known = Arc::downgrade(&turn);
-        turn
+        let mutex = known.upgrade().unwrap_or_default();
+        *known = Arc::downgrade(&mutex);
+        mutex
     }
 }
 
 /// A transaction that holds one workspace's lock.
 pub(super) struct Change<'a> {
     store: &'a Store,
-    _turn: OwnedMutexGuard<()>,
-    pub(super) db: Lease,
+    _guard: OwnedMutexGuard<()>,
+    pub(super) db: DbConn,
     pub(super) workspace: WorkspaceId,
     pub(super) log: Log,
-    begun: Vec<Bulk>,
+    started_bulk: Vec<Bulk>,
 }
 
 impl<'a> Change<'a> {
     /// Starts a change, and creates the workspace if it is new.
     pub(super) async fn begin(store: &'a Store, workspace_name: &str) -> Result<Self> {
-        let turn = timeout(QUEUEING, store.changes.of(workspace_name).lock_owned()).await;
-        let _turn = turn.map_err(|_| StoreError::timed_out())?;
+        let guard = timeout(QUEUE_TIMEOUT, store.changes.of(workspace_name).lock_owned()).await;
+        let _guard = guard.map_err(|_| StoreError::timed_out())?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
         while Instant::now() < deadline {
-            let mut db = store.reads.lease().await?;
+            let mut db = store.reads.acquire().await?;
             db.begin().await?;
             let workspace = find_or_create(&mut db, workspace_name).await?;
             let locked = match store.changes.waiting.try_acquire() {
                 Ok(_permit) => log::lock(&mut db, workspace).await?,
-                Err(_) => log::lock_free(&mut db, &[workspace]).await?.pop().map(|(_, log)| log),
+                Err(_) => log::try_lock_all(&mut db, &[workspace]).await?.pop().map(|(_, log)| log),
             };
             if let Some(log) = locked {
-                return Ok(Self { store, _turn, db, workspace, log, begun: Vec::new() });
+                return Ok(Self { store, _guard, db, workspace, log, started_bulk: Vec::new() });
             }
             drop(db);
             sleep(RETRY_LOCK).await;
@@ -85,7 +85,7 @@ impl<'a> Change<'a> {
     pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
         let mut change = Self::begin(store, workspace_name).await?;
         if by.workspace == change.workspace {
-            change.standing(&by.name).await?.check().map_err(StoreError::Refused)?;
+            change.access_status(&by.name).await?.check().map_err(StoreError::Refused)?;
         }
         Ok(change)
     }
@@ -93,7 +93,7 @@ impl<'a> Change<'a> {
     /// Starts a bulk change, which takes effect with this commit.
     pub(super) fn begin_bulk(&mut self, target: Target, by: Option<&str>) {
         let actor = Actor { name: by.map(str::to_owned), ..Actor::default() };
-        self.begun.push(self.log.begin_bulk(target, actor));
+        self.started_bulk.push(self.log.begin_bulk(target, actor));
     }
 
     pub(super) async fn commit(self) -> Result<()> {
@@ -103,18 +103,18 @@ impl<'a> Change<'a> {
     /// Commits, finishes the bulk changes that this change started, and returns their counts. They are already in
     /// force, so if finishing fails, a background task does it later.
     pub(super) async fn commit_and_count(self) -> Result<Done> {
-        let Self { store, _turn: turn, mut db, workspace, log, begun } = self;
+        let Self { store, _guard: guard, mut db, workspace, log, started_bulk } = self;
         log::append(&mut db, &[(workspace, &log)], &[]).await?;
         db.commit().await?;
-        drop(turn);
-        let finished = Box::pin(store.finish_bulk(workspace, begun)).await;
+        drop(guard);
+        let finished = Box::pin(store.finish_bulk(workspace, started_bulk)).await;
         Ok(finished
             .inspect_err(|error| tracing::warn!(%error, "a bulk change is not finished"))
             .unwrap_or_default())
     }
 }
 
-async fn find_or_create(db: &mut Lease, name: &str) -> Result<WorkspaceId> {
+async fn find_or_create(db: &mut DbConn, name: &str) -> Result<WorkspaceId> {
     let create = sqlx::query!(
         "INSERT INTO workspaces (name) SELECT $1 WHERE NOT EXISTS (SELECT FROM workspaces WHERE name = $1)
          ON CONFLICT DO NOTHING",

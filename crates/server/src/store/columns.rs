@@ -34,8 +34,8 @@ pub(super) fn terms(filter: &Filter) -> Vec<Uuid> {
     filter.terms().map(|wanted| term(wanted.digest())).collect()
 }
 
-pub(super) fn words<W: StringEnum>(words: &[W]) -> Vec<&'static str> {
-    words.iter().map(|word| word.as_str()).collect()
+pub(super) fn as_strs<W: StringEnum>(values: &[W]) -> Vec<&'static str> {
+    values.iter().map(|value| value.as_str()).collect()
 }
 
 pub(super) fn read_enum<W: StringEnum>(text: &str) -> Result<W> {

@@ -9,7 +9,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{ConnectOptions as _, Connection as _, PgConnection, Row as _};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::identity::Seen;
+use super::identity::KnownCommits;
 use super::{StoreError, privileges};
 
 /// Planner settings. Every statement is written for one plan, a loop of index probes. These settings hold PostgreSQL to
@@ -38,7 +38,7 @@ macro_rules! begin_write {
 }
 
 /// Turns `synchronous_commit` from `off` to `on`, and leaves a stricter choice such as `remote_apply` alone.
-macro_rules! insist_on_durability {
+macro_rules! force_durability {
     ($local:literal) => {
         concat!(
             "SELECT set_config('synchronous_commit', 'on', ",
@@ -49,7 +49,7 @@ macro_rules! insist_on_durability {
     };
 }
 
-const MIGRATION_PATIENCE: Duration = Duration::from_secs(600);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A database that has answered and is migrated.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ pub(crate) struct Database {
     /// Whether askd connects through a transaction-mode pooler. If so, no prepared statement, setting or LISTEN
     /// outlives a transaction.
     pub(super) pooled: bool,
-    pub(super) seen: Arc<Seen>,
+    pub(super) known_commits: Arc<KnownCommits>,
     /// This lock is held while this replica makes a restored database safe.
     pub(super) recovering: Arc<tokio::sync::Mutex<()>>,
     /// Whether new connections check for a restore and wait for the recovery. It is false only for the recovery's own
@@ -71,14 +71,14 @@ impl Database {
     pub(crate) async fn open(
         options: PgConnectOptions,
         pooled: bool,
-        patience: Duration,
+        max_wait: Duration,
     ) -> anyhow::Result<Self> {
         let name = options.get_application_name().unwrap_or("askd").to_owned();
         // PgBouncer refuses `extra_float_digits`, and askd stores no floats.
         let options = options.application_name(&name).extra_float_digits(None).disable_statement_logging();
         let unprepared = options.clone().statement_cache_capacity(0);
 
-        let mut connection = wait_for(&unprepared, patience).await?;
+        let mut connection = wait_for(&unprepared, max_wait).await?;
         let prepare = async {
             check_server(&mut connection).await?;
             let pooled = pooled || shares_backends(&mut connection, &mut unprepared.connect().await?).await?;
@@ -86,26 +86,31 @@ impl Database {
             anyhow::Ok(pooled)
         };
         let pooled =
-            timeout(MIGRATION_PATIENCE, prepare).await.context("migrating the database took too long")??;
+            timeout(MIGRATION_TIMEOUT, prepare).await.context("migrating the database took too long")??;
         let _ = timeout(Duration::from_secs(1), connection.close()).await;
         if pooled {
             tracing::info!("the database is behind a transaction-mode pooler");
         }
         let options = if pooled { unprepared } else { options };
-        let database =
-            Self { options, pooled, seen: Arc::default(), recovering: Arc::default(), is_checked: true };
-        database.recover_at_start(patience).await?;
+        let database = Self {
+            options,
+            pooled,
+            known_commits: Arc::default(),
+            recovering: Arc::default(),
+            is_checked: true,
+        };
+        database.recover_at_start(max_wait).await?;
         Ok(database)
     }
 
     pub(super) async fn connect(&self) -> super::Result<PgConnection> {
         let mut connection = self.options.connect().await?;
         if !self.pooled {
-            sqlx::raw_sql(concat!(tuning!("false"), insist_on_durability!("false")))
+            sqlx::raw_sql(concat!(tuning!("false"), force_durability!("false")))
                 .execute(&mut connection)
                 .await?;
         }
-        self.admit(&mut connection).await?;
+        self.wait_until_safe(&mut connection).await?;
         Ok(connection)
     }
 
@@ -117,25 +122,25 @@ impl Database {
 
     pub(super) fn begin_write(&self) -> &'static str {
         match self.pooled {
-            true => concat!(begin_write!(), tuning!("true"), insist_on_durability!("true")),
+            true => concat!(begin_write!(), tuning!("true"), force_durability!("true")),
             false => begin_write!(),
         }
     }
 }
 
-async fn wait_for(options: &PgConnectOptions, patience: Duration) -> anyhow::Result<PgConnection> {
+async fn wait_for(options: &PgConnectOptions, max_wait: Duration) -> anyhow::Result<PgConnection> {
     let place = match options.get_socket() {
         Some(folder) => folder.display().to_string(),
         None => format!("{}:{}", options.get_host(), options.get_port()),
     };
-    let deadline = Instant::now() + patience;
+    let deadline = Instant::now() + max_wait;
     let mut announced = false;
     loop {
         let error = match timeout_at(deadline.max(Instant::now() + Duration::from_secs(1)), options.connect())
             .await
         {
             Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) if waiting_will_not_help(&error) => {
+            Ok(Err(error)) if is_permanent(&error) => {
                 bail!("cannot use the database at {place}: {error}")
             }
             Ok(Err(error)) => StoreError::from(error),
@@ -145,18 +150,18 @@ async fn wait_for(options: &PgConnectOptions, patience: Duration) -> anyhow::Res
             bail!(
                 "cannot reach the database at {place} after {} s: {error}. Check DATABASE_URL, or raise \
                  ASKD_DATABASE_WAIT_SECONDS",
-                patience.as_secs()
+                max_wait.as_secs()
             );
         }
         if !std::mem::replace(&mut announced, true) {
-            tracing::warn!(%error, "waiting up to {} s for the database at {place}", patience.as_secs());
+            tracing::warn!(%error, "waiting up to {} s for the database at {place}", max_wait.as_secs());
         }
         sleep(Duration::from_millis(200)).await;
     }
 }
 
 /// Whether the error is one that waiting cannot fix, such as a refused login or certificate.
-fn waiting_will_not_help(error: &sqlx::Error) -> bool {
+fn is_permanent(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Database(refusal) => refusal.code().is_some_and(|code| code.starts_with("28")),
         sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,

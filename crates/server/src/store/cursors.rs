@@ -12,11 +12,11 @@ use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::columns::{array, read_count, term};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Result, Store};
 
 /// Counts of one sink's cursors, over all workspaces.
-pub(crate) struct Survey {
+pub(crate) struct CursorStats {
     pub(crate) all: i64,
     pub(crate) failing: i64,
     /// Whether any cursor is unclaimed and behind its log.
@@ -24,7 +24,7 @@ pub(crate) struct Survey {
 }
 
 /// How many cursors to claim. Failing cursors get only the part of `all` that the others leave.
-pub(crate) struct Room {
+pub(crate) struct ClaimLimits {
     pub(crate) all: usize,
     pub(crate) failing: usize,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Progress<'a> {
     pub(crate) release: bool,
     /// How long nobody else may claim the cursor. This is the renewed lease or, with `release`, the pause before a
     /// retry.
-    pub(crate) closed_for: Duration,
+    pub(crate) locked_for: Duration,
 }
 
 /// Derives a cursor's id from names, so that every replica finds the same cursor.
@@ -59,7 +59,7 @@ pub(crate) fn cursor_id(names: &[&str]) -> Uuid {
 }
 
 pub(super) async fn insert(
-    db: &mut Lease,
+    db: &mut DbConn,
     id: Uuid,
     sink: &str,
     workspace: WorkspaceId,
@@ -76,7 +76,7 @@ pub(super) async fn insert(
 }
 
 /// Puts a cursor at `seq`, ends its backoff, and enables it.
-pub(super) async fn replay(db: &mut Lease, id: Uuid, seq: i64) -> Result<()> {
+pub(super) async fn replay(db: &mut DbConn, id: Uuid, seq: i64) -> Result<()> {
     let query = sqlx::query!(
         "UPDATE cursors SET seq = $2, replays = replays + 1, failures = 0, disabled_at = NULL,
              free_at = CASE WHEN holder IS NULL THEN now() ELSE free_at END
@@ -89,7 +89,7 @@ pub(super) async fn replay(db: &mut Lease, id: Uuid, seq: i64) -> Result<()> {
 
 /// Keeps a cursor from being claimed again. Returns false, and does nothing, if the claim has been lost or the cursor
 /// has been replayed since.
-pub(super) async fn disable(db: &mut Lease, claim: &Claim) -> Result<bool> {
+pub(super) async fn disable(db: &mut DbConn, claim: &Claim) -> Result<bool> {
     let query = sqlx::query!(
         "UPDATE cursors SET disabled_at = now() WHERE id = $1 AND holder = $2 AND replays = $3",
         claim.id,
@@ -99,7 +99,7 @@ pub(super) async fn disable(db: &mut Lease, claim: &Claim) -> Result<bool> {
     Ok(db.run(|db| query.execute(db)).await?.rows_affected() == 1)
 }
 
-pub(super) async fn remove(db: &mut Lease, id: Uuid) -> Result<()> {
+pub(super) async fn remove(db: &mut DbConn, id: Uuid) -> Result<()> {
     let query = sqlx::query!("DELETE FROM cursors WHERE id = $1", id);
     db.run(|db| query.execute(db)).await.map(drop)
 }
@@ -119,7 +119,7 @@ impl Store {
         workspace_name: &str,
         ids: &[Uuid],
     ) -> Result<Option<WorkspaceId>> {
-        let mut db = self.background.lease().await?;
+        let mut db = self.background.acquire().await?;
         db.begin().await?;
         let find = sqlx::query!(
             r#"SELECT id, least(
@@ -147,15 +147,15 @@ impl Store {
             id,
             seq
         );
-        let mut db = self.background.lease().await?;
+        let mut db = self.background.acquire().await?;
         db.begin().await?;
         db.run(|db| query.execute(db)).await?;
         db.commit().await
     }
 
-    pub(crate) async fn survey_cursors(&self, sink: &str) -> Result<Survey> {
-        let query = sqlx::query_file_as!(Survey, "src/store/sql/survey_cursors.sql", sink);
-        self.background.lease().await?.run(|db| query.fetch_one(db)).await
+    pub(crate) async fn cursor_stats(&self, sink: &str) -> Result<CursorStats> {
+        let query = sqlx::query_file_as!(CursorStats, "src/store/sql/survey_cursors.sql", sink);
+        self.background.acquire().await?.run(|db| query.fetch_one(db)).await
     }
 
     /// Leases cursors that are free and behind their logs, other than those in `except`.
@@ -163,12 +163,12 @@ impl Store {
         &self,
         sink: &str,
         lease: Duration,
-        room: Room,
+        limits: ClaimLimits,
         except: &[Uuid],
     ) -> Result<Vec<Claim>> {
         let (mut db, holder, mut claims) = (self.begin_unflushed().await?, Uuid::new_v4(), Vec::new());
-        for (failing, most) in [(false, room.all), (true, room.failing)] {
-            let limit = most.min(room.all - claims.len()) as i64;
+        for (failing, most) in [(false, limits.all), (true, limits.failing)] {
+            let limit = most.min(limits.all - claims.len()) as i64;
             if limit == 0 {
                 continue;
             }
@@ -211,7 +211,7 @@ impl Store {
             array!(all, |one| i32::try_from(one.failures).unwrap_or(i32::MAX)),
             array!(all, |one| one.error.as_deref()) as _,
             array!(all, |one| one.release),
-            array!(all, |one| one.closed_for.as_secs_f64()),
+            array!(all, |one| one.locked_for.as_secs_f64()),
         );
         let rows = db.run(|db| query.fetch_all(db)).await?;
         db.commit().await?;
@@ -220,8 +220,8 @@ impl Store {
 
     /// Starts a transaction whose commit does not wait for the disk. If a crash loses it, some events are delivered
     /// twice.
-    async fn begin_unflushed(&self) -> Result<Lease> {
-        let mut db = self.background.lease().await?;
+    async fn begin_unflushed(&self) -> Result<DbConn> {
+        let mut db = self.background.acquire().await?;
         db.begin().await?;
         db.run(|db| sqlx::raw_sql("SET LOCAL synchronous_commit = off").execute(db)).await?;
         Ok(db)

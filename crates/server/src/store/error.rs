@@ -49,16 +49,16 @@ impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         // These SQLSTATE classes are about the server's condition and not the statement: connection, transaction state,
         // login, no such database, rollback, resources, locks, shutdown or cancel, and I/O.
-        const PASSING: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
-        let lasting = match &error {
-            sqlx::Error::Database(refusal) => {
-                refusal.code().is_some_and(|code| !PASSING.iter().any(|class| code.starts_with(class)))
-            }
+        const RETRYABLE_CLASSES: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
+        let is_permanent = match &error {
+            sqlx::Error::Database(refusal) => refusal
+                .code()
+                .is_some_and(|code| !RETRYABLE_CLASSES.iter().any(|class| code.starts_with(class))),
             sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) | sqlx::Error::Encode(_) => true,
             sqlx::Error::RowNotFound => true,
             _ => false,
         };
-        if lasting { Self::Failed(error.to_string()) } else { Self::Unavailable(error.to_string()) }
+        if is_permanent { Self::Failed(error.to_string()) } else { Self::Unavailable(error.to_string()) }
     }
 }
 

@@ -9,10 +9,11 @@ use askd_core::model::string_enum::StringEnum as _;
 use askd_core::model::time::Timestamp;
 
 use super::columns::{
-    array, instant, read_binding, read_count, read_digest, read_enum, read_json, read_json_text, terms, words,
+    array, as_strs, instant, read_binding, read_count, read_digest, read_enum, read_json, read_json_text,
+    terms,
 };
-use super::pool::Lease;
-use super::{PAGE_BYTES, Page, Result, Store, StoreError, fitting};
+use super::pool::DbConn;
+use super::{PAGE_BYTES, Page, Result, Store, StoreError, count_fitting};
 
 pub(crate) struct GrantQuery {
     pub(crate) filter: Filter,
@@ -31,7 +32,7 @@ pub(super) struct Loaded {
 
 /// The grants with these ids, and those with these covers that are active at the time given.
 pub(super) async fn load(
-    db: &mut Lease,
+    db: &mut DbConn,
     ids: &[(WorkspaceId, GrantId)],
     covers: &[(WorkspaceId, Digest, Timestamp)],
     with_arguments: bool,
@@ -86,7 +87,7 @@ impl Store {
             let arguments = read_json_text(arguments.ok_or_else(|| StoreError::corrupt("grant"))?)?;
             Ok(FullGrant { state: grant.state(now), grant, arguments })
         };
-        load(&mut self.reads.lease().await?, &keys, &[], true).await?.into_iter().map(show).collect()
+        load(&mut self.reads.acquire().await?, &keys, &[], true).await?.into_iter().map(show).collect()
     }
 
     /// Lists grants, oldest first.
@@ -106,12 +107,12 @@ impl Store {
             "src/store/sql/find_grants.sql",
             workspace.0,
             &terms(&query.filter),
-            &words(query.state.as_ref().map_or(GrantState::ALL, std::slice::from_ref)) as _,
+            &as_strs(query.state.as_ref().map_or(GrantState::ALL, std::slice::from_ref)) as _,
             query.after.unwrap_or(0),
             query.limit as i64 + 1,
         );
-        let rows = self.reads.lease().await?.run(|db| statement.fetch_all(db)).await?;
-        let count = fitting(rows.iter().map(|row| row.size), query.limit, PAGE_BYTES);
+        let rows = self.reads.acquire().await?.run(|db| statement.fetch_all(db)).await?;
+        let count = count_fitting(rows.iter().map(|row| row.size), query.limit, PAGE_BYTES);
         let next = (count < rows.len()).then(|| rows[count - 1].seq);
         Ok(Page { items: rows[..count].iter().map(|row| GrantId(row.id)).collect(), next })
     }

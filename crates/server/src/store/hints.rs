@@ -11,8 +11,8 @@ use crate::periodic::Backoff;
 
 const CHANNEL: &str = "askd";
 /// After this much silence the connection is tested, since a dead one is silent too.
-const QUIET: Duration = Duration::from_secs(10);
-const PATIENCE: Duration = Duration::from_secs(4);
+const PING_AFTER_IDLE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(4);
 /// The longest pause between reads of the log. It ensures that streams and waits learn of a change within a second,
 /// even with no hint.
 const LONGEST_LOG_PAUSE: Duration = Duration::from_millis(800);
@@ -48,19 +48,19 @@ impl Store {
     }
 
     async fn listen_until_lost(&self) -> anyhow::Result<()> {
-        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(PATIENCE);
+        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(TIMEOUT);
         let mut listener =
             PgListener::connect_with(&pool.connect_lazy_with(self.database.options.clone())).await?;
         listener.eager_reconnect(false);
-        timeout(PATIENCE, listener.listen(CHANNEL)).await??;
+        timeout(TIMEOUT, listener.listen(CHANNEL)).await??;
         self.give_hint();
         loop {
-            match timeout(QUIET, listener.try_recv()).await {
+            match timeout(PING_AFTER_IDLE, listener.try_recv()).await {
                 Ok(received) => {
                     received?.context("the connection was lost")?;
                     self.give_hint();
                 }
-                Err(_) => _ = timeout(PATIENCE, sqlx::raw_sql("SELECT").execute(&mut listener)).await??,
+                Err(_) => _ = timeout(TIMEOUT, sqlx::raw_sql("SELECT").execute(&mut listener)).await??,
             }
         }
     }

@@ -17,7 +17,7 @@ use super::columns::instant;
 
 /// The latest commits that a replica knows of. A database that has lost any commit has lost the latest too.
 #[derive(Default)]
-pub(super) struct Seen(Mutex<Latest>);
+pub(super) struct KnownCommits(Mutex<Latest>);
 
 #[derive(Default)]
 struct Latest {
@@ -51,9 +51,9 @@ pub(super) struct Check {
     pub(super) has_bulk: bool,
 }
 
-impl Seen {
+impl KnownCommits {
     /// Records a committed log head. `since` is the database's `identified_at` when the head was seen.
-    pub(super) fn note(&self, source: Source, since: Timestamp, head: Option<(WorkspaceId, Position)>) {
+    pub(super) fn record(&self, source: Source, since: Timestamp, head: Option<(WorkspaceId, Position)>) {
         let mut latest = self.0.lock();
         if latest.since < Some(since) {
             *latest = Latest { since: Some(since), ..Latest::default() };
@@ -91,7 +91,7 @@ impl Seen {
                 let hash = Digest(row.hash?.try_into().ok()?);
                 Some((WorkspaceId(row.workspace?), Position { seq: row.seq?, hash }))
             };
-            self.note(Source::Read, since.into(), head());
+            self.record(Source::Read, since.into(), head());
         }
         Ok(Check { is_intact: row.is_standby || row.intact_since.is_some(), has_bulk: row.has_bulk })
     }

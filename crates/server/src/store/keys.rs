@@ -5,7 +5,7 @@ use askd_core::model::binding::Binding;
 use askd_core::model::digest::Digest;
 use askd_core::model::event::{EventType, NewEvent};
 use askd_core::model::key::{DEFAULT_WORKSPACE, Key, KeyDraft, KeyId, ROOT_NAME};
-use askd_core::model::principal::{Caller, Standing, WorkspaceId};
+use askd_core::model::principal::{AccessStatus, Caller, WorkspaceId};
 use askd_core::model::role::Role;
 use askd_core::model::string_enum::StringEnum;
 use askd_core::model::time::Timestamp;
@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::change::Change;
 use super::columns::{array, instant, read_binding, read_digest, read_enum};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Page, Result, Store, StoreError, accounts};
 
 /// The result of trying to make a secret the root key.
@@ -25,25 +25,25 @@ pub(crate) enum RootKey {
     /// It was the root key already, or there is another root key that was not to be replaced.
     Kept,
     /// The secret belongs to another key, or did so in the past.
-    Spent,
+    AlreadyUsed,
 }
 
-enum Which<'a> {
+enum Lookup<'a> {
     Hash(Digest),
     Id(KeyId),
     Root,
     Page { workspace_name: &'a str, after: i64, limit: usize },
 }
 
-async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<(Key, Timestamp)>> {
+async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<(Key, Timestamp)>> {
     let (mut hash, mut id, mut page) = (None, None, (None, 0, 0));
-    match which {
-        Which::Hash(digest) => hash = Some(digest.0),
-        Which::Id(key) => id = Some(key.0),
-        Which::Root => {}
-        Which::Page { workspace_name, after, limit } => page = (Some(workspace_name), after, limit as i64),
+    match lookup {
+        Lookup::Hash(digest) => hash = Some(digest.0),
+        Lookup::Id(key) => id = Some(key.0),
+        Lookup::Root => {}
+        Lookup::Page { workspace_name, after, limit } => page = (Some(workspace_name), after, limit as i64),
     }
-    let root = matches!(which, Which::Root);
+    let root = matches!(lookup, Lookup::Root);
     let query = sqlx::query_file!("src/store/sql/load_keys.sql", hash as _, id, root, page.0, page.1, page.2);
     let mut keys = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
@@ -71,13 +71,18 @@ async fn load(db: &mut Lease, which: Which<'_>) -> Result<Vec<(Key, Timestamp)>>
 }
 
 impl Change<'_> {
-    async fn load_one(&mut self, which: Which<'_>) -> Result<Option<Key>> {
-        Ok(load(&mut self.db, which).await?.pop().map(|(key, _)| key))
+    async fn load_one(&mut self, lookup: Lookup<'_>) -> Result<Option<Key>> {
+        Ok(load(&mut self.db, lookup).await?.pop().map(|(key, _)| key))
     }
 
     /// Creates the principal with this role and these groups if it is new. Returns the role and groups that it actually
     /// has.
-    async fn enrol(&mut self, name: &str, role: Role, groups: &[String]) -> Result<(Role, Vec<String>)> {
+    async fn upsert_principal(
+        &mut self,
+        name: &str,
+        role: Role,
+        groups: &[String],
+    ) -> Result<(Role, Vec<String>)> {
         let query = sqlx::query!(
             "INSERT INTO principals (workspace, name, role, groups) VALUES ($1, $2, $3, $4)
              ON CONFLICT (workspace, name) DO UPDATE SET role = principals.role RETURNING role, groups",
@@ -92,7 +97,7 @@ impl Change<'_> {
 
     async fn create(&mut self, actor: Option<&str>, new: KeyDraft, is_root: bool) -> Result<Key> {
         let KeyDraft { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
-        let is_suspended = self.standing(&name).await? == Standing::Suspended;
+        let is_suspended = self.access_status(&name).await? == AccessStatus::Suspended;
         let key = Key {
             id: KeyId(Uuid::now_v7()),
             seq: self.log.next_seq(),
@@ -117,7 +122,7 @@ impl Change<'_> {
             key.expires_at.map(instant),
         );
         self.db.run(|db| query.execute(db)).await?;
-        self.note(EventType::KeyCreated, actor, &key);
+        self.log_key_event(EventType::KeyCreated, actor, &key);
         Ok(key)
     }
 
@@ -126,7 +131,7 @@ impl Change<'_> {
             sqlx::query!("UPDATE keys SET revoked_at = $2 WHERE id = $1", key.id.0, instant(self.log.now));
         self.db.run(|db| query.execute(db)).await?;
         key.revoked_at = Some(self.log.now);
-        self.note(EventType::KeyRevoked, actor, key);
+        self.log_key_event(EventType::KeyRevoked, actor, key);
         Ok(())
     }
 
@@ -140,14 +145,14 @@ impl Change<'_> {
             instant(self.log.now),
         );
         for id in self.db.run(|db| query.fetch_all(db)).await? {
-            if let Some(mut key) = self.load_one(Which::Id(KeyId(id))).await? {
+            if let Some(mut key) = self.load_one(Lookup::Id(KeyId(id))).await? {
                 self.revoke(actor, &mut key).await?;
             }
         }
         Ok(())
     }
 
-    fn note(&mut self, kind: EventType, actor: Option<&str>, key: &Key) {
+    fn log_key_event(&mut self, kind: EventType, actor: Option<&str>, key: &Key) {
         let data = Json::object([
             ("key_id", Json::string(key.id.0.to_string())),
             ("name", Json::string(key.holder.name.as_str())),
@@ -164,11 +169,11 @@ impl Change<'_> {
 impl Store {
     /// The key with this secret, valid or not, and the database's clock.
     pub(crate) async fn key_by_hash(&self, hash: Digest) -> Result<Option<(Key, Timestamp)>> {
-        Ok(load(&mut self.reads.lease().await?, Which::Hash(hash)).await?.pop())
+        Ok(load(&mut self.reads.acquire().await?, Lookup::Hash(hash)).await?.pop())
     }
 
     pub(crate) async fn key_by_id(&self, id: KeyId) -> Result<Option<(Key, Timestamp)>> {
-        Ok(load(&mut self.reads.lease().await?, Which::Id(id)).await?.pop())
+        Ok(load(&mut self.reads.acquire().await?, Lookup::Id(id)).await?.pop())
     }
 
     /// Returns those of the keys that have been revoked or have expired.
@@ -176,7 +181,7 @@ impl Store {
         let query = sqlx::query_file_scalar!("src/store/sql/find_ended_keys.sql", array!(ids, |id| id.0));
         Ok(self
             .background
-            .lease()
+            .acquire()
             .await?
             .run(|db| query.fetch_all(db))
             .await?
@@ -191,8 +196,8 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Page<Key>> {
-        let which = Which::Page { workspace_name, after, limit: limit + 1 };
-        let found = load(&mut self.reads.lease().await?, which).await?;
+        let lookup = Lookup::Page { workspace_name, after, limit: limit + 1 };
+        let found = load(&mut self.reads.acquire().await?, lookup).await?;
         Ok(Page::of(found.into_iter().map(|(key, _)| key).collect(), limit, |key| key.seq))
     }
 
@@ -204,7 +209,7 @@ impl Store {
         let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
         let names = change.similar(&new.name).await?;
         let account = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?;
-        let principal = change.enrol(&new.name, new.role, &new.groups).await?;
+        let principal = change.upsert_principal(&new.name, new.role, &new.groups).await?;
         if let Err(refusal) = access::check_new_key(&new, &names, account.as_ref(), principal) {
             return Ok(Err(refusal));
         }
@@ -216,7 +221,7 @@ impl Store {
     /// Returns the key as it is afterwards, and whether it had been revoked before.
     pub(crate) async fn revoke_key(&self, by: &Caller, key: &Key) -> Result<(Key, bool)> {
         let mut change = Change::begin_as(self, by, &key.holder.workspace_name).await?;
-        let mut key = change.load_one(Which::Id(key.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
+        let mut key = change.load_one(Lookup::Id(key.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
         if key.revoked_at.is_some() {
             return Ok((key, true));
         }
@@ -226,25 +231,25 @@ impl Store {
     }
 
     /// Makes this secret the root key if there is none. With `replace`, it also replaces an existing root key.
-    pub(crate) async fn offer_root_key(&self, secret_hash: Digest, replace: bool) -> Result<RootKey> {
+    pub(crate) async fn set_root_key(&self, secret_hash: Digest, replace: bool) -> Result<RootKey> {
         let stays = |root: &Key| !replace || root.secret_hash == secret_hash;
         // Most starts change nothing, and should not have to wait for the workspace lock.
-        if load(&mut self.reads.lease().await?, Which::Root).await?.iter().any(|(root, _)| stays(root)) {
+        if load(&mut self.reads.acquire().await?, Lookup::Root).await?.iter().any(|(root, _)| stays(root)) {
             return Ok(RootKey::Kept);
         }
 
         let mut change = Change::begin(self, DEFAULT_WORKSPACE).await?;
-        let current = change.load_one(Which::Root).await?;
+        let current = change.load_one(Lookup::Root).await?;
         if current.as_ref().is_some_and(stays) {
             return Ok(RootKey::Kept);
         }
-        if change.load_one(Which::Hash(secret_hash)).await?.is_some() {
-            return Ok(RootKey::Spent);
+        if change.load_one(Lookup::Hash(secret_hash)).await?.is_some() {
+            return Ok(RootKey::AlreadyUsed);
         }
         if let Some(mut current) = current {
             change.revoke(None, &mut current).await?;
         }
-        let (role, groups) = change.enrol(ROOT_NAME, Role::Admin, &[]).await?;
+        let (role, groups) = change.upsert_principal(ROOT_NAME, Role::Admin, &[]).await?;
         let (workspace_name, name) = (DEFAULT_WORKSPACE.to_owned(), ROOT_NAME.to_owned());
         change
             .create(

@@ -15,9 +15,9 @@ use askd_core::model::time::Timestamp;
 use askd_core::rules::Backlog;
 use time::OffsetDateTime;
 
-use super::columns::{array, instant, read_digest, read_json, terms, words};
+use super::columns::{array, as_strs, instant, read_digest, read_json, terms};
 use super::identity::Evidence;
-use super::pool::{Lease, Pool};
+use super::pool::{DbConn, Pool};
 use super::{Page, Result, Store, StoreError, ask_row};
 
 /// How much of the log one page looks through for a key with an `only` filter.
@@ -47,8 +47,11 @@ impl HeadRow {
 }
 
 /// Locks those of the workspaces that nobody else has locked, without waiting for the rest.
-pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
-    let Evidence { since, workspaces: seen, seqs, hashes } = db.database().seen.evidence();
+pub(super) async fn try_lock_all(
+    db: &mut DbConn,
+    workspaces: &[WorkspaceId],
+) -> Result<Vec<(WorkspaceId, Log)>> {
+    let Evidence { since, workspaces: seen, seqs, hashes } = db.database().known_commits.evidence();
     let query = sqlx::query_file_as!(
         HeadRow,
         "src/store/sql/lock_free_heads.sql",
@@ -64,8 +67,8 @@ pub(super) async fn lock_free(db: &mut Lease, workspaces: &[WorkspaceId]) -> Res
 
 /// Waits for one workspace's lock. Returns `None` if the database must first be made safe, which callers treat as if
 /// the lock were still held.
-pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Option<Log>> {
-    let Evidence { since, workspaces, seqs, hashes } = db.database().seen.evidence();
+pub(super) async fn lock(db: &mut DbConn, workspace: WorkspaceId) -> Result<Option<Log>> {
+    let Evidence { since, workspaces, seqs, hashes } = db.database().known_commits.evidence();
     let query = sqlx::query_file_as!(
         HeadRow,
         "src/store/sql/lock_head.sql",
@@ -82,7 +85,7 @@ pub(super) async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Optio
 
 /// Converts the locked rows to logs. If the database may have lost commits, it starts the recovery and returns none, so
 /// that nothing is written until that is done.
-fn if_intact(db: &mut Lease, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log)>> {
+fn if_intact(db: &mut DbConn, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log)>> {
     db.intact_since = rows.first().and_then(|row| row.intact_since).map(Into::into);
     if db.intact_since.is_none() && !rows.is_empty() {
         db.database().begin_recovery();
@@ -93,7 +96,7 @@ fn if_intact(db: &mut Lease, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Log
 
 /// Writes what was appended to these locked logs, their bulk changes, and what those events added to each agent's backlog.
 pub(super) async fn append(
-    db: &mut Lease,
+    db: &mut DbConn,
     logs: &[(WorkspaceId, &Log)],
     backlogs: &[(WorkspaceId, &str, Backlog)],
 ) -> Result<()> {
@@ -219,7 +222,7 @@ impl Store {
             query.limit as i64 + 1,
             &terms,
         );
-        let rows = pool.lease().await?.run(|db| statement.fetch_all(db)).await?;
+        let rows = pool.acquire().await?.run(|db| statement.fetch_all(db)).await?;
 
         let next = if rows.len() > query.limit { Some(rows[query.limit - 1].seq) } else { stop };
         let mut items = Vec::with_capacity(rows.len());
@@ -245,7 +248,7 @@ impl Follower<'_> {
     pub(crate) async fn heads(self, workspaces: &[WorkspaceId]) -> Result<Vec<(WorkspaceId, Log)>> {
         let query =
             sqlx::query_file_as!(HeadRow, "src/store/sql/read_heads.sql", array!(workspaces, |id| id.0));
-        self.0.lease().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(HeadRow::read).collect()
+        self.0.acquire().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(HeadRow::read).collect()
     }
 
     /// For each start, in order, returns the event at that position and up to `limit` after it. If an event's type is
@@ -263,11 +266,11 @@ impl Follower<'_> {
             array!(starts, |start| start.seq),
             array!(starts, |start| start.wants_asks),
             limit as i64 + 1,
-            &words(sized) as _,
+            &as_strs(sized) as _,
             &terms(filter),
         );
         let mut entries = Vec::new();
-        for row in self.0.lease().await?.run(|db| query.fetch_all(db)).await? {
+        for row in self.0.acquire().await?.run(|db| query.fetch_all(db)).await? {
             entries.push(Entry {
                 workspace: WorkspaceId(row.workspace),
                 position: Position { seq: row.seq, hash: read_digest(&row.hash)? },
@@ -282,7 +285,7 @@ impl Follower<'_> {
     /// Loads the asks as they are stored, even if they are overdue. For a follower, an ask expires only when its event
     /// appears.
     pub(crate) async fn asks(self, keys: &[(WorkspaceId, AskId)]) -> Result<Vec<(WorkspaceId, FullAsk)>> {
-        let loaded = ask_row::load(&mut self.0.lease().await?, keys, i32::MAX).await?;
+        let loaded = ask_row::load(&mut self.0.acquire().await?, keys, i32::MAX).await?;
         loaded.into_iter().map(|row| Ok((row.workspace, row.into_full()?))).collect()
     }
 }

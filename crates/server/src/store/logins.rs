@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use super::change::Change;
 use super::columns::{array, read_digest};
-use super::pool::{Lease, Pool};
+use super::pool::{DbConn, Pool};
 use super::{Result, Store};
 use crate::periodic::Again;
 
@@ -26,7 +26,7 @@ pub(crate) enum Owner {
     Account(AccountId),
 }
 
-async fn add(db: &mut Lease, kind: Login, hash: Digest, key: KeyId) -> Result<Timestamp> {
+async fn add(db: &mut DbConn, kind: Login, hash: Digest, key: KeyId) -> Result<Timestamp> {
     let query = sqlx::query_file_scalar!(
         "src/store/sql/add_login.sql",
         &hash.0,
@@ -39,7 +39,7 @@ async fn add(db: &mut Lease, kind: Login, hash: Digest, key: KeyId) -> Result<Ti
 }
 
 /// Removes a login that has not ended, and returns its owner. If several callers try at once, only one gets it.
-async fn take(db: &mut Lease, kind: Login, hash: Digest) -> Result<Option<Owner>> {
+async fn take(db: &mut DbConn, kind: Login, hash: Digest) -> Result<Option<Owner>> {
     let query = sqlx::query!(
         "DELETE FROM logins WHERE token_hash = $1 AND kind = $2 AND expires_at > clock_timestamp()
          RETURNING key_id, account_id",
@@ -63,7 +63,7 @@ async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest
         array!(hashes, |hash| hash.0) as _,
         kind.as_str(),
     );
-    let rows = pool.lease().await?.run(|db| query.fetch_all(db)).await?;
+    let rows = pool.acquire().await?.run(|db| query.fetch_all(db)).await?;
     rows.iter().map(|row| Ok((read_digest(&row.token_hash)?, owner(row.key_id, row.account_id)))).collect()
 }
 
@@ -71,12 +71,12 @@ impl Store {
     /// Returns the id that distinguishes this database from any other askd's.
     pub(crate) async fn installation(&self) -> Result<Uuid> {
         let query = sqlx::query_scalar!("SELECT id FROM installation");
-        self.reads.lease().await?.run(|db| query.fetch_one(db)).await
+        self.reads.acquire().await?.run(|db| query.fetch_one(db)).await
     }
 
     /// Stores a sign-in link, and returns its expiry time.
     pub(crate) async fn add_link(&self, hash: Digest, key: KeyId) -> Result<Timestamp> {
-        let mut db = self.reads.lease().await?;
+        let mut db = self.reads.acquire().await?;
         db.begin().await?;
         let expires_at = add(&mut db, Login::Link, hash, key).await?;
         db.commit().await.map(|()| expires_at)
@@ -92,7 +92,7 @@ impl Store {
     ) -> Result<bool> {
         let mut change = Change::begin(self, &key.holder.workspace_name).await?;
         // The key may have been checked just before its holder was suspended.
-        if change.standing(&key.holder.name).await?.check().is_err() {
+        if change.access_status(&key.holder.name).await?.check().is_err() {
             return Ok(false);
         }
         if let Some(link) = link
@@ -143,7 +143,7 @@ impl Store {
 
     pub(super) async fn sweep_logins(&self) -> Result<Again> {
         let query = sqlx::query_file!("src/store/sql/sweep_logins.sql", SWEEP_STEP);
-        let mut db = self.background.lease().await?;
+        let mut db = self.background.acquire().await?;
         db.begin().await?;
         let removed = db.run(|db| query.execute(db)).await?.rows_affected();
         db.commit().await.map(|()| Again::when(removed == SWEEP_STEP as u64))

@@ -16,6 +16,7 @@ mod identity;
 mod keys;
 mod log;
 mod logins;
+mod maintenance;
 mod policies;
 mod pool;
 mod principals;
@@ -23,7 +24,6 @@ mod privileges;
 mod restore;
 mod signing_keys;
 mod slack;
-mod upkeep;
 mod url;
 mod webhooks;
 mod writer;
@@ -40,18 +40,18 @@ use askd_core::rules::{Command, CommandResult, Operation};
 pub(crate) use asks::AskQuery;
 use change::ChangeLimits;
 pub(crate) use connect::Database;
-pub(crate) use cursors::{Claim, Progress, Room, Survey, cursor_id};
+pub(crate) use cursors::{Claim, ClaimLimits, CursorStats, Progress, cursor_id};
 pub(crate) use error::{StoreError, internal_error};
 pub(crate) use grants::GrantQuery;
 pub(crate) use keys::RootKey;
 pub(crate) use log::{Entry, EventQuery, Follower, Start};
 pub(crate) use logins::Owner;
+pub(crate) use maintenance::Maintenance;
 use pool::Pool;
 pub(crate) use principals::Suspension;
 pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
 use tokio::sync::watch;
-pub(crate) use upkeep::Maintenance;
 pub(crate) use url::connect_options;
 use writer::Writer;
 
@@ -79,7 +79,7 @@ impl<T> Page<T> {
 }
 
 /// How many leading items fit a page of `limit` items and `max_bytes`.
-fn fitting(sizes: impl Iterator<Item = i32>, limit: usize, max_bytes: usize) -> usize {
+fn count_fitting(sizes: impl Iterator<Item = i32>, limit: usize, max_bytes: usize) -> usize {
     let mut bytes = 0;
     let mut count = 0;
     for size in sizes.take(limit) {
@@ -148,25 +148,25 @@ impl Store {
     pub(crate) async fn execute(
         &self,
         caller: &Arc<Caller>,
-        act: Operation,
+        operation: Operation,
     ) -> Result<CommandResult<FullAsk>> {
         let workspace = caller.workspace;
-        let (revokes, answers) = (act.revokes(), matches!(act, Operation::Answer(_)));
-        let retry = matches!(act, Operation::Request(_)).then(|| act.clone());
-        let mut verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
+        let (revokes, answers) = (operation.revokes(), matches!(operation, Operation::Answer(_)));
+        let retry = matches!(operation, Operation::Request(_)).then(|| operation.clone());
+        let mut executed = self.writer.submit(workspace, Command::By(caller.clone(), operation)).await?;
         // The counts that these limits use include overdue asks that have not been expired yet, so expire them and try
         // again.
-        if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(act)) =
-            (&verdict.result, retry)
+        if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(operation)) =
+            (&executed.result, retry)
             && Box::pin(self.expire_overdue(workspace)).await?
         {
-            verdict = self.writer.submit(workspace, Command::By(caller.clone(), act)).await?;
+            executed = self.writer.submit(workspace, Command::By(caller.clone(), operation)).await?;
         }
         // A bulk change is in force already, but the caller waits for it to finish, so that lists agree with the reply.
-        if !verdict.begun.is_empty() && (revokes || answers) {
+        if !executed.started_bulk.is_empty() && (revokes || answers) {
             match (
-                Box::pin(self.finish_bulk(workspace, std::mem::take(&mut verdict.begun))).await,
-                &mut verdict.result,
+                Box::pin(self.finish_bulk(workspace, std::mem::take(&mut executed.started_bulk))).await,
+                &mut executed.result,
             ) {
                 (Ok(rest), Ok(done)) => *done = [*done, rest].into_iter().sum(),
                 (Err(error), _) if revokes => return Err(error),
@@ -174,7 +174,7 @@ impl Store {
                 _ => {}
             }
         }
-        self.with_text(verdict).await
+        self.with_text(executed).await
     }
 
     /// Runs a consume in the very batch that approves the ask `id`, if this replica makes that batch before `stop`.
@@ -182,17 +182,22 @@ impl Store {
         &self,
         caller: &Arc<Caller>,
         id: AskId,
-        act: Operation,
+        operation: Operation,
         stop: impl Future<Output = ()>,
     ) -> Result<Option<CommandResult<FullAsk>>> {
-        match self.writer.park(caller.workspace, id, Command::By(caller.clone(), act)).until(stop).await? {
-            Some(verdict) => self.with_text(verdict).await.map(Some),
+        match self
+            .writer
+            .park(caller.workspace, id, Command::By(caller.clone(), operation))
+            .until(stop)
+            .await?
+        {
+            Some(executed) => self.with_text(executed).await.map(Some),
             None => Ok(None),
         }
     }
 
-    async fn with_text(&self, verdict: CommandResult<Loaded>) -> Result<CommandResult<FullAsk>> {
-        let CommandResult { result, asks: loaded, refused_item, begun } = verdict;
+    async fn with_text(&self, executed: CommandResult<Loaded>) -> Result<CommandResult<FullAsk>> {
+        let CommandResult { result, asks: loaded, refused_item, started_bulk } = executed;
         let mut asks = Vec::with_capacity(loaded.len());
         for mut one in loaded {
             if one.text.is_none() {
@@ -203,13 +208,13 @@ impl Store {
             }
             asks.push(one.into_full()?);
         }
-        Ok(CommandResult { result, asks, refused_item, begun })
+        Ok(CommandResult { result, asks, refused_item, started_bulk })
     }
 
     /// Whether the database answers, and would take a write.
     pub(crate) async fn check_ready(&self) -> Result<()> {
         let query = sqlx::query_scalar!(r#"SELECT pg_is_in_recovery() AS "standby!""#);
-        match self.reads.lease().await?.run(|db| query.fetch_one(db)).await? {
+        match self.reads.acquire().await?.run(|db| query.fetch_one(db)).await? {
             true => Err(StoreError::NotReady("The database is a standby, and takes no writes.")),
             false => Ok(()),
         }

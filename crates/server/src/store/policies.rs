@@ -7,10 +7,14 @@ use askd_core::policy::{PolicyVersion, Rules};
 
 use super::change::Change;
 use super::columns::{instant, read_digest, read_json};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Result, Store};
 
-async fn load(db: &mut Lease, workspace: WorkspaceId, version: Option<i64>) -> Result<Option<PolicyVersion>> {
+async fn load(
+    db: &mut DbConn,
+    workspace: WorkspaceId,
+    version: Option<i64>,
+) -> Result<Option<PolicyVersion>> {
     let query = sqlx::query!(
         "SELECT version, digest, created_at, created_by, rules FROM policies
          WHERE workspace = $1 AND version = coalesce($2, (SELECT policy_version FROM workspaces WHERE id = $1))",
@@ -34,7 +38,7 @@ impl Store {
         workspace: WorkspaceId,
         version: Option<i64>,
     ) -> Result<Option<PolicyVersion>> {
-        load(&mut self.reads.lease().await?, workspace, version).await
+        load(&mut self.reads.acquire().await?, workspace, version).await
     }
 
     /// Makes these rules the current policy. They must already have compiled. Returns their version, and whether they

@@ -19,12 +19,12 @@ use super::{Database, Result, StoreError};
 
 /// How long to wait for a free connection. It is separate from [`QUERY_TIMEOUT`], because otherwise, under overload,
 /// each connection would go to a caller with no time left.
-pub(super) const QUEUEING: Duration = Duration::from_millis(1400);
+pub(super) const QUEUE_TIMEOUT: Duration = Duration::from_millis(1400);
 /// The time limit for connecting and running the statements. It is just over `statement_timeout`, so that the server
 /// gives up first.
-const PATIENCE: Duration = Duration::from_millis(3300);
+const QUERY_TIMEOUT: Duration = Duration::from_millis(3300);
 /// A connection that has been idle for longer is checked before use.
-const TRUSTED_IDLE: Duration = Duration::from_secs(1);
+const PING_AFTER_IDLE: Duration = Duration::from_secs(1);
 
 pub(super) struct Pool(Arc<Shared>);
 
@@ -48,34 +48,35 @@ impl Pool {
     /// Opens all the connections in advance, so that a database that allows too few shows it at startup. They begin no
     /// transaction. Otherwise those that got a small pooler's backends would keep them while the rest waited for one.
     pub(super) async fn fill(&self) {
-        let leases = futures_util::future::join_all((0..self.0.size).map(|_| self.take_turn())).await;
-        if let Some(error) = leases.into_iter().find_map(Result::err) {
+        let connections = futures_util::future::join_all((0..self.0.size).map(|_| self.checkout())).await;
+        if let Some(error) = connections.into_iter().find_map(Result::err) {
             tracing::warn!(%error, "could not open every database connection");
         }
     }
 
-    async fn take_turn(&self) -> Result<Lease> {
-        let permit = timeout(QUEUEING, self.0.permits.clone().acquire_owned()).await;
+    async fn checkout(&self) -> Result<DbConn> {
+        let permit = timeout(QUEUE_TIMEOUT, self.0.permits.clone().acquire_owned()).await;
         let permit = permit.ok().and_then(|permit| permit.ok()).ok_or_else(StoreError::timed_out)?;
-        let deadline = Instant::now() + PATIENCE;
-        timeout_at(deadline, self.acquire(permit, deadline)).await.map_err(|_| StoreError::timed_out())?
+        let deadline = Instant::now() + QUERY_TIMEOUT;
+        timeout_at(deadline, self.open(permit, deadline)).await.map_err(|_| StoreError::timed_out())?
     }
 
-    pub(super) async fn lease(&self) -> Result<Lease> {
-        let mut lease = self.take_turn().await?;
+    pub(super) async fn acquire(&self) -> Result<DbConn> {
+        let mut db = self.checkout().await?;
         if let Some(begin) = self.0.database.begin_read() {
-            lease.in_transaction = true;
-            lease.command(begin).await?;
+            db.in_transaction = true;
+            db.command(begin).await?;
         }
-        Ok(lease)
+        Ok(db)
     }
 
-    async fn acquire(&self, permit: OwnedSemaphorePermit, deadline: Instant) -> Result<Lease> {
+    async fn open(&self, permit: OwnedSemaphorePermit, deadline: Instant) -> Result<DbConn> {
         let idle = self.0.idle.lock().pop();
         let usable = match idle {
-            Some((connection, since)) if since.elapsed() < TRUSTED_IDLE => Some(connection),
+            Some((connection, since)) if since.elapsed() < PING_AFTER_IDLE => Some(connection),
             Some((mut connection, _)) => {
-                matches!(timeout(PATIENCE / 3, connection.ping()).await, Ok(Ok(()))).then_some(connection)
+                matches!(timeout(QUERY_TIMEOUT / 3, connection.ping()).await, Ok(Ok(())))
+                    .then_some(connection)
             }
             None => None,
         };
@@ -83,7 +84,7 @@ impl Pool {
             Some(connection) => connection,
             None => self.0.database.connect().await?,
         };
-        Ok(Lease {
+        Ok(DbConn {
             held: Some((connection, permit)),
             pool: self.0.clone(),
             deadline,
@@ -99,12 +100,12 @@ impl Pool {
 enum Health {
     Ready,
     /// A statement was refused, or whoever awaited it went away. The connection may still be good.
-    Unsure,
+    Unknown,
     Broken,
 }
 
 /// A connection taken from the pool. Dropping it rolls back whatever was not committed.
-pub(super) struct Lease {
+pub(super) struct DbConn {
     held: Option<(PgConnection, OwnedSemaphorePermit)>,
     pool: Arc<Shared>,
     deadline: Instant,
@@ -116,7 +117,7 @@ pub(super) struct Lease {
     pub(super) appended: Option<(WorkspaceId, Position)>,
 }
 
-impl Lease {
+impl DbConn {
     pub(super) fn database(&self) -> &Database {
         &self.pool.database
     }
@@ -129,11 +130,11 @@ impl Lease {
         F: Future<Output = sqlx::Result<T>>,
     {
         let (connection, _) = self.held.as_mut().expect("held until dropped");
-        self.health = Health::Unsure;
+        self.health = Health::Unknown;
         let result = timeout_at(self.deadline, statement(connection)).await;
         self.health = match &result {
             Ok(Ok(_)) => Health::Ready,
-            Ok(Err(sqlx::Error::Database(_))) | Err(_) => Health::Unsure,
+            Ok(Err(sqlx::Error::Database(_))) | Err(_) => Health::Unknown,
             Ok(Err(_)) => Health::Broken,
         };
         Ok(result.map_err(|_| StoreError::timed_out())??)
@@ -153,7 +154,7 @@ impl Lease {
 
     /// Restarts the timeout, so that the following statements get the full time.
     pub(super) fn renew(&mut self) {
-        self.deadline = Instant::now() + PATIENCE;
+        self.deadline = Instant::now() + QUERY_TIMEOUT;
     }
 
     /// Commits the transaction. An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
@@ -165,13 +166,13 @@ impl Lease {
         self.command("COMMIT").await?;
         self.in_transaction = false;
         if let Some(since) = self.intact_since {
-            self.database().seen.note(Source::Committed, since, self.appended);
+            self.database().known_commits.record(Source::Committed, since, self.appended);
         }
         Ok(())
     }
 }
 
-impl Drop for Lease {
+impl Drop for DbConn {
     fn drop(&mut self) {
         let Some((mut connection, permit)) = self.held.take() else { return };
         let (pool, in_transaction) = (self.pool.clone(), self.in_transaction);
@@ -181,11 +182,11 @@ impl Drop for Lease {
             Health::Broken => pool.idle.lock().clear(),
             // The permit is held until the connection is reset. Otherwise callers that hang up on a slow database would
             // pile up backends.
-            Health::Ready | Health::Unsure => {
+            Health::Ready | Health::Unknown => {
                 let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
                 let until = self.deadline.max(Instant::now()) + Duration::from_millis(500);
                 runtime.spawn(async move {
-                    let settle = async {
+                    let reset = async {
                         // The first ping can receive the error of an abandoned statement and fail for that reason, so
                         // try a second one.
                         if connection.ping().await.is_err() {
@@ -196,7 +197,7 @@ impl Drop for Lease {
                         }
                         Ok::<_, sqlx::Error>(())
                     };
-                    match timeout_at(until, settle).await {
+                    match timeout_at(until, reset).await {
                         Ok(Ok(())) => pool.idle.lock().push((connection, Instant::now())),
                         _ => pool.idle.lock().clear(),
                     }

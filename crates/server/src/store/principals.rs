@@ -3,7 +3,7 @@
 use askd_core::json::Json;
 use askd_core::model::bulk::Target;
 use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::principal::{Caller, Standing, WorkspaceId};
+use askd_core::model::principal::{AccessStatus, Caller, WorkspaceId};
 use askd_core::model::refusal::Refusal;
 use askd_core::model::role::Role;
 use askd_core::model::time::Timestamp;
@@ -12,19 +12,19 @@ use askd_core::rules::{Backlog, Done};
 
 use super::change::Change;
 use super::columns::{array, instant, read_enum};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Page, Result, Store};
 
 pub(super) struct Loaded {
     pub(super) workspace: WorkspaceId,
     pub(super) name: String,
-    pub(super) standing: Standing,
+    pub(super) access_status: AccessStatus,
     pub(super) backlog: Backlog,
     pub(super) now: Timestamp,
 }
 
 /// Loads the status and backlog of each name. It returns a row even for a name that is unknown.
-pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
+pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
     if names.is_empty() {
         return Ok(Vec::new());
     }
@@ -36,10 +36,10 @@ pub(super) async fn load(db: &mut Lease, names: &[(WorkspaceId, &str)]) -> Resul
     let loaded = db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| Loaded {
         workspace: WorkspaceId(row.workspace),
         name: row.name,
-        standing: match (row.is_suspended, row.has_access) {
-            (true, _) => Standing::Suspended,
-            (false, true) => Standing::Active,
-            (false, false) => Standing::NoAccess,
+        access_status: match (row.is_suspended, row.has_access) {
+            (true, _) => AccessStatus::Suspended,
+            (false, true) => AccessStatus::Active,
+            (false, false) => AccessStatus::NoAccess,
         },
         backlog: Backlog { pending: row.pending, granted: row.granted },
         now: row.now.into(),
@@ -56,9 +56,9 @@ pub(crate) struct Suspension {
 }
 
 impl Change<'_> {
-    pub(super) async fn standing(&mut self, name: &str) -> Result<Standing> {
+    pub(super) async fn access_status(&mut self, name: &str) -> Result<AccessStatus> {
         let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
-        Ok(loaded.map_or(Standing::NoAccess, |loaded| loaded.standing))
+        Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.access_status))
     }
 
     pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<SimilarNames<'a>> {
@@ -76,7 +76,7 @@ impl Change<'_> {
 
     /// Call this after removing a key or an account. If the person has no access left, it ends what they had approved.
     pub(super) async fn end_approvals_if_no_access(&mut self, by: Option<&str>, name: &str) -> Result<()> {
-        if self.standing(name).await? == Standing::NoAccess {
+        if self.access_status(name).await? == AccessStatus::NoAccess {
             self.begin_bulk(Target::Person(name.to_owned()), by);
         }
         Ok(())
@@ -105,7 +105,7 @@ impl Change<'_> {
             name,
         );
         self.db.run(|db| sign_out.execute(db)).await?;
-        self.note_principal(EventType::PrincipalSuspended, by, name);
+        self.log_principal_event(EventType::PrincipalSuspended, by, name);
         let target = if is_agent { Target::Agent } else { Target::Person };
         self.begin_bulk(target(name.to_owned()), Some(&by.name));
         Ok(())
@@ -118,12 +118,12 @@ impl Change<'_> {
             name
         );
         if self.db.run(|db| query.execute(db)).await?.rows_affected() > 0 {
-            self.note_principal(EventType::PrincipalResumed, by, name);
+            self.log_principal_event(EventType::PrincipalResumed, by, name);
         }
         Ok(())
     }
 
-    fn note_principal(&mut self, kind: EventType, by: &Caller, name: &str) {
+    fn log_principal_event(&mut self, kind: EventType, by: &Caller, name: &str) {
         let data = Json::object([("name", Json::string(name))]);
         self.log.append(NewEvent { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
     }
@@ -171,7 +171,7 @@ impl Store {
             skip,
             limit as i64 + 1,
         );
-        let rows = self.reads.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let rows = self.reads.acquire().await?.run(|db| query.fetch_all(db)).await?;
         let next = (rows.len() > limit).then(|| skip.saturating_add(limit as i64));
         let mut items = Vec::new();
         for row in rows.into_iter().take(limit) {

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use super::bulk::Progress;
 use super::change::Change;
 use super::columns::instant;
-use super::pool::{Lease, Pool};
+use super::pool::{DbConn, Pool};
 use super::{Database, Result, Store, StoreError, log, privileges, writer};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
@@ -39,8 +39,8 @@ impl Database {
 
     /// Runs [`Database::recover`] at startup. It waits up to `max_wait` for a restore that is still running, or for
     /// another replica's recovery.
-    pub(super) async fn recover_at_start(&self, patience: Duration) -> anyhow::Result<()> {
-        let deadline = Instant::now() + patience;
+    pub(super) async fn recover_at_start(&self, max_wait: Duration) -> anyhow::Result<()> {
+        let deadline = Instant::now() + max_wait;
         loop {
             match self.recover().await {
                 Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
@@ -53,14 +53,14 @@ impl Database {
 
     /// Unless the database is intact, ends every approval, grant and session in it, in one transaction.
     async fn recover(&self) -> Result<()> {
-        let mut db = Pool::new(Self { is_checked: false, ..self.clone() }, 1).lease().await?;
-        if db.run(|db| self.seen.check(db)).await?.is_intact {
+        let mut db = Pool::new(Self { is_checked: false, ..self.clone() }, 1).acquire().await?;
+        if db.run(|db| self.known_commits.check(db)).await?.is_intact {
             return Ok(());
         }
         db.begin().await?;
         // Another replica may have got here first.
         db.run(|db| sqlx::raw_sql("SELECT FROM installation FOR UPDATE").execute(db)).await?;
-        if db.run(|db| self.seen.check(db)).await?.is_intact {
+        if db.run(|db| self.known_commits.check(db)).await?.is_intact {
             return Ok(());
         }
         ensure_complete(&mut db).await?;
@@ -69,7 +69,7 @@ impl Database {
         let identify = sqlx::query!(
             "UPDATE installation SET identity = database_identity(),
                  identified_at = greatest(clock_timestamp(), greatest(identified_at, $1) + interval '1 microsecond')",
-            self.seen.evidence().since,
+            self.known_commits.evidence().since,
         );
         StoreError::check_rows("installations", db.run(|db| identify.execute(db)).await?.rows_affected(), 1)?;
         // Keep the `state` rows. They give no access, and only mark an attempt at single sign-on as used.
@@ -87,14 +87,14 @@ impl Database {
     }
 
     async fn check(&self, db: &mut PgConnection) -> sqlx::Result<bool> {
-        let Some(begin) = self.begin_read() else { return Ok(self.seen.check(db).await?.is_intact) };
+        let Some(begin) = self.begin_read() else { return Ok(self.known_commits.check(db).await?.is_intact) };
         let mut transaction = db.begin_with(begin).await?;
-        let is_intact = self.seen.check(&mut transaction).await?.is_intact;
+        let is_intact = self.known_commits.check(&mut transaction).await?.is_intact;
         transaction.rollback().await.map(|()| is_intact)
     }
 
     /// Returns once a new connection leads to a database that is safe to use.
-    pub(super) async fn admit(&self, db: &mut PgConnection) -> Result<()> {
+    pub(super) async fn wait_until_safe(&self, db: &mut PgConnection) -> Result<()> {
         if !self.is_checked || self.check(db).await? {
             return Ok(());
         }
@@ -106,7 +106,7 @@ impl Database {
 
 /// Fails if a restore is still running. A restore that is not one transaction may still be loading approvals. It adds a
 /// table's primary key after the rows, so this looks for those keys.
-async fn ensure_complete(db: &mut Lease) -> Result<()> {
+async fn ensure_complete(db: &mut DbConn) -> Result<()> {
     let query = sqlx::query_scalar!(
         r#"SELECT count(*) = 7 AS "is_complete!" FROM pg_constraint WHERE contype = 'p' AND conrelid = ANY (
                '{installation, workspaces, events, principals, asks, grants, logins}'::text::regclass[]
@@ -118,10 +118,10 @@ async fn ensure_complete(db: &mut Lease) -> Result<()> {
     }
 }
 
-async fn end_approvals(db: &mut Lease, workspace: WorkspaceId) -> Result<()> {
+async fn end_approvals(db: &mut DbConn, workspace: WorkspaceId) -> Result<()> {
     let mut log = lock(db, workspace).await?;
     let bulk = log.begin_bulk(Target::Restored, Actor::default());
-    log.append(fact(EventType::DatabaseRestored, None));
+    log.append(new_event(EventType::DatabaseRestored, None));
     let notice = sqlx::query!(
         "UPDATE workspaces SET restored_seq = $2, restore_notice = $3 WHERE id = $1",
         workspace.0,
@@ -141,11 +141,11 @@ async fn end_approvals(db: &mut Lease, workspace: WorkspaceId) -> Result<()> {
     Ok(())
 }
 
-async fn lock(db: &mut Lease, workspace: WorkspaceId) -> Result<Log> {
+async fn lock(db: &mut DbConn, workspace: WorkspaceId) -> Result<Log> {
     log::lock(db, workspace).await?.ok_or_else(StoreError::not_yet_safe)
 }
 
-fn fact(kind: EventType, actor: Option<&str>) -> NewEvent<'_> {
+fn new_event(kind: EventType, actor: Option<&str>) -> NewEvent<'_> {
     NewEvent { kind, actor, ask_id: None, digest: None, data: Json::object([]) }
 }
 
@@ -153,7 +153,7 @@ impl Store {
     /// When a restore was noticed, unless an admin of the workspace has dismissed the notice since.
     pub(crate) async fn restore_notice(&self, workspace: WorkspaceId) -> Result<Option<Timestamp>> {
         let query = sqlx::query_scalar!("SELECT restore_notice FROM workspaces WHERE id = $1", workspace.0);
-        Ok(self.reads.lease().await?.run(|db| query.fetch_one(db)).await?.map(Into::into))
+        Ok(self.reads.acquire().await?.run(|db| query.fetch_one(db)).await?.map(Into::into))
     }
 
     /// Dismisses the notice of a restore. A restore ends every session, so nobody can dismiss a later notice than the
@@ -165,7 +165,7 @@ impl Store {
             by.workspace.0,
         );
         if change.db.run(|db| query.execute(db)).await?.rows_affected() > 0 {
-            change.log.append(fact(EventType::DatabaseRestoreDismissed, Some(&by.name)));
+            change.log.append(new_event(EventType::DatabaseRestoreDismissed, Some(&by.name)));
         }
         change.commit().await
     }

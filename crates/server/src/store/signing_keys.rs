@@ -3,7 +3,7 @@
 use askd_core::model::signing::{KeyPair, KeyPairId, PublicKey};
 use askd_core::model::time::Timestamp;
 
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Result, Store, StoreError};
 
 pub(crate) struct SigningKey {
@@ -21,7 +21,7 @@ pub(crate) enum RetireRefusal {
     InUse,
 }
 
-async fn load(db: &mut Lease) -> Result<Vec<SigningKey>> {
+async fn load(db: &mut DbConn) -> Result<Vec<SigningKey>> {
     let query =
         sqlx::query!("SELECT id, public_key, seed, created_at, retired_at FROM signing_keys ORDER BY id");
     let bytes = |bytes: Vec<u8>| <[u8; 32]>::try_from(bytes).map_err(|_| StoreError::corrupt("signing key"));
@@ -38,7 +38,7 @@ async fn load(db: &mut Lease) -> Result<Vec<SigningKey>> {
     Ok(keys)
 }
 
-async fn insert(db: &mut Lease, public_key: PublicKey, seed: Option<&[u8]>) -> Result<()> {
+async fn insert(db: &mut DbConn, public_key: PublicKey, seed: Option<&[u8]>) -> Result<()> {
     let query =
         sqlx::query!("INSERT INTO signing_keys (public_key, seed) VALUES ($1, $2)", &public_key.0, seed);
     db.run(|db| query.execute(db)).await.map(drop)
@@ -47,18 +47,18 @@ async fn insert(db: &mut Lease, public_key: PublicKey, seed: Option<&[u8]>) -> R
 impl Store {
     /// Returns all signing keys, oldest first, including the retired ones.
     pub(crate) async fn signing_keys(&self) -> Result<Vec<SigningKey>> {
-        load(&mut self.background.lease().await?).await
+        load(&mut self.background.acquire().await?).await
     }
 
     /// Returns the keys that are not retired. Anyone can request them, so this avoids the background connections.
     pub(crate) async fn published_signing_keys(&self) -> Result<Vec<SigningKey>> {
-        let keys = load(&mut self.reads.lease().await?).await?;
+        let keys = load(&mut self.reads.acquire().await?).await?;
         Ok(keys.into_iter().filter(|key| key.retired_at.is_none()).collect())
     }
 
     /// Starts a transaction that excludes every other change to the signing keys, and returns it with the keys.
-    async fn lock_signing_keys(&self) -> Result<(Lease, Vec<SigningKey>)> {
-        let mut db = self.reads.lease().await?;
+    async fn lock_signing_keys(&self) -> Result<(DbConn, Vec<SigningKey>)> {
+        let mut db = self.reads.acquire().await?;
         db.begin().await?;
         db.run(|db| sqlx::raw_sql("LOCK TABLE signing_keys IN EXCLUSIVE MODE").execute(db)).await?;
         let keys = load(&mut db).await?;

@@ -27,7 +27,7 @@ impl Store {
             workspace.0,
             array!(asks, |id| id.0),
         );
-        let found = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let found = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
         Ok(found.into_iter().map(AskId).collect())
     }
 
@@ -41,7 +41,7 @@ impl Store {
             workspace.0,
             ask.0,
         );
-        let Some(row) = self.background.lease().await?.run(|db| query.fetch_optional(db)).await? else {
+        let Some(row) = self.background.acquire().await?.run(|db| query.fetch_optional(db)).await? else {
             return Ok(None);
         };
         Ok(Some(SlackMessage { channel: row.channel, ts: row.ts, content: read_digest(&row.content)? }))
@@ -62,7 +62,7 @@ impl Store {
             message.ts,
             &message.content.0,
         );
-        let mut db = self.background.lease().await?;
+        let mut db = self.background.acquire().await?;
         db.begin().await?;
         db.run(|db| query.execute(db)).await?;
         db.commit().await
@@ -84,6 +84,6 @@ impl Store {
             name,
             limit,
         );
-        Ok(self.reads.lease().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(KeyId).collect())
+        Ok(self.reads.acquire().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(KeyId).collect())
     }
 }

@@ -10,13 +10,13 @@ use uuid::Uuid;
 
 use super::change::Change;
 use super::columns::{instant, read_count};
-use super::pool::Lease;
+use super::pool::DbConn;
 use super::{Claim, Page, Result, Store, StoreError, cursors};
 
 type Changed = Result<std::result::Result<Webhook, WebhookRefusal>>;
 
 async fn load(
-    db: &mut Lease,
+    db: &mut DbConn,
     workspace: WorkspaceId,
     id: Option<Uuid>,
     after: i64,
@@ -45,11 +45,11 @@ async fn load(
     Ok(webhooks)
 }
 
-async fn load_one(db: &mut Lease, workspace: WorkspaceId, id: Uuid) -> Result<Option<Webhook>> {
+async fn load_one(db: &mut DbConn, workspace: WorkspaceId, id: Uuid) -> Result<Option<Webhook>> {
     Ok(load(db, workspace, Some(id), 0, 1).await?.pop())
 }
 
-async fn load_endpoint(db: &mut Lease, id: Uuid) -> Result<Option<Endpoint>> {
+async fn load_endpoint(db: &mut DbConn, id: Uuid) -> Result<Option<Endpoint>> {
     let query = sqlx::query!(
         "SELECT url, types, secret, CASE WHEN old_secrets_expire_at > now() THEN old_secrets END AS old_secrets
          FROM webhooks WHERE id = $1",
@@ -65,7 +65,7 @@ async fn load_endpoint(db: &mut Lease, id: Uuid) -> Result<Option<Endpoint>> {
     }))
 }
 
-fn note<'a>(
+fn log_webhook_event<'a>(
     change: &mut Change<'_>,
     kind: EventType,
     by: Option<&'a Caller>,
@@ -93,7 +93,7 @@ async fn finish(mut change: Change<'_>, id: Uuid) -> Changed {
 
 impl Store {
     pub(crate) async fn webhook(&self, workspace: WorkspaceId, id: Uuid) -> Result<Option<Webhook>> {
-        load_one(&mut self.reads.lease().await?, workspace, id).await
+        load_one(&mut self.reads.acquire().await?, workspace, id).await
     }
 
     pub(crate) async fn list_webhooks(
@@ -102,13 +102,13 @@ impl Store {
         after: i64,
         limit: usize,
     ) -> Result<Page<Webhook>> {
-        let rows = load(&mut self.reads.lease().await?, workspace, None, after, limit + 1).await?;
+        let rows = load(&mut self.reads.acquire().await?, workspace, None, after, limit + 1).await?;
         Ok(Page::of(rows, limit, |webhook| webhook.seq))
     }
 
     /// Loads what is needed to send to a webhook.
     pub(crate) async fn endpoint(&self, id: Uuid) -> Result<Option<Endpoint>> {
-        load_endpoint(&mut self.background.lease().await?, id).await
+        load_endpoint(&mut self.background.acquire().await?, id).await
     }
 
     /// Creates a webhook, whose deliveries start after its own `webhook.created` event. That event names only the URL's
@@ -134,7 +134,7 @@ impl Store {
         );
         change.db.run(|db| query.execute(db)).await?;
         let types = endpoint.types.as_deref().map_or(Json::Null, Json::strings);
-        note(
+        log_webhook_event(
             &mut change,
             EventType::WebhookCreated,
             Some(by),
@@ -157,7 +157,7 @@ impl Store {
         }
         cursors::replay(&mut change.db, id, after).await?;
         let places = vec![("position", Json::integer(was.position)), ("after", Json::integer(after))];
-        note(&mut change, EventType::WebhookReplayed, Some(by), id, places);
+        log_webhook_event(&mut change, EventType::WebhookReplayed, Some(by), id, places);
         finish(change, id).await
     }
 
@@ -182,7 +182,7 @@ impl Store {
         );
         change.db.run(|db| query.execute(db)).await?;
         let expiry = vec![("old_secrets_expire_at", Json::string(expire_at.to_string()))];
-        note(&mut change, EventType::WebhookRotated, Some(by), id, expiry);
+        log_webhook_event(&mut change, EventType::WebhookRotated, Some(by), id, expiry);
         finish(change, id).await
     }
 
@@ -193,7 +193,7 @@ impl Store {
         if !cursors::disable(&mut change.db, claim).await? {
             return Ok(false);
         }
-        note(
+        log_webhook_event(
             &mut change,
             EventType::WebhookDisabled,
             None,
@@ -210,7 +210,7 @@ impl Store {
             return Ok(Err(WebhookRefusal::NotFound));
         };
         cursors::remove(&mut change.db, id).await?;
-        note(
+        log_webhook_event(
             &mut change,
             EventType::WebhookRemoved,
             Some(by),

@@ -40,7 +40,7 @@ impl BodyLimits {
         timeout(self.timeout, self.receive(body, max_bytes)).await.map_err(|_| {
             let seconds = self.timeout.as_secs();
             let detail = format!(
-                "The body took over the limit of {seconds} s (ASKD_BODY_TIMEOUT_SECONDS). Send it again."
+                "The body took longer than the limit of {seconds} s (ASKD_BODY_TIMEOUT_SECONDS). Send it again."
             );
             Problem::new(Code::Timeout, detail)
         })?

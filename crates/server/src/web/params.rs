@@ -100,9 +100,9 @@ impl Query {
     /// Reads a filter from `agent`, `action` and `binding.*`.
     pub(crate) fn filter(&mut self, limits: &Limits) -> Read<Filter> {
         if self.binding.len() > limits.binding_entries {
-            let fault =
+            let reason =
                 format!("has {} entries, over the limit of {}", self.binding.len(), limits.binding_entries);
-            return Err(Invalid::at("/binding", fault));
+            return Err(Invalid::at("/binding", reason));
         }
         let entry = |(name, value): (Cow<'_, str>, Json<'_>)| {
             let value = Field::new(value, "").as_str()?.to_owned();

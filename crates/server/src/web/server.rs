@@ -32,41 +32,41 @@ pub(crate) struct ServerSettings {
     pub(crate) send_timeout: Duration,
 }
 
-/// Serves until `closing`, then returns once the requests in progress have had their responses.
+/// Serves until `shutdown`, then returns once the requests in progress have had their responses.
 pub(crate) async fn serve(
     listener: TcpListener,
     router: Router,
     settings: ServerSettings,
-    closing: CancellationToken,
+    shutdown: CancellationToken,
 ) {
-    let places = Arc::new(Semaphore::new(settings.max_connections));
+    let permits = Arc::new(Semaphore::new(settings.max_connections));
     let connections = TaskTracker::new();
     let accept = async {
-        let mut trouble = FailureLog::new("accepting connections");
+        let mut failure_log = FailureLog::new("accepting connections");
         // Beyond the cap, connections wait in the kernel's backlog.
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let Some((socket, _)) = trouble.note(listener.accept().await) else {
+        while let Ok(permit) = permits.clone().acquire_owned().await {
+            let Some((socket, _)) = failure_log.record(listener.accept().await) else {
                 sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let (router, closing) = (router.clone(), closing.child_token());
+            let (router, shutdown) = (router.clone(), shutdown.child_token());
             connections.spawn(async move {
-                converse(socket, router, settings, closing).await;
-                drop(place);
+                handle_connection(socket, router, settings, shutdown).await;
+                drop(permit);
             });
         }
     };
-    closing.run_until_cancelled(accept).await;
+    shutdown.run_until_cancelled(accept).await;
     drop(listener);
     connections.close();
     connections.wait().await;
 }
 
-async fn converse(
+async fn handle_connection(
     mut socket: TcpStream,
     router: Router,
     settings: ServerSettings,
-    closing: CancellationToken,
+    shutdown: CancellationToken,
 ) {
     let _ = socket.set_nodelay(true);
     let (peer, router) = (socket.peer_addr().ok(), TowerToHyperService::new(router));
@@ -87,7 +87,7 @@ async fn converse(
             .serve_connection(TokioIo::new(Box::pin(io)), service);
         let mut connection = std::pin::pin!(connection);
         let serving = async {
-            match closing.run_until_cancelled(connection.as_mut()).await {
+            match shutdown.run_until_cancelled(connection.as_mut()).await {
                 Some(ended) => ended,
                 None => {
                     connection.as_mut().graceful_shutdown();
@@ -103,14 +103,14 @@ async fn converse(
         }
     };
     match ended {
-        Ok(()) => linger(socket).await,
+        Ok(()) => drain_and_close(socket).await,
         Err(error) => tracing::debug!(%error, "a connection ended early"),
     }
 }
 
 /// Discards the client's remaining input before closing. Closing with unread input resets the connection, and a client
 /// that is still sending a refused body would then never see the refusal.
-async fn linger(mut socket: TcpStream) {
+async fn drain_and_close(mut socket: TcpStream) {
     let discard = async {
         let _ = socket.shutdown().await;
         let mut unread = vec![0; 16 << 10];

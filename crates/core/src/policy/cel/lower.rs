@@ -4,11 +4,11 @@
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators as op};
 
-use super::node::{Arithmetic, Binary, Loop, NewEvent, Node, Unary};
-use super::number::Number;
-use super::pattern::{Pattern, PatternRoom};
+use super::node::{Binary, Loop, Node, Unary, Variable};
+use super::number::{Arithmetic, Number};
+use super::pattern::{Pattern, PatternBudget};
+use super::types::Type;
 use super::typing::{self, Checked};
-use super::value::Type;
 use crate::json::{Json, excerpt};
 use crate::model::string_enum::StringEnum as _;
 
@@ -21,12 +21,12 @@ const FUNCTIONS: &str = "has(a.b), size(a), int(a), uint(a), double(a), string(a
 /// An error holds the id of the parser's node and a message.
 type Lowered<T = Node> = Result<T, (u64, String)>;
 
-pub(super) fn condition(parsed: &IdedExpr, room: &mut PatternRoom) -> Lowered {
-    Lowering { room, locals: Vec::new(), depth: 0 }.of_type(parsed, Type::Bool)
+pub(super) fn condition(parsed: &IdedExpr, budget: &mut PatternBudget) -> Lowered {
+    Lowering { budget, locals: Vec::new(), depth: 0 }.of_type(parsed, Type::Bool)
 }
 
 struct Lowering<'a> {
-    room: &'a mut PatternRoom,
+    budget: &'a mut PatternBudget,
     locals: Vec<&'a str>,
     depth: usize,
 }
@@ -58,11 +58,13 @@ impl<'a> Lowering<'a> {
             Expr::Map(map) => {
                 let entries = map.entries.iter().map(|entry| match &entry.expr {
                     EntryExpr::MapEntry(entry) => Ok((self.node(&entry.key)?, self.node(&entry.value)?)),
-                    EntryExpr::StructField(_) => Err(here("rules have no messages".into())),
+                    EntryExpr::StructField(_) => Err(here("rules do not support protobuf messages".into())),
                 });
                 Node::Map(entries.collect::<Lowered<_>>()?)
             }
-            Expr::Struct(_) | Expr::Unspecified => return Err(here("rules have no messages".into())),
+            Expr::Struct(_) | Expr::Unspecified => {
+                return Err(here("rules do not support protobuf messages".into()));
+            }
         };
         self.depth -= 1;
         Ok(node)
@@ -73,10 +75,10 @@ impl<'a> Lowering<'a> {
             return Ok(Node::Local(index));
         }
         Ok(match name.trim_start_matches('.') {
-            "action" => Node::NewEvent(NewEvent::Action),
-            "binding" => Node::NewEvent(NewEvent::Binding),
-            "kind" => Node::NewEvent(NewEvent::Kind),
-            "agent" => Node::NewEvent(NewEvent::Agent),
+            "action" => Node::Variable(Variable::Action),
+            "binding" => Node::Variable(Variable::Binding),
+            "kind" => Node::Variable(Variable::Kind),
+            "agent" => Node::Variable(Variable::Agent),
             other => Node::Type(Type::parse(other).ok_or_else(|| {
                 format!("{} is not known; a rule sees only action, binding, kind and agent", excerpt(name))
             })?),
@@ -103,7 +105,7 @@ impl<'a> Lowering<'a> {
                     return Err((pattern.id, "a pattern must be one string, written out in the rule".into()));
                 };
                 let pattern =
-                    Pattern::compile(&source, self.room).map_err(|message| (pattern.id, message))?;
+                    Pattern::compile(&source, self.budget).map_err(|message| (pattern.id, message))?;
                 return Ok(Node::Matches(Box::new(text), pattern));
             }
             _ => {}
@@ -191,15 +193,15 @@ fn list(items: Vec<Node>) -> Node {
 }
 
 fn field(of: Node, name: &str, is_test: bool) -> Checked<Node> {
-    if matches!(of, Node::NewEvent(NewEvent::Action)) {
-        let fact = match name {
-            "name" => NewEvent::Name,
-            "arguments" => NewEvent::Arguments,
-            "effect" => NewEvent::Effect,
+    if matches!(of, Node::Variable(Variable::Action)) {
+        let variable = match name {
+            "name" => Variable::Name,
+            "arguments" => Variable::Arguments,
+            "effect" => Variable::Effect,
             _ => return Err(format!("action has no {}, only name, arguments and effect", excerpt(name))),
         };
         if !is_test {
-            return Ok(Node::NewEvent(fact));
+            return Ok(Node::Variable(variable));
         }
     }
     match of.known_type() {

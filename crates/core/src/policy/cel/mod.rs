@@ -3,8 +3,8 @@
 //! The `cel` crate parses it, and askd evaluates it: that crate's interpreter has no limit on cost, and would need
 //! the arguments copied into values that round long numbers.
 
+mod error;
 mod eval;
-mod fault;
 mod lower;
 mod node;
 mod number;
@@ -14,18 +14,19 @@ mod re2;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod types;
 mod typing;
 mod value;
 
-pub(super) use eval::Facts;
-pub(super) use fault::{Fault, Fuel};
+pub(super) use error::{EvalError, Fuel};
+pub(super) use eval::Input;
 use node::Node;
-pub(super) use pattern::PatternRoom;
+pub(super) use pattern::PatternBudget;
 pub(super) use syntax::with_deep_stack;
 
 /// Why a condition does not compile, and the byte offset of the problem.
 #[derive(Debug)]
-pub(super) struct Mistake {
+pub(super) struct CompileError {
     pub(super) offset: usize,
     pub(super) message: String,
 }
@@ -35,14 +36,14 @@ pub(super) struct Condition(Node);
 
 impl Condition {
     /// Compiles a condition. Call this within [`with_deep_stack`].
-    pub(super) fn compile(source: &str, room: &mut PatternRoom) -> Result<Self, Mistake> {
+    pub(super) fn compile(source: &str, budget: &mut PatternBudget) -> Result<Self, CompileError> {
         let parsed = syntax::parse(source)?;
-        lower::condition(&parsed, room)
+        lower::condition(&parsed, budget)
             .map(Self)
-            .map_err(|(id, message)| Mistake { offset: syntax::offset_of(source, id), message })
+            .map_err(|(id, message)| CompileError { offset: syntax::offset_of(source, id), message })
     }
 
-    pub(super) fn holds<'a>(&'a self, facts: &'a Facts<'a>, fuel: &mut Fuel) -> Result<bool, Fault<'a>> {
-        eval::Machine::new(facts, fuel).truth(&self.0)
+    pub(super) fn holds<'a>(&'a self, input: &'a Input<'a>, fuel: &mut Fuel) -> Result<bool, EvalError<'a>> {
+        eval::Evaluator::new(input, fuel).eval_bool(&self.0)
     }
 }

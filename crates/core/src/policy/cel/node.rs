@@ -1,8 +1,8 @@
 //! A checked condition, with its names resolved.
 
-use super::number::Number;
+use super::number::{Arithmetic, Number};
 use super::pattern::Pattern;
-use super::value::Type;
+use super::types::Type;
 use crate::json::Json;
 
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub(super) enum Node {
     Constant(Json<'static>),
     Number(Number),
     Type(Type),
-    NewEvent(NewEvent),
+    Variable(Variable),
     /// The variable of a loop. Loops are numbered from the outermost.
     Local(usize),
     List(Vec<Node>),
@@ -33,7 +33,7 @@ pub(super) enum Node {
 
 /// A variable through which a rule reads the ask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum NewEvent {
+pub(super) enum Variable {
     Action,
     Name,
     Arguments,
@@ -81,15 +81,6 @@ pub(super) enum Binary {
     Calculate(Arithmetic),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-}
-
 impl Unary {
     pub(super) fn name(self) -> &'static str {
         match self {
@@ -132,11 +123,11 @@ impl Node {
             Self::Constant(json) => super::value::Value::of(json).kind(),
             Self::Number(number) => number.kind(),
             Self::Type(_) | Self::Unary(Unary::TypeOf, _) => Type::Meta,
-            Self::NewEvent(NewEvent::Action | NewEvent::Arguments | NewEvent::Binding) | Self::Map(_) => {
+            Self::Variable(Variable::Action | Variable::Arguments | Variable::Binding) | Self::Map(_) => {
                 Type::Map
             }
-            Self::NewEvent(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
-            Self::Field(of, _) if matches!(**of, Self::NewEvent(NewEvent::Binding)) => Type::String,
+            Self::Variable(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
+            Self::Field(of, _) if matches!(**of, Self::Variable(Variable::Binding)) => Type::String,
             Self::List(_) | Self::Loop(Loop::Collect(_), _) => Type::List,
             Self::Unary(Unary::Size | Unary::Negate, _) => Type::Int,
             Self::Unary(Unary::Convert(to), _) => *to,

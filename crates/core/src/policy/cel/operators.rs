@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 
-use super::fault::{Fault, Fuel, Outcome};
-use super::node::{Arithmetic, Binary, Unary};
-use super::number::{Number, exact_double, pay_for_spelling};
-use super::value::{List, Type, Value};
+use super::error::{EvalError, EvalResult, Fuel};
+use super::node::{Binary, Unary};
+use super::number::{Arithmetic, Number, charge_for_digits, exact_double};
+use super::types::Type;
+use super::value::{List, Value};
 
-pub(super) fn unary<'a>(operator: Unary, operand: Value<'a>, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+pub(super) fn unary<'a>(operator: Unary, operand: Value<'a>, fuel: &mut Fuel) -> EvalResult<'a, Value<'a>> {
     let size = |count: usize| Value::Number(Number::Int(count as i64));
     Ok(match (operator, operand) {
         (Unary::Dyn, operand) => operand,
@@ -25,12 +26,12 @@ pub(super) fn unary<'a>(operator: Unary, operand: Value<'a>, fuel: &mut Fuel) ->
             fuel.write(text.len())?;
             Value::String(text.to_ascii_lowercase().into())
         }
-        (_, operand) => return Err(Fault::Types(operator.name(), operand.kind(), None)),
+        (_, operand) => return Err(EvalError::Types(operator.name(), operand.kind(), None)),
     })
 }
 
-fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
-    let refused = Fault::Conversion(to);
+fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> EvalResult<'a, Value<'a>> {
+    let refused = EvalError::Conversion(to);
     if let Value::String(text) = &value {
         fuel.write(text.len())?;
     }
@@ -38,7 +39,7 @@ fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> Outcome<'a, Value
         (Type::String, same @ Value::String(_)) | (Type::Bool, same @ Value::Bool(_)) => same,
         (Type::String, Value::Bool(truth)) => Value::text(if truth { "true" } else { "false" }),
         (Type::String, Value::Number(number)) => {
-            pay_for_spelling(0, fuel)?;
+            charge_for_digits(0, fuel)?;
             Value::String(number.text()?.into())
         }
         (Type::Bool, Value::String(text)) => match &*text {
@@ -46,7 +47,7 @@ fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> Outcome<'a, Value
             "false" | "False" | "FALSE" | "f" | "0" => Value::Bool(false),
             _ => return Err(refused),
         },
-        (Type::Uint, Value::Number(Number::Double(value))) if value < 0.0 => return Err(Fault::Overflow),
+        (Type::Uint, Value::Number(Number::Double(value))) if value < 0.0 => return Err(EvalError::Overflow),
         (Type::Uint, Value::String(text)) if text.starts_with('-') => return Err(refused),
         (Type::Int | Type::Uint, Value::Number(number)) => {
             Value::Number(Number::whole(number.truncated()?, to)?)
@@ -56,7 +57,7 @@ fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> Outcome<'a, Value
         }
         (Type::Double, Value::Number(number)) => Value::Number(Number::Double(number.double()?)),
         (Type::Double, Value::String(text)) => {
-            pay_for_spelling(text.len(), fuel)?;
+            charge_for_digits(text.len(), fuel)?;
             Value::Number(Number::Double(exact_double(&text).ok_or(refused)?))
         }
         _ => return Err(refused),
@@ -68,8 +69,8 @@ pub(super) fn binary<'a>(
     left: &Value<'a>,
     right: &Value<'a>,
     fuel: &mut Fuel,
-) -> Outcome<'a, Value<'a>> {
-    let mismatch = || Fault::Types(operator.name(), left.kind(), Some(right.kind()));
+) -> EvalResult<'a, Value<'a>> {
+    let mismatch = || EvalError::Types(operator.name(), left.kind(), Some(right.kind()));
     let truth = match (operator, left, right) {
         (Binary::Equal, ..) => left.equals(right, fuel)?,
         (Binary::Unequal, ..) => !left.equals(right, fuel)?,
@@ -94,14 +95,14 @@ pub(super) fn binary<'a>(
             text.contains(&**part)
         }
         (Binary::Index, Value::Map(map), _) => {
-            let index = map.find(right, fuel)?.ok_or(Fault::NoField(None))?;
+            let index = map.find(right, fuel)?.ok_or(EvalError::NoField(None))?;
             return map.value(index, fuel);
         }
         (Binary::Index, Value::List(list), Value::Number(number)) => {
             let whole = number.truncated()?;
             let is_whole = Number::whole(whole, Type::Int)?.compare(*number)?.is_eq();
             let index = usize::try_from(whole).ok().filter(|index| is_whole && *index < list.len());
-            return list.item(index.ok_or(Fault::NoItem)?, fuel);
+            return list.item(index.ok_or(EvalError::NoItem)?, fuel);
         }
         (Binary::Calculate(operator), Value::Number(left), Value::Number(right)) => {
             return Ok(Value::Number(left.calculate(operator, *right)?));
@@ -112,8 +113,8 @@ pub(super) fn binary<'a>(
         }
         (Binary::Calculate(Arithmetic::Add), Value::List(left), Value::List(right)) => {
             let places = [left, right].into_iter().flat_map(|list| (0..list.len()).map(move |at| (list, at)));
-            let items = places.map(|(list, at)| list.item(at, fuel)).collect::<Outcome<'a, _>>()?;
-            return Ok(Value::List(List::Made(items)));
+            let items = places.map(|(list, at)| list.item(at, fuel)).collect::<EvalResult<'a, _>>()?;
+            return Ok(Value::List(List::Built(items)));
         }
         _ => return Err(mismatch()),
     };
@@ -121,7 +122,7 @@ pub(super) fn binary<'a>(
 }
 
 /// Compares two values. Returns `None` if their types have no order.
-fn order<'a>(left: &Value<'a>, right: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a, Option<Ordering>> {
+fn order<'a>(left: &Value<'a>, right: &Value<'a>, fuel: &mut Fuel) -> EvalResult<'a, Option<Ordering>> {
     Ok(match (left, right) {
         (Value::Number(left), Value::Number(right)) => Some(left.compare(*right)?),
         (Value::Bool(left), Value::Bool(right)) => Some(left.cmp(right)),
@@ -133,7 +134,7 @@ fn order<'a>(left: &Value<'a>, right: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a
     })
 }
 
-fn holds<'a>(list: &List<'a>, wanted: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a, bool> {
+fn holds<'a>(list: &List<'a>, wanted: &Value<'a>, fuel: &mut Fuel) -> EvalResult<'a, bool> {
     for index in 0..list.len() {
         if list.item(index, fuel)?.equals(wanted, fuel)? {
             return Ok(true);

@@ -3,14 +3,14 @@
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
-use super::fault::{Fuel, Outcome};
-use super::re2::Respelt;
+use super::error::{EvalResult, Fuel};
+use super::re2::Translated;
 
 /// The compiled size of a pattern of weight 1.
 const UNIT_BYTES: usize = 8 << 10;
 const WEIGHTS: [usize; 4] = [1, 4, 16, 64];
 /// How many bytes of text a pattern of weight 1 searches for one step of fuel.
-const BYTES_A_STEP: usize = 4;
+const BYTES_PER_STEP: usize = 4;
 const POLICY_WEIGHT: usize = 1024;
 /// How much of `POLICY_WEIGHT` it costs to case-fold one wide character class.
 const FOLD_WEIGHT: usize = 4;
@@ -28,9 +28,9 @@ pub(super) struct Pattern {
 
 /// The total weight of the patterns compiled so far for one policy.
 #[derive(Default)]
-pub struct PatternRoom(usize);
+pub struct PatternBudget(usize);
 
-impl PatternRoom {
+impl PatternBudget {
     pub fn used_bytes(&self) -> usize {
         self.0 * UNIT_BYTES
     }
@@ -45,22 +45,22 @@ impl PatternRoom {
 }
 
 impl Pattern {
-    pub(super) fn compile(source: &str, room: &mut PatternRoom) -> Result<Self, String> {
+    pub(super) fn compile(source: &str, budget: &mut PatternBudget) -> Result<Self, String> {
         let invalid = |cause: &str| format!("this pattern is not valid: {cause}");
-        let respelt = Respelt::new(source).map_err(|cause| invalid(&cause))?;
-        room.take(respelt.folds() * FOLD_WEIGHT)?;
+        let translated = Translated::new(source).map_err(|cause| invalid(&cause))?;
+        budget.take(translated.folds() * FOLD_WEIGHT)?;
         for weight in WEIGHTS {
-            let build = |with_shortcuts: bool| {
+            let build = |with_prefilter: bool| {
                 let limits = Regex::config()
-                    .auto_prefilter(with_shortcuts)
+                    .auto_prefilter(with_prefilter)
                     .nfa_size_limit(Some(weight * UNIT_BYTES))
                     .hybrid_cache_capacity(MAX_CACHE_BYTES.min(weight * CACHE_BYTES));
                 let syntax = syntax::Config::new().nest_limit(32);
-                Regex::builder().configure(limits).syntax(syntax).build(&respelt.source).map_err(Box::new)
+                Regex::builder().configure(limits).syntax(syntax).build(&translated.source).map_err(Box::new)
             };
             match build(false) {
                 Ok(plain) => {
-                    room.take(weight)?;
+                    budget.take(weight)?;
                     // The prefilters for literal text do not count towards the size limit, and can take megabytes.
                     let is_small =
                         |quick: &Regex| quick.memory_usage() <= plain.memory_usage() + weight * UNIT_BYTES;
@@ -69,8 +69,8 @@ impl Pattern {
                 }
                 Err(error) if error.size_limit().is_some() => {}
                 Err(error) => {
-                    let drawing = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
-                    let cause = drawing.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                    let message = error.syntax_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
                     return Err(invalid(cause));
                 }
             }
@@ -78,8 +78,8 @@ impl Pattern {
         Err("this pattern is too large; use smaller counts in {}".into())
     }
 
-    pub(super) fn is_in(&self, text: &str, fuel: &mut Fuel) -> Outcome<'static, bool> {
-        fuel.spend(text.len().saturating_mul(self.weight) / BYTES_A_STEP)?;
+    pub(super) fn is_in(&self, text: &str, fuel: &mut Fuel) -> EvalResult<'static, bool> {
+        fuel.spend(text.len().saturating_mul(self.weight) / BYTES_PER_STEP)?;
         Ok(self.regex.is_match(text))
     }
 }
@@ -92,9 +92,9 @@ mod tests {
     fn a_list_of_words_takes_about_the_room_that_is_counted() {
         let word = |seed: u8| hex::encode(crate::model::digest::Digest::of(&[&[seed]]).prefix::<16>());
         let words: Vec<_> = (0..100).map(word).collect();
-        let mut room = PatternRoom::default();
-        let pattern = Pattern::compile(&words.join("|"), &mut room).unwrap();
-        assert!(pattern.regex.memory_usage() <= 3 * room.used_bytes());
+        let mut budget = PatternBudget::default();
+        let pattern = Pattern::compile(&words.join("|"), &mut budget).unwrap();
+        assert!(pattern.regex.memory_usage() <= 3 * budget.used_bytes());
         assert_eq!(pattern.is_in(&words[99], &mut Fuel::new(1000)), Ok(true));
     }
 }

@@ -4,14 +4,14 @@
 //! class as set operations.
 
 #[derive(Default)]
-pub(super) struct Respelt {
+pub(super) struct Translated {
     pub(super) source: String,
     ignores_case: bool,
     /// The number of classes that may hold much of Unicode.
     wide_classes: usize,
 }
 
-impl Respelt {
+impl Translated {
     pub(super) fn new(mut rest: &str) -> Result<Self, String> {
         let mut out = Self::default();
         while let Some(atom) = take_atom(&mut rest) {

@@ -4,7 +4,7 @@ use cel::IdedExpr;
 use cel::parser::PrattParser;
 use cel::parser::pratt_parser::{Lexer, TokenKind};
 
-use super::{Mistake, number};
+use super::{CompileError, number};
 
 const MAX_BRACKETS: u16 = 32;
 /// The parser's stack size. The parser limits brackets, but recurses freely along a chain such as `a.b.c` or `a ? b : c
@@ -26,11 +26,11 @@ fn parser() -> PrattParser {
         .enable_ident_escape_syntax(true)
 }
 
-pub(super) fn parse(source: &str) -> Result<IdedExpr, Mistake> {
+pub(super) fn parse(source: &str) -> Result<IdedExpr, CompileError> {
     check_tokens(source)?;
     parser().parse(source).map_err(|failed| {
         let Some(first) = failed.errors.first() else {
-            return Mistake { offset: 0, message: "this is not CEL".into() };
+            return CompileError { offset: 0, message: "this is not CEL".into() };
         };
         let (line, column) = (first.pos.0.max(1) as usize, first.pos.1.max(1) as usize);
         let before: usize = source.split_inclusive('\n').take(line - 1).map(str::len).sum();
@@ -41,19 +41,21 @@ pub(super) fn parse(source: &str) -> Result<IdedExpr, Mistake> {
             other => other.replace("'<EOF>'", "<EOF>").replace("<EOF>", "the end"),
         };
         let message = message.replace("mismatched input", "found").replace(" expecting", ", but expected");
-        Mistake { offset: source.floor_char_boundary(before + column - 1), message }
+        CompileError { offset: source.floor_char_boundary(before + column - 1), message }
     })
 }
 
 /// Refuses numbers that the parser would round, and tokens for which its own error would be unclear.
-fn check_tokens(source: &str) -> Result<(), Mistake> {
+fn check_tokens(source: &str) -> Result<(), CompileError> {
     let mut lexer = Lexer::new(source);
     loop {
         let token = lexer.lex();
         let text = source.get(token.start..token.end);
         let message = match token.kind {
             TokenKind::TokEnd => return Ok(()),
-            TokenKind::TokError if text.is_none() => "only ASCII can stand outside a string, quotes included",
+            TokenKind::TokError if text.is_none() => {
+                "only ASCII is allowed outside a string, and for its quotes"
+            }
             TokenKind::TokError => lexer.get_error().map_or("unexpected character", |error| &error.message),
             TokenKind::TokEqual => "unexpected single '=', expected '=='",
             TokenKind::TokFloat if text.and_then(number::exact_double).is_none() => {
@@ -61,7 +63,10 @@ fn check_tokens(source: &str) -> Result<(), Mistake> {
             }
             _ => continue,
         };
-        return Err(Mistake { offset: source.floor_char_boundary(token.start), message: message.to_owned() });
+        return Err(CompileError {
+            offset: source.floor_char_boundary(token.start),
+            message: message.to_owned(),
+        });
     }
 }
 

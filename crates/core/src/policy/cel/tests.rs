@@ -11,17 +11,17 @@ const ARGUMENTS: &str = r#"{"path": "/tmp/é.txt", "n": 5, "x": 2.5, "none": nul
     "tags": ["a", "b"], "items": [{"price": 10}, {"price": 30.5}], "nested": {"deep": {"n": 1.0}},
     "id": 9007199254740993, "max": 18446744073709551615, "huge": 1e400, "long": 100.00000000000000001}"#;
 
-fn compile(source: &str) -> Result<Condition, Mistake> {
-    with_deep_stack(|| Condition::compile(source, &mut PatternRoom::default())).expect("it does not panic")
+fn compile(source: &str) -> Result<Condition, CompileError> {
+    with_deep_stack(|| Condition::compile(source, &mut PatternBudget::default())).expect("it does not panic")
 }
 
 /// Evaluates a condition in which `$` stands for `action.arguments`.
 fn run(source: &str, arguments: &str) -> Result<bool, String> {
     let source = source.replace("$.", "action.arguments.");
-    let condition = compile(&source).unwrap_or_else(|mistake| panic!("{source}: {mistake:?}"));
+    let condition = compile(&source).unwrap_or_else(|error| panic!("{source}: {error:?}"));
     let request = request(&[("user", "ada")]);
-    let facts = Facts::new(&request, json::parse(arguments, 64).unwrap());
-    condition.holds(&facts, &mut Fuel::new(100_000)).map_err(|fault| fault.to_string())
+    let input = Input::new(&request, json::parse(arguments, 64).unwrap());
+    condition.holds(&input, &mut Fuel::new(100_000)).map_err(|error| error.to_string())
 }
 
 #[test]
@@ -83,8 +83,8 @@ fn a_class_holds_what_it_does_in_re2() {
 #[test]
 fn patterns_that_are_slow_to_compile_are_refused_beforehand() {
     for class in [r"[a\S]", r"\p{Any}", r"[ -\x{10FFFF}]", "[a[:^digit:]]"] {
-        let mistake = compile(&format!("agent.matches(r'(?i)({}){{0}}')", class.repeat(257))).unwrap_err();
-        assert!(mistake.message.contains("too large together"), "{class}: {mistake:?}");
+        let error = compile(&format!("agent.matches(r'(?i)({}){{0}}')", class.repeat(257))).unwrap_err();
+        assert!(error.message.contains("too large together"), "{class}: {error:?}");
     }
 }
 
@@ -95,7 +95,7 @@ fn a_number_that_is_slow_to_read_costs_more() {
         run("$.list.exists(a, 1 in $.list)", &arguments)
     };
     assert_eq!(search("7.25"), Ok(false));
-    assert_eq!(search(&format!("7.{}", "0".repeat(300))), Err(Fault::OutOfFuel.to_string()));
+    assert_eq!(search(&format!("7.{}", "0".repeat(300))), Err(EvalError::OutOfFuel.to_string()));
 }
 
 #[test]
@@ -169,9 +169,9 @@ fn a_mistake_is_refused_at_its_place() {
         ("action.arguments.n < ^100.00000000000000001", "exactly"),
         ("action.arguments.n < ^99999999999999999999", "invalid int"),
     ] {
-        let mistake = compile(&marked.replace('^', "")).expect_err(marked);
-        assert!(mistake.message.contains(why), "{marked}: {mistake:?}");
-        assert_eq!(Some(mistake.offset), marked.find('^'), "{marked}: {mistake:?}");
+        let error = compile(&marked.replace('^', "")).expect_err(marked);
+        assert!(error.message.contains(why), "{marked}: {error:?}");
+        assert_eq!(Some(error.offset), marked.find('^'), "{marked}: {error:?}");
     }
 }
 
@@ -188,8 +188,8 @@ fn the_deepest_conditions_that_fit_a_rule_are_refused_without_overflowing_the_st
         ("!-", ""),
     ] {
         let times = 4090 / (before.len() + after.len());
-        let mistake = compile(&format!("{}agent{}", before.repeat(times), after.repeat(times))).unwrap_err();
-        assert!(mistake.message.contains("deep") || before == "a?b:", "{before} {after}: {mistake:?}");
+        let error = compile(&format!("{}agent{}", before.repeat(times), after.repeat(times))).unwrap_err();
+        assert!(error.message.contains("deep") || before == "a?b:", "{before} {after}: {error:?}");
     }
     assert_eq!(run(&format!("{}true", "false || ".repeat(450)), "{}"), Ok(true));
     assert_eq!(run(&format!("0{} == 60", " + 1".repeat(60)), "{}"), Ok(true));
@@ -207,7 +207,7 @@ fn work_and_memory_are_bounded_and_no_alternative_hides_that() {
         format!("[0]{}.all(a, a == a)", ".map(a, [a, a])".repeat(40)),
     ] {
         let outcome = run(&format!("{source} || true"), &arguments);
-        assert_eq!(outcome, Err(Fault::OutOfFuel.to_string()), "{source}");
+        assert_eq!(outcome, Err(EvalError::OutOfFuel.to_string()), "{source}");
     }
 }
 
@@ -295,7 +295,7 @@ proptest! {
         let source = pieces.concat();
         match compile(&source) {
             Ok(_) => drop(run(&source, ARGUMENTS)),
-            Err(mistake) => prop_assert!(source.is_char_boundary(mistake.offset) && !mistake.message.is_empty()),
+            Err(error) => prop_assert!(source.is_char_boundary(error.offset) && !error.message.is_empty()),
         }
     }
 }

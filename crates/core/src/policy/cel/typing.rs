@@ -1,7 +1,9 @@
 //! Type checks that can run without an ask. The types of arguments are known only when a rule is evaluated.
 
-use super::node::{Arithmetic, Binary, NewEvent, Node, Unary};
-use super::value::{Type, Value};
+use super::node::{Binary, Node, Unary, Variable};
+use super::number::Arithmetic;
+use super::types::Type;
+use super::value::Value;
 use crate::json::{Json, excerpt};
 use crate::model::action::Effect;
 use crate::model::request::Kind;
@@ -47,8 +49,8 @@ pub(super) fn check_binary(operator: Binary, left: &Node, right: &Node) -> Check
             return expect(right, &[Type::List, Type::Map]);
         }
         Binary::Equal | Binary::Unequal => {
-            if let (fact, Node::Constant(word)) | (Node::Constant(word), fact) = (left, right) {
-                check_word(fact, word)?;
+            if let (variable, Node::Constant(word)) | (Node::Constant(word), variable) = (left, right) {
+                check_word(variable, word)?;
             }
         }
         Binary::StartsWith | Binary::EndsWith | Binary::Contains => both(&[Type::String])?,
@@ -83,14 +85,14 @@ fn check_member(wanted: &Node, list: &Node) -> Checked {
 }
 
 /// Refuses a misspelt kind or effect, which would make a rule that never matches.
-fn check_word(fact: &Node, word: &Json<'_>) -> Checked {
+fn check_word(variable: &Node, word: &Json<'_>) -> Checked {
     fn check<W: StringEnum>(name: &str, word: &str) -> Checked {
         let refusal = || format!("{name} is one of {}, and never {}", W::choices(), excerpt(word));
         W::parse(word).map(drop).ok_or_else(refusal)
     }
-    match (fact, word) {
-        (Node::NewEvent(NewEvent::Kind), Json::String(word)) => check::<Kind>("kind", word),
-        (Node::NewEvent(NewEvent::Effect), Json::String(word)) => check::<Effect>("action.effect", word),
+    match (variable, word) {
+        (Node::Variable(Variable::Kind), Json::String(word)) => check::<Kind>("kind", word),
+        (Node::Variable(Variable::Effect), Json::String(word)) => check::<Effect>("action.effect", word),
         _ => Ok(()),
     }
 }

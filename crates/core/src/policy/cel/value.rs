@@ -1,43 +1,12 @@
 //! CEL's values. Those from the ask or the rule are borrowed, and read only as far as the rule goes.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::rc::Rc;
 
-use super::fault::{Fuel, Outcome};
+use super::error::{EvalResult, Fuel};
 use super::number::Number;
+use super::types::Type;
 use crate::json::Json;
-use crate::model::string_enum::{StringEnum as _, string_enum};
-
-string_enum! {
-    Type {
-        Null = "null_type",
-        Bool = "bool",
-        Int = "int",
-        Uint = "uint",
-        Double = "double",
-        String = "string",
-        List = "list",
-        Map = "map",
-        Meta = "type",
-    }
-}
-
-impl Type {
-    pub(super) fn is_number(self) -> bool {
-        matches!(self, Self::Int | Self::Uint | Self::Double)
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Null => f.write_str("null"),
-            Self::Int => f.write_str("an int"),
-            other => write!(f, "a {}", other.as_str()),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub(super) enum Value<'a> {
@@ -53,13 +22,13 @@ pub(super) enum Value<'a> {
 #[derive(Clone, Debug)]
 pub(super) enum List<'a> {
     Json(&'a [Json<'a>]),
-    Made(Rc<[Value<'a>]>),
+    Built(Rc<[Value<'a>]>),
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Map<'a> {
     Json(&'a [(Cow<'a, str>, Json<'a>)]),
-    Made(Rc<[(Value<'a>, Value<'a>)]>),
+    Built(Rc<[(Value<'a>, Value<'a>)]>),
 }
 
 impl<'a> Value<'a> {
@@ -75,7 +44,7 @@ impl<'a> Value<'a> {
     }
 
     /// Does the same as [`Self::of`], and charges fuel for it.
-    fn read(json: &'a Json<'a>, fuel: &mut Fuel) -> Outcome<'a, Self> {
+    fn read(json: &'a Json<'a>, fuel: &mut Fuel) -> EvalResult<'a, Self> {
         match json {
             Json::Number(spelling) => Ok(Self::Number(Number::read(spelling, fuel)?)),
             other => Ok(Self::of(other)),
@@ -99,7 +68,7 @@ impl<'a> Value<'a> {
     }
 
     /// Clones the value, and charges fuel for any text that is copied.
-    pub(super) fn copy(&self, fuel: &mut Fuel) -> Outcome<'a, Self> {
+    pub(super) fn copy(&self, fuel: &mut Fuel) -> EvalResult<'a, Self> {
         if let Self::String(Cow::Owned(text)) = self {
             fuel.write(text.len())?;
         }
@@ -107,7 +76,7 @@ impl<'a> Value<'a> {
     }
 
     /// Values of different types are unequal, but numbers compare by value.
-    pub(super) fn equals(&self, other: &Self, fuel: &mut Fuel) -> Outcome<'a, bool> {
+    pub(super) fn equals(&self, other: &Self, fuel: &mut Fuel) -> EvalResult<'a, bool> {
         match (self, other) {
             (Self::Null, Self::Null) => Ok(true),
             (Self::Bool(left), Self::Bool(right)) => Ok(left == right),
@@ -143,16 +112,16 @@ impl<'a> List<'a> {
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Json(items) => items.len(),
-            Self::Made(items) => items.len(),
+            Self::Built(items) => items.len(),
         }
     }
 
     /// Returns the item at `index`, which must be below the length.
-    pub(super) fn item(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+    pub(super) fn item(&self, index: usize, fuel: &mut Fuel) -> EvalResult<'a, Value<'a>> {
         fuel.spend(1)?;
         match self {
             Self::Json(items) => Value::read(&items[index], fuel),
-            Self::Made(items) => items[index].copy(fuel),
+            Self::Built(items) => items[index].copy(fuel),
         }
     }
 }
@@ -161,34 +130,34 @@ impl<'a> Map<'a> {
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Json(members) => members.len(),
-            Self::Made(entries) => entries.len(),
+            Self::Built(entries) => entries.len(),
         }
     }
 
     /// The index of the entry with this key.
-    pub(super) fn find(&self, key: &Value<'a>, fuel: &mut Fuel) -> Outcome<'a, Option<usize>> {
+    pub(super) fn find(&self, key: &Value<'a>, fuel: &mut Fuel) -> EvalResult<'a, Option<usize>> {
         match (self, key) {
             (Self::Json(members), Value::String(key)) => {
                 fuel.scan(members.len().saturating_mul(key.len() + 8))?;
                 Ok(members.iter().position(|(name, _)| name == key))
             }
             (Self::Json(_), _) => Ok(None),
-            (Self::Made(entries), _) => position(entries, key, fuel),
+            (Self::Built(entries), _) => position(entries, key, fuel),
         }
     }
 
-    pub(super) fn key(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+    pub(super) fn key(&self, index: usize, fuel: &mut Fuel) -> EvalResult<'a, Value<'a>> {
         fuel.spend(1)?;
         match self {
             Self::Json(members) => Ok(Value::text(&members[index].0)),
-            Self::Made(entries) => entries[index].0.copy(fuel),
+            Self::Built(entries) => entries[index].0.copy(fuel),
         }
     }
 
-    pub(super) fn value(&self, index: usize, fuel: &mut Fuel) -> Outcome<'a, Value<'a>> {
+    pub(super) fn value(&self, index: usize, fuel: &mut Fuel) -> EvalResult<'a, Value<'a>> {
         match self {
             Self::Json(members) => Value::read(&members[index].1, fuel),
-            Self::Made(entries) => entries[index].1.copy(fuel),
+            Self::Built(entries) => entries[index].1.copy(fuel),
         }
     }
 }
@@ -197,7 +166,7 @@ pub(super) fn position<'a>(
     entries: &[(Value<'a>, Value<'a>)],
     key: &Value<'a>,
     fuel: &mut Fuel,
-) -> Outcome<'a, Option<usize>> {
+) -> EvalResult<'a, Option<usize>> {
     fuel.spend(entries.len())?;
     for (index, (candidate, _)) in entries.iter().enumerate() {
         if candidate.equals(key, fuel)? {

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use super::*;
 use crate::model::route::{Needs, Route, Then};
 
@@ -11,7 +13,7 @@ fn asking(approvals: u8, groups: &[&str], exclude_requester: bool) -> Route {
 }
 
 fn tally<'a>(route: &'a Route, requester: &'a str, voters: &[&'a str]) -> Tally<'a> {
-    Tally { route: Some(route), requester: Some(requester), voters: voters.to_vec() }
+    Tally { route: Some(Cow::Borrowed(route)), requester: Some(requester), voters: voters.to_vec() }
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod world;
 use std::collections::HashSet;
 
 use commands::{Batch, batches};
-use promises::Auditor;
+use promises::PromiseChecker;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use routed::{POLICY_VERSION, routed_batches};
@@ -31,18 +31,18 @@ fn for_many_runs(seed: u64, runs: impl Strategy<Value = Vec<Batch>>, check: impl
 fn keep_the_promises(runs: impl Strategy<Value = Vec<Batch>>, policy_version: i64, outcomes: &str) {
     let seen = parking_lot::Mutex::new(HashSet::new());
     for_many_runs(6, runs, |run| {
-        let (mut world, mut auditor) = (World::new(policy_version), Auditor::default());
+        let (mut world, mut checker) = (World::new(policy_version), PromiseChecker::default());
         for batch in run {
             world.now = world.now.plus_seconds(batch.after_seconds);
             for command in &batch.commands {
                 let before = world.clone();
-                let verdict = world.commit(std::slice::from_ref(command), Loading::ReadSet).remove(0);
-                auditor.check(&before, command, &verdict, &world);
-                let result = verdict.result.map(|done| done.replayed);
+                let executed = world.commit(std::slice::from_ref(command), Loading::ReadSet).remove(0);
+                checker.check(&before, command, &executed, &world);
+                let result = executed.result.map(|done| done.replayed);
                 seen.lock().insert(format!("{result:?}").split(['(', ')']).nth(1).unwrap().to_owned());
             }
         }
-        auditor.check_log(&world);
+        checker.check_log(&world);
         seen.lock().extend(world.events.iter().map(|event| event.kind.clone()));
         for ask in world.asks.values() {
             let Some(answer) = &ask.answer else { continue };

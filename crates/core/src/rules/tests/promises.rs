@@ -15,23 +15,23 @@ use crate::model::role::Role;
 use crate::rules::{Command, CommandResult, Operation};
 
 #[derive(Default)]
-pub(super) struct Auditor {
+pub(super) struct PromiseChecker {
     /// The attempt token of each consume that succeeded.
     winners: HashMap<AskId, Option<Digest>>,
     tally: Tally,
 }
 
-impl Auditor {
+impl PromiseChecker {
     pub(super) fn check(
         &mut self,
         before: &World,
         command: &Command,
-        verdict: &CommandResult,
+        executed: &CommandResult,
         after: &World,
     ) {
-        self.exact_and_once(before, command, verdict, after);
-        closed_on_failure(before, command, verdict, after);
-        self.tally.check(command, verdict, after);
+        self.exact_and_once(before, command, executed, after);
+        closed_on_failure(before, command, executed, after);
+        self.tally.check(command, executed, after);
         for (id, ask) in &after.asks {
             only_forward(before.asks.get(id), ask, after);
             approved_by_someone(before, command, ask, after);
@@ -40,7 +40,7 @@ impl Auditor {
         grants_hold(after);
 
         // This checks "durable" and "one truth": a reply shows what was stored, and never shows an overdue ask as live.
-        for told in &verdict.asks {
+        for told in &executed.asks {
             assert_eq!(told, &after.asks[&told.id]);
             assert!(told.ended_at.is_some() || after.now < told.expires_at);
             let Command::By(caller, _) = command else { panic!("upkeep was told of an ask") };
@@ -61,13 +61,13 @@ impl Auditor {
         accountable(before, after);
     }
 
-    fn exact_and_once(&mut self, before: &World, command: &Command, verdict: &CommandResult, after: &World) {
+    fn exact_and_once(&mut self, before: &World, command: &Command, executed: &CommandResult, after: &World) {
         let consumed = |world: &World| -> HashSet<AskId> {
             world.asks.values().filter(|ask| ask.state == State::Consumed).map(|ask| ask.id).collect()
         };
         let mut expected = consumed(before);
         if let (Command::By(caller, Operation::Consume(items, consumption)), Ok(done)) =
-            (command, &verdict.result)
+            (command, &executed.result)
         {
             for (id, presented) in items {
                 let ask = &before.asks[id];
@@ -118,8 +118,8 @@ impl Auditor {
 }
 
 /// Checks that a refusal or a replay changes nothing, except for expiring overdue asks.
-fn closed_on_failure(before: &World, command: &Command, verdict: &CommandResult, after: &World) {
-    if matches!(command, Command::By(..)) && verdict.result.as_ref().map_or(true, |done| done.replayed) {
+fn closed_on_failure(before: &World, command: &Command, executed: &CommandResult, after: &World) {
+    if matches!(command, Command::By(..)) && executed.result.as_ref().map_or(true, |done| done.replayed) {
         for (id, ask) in after.asks.iter().filter(|(id, ask)| before.asks.get(id) != Some(ask)) {
             assert_eq!(
                 (ask.cause, before.asks[id].answer.as_ref(), &before.asks[id].proposal),

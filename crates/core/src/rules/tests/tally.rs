@@ -86,8 +86,8 @@ impl Count {
             false if allows && ask.request.kind == Kind::Approval => Some(Decision::Approve),
             _ => None,
         };
-        let ruled = ask.answer.as_ref().filter(|answer| answer.via == Via::Policy);
-        assert_eq!(ruled.map(|answer| answer.decision), by_rule);
+        let answered = ask.answer.as_ref().filter(|answer| answer.via == Via::Policy);
+        assert_eq!(answered.map(|answer| answer.decision), by_rule);
 
         let Some(answer) = ask.answer.as_ref().filter(|answer| answer.decision == Decision::Approve) else {
             return;
@@ -111,8 +111,8 @@ impl Count {
 pub(super) struct Tally(HashMap<AskId, Count>);
 
 impl Tally {
-    pub(super) fn check(&mut self, command: &Command, verdict: &CommandResult, after: &World) {
-        match (command, &verdict.result) {
+    pub(super) fn check(&mut self, command: &Command, executed: &CommandResult, after: &World) {
+        match (command, &executed.result) {
             (Command::By(_, Operation::Request(new)), Ok(done)) if !done.replayed => {
                 let (route, digest) = (new.route.clone(), new.request.digest);
                 let count = Count { route, digest, is_edited: false, mode: None, voters: Vec::new() };

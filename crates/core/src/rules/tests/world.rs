@@ -53,31 +53,32 @@ impl World {
                 set.backlog_before = self.backlogs.clone();
             }
         }
-        let verdicts = commands.iter().map(|command| set.apply(command)).collect();
+        let results = commands.iter().map(|command| set.apply(command)).collect();
         self.save(set);
-        verdicts
+        results
     }
 
-    fn load(&self, wanted: &ReadSet, set: &mut WorkingSet) {
+    fn load(&self, read_set: &ReadSet, set: &mut WorkingSet) {
         let pending = || self.asks.values().filter(|ask| ask.state == State::Pending);
-        let twins = wanted.twins.iter().filter_map(|request| {
-            let is_open = |ask: &&Ask| ask.expires_at > self.now && !wanted.asks.contains(&ask.id);
+        let duplicates = read_set.duplicates.iter().filter_map(|request| {
+            let is_open = |ask: &&Ask| ask.expires_at > self.now && !read_set.asks.contains(&ask.id);
             pending().filter(is_open).filter(|ask| ask.request.is_same(request)).min_by_key(|ask| ask.seq)
         });
-        let waiting = pending().filter(|ask| wanted.waiting_subjects.contains(&ask.request.subject));
+        let waiting = pending().filter(|ask| read_set.waiting_subjects.contains(&ask.request.subject));
         let granted = self.asks.values().filter(|ask| {
             let grant = ask.answer.as_ref().and_then(|answer| answer.grant_id);
-            ask.state == State::Approved && grant.is_some_and(|grant| wanted.approvals_of.contains(&grant))
+            ask.state == State::Approved && grant.is_some_and(|grant| read_set.approvals_of.contains(&grant))
         });
-        let named = wanted.asks.iter().filter_map(|id| self.asks.get(id));
-        set.asks.extend(named.chain(twins).chain(waiting).chain(granted).map(|ask| (ask.id, ask.clone())));
+        let named = read_set.asks.iter().filter_map(|id| self.asks.get(id));
+        set.asks
+            .extend(named.chain(duplicates).chain(waiting).chain(granted).map(|ask| (ask.id, ask.clone())));
 
         let grants = self.grants.values().filter(|grant| {
             let is_active = grant.state(self.now) == GrantState::Active;
-            wanted.grants.contains(&grant.id) || (is_active && wanted.covers.contains(&grant.cover))
+            read_set.grants.contains(&grant.id) || (is_active && read_set.covers.contains(&grant.cover))
         });
         set.grants.extend(grants.map(|grant| (grant.id, grant.clone())));
-        let counts = self.backlogs.iter().filter(|(agent, _)| wanted.principals.contains(agent));
+        let counts = self.backlogs.iter().filter(|(agent, _)| read_set.principals.contains(agent));
         set.backlog_before.extend(counts.map(|(agent, count)| (agent.clone(), *count)));
     }
 

@@ -5,7 +5,7 @@
 //! the browser that began it can finish it. A cookie would not be safe, because a server on another port of the host
 //! can read and plant cookies.
 
-use askd_core::model::account::Admission;
+use askd_core::model::account::VerifiedSignIn;
 use askd_core::model::digest::{Digest, hmac};
 use askd_core::model::key::Secret;
 use base64::Engine as _;
@@ -59,7 +59,7 @@ impl Attempt {
         let attempt = attempt.ok_or_else(foreign)?;
         let began = attempt.content.get(RANDOM_BYTES..).and_then(|rest| rest.first_chunk::<8>());
         let (began, now) = (u64::from_be_bytes(*began.ok_or_else(foreign)?), get_current_timestamp());
-        if began > now + SKEW_SECONDS || began + u64::from(Admission::ATTEMPT_SECONDS) < now {
+        if began > now + SKEW_SECONDS || began + u64::from(VerifiedSignIn::ATTEMPT_SECONDS) < now {
             return Err(Failure::Attempt("That sign-in took too long. Try again."));
         }
         Ok(attempt)

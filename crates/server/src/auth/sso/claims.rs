@@ -37,12 +37,12 @@ impl Claims {
 
     /// Returns a claim's value. An `email` counts only if the source that has it also says that it is verified.
     pub(super) fn get(&self, claim: &str) -> Option<&Value> {
-        let mut believed = self.0.iter().filter(|source| claim != EMAIL || is_verified(source) == Some(true));
-        believed.find_map(|source| look_up(source, claim))
+        let mut trusted = self.0.iter().filter(|source| claim != EMAIL || is_verified(source) == Some(true));
+        trusted.find_map(|source| look_up(source, claim))
     }
 
     /// Whether [`Self::get`] leaves this claim out because it is not verified.
-    pub(super) fn withholds(&self, claim: &str) -> bool {
+    pub(super) fn is_unverified(&self, claim: &str) -> bool {
         self.get(claim).is_none() && self.0.iter().any(|source| look_up(source, claim).is_some())
     }
 

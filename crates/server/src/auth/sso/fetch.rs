@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::Failure;
 use crate::outbound;
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BYTES: usize = 1 << 20;
 const MAX_AT_ONCE: usize = 32;
 
@@ -29,26 +29,26 @@ pub(crate) fn secure_url(text: &str) -> Option<Url> {
 
 pub(super) struct Fetcher {
     pub(super) http: reqwest::Client,
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 impl Fetcher {
     pub(super) fn new(issuer: &Url) -> anyhow::Result<Self> {
         let http = outbound::builder(issuer).pool_max_idle_per_host(0);
         let http = http.build().context("cannot set up TLS for ASKD_OIDC_ISSUER; install CA certificates")?;
-        Ok(Self { http, turns: Semaphore::new(MAX_AT_ONCE) })
+        Ok(Self { http, permits: Semaphore::new(MAX_AT_ONCE) })
     }
 
     /// Sends a request, and returns the JSON object of a 200 response. `what` completes "The provider's …" in an error.
     pub(super) async fn object(&self, what: &str, request: RequestBuilder) -> Result<Object, Failure> {
-        let outcome = timeout(PATIENCE, self.receive(request)).await;
+        let outcome = timeout(REQUEST_TIMEOUT, self.receive(request)).await;
         outcome
-            .unwrap_or_else(|_| Err(format!("did not answer within {} seconds", PATIENCE.as_secs())))
-            .map_err(|fault| Failure::Provider(format!("The provider's {what} {fault}.")))
+            .unwrap_or_else(|_| Err(format!("did not answer within {} seconds", REQUEST_TIMEOUT.as_secs())))
+            .map_err(|reason| Failure::Provider(format!("The provider's {what} {reason}.")))
     }
 
     async fn receive(&self, request: RequestBuilder) -> Result<Object, String> {
-        let _turn = self.turns.acquire().await;
+        let _permit = self.permits.acquire().await;
         let unreached = |error| format!("could not be reached: {}", outbound::root_cause(error));
         let response = request.header(ACCEPT, "application/json").send().await.map_err(unreached)?;
         let status = response.status();

@@ -13,8 +13,8 @@ use super::{Failure, Registration, signature};
 
 const SUBJECT_BYTES: usize = 255;
 
-fn refuse(fault: &str) -> Failure {
-    Failure::Provider(format!("The provider's ID token {fault}."))
+fn refuse(reason: &str) -> Failure {
+    Failure::Provider(format!("The provider's ID token {reason}."))
 }
 
 /// Verifies the token, and returns its subject and all its claims.
@@ -28,15 +28,15 @@ pub(super) async fn verify(
         decode_header(token.expose()).ok().filter(|header| header.alg.family() != AlgorithmFamily::Hmac);
     let header = header.ok_or_else(|| refuse("is not signed with a public-key algorithm that askd knows"))?;
     let Registration { issuer, client_id, .. } = &provider.registration;
-    let mut rules = Validation::new(header.alg);
-    rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
-    rules.set_issuer(&[issuer]);
-    rules.set_audience(&[client_id]);
-    rules.validate_nbf = true;
+    let mut validation = Validation::new(header.alg);
+    validation.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
+    validation.set_issuer(&[issuer]);
+    validation.set_audience(&[client_id]);
+    validation.validate_nbf = true;
 
-    let mut claims = open(token, &header, &provider.published().await?.keys, &rules)?;
+    let mut claims = decode_with_keys(token, &header, &provider.metadata().await?.keys, &validation)?;
     if claims.is_none() {
-        claims = open(token, &header, &provider.republished().await?.keys, &rules)?;
+        claims = decode_with_keys(token, &header, &provider.refresh_metadata().await?.keys, &validation)?;
     }
     let claims = claims.ok_or_else(|| refuse("is not signed by any of its keys"))?;
 
@@ -55,11 +55,11 @@ pub(super) async fn verify(
 }
 
 /// Returns the token's claims, or `None` if none of these keys signed it.
-fn open(
+fn decode_with_keys(
     token: &Secret,
     header: &Header,
     keys: &[Jwk],
-    rules: &Validation,
+    validation: &Validation,
 ) -> Result<Option<Object>, Failure> {
     let fits = |key: &&Jwk| {
         let key = &key.common;
@@ -67,7 +67,7 @@ fn open(
             && key.public_key_use.as_ref().is_none_or(|purpose| *purpose == PublicKeyUse::Signature)
     };
     for key in keys.iter().filter(fits).filter_map(|key| DecodingKey::from_jwk(key).ok()) {
-        let error = match decode::<Object>(token.expose(), &key, rules) {
+        let error = match decode::<Object>(token.expose(), &key, validation) {
             Ok(token) => return Ok(Some(token.claims)),
             Err(error) => error,
         };

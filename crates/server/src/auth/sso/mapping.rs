@@ -28,7 +28,7 @@ pub(crate) struct Mapping {
 }
 
 impl Mapping {
-    pub(super) fn wants_more(&self, claims: &Claims) -> bool {
+    pub(super) fn needs_user_info(&self, claims: &Claims) -> bool {
         claims.get(&self.name_claim).is_none() || claims.get(&self.groups_claim).is_none()
     }
 
@@ -43,7 +43,7 @@ impl Mapping {
             let claim = excerpt(&self.groups_claim);
             let cause = match claims.get(&self.groups_claim) {
                 Some(_) => format!("no value of its {claim} claim gives a role. Ask an admin"),
-                None if claims.withholds(&self.groups_claim) => UNVERIFIED.to_owned(),
+                None if claims.is_unverified(&self.groups_claim) => UNVERIFIED.to_owned(),
                 None if claims.is_distributed(&self.groups_claim) => TOO_MANY_GROUPS.to_owned(),
                 None => format!("the provider sent no {claim} claim for it. Ask an admin"),
             };
@@ -56,7 +56,8 @@ impl Mapping {
 
     fn name(&self, claims: &Claims) -> Result<String, String> {
         let name = claims.get(&self.name_claim).and_then(|name| name.as_str());
-        if claims.withholds(&self.name_claim) || name.is_some_and(|name| claims.is_unverified_email(name)) {
+        if claims.is_unverified(&self.name_claim) || name.is_some_and(|name| claims.is_unverified_email(name))
+        {
             return Err(format!(
                 "Your email address cannot be your name here: {UNVERIFIED}. Or they can set ASKD_OIDC_NAME_CLAIM to \
                  another claim that people cannot edit."
@@ -68,7 +69,7 @@ impl Mapping {
         let name = key::read_name(Field::new(Json::string(name), &format!("/{}", self.name_claim)));
         match name.map_err(|invalid| format!("Your name cannot be used here: {}", invalid.detail))? {
             name if name.eq_ignore_ascii_case(ROOT_NAME) => {
-                Err("The name root is the root key's alone.".into())
+                Err("The name root is reserved for the root key.".into())
             }
             name => Ok(name),
         }

@@ -11,7 +11,7 @@ mod provider;
 mod signature;
 
 use askd_core::json::{self, excerpt};
-use askd_core::model::account::Admission;
+use askd_core::model::account::VerifiedSignIn;
 use askd_core::model::digest::Digest;
 use askd_core::model::key::Secret;
 pub(crate) use attempt::Attempt;
@@ -41,7 +41,7 @@ pub(crate) struct Settings {
 }
 
 /// The query parameters with which the provider sent the browser back.
-pub(crate) struct Answer<'a> {
+pub(crate) struct CallbackParams<'a> {
     pub(crate) code: Option<&'a str>,
     pub(crate) issuer: Option<&'a str>,
     pub(crate) error: Option<&'a str>,
@@ -58,7 +58,7 @@ pub(crate) enum Failure {
     /// The provider refused to sign the person in.
     Declined(String),
     /// The provider authenticated this subject, but askd does not allow them in.
-    Unwelcome { subject: String, why: String },
+    NotAllowed { subject: String, why: String },
 }
 
 pub(crate) struct SignOn {
@@ -69,15 +69,16 @@ pub(crate) struct SignOn {
     pub(crate) workspace: String,
     /// The digest of all the settings that decide who gets which rights. A session that began under other settings is
     /// no longer valid.
-    pub(crate) terms: Digest,
+    pub(crate) settings_digest: Digest,
 }
 
 impl SignOn {
     pub(crate) fn new(settings: Settings, public_url: &str) -> anyhow::Result<Self> {
         let Settings { registration, workspace, mapping, session_seconds } = settings;
-        let terms = json::to_bytes(&(&registration.issuer, &registration.client_id, &workspace, &mapping));
+        let access_settings =
+            json::to_bytes(&(&registration.issuer, &registration.client_id, &workspace, &mapping));
         Ok(Self {
-            terms: Digest::of(&[&terms]),
+            settings_digest: Digest::of(&[&access_settings]),
             provider: Provider::new(registration)?,
             redirect_uri: format!("{public_url}{CALLBACK}"),
             mapping,
@@ -92,9 +93,9 @@ impl SignOn {
 
     /// Returns the address to send the browser to. With `switch_account`, the provider asks who is signing in even if
     /// it already knows.
-    pub(crate) async fn begin(&self, attempt: &Attempt, afresh: bool) -> Result<Url, Failure> {
-        let published = self.provider.published().await?;
-        let mut url = published.authorization.clone();
+    pub(crate) async fn begin(&self, attempt: &Attempt, switch_account: bool) -> Result<Url, Failure> {
+        let metadata = self.provider.metadata().await?;
+        let mut url = metadata.authorization.clone();
         let Registration { client_id, scopes, .. } = &self.provider.registration;
         url.query_pairs_mut()
             .append_pair("response_type", "code")
@@ -105,23 +106,27 @@ impl SignOn {
             .append_pair("nonce", &attempt.nonce())
             .append_pair("code_challenge", &attempt.challenge())
             .append_pair("code_challenge_method", "S256")
-            .extend_pairs(afresh.then_some(("prompt", published.switch_prompt)));
+            .extend_pairs(switch_account.then_some(("prompt", metadata.switch_prompt)));
         Ok(url)
     }
 
-    pub(crate) async fn finish(&self, attempt: &Attempt, answer: Answer<'_>) -> Result<Admission, Failure> {
-        if answer.issuer.is_some_and(|issuer| issuer != self.issuer()) {
+    pub(crate) async fn finish(
+        &self,
+        attempt: &Attempt,
+        callback: CallbackParams<'_>,
+    ) -> Result<VerifiedSignIn, Failure> {
+        if callback.issuer.is_some_and(|issuer| issuer != self.issuer()) {
             return Err(Failure::Attempt(
-                "This answer is from another provider than the one that was asked.",
+                "This response is from another provider, and not the one that askd sent you to.",
             ));
         }
-        if let Some(error) = answer.error {
-            let more: String = answer.description.unwrap_or_default().chars().take(300).collect();
+        if let Some(error) = callback.error {
+            let more: String = callback.description.unwrap_or_default().chars().take(300).collect();
             let why = format!("The provider did not sign you in: {}. {more}", excerpt(error));
             return Err(Failure::Declined(why.trim_end().to_owned()));
         }
-        let code = answer.code.ok_or(Failure::Attempt("The provider's answer has no code."))?;
-        if answer.issuer.is_none() && self.provider.published().await?.names_itself {
+        let code = callback.code.ok_or(Failure::Attempt("The provider's answer has no code."))?;
+        if callback.issuer.is_none() && self.provider.metadata().await?.sends_issuer {
             return Err(Failure::Provider(
                 "The provider's answer has no iss, which its discovery document promises.".to_owned(),
             ));
@@ -130,19 +135,19 @@ impl SignOn {
         let tokens = self.provider.redeem(code, &self.redirect_uri, &attempt.verifier()).await?;
         let (subject, in_token) = id_token::verify(&self.provider, &tokens.id, &attempt.nonce()).await?;
         let mut claims = Claims::new(in_token);
-        if self.mapping.wants_more(&claims) {
+        if self.mapping.needs_user_info(&claims) {
             claims.add(self.provider.user_info(&tokens, &subject).await?);
         }
         match self.mapping.apply(&claims) {
-            Err(why) => Err(Failure::Unwelcome { subject, why }),
-            Ok((name, role, groups)) => Ok(Admission {
+            Err(why) => Err(Failure::NotAllowed { subject, why }),
+            Ok((name, role, groups)) => Ok(VerifiedSignIn {
                 workspace_name: self.workspace.clone(),
                 issuer: self.issuer().to_owned(),
                 subject,
                 name,
                 role,
                 groups,
-                terms: self.terms,
+                settings_digest: self.settings_digest,
                 seconds: self.session_seconds,
                 state: Digest::of(&[b"state ", attempt.state().as_bytes()]),
             }),

@@ -15,23 +15,23 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::fetch::{Fetcher, Object, PATIENCE, secure_url};
+use super::fetch::{Fetcher, Object, REQUEST_TIMEOUT, secure_url};
 use super::{Failure, Registration};
 
 /// How long the provider's metadata is cached. This is also the longest that a key is trusted after the provider has
 /// withdrawn it.
-const KEPT: Duration = Duration::from_secs(300);
-const FAILURE_KEPT: Duration = Duration::from_secs(2);
+const CACHE_TTL: Duration = Duration::from_secs(300);
+const FAILURE_CACHE_TTL: Duration = Duration::from_secs(2);
 /// The shortest interval between the fetches that tokens with an unknown key cause.
 const REFETCH_PAUSE: Duration = Duration::from_secs(10);
 const MAX_KEYS: usize = 100;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(super) struct Published {
+pub(super) struct Metadata {
     pub(super) authorization: Url,
     pub(super) keys: Vec<Jwk>,
     /// Whether the provider promises to send `iss` in its callbacks (RFC 9207).
-    pub(super) names_itself: bool,
+    pub(super) sends_issuer: bool,
     /// The `prompt` that lets a person choose another account.
     pub(super) switch_prompt: &'static str,
     token: Url,
@@ -47,7 +47,7 @@ pub(super) struct Tokens {
 #[derive(Default)]
 struct Cache {
     /// The result of the last fetch, and when it expires.
-    latest: Option<(Result<Arc<Published>, Failure>, Instant)>,
+    latest: Option<(Result<Arc<Metadata>, Failure>, Instant)>,
     refetched: Option<Instant>,
 }
 
@@ -76,19 +76,19 @@ impl Provider {
         Ok(Self { fetcher: Fetcher::new(&issuer)?, registration, cache: Mutex::default() })
     }
 
-    pub(super) async fn published(&self) -> Result<Arc<Published>, Failure> {
+    pub(super) async fn metadata(&self) -> Result<Arc<Metadata>, Failure> {
         self.cached(false).await
     }
 
     /// Fetches the metadata again, unless that has just been done.
-    pub(super) async fn republished(&self) -> Result<Arc<Published>, Failure> {
+    pub(super) async fn refresh_metadata(&self) -> Result<Arc<Metadata>, Failure> {
         self.cached(true).await
     }
 
-    async fn cached(&self, is_doubted: bool) -> Result<Arc<Published>, Failure> {
+    async fn cached(&self, force_refresh: bool) -> Result<Arc<Metadata>, Failure> {
         let busy = |_| Failure::Provider("The provider is taking too long to answer.".to_owned());
-        let mut cache = timeout(PATIENCE, self.cache.lock()).await.map_err(busy)?;
-        if is_doubted && cache.refetched.is_none_or(|at| at.elapsed() >= REFETCH_PAUSE) {
+        let mut cache = timeout(REQUEST_TIMEOUT, self.cache.lock()).await.map_err(busy)?;
+        if force_refresh && cache.refetched.is_none_or(|at| at.elapsed() >= REFETCH_PAUSE) {
             *cache = Cache { latest: None, refetched: Some(Instant::now()) };
         }
         if let Some((known, _)) = cache.latest.as_ref().filter(|(_, until)| Instant::now() < *until) {
@@ -96,11 +96,11 @@ impl Provider {
         }
         let found = self.discover().await.map(Arc::new);
         cache.latest =
-            Some((found.clone(), Instant::now() + if found.is_ok() { KEPT } else { FAILURE_KEPT }));
+            Some((found.clone(), Instant::now() + if found.is_ok() { CACHE_TTL } else { FAILURE_CACHE_TTL }));
         found
     }
 
-    async fn discover(&self) -> Result<Published, Failure> {
+    async fn discover(&self) -> Result<Metadata, Failure> {
         let (issuer, http) = (&self.registration.issuer, &self.fetcher.http);
         let address = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
         let document = self.fetcher.object("discovery document", http.get(address)).await?;
@@ -135,7 +135,7 @@ impl Provider {
             list(&document, "token_endpoint_auth_methods_supported").iter().any(|listed| listed == method)
         };
         let wants_secret_in_body = takes("client_secret_post") && !takes("client_secret_basic");
-        let names_itself =
+        let sends_issuer =
             document.get("authorization_response_iss_parameter_supported") == Some(&Value::Bool(true));
         // Many providers refuse or ignore `select_account`. Google has it in place of `login`, but does not list it.
         let has_chooser = authorization.host_str() == Some("accounts.google.com")
@@ -146,10 +146,10 @@ impl Provider {
         // Skip any key of an unknown kind, so that the others can still be used.
         let keys =
             list(&set, "keys").iter().filter_map(|key| Jwk::deserialize(key).ok()).take(MAX_KEYS).collect();
-        Ok(Published {
+        Ok(Metadata {
             authorization,
             keys,
-            names_itself,
+            sends_issuer,
             switch_prompt,
             token,
             user_info,
@@ -164,7 +164,7 @@ impl Provider {
         redirect_uri: &str,
         verifier: &Secret,
     ) -> Result<Tokens, Failure> {
-        let published = self.published().await?;
+        let metadata = self.metadata().await?;
         let (id, secret) =
             (encode(&self.registration.client_id), encode(self.registration.client_secret.expose()));
         let form = format!(
@@ -173,8 +173,8 @@ impl Provider {
             encode(redirect_uri),
             verifier.expose(),
         );
-        let request = self.fetcher.http.post(published.token.clone());
-        let request = match published.wants_secret_in_body {
+        let request = self.fetcher.http.post(metadata.token.clone());
+        let request = match metadata.wants_secret_in_body {
             true => request.body(format!("{form}&client_id={id}&client_secret={secret}")),
             false => request.basic_auth(id, Some(secret)).body(form),
         };
@@ -189,8 +189,8 @@ impl Provider {
 
     /// Fetches more claims about `subject`. Returns none if the provider has no userinfo endpoint.
     pub(super) async fn user_info(&self, tokens: &Tokens, subject: &str) -> Result<Object, Failure> {
-        let published = self.published().await?;
-        let (Some(url), Some(token)) = (&published.user_info, &tokens.access) else {
+        let metadata = self.metadata().await?;
+        let (Some(url), Some(token)) = (&metadata.user_info, &tokens.access) else {
             return Ok(Object::new());
         };
         let request = self.fetcher.http.get(url.clone()).bearer_auth(token.expose());

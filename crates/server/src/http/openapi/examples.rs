@@ -117,7 +117,7 @@ pub(super) fn problem(code: Code) -> Value {
         Code::TooMany => Refusal::TooManyPending(10_000).into(),
         Code::Unavailable => Problem::database_unavailable(),
         Code::MethodNotAllowed => Problem::new(code, "This route does not take that method."),
-        Code::Timeout => Problem::new(code, "The body took over the limit of 30 s."),
+        Code::Timeout => Problem::new(code, "The body took longer than the limit of 30 s."),
         Code::Conflict => Problem::new(code, "That does not fit what is recorded."),
         Code::TooLarge => Problem::new(code, "The body is over the limit of 4194304 bytes."),
         Code::Internal => Problem::new(code, "askd failed. Its log has the cause."),

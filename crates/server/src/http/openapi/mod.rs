@@ -46,10 +46,10 @@ use utoipa::openapi::{
         (name = "service", description = "Health, metrics and public keys"),
     )
 )]
-struct Outline;
+struct ApiDoc;
 
 pub(super) fn document(routes: OpenApi) -> OpenApi {
-    let mut api = Outline::openapi().merge_from(routes);
+    let mut api = ApiDoc::openapi().merge_from(routes);
     let components = api.components.get_or_insert_default();
     let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some("The secret of a key."));
     components.add_security_scheme("key", SecurityScheme::Http(bearer.build()));
@@ -96,7 +96,10 @@ const SHARED_ERRORS: [(&str, &str); 9] = [
         "The body or a parameter is malformed or over a limit: `invalid_json`, `unknown_field`, `invalid_field`.",
     ),
     ("401", "`unauthenticated`: no valid key."),
-    ("403", "`forbidden`: the key's role or `only` filter does not allow it. `suspended`: its principal is."),
+    (
+        "403",
+        "`forbidden`: the key's role or `only` filter does not allow it. `suspended`: its principal is suspended.",
+    ),
     ("404", "`not_found`, also for what exists but is not this key's to see."),
     ("408", "`timeout`: the body did not arrive in time."),
     ("413", "`too_large`: the body is over the limit."),

@@ -23,7 +23,7 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(
     get, path = "/v1/events", tag = "log",
     params(
-        ("after" = Option<i64>, Query, minimum = 0, description = "The last `seq` that the reader has. `cursor` wins over it."),
+        ("after" = Option<i64>, Query, minimum = 0, description = "The last `seq` that the reader has. `cursor` takes precedence over it."),
         ("ask" = Option<Uuid>, Query, description = "Only this ask's events."),
         Paging,
     ),

@@ -42,7 +42,7 @@ async fn apply_policy(
 /// For auditors and admins.
 #[utoipa::path(
     get, path = "/v1/policy", tag = "policy",
-    params(("version" = Option<u32>, Query, minimum = 1, maximum = 2147483647, description = "The one in force by default.")),
+    params(("version" = Option<u32>, Query, minimum = 1, maximum = 2147483647, description = "The version to read. The default is the current policy.")),
     responses(
         (status = 200, description = "The policy.", body = Policy),
         (status = 404, description = "There is no such version."),

@@ -38,7 +38,7 @@ pub(super) fn routes() -> Routes {
 /// Check that the process is running
 #[utoipa::path(
     get, path = "/healthz", tag = "service", security(()),
-    responses((status = 200, description = "It does.", body = Health))
+    responses((status = 200, description = "The process is running.", body = Health))
 )]
 async fn check_health() -> Reply {
     ok(&Health { status: "ok" })
@@ -49,7 +49,7 @@ async fn check_health() -> Reply {
     get, path = "/readyz", tag = "service", security(()),
     responses(
         (status = 200, description = "The database answers, and there is a key to sign with.", body = Health),
-        (status = 503, description = "It cannot."),
+        (status = 503, description = "This replica cannot serve requests."),
     )
 )]
 async fn check_readiness(State(service): Shared) -> Reply {

@@ -33,7 +33,7 @@ pub(super) fn routes() -> Routes {
     params(
         Filtering,
         ("after" = Option<String>, Query, description = "The last id that the client had."),
-        ("Last-Event-ID" = Option<String>, Header, nullable = false, description = "The same. It wins over `after`."),
+        ("Last-Event-ID" = Option<String>, Header, nullable = false, description = "The last id that the client had. It takes precedence over `after`."),
     ),
     responses((status = 200, description = "Frames, until the client leaves, its key ends or the replica stops.",
         content_type = "text/event-stream", body = Frame,

@@ -8,28 +8,28 @@ use askd_core::model::role::Role;
 use askd_core::present::{self};
 use maud::{Markup, html};
 
-use super::bound::{Bound, raw_url};
+use super::bound::{BoundAction, raw_url};
 use super::{controls, edit, status};
 use crate::inbox::layout::avatar;
 use crate::inbox::pending::filtered;
 use crate::inbox::text::{self, BoundedWriter, Flow};
 use crate::inbox::timeline::Step;
-use crate::inbox::votes::{self, Offer, Stance};
+use crate::inbox::votes::{self, CurrentAction, Eligibility};
 use crate::inbox::{shown, suspensions};
 
 pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup {
     let (ask, request) = (&full.ask, &full.ask.request);
-    let (is_pending, stance) = (ask.state == State::Pending, Stance::of(caller, ask));
-    let is_open = is_pending && stance == Stance::Free;
-    let bound = Bound::of(&mut BoundedWriter::new(), full, is_open);
+    let (is_pending, eligibility) = (ask.state == State::Pending, Eligibility::of(caller, ask));
+    let is_open = is_pending && eligibility == Eligibility::CanVote;
+    let bound = BoundAction::of(&mut BoundedWriter::new(), full, is_open);
     let wants = match request.kind {
         Kind::Approval => "asks to run",
         Kind::Question => "has a question",
         Kind::Plan => "proposes a plan",
     };
     html! {
-        form.ask data-id=(ask.id.0) data-seq=(ask.seq) data-digest=(Offer::of(full).digest)
-            data-stance=(stance.name()) data-votes=(votes::mark(ask))
+        form.ask data-id=(ask.id.0) data-seq=(ask.seq) data-digest=(CurrentAction::of(full).digest)
+            data-stance=(eligibility.name()) data-votes=(votes::fingerprint(ask))
             aria-labelledby="ask-title" autocomplete="off" novalidate {
             div.ask-body tabindex="0" role="group" aria-labelledby="ask-title" {
                 header.ask-head {
@@ -53,14 +53,14 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
                 (original(full))
                 div.end {}
                 (status::route(full))
-                (own_words(full))
+                (agent_description(full))
                 (status::history(full, steps))
-                (small_print(caller, full))
+                (footer_links(caller, full))
             }
             footer.answer {
                 div {
-                    (status::verdict(full, steps))
-                    @if is_pending { (controls::controls(caller, full, &bound, &stance)) }
+                    (status::answer_status(full, steps))
+                    @if is_pending { (controls::controls(caller, full, &bound, &eligibility)) }
                 }
             }
         }
@@ -69,27 +69,27 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
 
 /// If the action has been edited, shows how it differs from what the agent requested.
 fn original(full: &FullAsk) -> Markup {
-    let offer = Offer::of(full);
+    let current = CurrentAction::of(full);
     html! {
-        @if let Some(editor) = offer.editor.filter(|_| full.ask.erased_at.is_none()) {
+        @if let Some(editor) = current.editor.filter(|_| full.ask.erased_at.is_none()) {
             section.original {
                 h3.label { b { "Edited by " (text::line(editor)) } span { "How it differs from what the agent asked for" } }
-                (edit::changes(BoundedWriter::new(), &full.text.arguments, offer.arguments))
+                (edit::changes(BoundedWriter::new(), &full.text.arguments, current.arguments))
             }
         }
     }
 }
 
-fn own_words(full: &FullAsk) -> Markup {
-    let (text, pen) = (&full.text, &mut BoundedWriter::sharing(4));
+fn agent_description(full: &FullAsk) -> Markup {
+    let (text, writer) = (&full.text, &mut BoundedWriter::sharing(4));
     let metadata = present::fields(&text.metadata.to_json());
     html! {
         @if text.title.is_some() || text.detail.is_some() || !metadata.is_empty() {
             section.words {
                 h3.label { "In the agent's own words" span { "Not checked, and not part of what you approve" } }
                 blockquote {
-                    @if let Some(title) = &text.title { p.words-title { (pen.line(title)) } }
-                    @if let Some(detail) = &text.detail { p.prose { (pen.text(detail, Flow::Prose)) } }
+                    @if let Some(title) = &text.title { p.words-title { (writer.line(title)) } }
+                    @if let Some(detail) = &text.detail { p.prose { (writer.text(detail, Flow::Prose)) } }
                     (shown::fields(&mut BoundedWriter::sharing(4), &metadata))
                 }
             }
@@ -97,7 +97,7 @@ fn own_words(full: &FullAsk) -> Markup {
     }
 }
 
-fn small_print(caller: &Caller, full: &FullAsk) -> Markup {
+fn footer_links(caller: &Caller, full: &FullAsk) -> Markup {
     // Larger JSON would make the page slow, so it opens as plain text, which a browser can show at any size.
     const INLINE_BYTES: usize = 200 << 10;
     html! {

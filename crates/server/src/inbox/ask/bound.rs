@@ -8,25 +8,26 @@ use maud::{Markup, html};
 use crate::inbox::pending::filtered;
 use crate::inbox::shown;
 use crate::inbox::text::{self, BoundedWriter};
-use crate::inbox::votes::Offer;
+use crate::inbox::votes::CurrentAction;
 
 /// Everything that an approval covers: the action's name, effect and arguments, and the binding.
-pub(super) struct Bound {
+pub(super) struct BoundAction {
     pub(super) markup: Markup,
     pub(super) warnings: Vec<String>,
     pub(super) is_cut: bool,
 }
 
-impl Bound {
-    pub(super) fn of(pen: &mut BoundedWriter, full: &FullAsk, is_open: bool) -> Self {
+impl BoundAction {
+    pub(super) fn of(writer: &mut BoundedWriter, full: &FullAsk, is_open: bool) -> Self {
         let request = &full.ask.request;
-        let shown = present::action(request.kind, &request.action_name, &Offer::of(full).arguments.to_json());
-        let markup = action(pen, full, &shown, is_open);
-        Self { markup, warnings: shown.size.warnings(), is_cut: pen.has_cut() }
+        let shown =
+            present::action(request.kind, &request.action_name, &CurrentAction::of(full).arguments.to_json());
+        let markup = action(writer, full, &shown, is_open);
+        Self { markup, warnings: shown.size.warnings(), is_cut: writer.has_cut() }
     }
 }
 
-fn action(pen: &mut BoundedWriter, full: &FullAsk, shown: &Shown, is_open: bool) -> Markup {
+fn action(writer: &mut BoundedWriter, full: &FullAsk, shown: &Shown, is_open: bool) -> Markup {
     let request = &full.ask.request;
     let effect = request.effect.map(|effect| match effect {
         Effect::Read => ("", "reads"),
@@ -37,9 +38,11 @@ fn action(pen: &mut BoundedWriter, full: &FullAsk, shown: &Shown, is_open: bool)
     html! {
         div.action {
             p.action-name {
-                strong { (pen.line(&request.action_name)) }
+                strong { (writer.line(&request.action_name)) }
                 span.badges {
-                    @if let Some(editor) = Offer::of(full).editor { span.badge.info { "as edited by " (text::line(editor)) } }
+                    @if let Some(editor) = CurrentAction::of(full).editor {
+                        span.badge.info { "as edited by " (text::line(editor)) }
+                    }
                     @if let Some((tone, effect)) = effect {
                         span class={ "badge " (tone) } title="The agent's own claim of the effect" { (effect) }
                     }
@@ -48,13 +51,13 @@ fn action(pen: &mut BoundedWriter, full: &FullAsk, shown: &Shown, is_open: bool)
             @if full.ask.erased_at.is_some() {
                 p.none { "The arguments and all free text have been erased." }
             } @else {
-                (shown::arguments(pen, shown, is_open))
+                (shown::arguments(writer, shown, is_open))
             }
             @if request.binding.entries().next().is_some() {
                 p.chips.binding {
                     span.label { "Bound to" }
                     @for (name, value) in request.binding.entries() {
-                        a.chip href=(filtered(&format!("binding.{name}"), value)) { (text::entry(pen, name, value)) }
+                        a.chip href=(filtered(&format!("binding.{name}"), value)) { (text::entry(writer, name, value)) }
                     }
                 }
             }
@@ -76,7 +79,7 @@ pub(super) fn sending() -> Markup {
     html! { span.sending role="status" hidden { "Sending…" } }
 }
 
-pub(super) fn warnings(full: &FullAsk, bound: &Bound) -> Markup {
+pub(super) fn warnings(full: &FullAsk, bound: &BoundAction) -> Markup {
     html! {
         @if bound.is_cut || !bound.warnings.is_empty() {
             p.notice.warn.warnings {

@@ -6,18 +6,23 @@ use askd_core::model::principal::Caller;
 use askd_core::model::request::Kind;
 use maud::{Markup, html};
 
-use super::bound::{Bound, more_below, sending, warnings};
+use super::bound::{BoundAction, more_below, sending, warnings};
 use crate::inbox::layout::key;
 use crate::inbox::text;
-use crate::inbox::votes::{Offer, Stance};
+use crate::inbox::votes::{CurrentAction, Eligibility};
 
-pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &Stance) -> Markup {
+pub(super) fn controls(
+    caller: &Caller,
+    full: &FullAsk,
+    bound: &BoundAction,
+    eligibility: &Eligibility,
+) -> Markup {
     let (ask, request) = (&full.ask, &full.ask.request);
-    let explanation = stance.explanation().unwrap_or_default();
-    if !stance.may_deny() {
+    let explanation = eligibility.explanation().unwrap_or_default();
+    if !eligibility.may_deny() {
         return html! { p.muted.stance.while-pending { (explanation) } };
     }
-    let may_approve = *stance == Stance::Free;
+    let may_approve = *eligibility == Eligibility::CanVote;
     let may_grant = |scope| ask.may_grant(caller, scope, ask.proposed().is_some()).is_ok();
     let (yes, no) =
         if request.kind == Kind::Question { ("Send answers", "Decline") } else { ("Approve", "Deny") };
@@ -25,7 +30,7 @@ pub(super) fn controls(caller: &Caller, full: &FullAsk, bound: &Bound, stance: &
         p.notice.bad.late role="alert" hidden {}
         div.while-pending {
             p.notice.bad.fault role="alert" hidden {}
-            @if let Some(editor) = Offer::of(full).editor.filter(|_| may_approve) {
+            @if let Some(editor) = CurrentAction::of(full).editor.filter(|_| may_approve) {
                 p.notice.warn.changed data-blocker="changed" role="alert" hidden {
                     strong { (text::line(editor)) " changed the action while you had it open." }
                     (small_button("seen", "Read it again"))

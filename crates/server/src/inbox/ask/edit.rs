@@ -8,12 +8,12 @@ use askd_core::present::{self, Change, DiffLine, Span};
 use axum::extract::State;
 use maud::{Markup, html};
 
-use super::{load, sheet};
+use super::{dialog, load};
 use crate::inbox::Page;
 use crate::inbox::layout::key;
-use crate::inbox::shown::{self, exactly};
+use crate::inbox::shown::{self, json_attribute};
 use crate::inbox::text::{self, BoundedWriter};
-use crate::inbox::votes::Offer;
+use crate::inbox::votes::CurrentAction;
 use crate::service::access::Operator;
 use crate::web::{As, Id, JsonBody, Shared};
 
@@ -25,13 +25,13 @@ const CONTEXT_LINES: usize = 10;
 pub(super) async fn editor(State(service): Shared, As(session): As<Operator>, Id(id): Id) -> Page {
     let full = load(&service, &session, id).await?;
     let render = || {
-        let arguments = Offer::of(&full).arguments.to_json();
+        let arguments = CurrentAction::of(&full).arguments.to_json();
         let members = match &arguments {
             Json::Object(members) if members.len() <= MAX_BOXES => &members[..],
             _ => &[],
         };
         html! {
-            div.editor data-digest=(Offer::of(&full).digest) {
+            div.editor data-digest=(CurrentAction::of(&full).digest) {
                 div.stack.boxes { @for (name, value) in members { (argument(name, value)) } }
                 label.field.whole hidden[!members.is_empty()] {
                     span { "Arguments, as JSON" }
@@ -51,7 +51,7 @@ pub(super) async fn editor(State(service): Shared, As(session): As<Operator>, Id
         button.button.primary type="button" data-do="confirm" data-answers hidden { "Approve with edits" (key("Ctrl ↵")) }
         button.button.revise type="button" hidden { "Back to editing" }
     };
-    Ok(sheet("Edit the arguments", service.cpu.run(full.text.size_bytes(), render).await, buttons))
+    Ok(dialog("Edit the arguments", service.cpu.run(full.text.size_bytes(), render).await, buttons))
 }
 
 /// A field for one argument. Its `data-type` tells the script how to check it and make JSON of it.
@@ -64,7 +64,7 @@ fn argument(name: &str, value: &Json<'_>) -> Markup {
         Json::Number(spelling) => ("number", spelling.to_string()),
         _ => ("json", present::pretty(value)),
     };
-    let (key, pointer) = (exactly(name), present::visible(&pointer_to("/arguments", name)));
+    let (key, pointer) = (json_attribute(name), present::visible(&pointer_to("/arguments", name)));
     html! {
         label.field {
             span {
@@ -108,10 +108,14 @@ pub(super) async fn preview(
     let bytes = full.text.size_bytes() + edited.as_str().len();
     let render = || {
         let edit = check_against(&full, &Remarks::default(), Some(edited))?
-            .filter(|edit| edit.digest != Offer::of(&full).digest)
+            .filter(|edit| edit.digest != CurrentAction::of(&full).digest)
             .ok_or_else(|| Problem::new(Code::Conflict, "Nothing has been changed yet."))?;
         // An edit that goes back to the agent's own arguments must name the edit that it undoes.
-        let seen = if edit.digest == full.ask.request.digest { Offer::of(&full).digest } else { edit.digest };
+        let seen = if edit.digest == full.ask.request.digest {
+            CurrentAction::of(&full).digest
+        } else {
+            edit.digest
+        };
         // The diff folds away unchanged lines, but they are approved too, so warn about the whole text.
         let warnings = present::Size::of(&edit.arguments.to_json()).warnings();
         Ok(html! {
@@ -130,9 +134,9 @@ pub(super) async fn preview(
     service.cpu.run(bytes, render).await
 }
 
-pub(super) fn changes(mut pen: BoundedWriter, original: &JsonText, edited: &JsonText) -> Markup {
+pub(super) fn changes(mut writer: BoundedWriter, original: &JsonText, edited: &JsonText) -> Markup {
     let lines = fold(present::edit_diff(&original.to_json(), &edited.to_json()));
-    html! { div.action { (shown::diff(&mut pen, &lines)) } }
+    html! { div.action { (shown::diff(&mut writer, &lines)) } }
 }
 
 /// Replaces the middle of each long run of unchanged lines with a count.

@@ -7,8 +7,8 @@ use askd_core::present;
 use axum::extract::State;
 use maud::html;
 
-use super::bound::{Bound, warnings};
-use super::{load, sheet};
+use super::bound::{BoundAction, warnings};
+use super::{dialog, load};
 use crate::inbox::Page;
 use crate::inbox::layout::key;
 use crate::inbox::text::BoundedWriter;
@@ -33,8 +33,10 @@ pub(super) async fn terms(
     let scope: Scope = params.only(&["scope"])?.fields.required("scope", Field::variant)?;
     let full = load(&service, &session, id).await?;
     let request = &full.ask.request;
-    let bound =
-        service.cpu.run(full.text.size_bytes(), || Bound::of(&mut BoundedWriter::new(), &full, false)).await;
+    let bound = service
+        .cpu
+        .run(full.text.size_bytes(), || BoundAction::of(&mut BoundedWriter::new(), &full, false))
+        .await;
     let body = html! {
         p.covers { (present::grant_covers(scope, &request.agent, &request.action_name, &request.binding)) }
         p.muted {
@@ -62,5 +64,5 @@ pub(super) async fn terms(
     let buttons = html! {
         button.button.primary type="button" data-do="confirm" data-answers { "Approve and allow" (key("Ctrl ↵")) }
     };
-    Ok(sheet(title, body, buttons))
+    Ok(dialog(title, body, buttons))
 }

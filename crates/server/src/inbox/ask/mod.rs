@@ -21,7 +21,7 @@ use axum::routing::{get, post};
 use maud::{Markup, html};
 
 use super::layout::{close, layout};
-use super::votes::{self, Stance};
+use super::votes::{self, Eligibility};
 use super::{Page, Routes, row, timeline};
 use crate::service::access::{Operator, Person};
 use crate::service::{Service, Session};
@@ -86,11 +86,12 @@ async fn changing_parts(State(service): Shared, As(session): As<Person>, Id(id):
     let full = load(&service, &session, id).await?;
     let steps = timeline::of(&service, &session, &full).await?;
     let render = || {
-        let stance = Stance::of(&session.caller, &full.ask).name();
+        let eligibility = Eligibility::of(&session.caller, &full.ask).name();
         html! {
-            div data-digest=(full.ask.digest_to_approve()) data-stance=(stance) data-votes=(votes::mark(&full.ask)) {
+            div data-digest=(full.ask.digest_to_approve()) data-stance=(eligibility)
+                data-votes=(votes::fingerprint(&full.ask)) {
                 (status::state(&full)) (status::route(&full))
-                (status::history(&full, &steps)) (status::verdict(&full, &steps))
+                (status::history(&full, &steps)) (status::answer_status(&full, &steps))
             }
         }
     };
@@ -127,7 +128,7 @@ async fn raw(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Rep
 }
 
 /// The content of a dialog.
-fn sheet(title: &str, body: Markup, buttons: Markup) -> Markup {
+fn dialog(title: &str, body: Markup, buttons: Markup) -> Markup {
     html! {
         form.sheet-form autocomplete="off" novalidate {
             header { h2 #sheet-title { (title) } (close()) }

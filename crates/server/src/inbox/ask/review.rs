@@ -9,12 +9,12 @@ use axum::extract::State;
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::bound::{Bound, warnings};
-use super::{load, sheet, status};
+use super::bound::{BoundAction, warnings};
+use super::{dialog, load, status};
 use crate::inbox::Page;
 use crate::inbox::layout::{avatar, key};
 use crate::inbox::text::{self, BoundedWriter};
-use crate::inbox::votes::{self, Offer, Stance};
+use crate::inbox::votes::{self, CurrentAction, Eligibility};
 use crate::service::access::Operator;
 use crate::web::{As, Params, Shared};
 
@@ -36,15 +36,15 @@ pub(super) async fn review(State(service): Shared, As(session): As<Operator>, pa
     // Load the asks one at a time, since each can be megabytes.
     for id in &ids {
         let full = load(&service, &session, *id).await?;
-        let render = || Bound::of(&mut BoundedWriter::sharing(ids.len()), &full, false);
+        let render = || BoundAction::of(&mut BoundedWriter::sharing(ids.len()), &full, false);
         let bound = service.cpu.run(full.text.size_bytes(), render).await;
         let is_too_large = bound.is_cut || bound.markup.0.len() > MAX_BYTES / ids.len();
-        let why = why_not(&full, &Stance::of(&session.caller, &full.ask), is_too_large, decision);
+        let why = why_not(&full, &Eligibility::of(&session.caller, &full.ask), is_too_large, decision);
         let is_drafted = decision == Decision::Approve && drafted.contains(id);
         match why.or_else(|| is_drafted.then(|| html! { p.muted { (DRAFTED) } })) {
             Some(why) => left_out.push(html! { li { (heading(&full)) (why) } }),
             None => included.push(html! {
-                li data-id=(id) data-digest=(Offer::of(&full).digest) {
+                li data-id=(id) data-digest=(CurrentAction::of(&full).digest) {
                     (heading(&full))
                     @if is_too_large {
                         p { (text::line(&full.ask.request.action_name)) }
@@ -52,7 +52,7 @@ pub(super) async fn review(State(service): Shared, As(session): As<Operator>, pa
                     } @else {
                         (bound.markup) (warnings(&full, &bound))
                     }
-                    (votes::standing(&full))
+                    (votes::progress(&full))
                 }
             }),
         }
@@ -74,7 +74,7 @@ pub(super) async fn review(State(service): Shared, As(session): As<Operator>, pa
             button class={ "button " (tone) } type="button" data-do="confirm" data-answers { (title) (key("Ctrl ↵")) }
         }
     };
-    Ok(sheet(&title, body, buttons))
+    Ok(dialog(&title, body, buttons))
 }
 
 fn id_list(ids: Field<'_>) -> Read<Vec<Uuid>> {
@@ -92,11 +92,18 @@ fn heading(full: &FullAsk) -> Markup {
     }
 }
 
-fn why_not(full: &FullAsk, stance: &Stance, is_too_large: bool, decision: Decision) -> Option<Markup> {
+fn why_not(
+    full: &FullAsk,
+    eligibility: &Eligibility,
+    is_too_large: bool,
+    decision: Decision,
+) -> Option<Markup> {
     if full.ask.state != AskState::Pending {
-        return Some(status::verdict(full, &[]));
+        return Some(status::answer_status(full, &[]));
     }
-    if let Some(why) = stance.explanation().filter(|_| decision == Decision::Approve || !stance.may_deny()) {
+    if let Some(why) =
+        eligibility.explanation().filter(|_| decision == Decision::Approve || !eligibility.may_deny())
+    {
         return Some(html! { p.muted { (why) } });
     }
     let why = match (decision, full.ask.request.kind) {

@@ -17,9 +17,9 @@ use crate::inbox::{row, shown, votes};
 pub(super) fn state(full: &FullAsk) -> Markup {
     let ask = &full.ask;
     // The stream does not report a consume or an outcome, so the script polls for as long as one may come.
-    let goes_on = ask.state == State::Approved || (ask.state == State::Consumed && ask.outcome.is_none());
+    let may_change = ask.state == State::Approved || (ask.state == State::Consumed && ask.outcome.is_none());
     html! {
-        span.ask-state data-part="state" data-state=(ask.state.as_str()) data-goes-on[goes_on] {
+        span.ask-state data-part="state" data-state=(ask.state.as_str()) data-goes-on[may_change] {
             @if ask.state.is_live() {
                 span.muted { (row::countdown(full)) @if ask.state == State::Pending { " left" } @else { " to use it" } }
             }
@@ -29,7 +29,7 @@ pub(super) fn state(full: &FullAsk) -> Markup {
 }
 
 /// Who is still needed, or who answered and how, or why nobody can any more.
-pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
+pub(super) fn answer_status(full: &FullAsk, steps: &[Step]) -> Markup {
     let ask = &full.ask;
     let ending = ask.cause.map(|cause| present::expiry(cause, Stage::of(ask)));
     let tone = match ask.state {
@@ -39,11 +39,11 @@ pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
     };
     html! {
         div data-part="verdict" role="status" {
-            (votes::standing(full))
+            (votes::progress(full))
             @if ask.state != State::Pending {
                 p class={ "notice verdict " (tone) } {
-                    @if let Some((answer, verdict)) = ask.answer.as_ref().zip(AnswerSummary::of(ask)) {
-                        (who_and_how(ask, answer, &verdict)) " "
+                    @if let Some((answer, answered)) = ask.answer.as_ref().zip(AnswerSummary::of(ask)) {
+                        (who_and_how(ask, answer, &answered)) " "
                     }
                     @match (ending, timeline::revoker(ask, steps)) {
                         (Some(ending), Some(name)) => { (ending.trim_end_matches('.')) " by " (text::line(name)) "." },
@@ -56,15 +56,15 @@ pub(super) fn verdict(full: &FullAsk, steps: &[Step]) -> Markup {
     }
 }
 
-fn who_and_how(ask: &Ask, answer: &Answer, verdict: &AnswerSummary<'_>) -> Markup {
-    let (remarks, is_joint) = (&answer.remarks, verdict.is_joint());
+fn who_and_how(ask: &Ask, answer: &Answer, answered: &AnswerSummary<'_>) -> Markup {
+    let (remarks, is_joint) = (&answer.remarks, answered.is_joint());
     // The reason that a plain `deny` rule gives only repeats the rule's name, so it is left out.
-    let is_plain_ruling =
+    let is_plain_denial =
         ask.route.as_ref().is_some_and(|route| route.then == Then::Deny && route.error.is_none());
-    let reason = remarks.reason.as_ref().filter(|_| !is_plain_ruling && !is_joint);
+    let reason = remarks.reason.as_ref().filter(|_| !is_plain_denial && !is_joint);
     let person = remarks.on_behalf_of.as_ref().filter(|_| !is_joint);
     html! {
-        strong { (verdict.how()) " " (text::line(&verdict.who())) }
+        strong { (answered.how()) " " (text::line(&answered.who())) }
         @if let Some(person) = person { " on behalf of " (text::line(person)) }
         @if let Some(mode) = &remarks.mode { " in mode " (text::line(mode)) }
         @match remarks.grant.map(|terms| terms.scope) {
@@ -83,7 +83,7 @@ pub(super) fn route(full: &FullAsk) -> Markup {
 
 /// What the answer added to the request, and the timeline.
 pub(super) fn history(full: &FullAsk, steps: &[Step]) -> Markup {
-    let pen = &mut BoundedWriter::new();
+    let writer = &mut BoundedWriter::new();
     let answers = full.ask.answer.as_ref().and_then(|answer| answer.remarks.answers.as_ref());
     let note = full.ask.outcome.as_ref().and_then(|outcome| outcome.note.as_ref());
     html! {
@@ -91,19 +91,19 @@ pub(super) fn history(full: &FullAsk, steps: &[Step]) -> Markup {
             @if let Some(answers) = answers {
                 section {
                     h3.label { "Answers" }
-                    (shown::answers(pen, answers))
+                    (shown::answers(writer, answers))
                 }
             }
             (votes::approvals(&full.ask))
             section {
                 h3.label { "Timeline" }
-                ol.timeline { @for step in steps { (self::step(pen, step, note)) } }
+                ol.timeline { @for step in steps { (self::step(writer, step, note)) } }
             }
         }
     }
 }
 
-fn step(pen: &mut BoundedWriter, step: &Step, outcome_note: Option<&String>) -> Markup {
+fn step(writer: &mut BoundedWriter, step: &Step, outcome_note: Option<&String>) -> Markup {
     let tone = match step.kind {
         Some(
             EventType::AskVoted | EventType::AskApproved | EventType::AskConsumed | EventType::GrantCreated,
@@ -116,7 +116,7 @@ fn step(pen: &mut BoundedWriter, step: &Step, outcome_note: Option<&String>) -> 
             span { (step.what) @if let Some(actor) = &step.actor { " by " strong { (text::line(actor)) } } }
             " " (time(step.at))
             @if let Some(note) = outcome_note.filter(|_| step.kind == Some(EventType::AskOutcome)) {
-                q.prose { (pen.text(note, Flow::Prose)) }
+                q.prose { (writer.text(note, Flow::Prose)) }
             }
         }
     }

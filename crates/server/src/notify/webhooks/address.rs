@@ -7,7 +7,7 @@ use anyhow::Context as _;
 use ipnet::IpNet;
 
 /// The ranges that are not the public internet, and what to call them. The first match counts.
-const CLOSED: [(&str, &[&str]); 6] = [
+const BLOCKED_RANGES: [(&str, &[&str]); 6] = [
     ("a loopback", &["127.0.0.0/8", "::1/128"]),
     ("an unspecified", &["0.0.0.0/8", "::/128"]),
     ("a private", &["10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7"]),
@@ -38,7 +38,10 @@ const CLOSED: [(&str, &[&str]); 6] = [
 
 static RANGES: LazyLock<Vec<(IpNet, &str)>> = LazyLock::new(|| {
     let read = |range: &str| range.parse::<IpNet>().expect("the ranges above are well formed");
-    CLOSED.iter().flat_map(|(kind, ranges)| ranges.iter().map(move |range| (read(range), *kind))).collect()
+    BLOCKED_RANGES
+        .iter()
+        .flat_map(|(kind, ranges)| ranges.iter().map(move |range| (read(range), *kind)))
+        .collect()
 });
 
 /// Allows public addresses, and the ranges that `ASKD_WEBHOOK_ALLOW` lists.
@@ -60,7 +63,7 @@ impl AddressRule {
     }
 
     /// Checks that the address is allowed. The error names the kind of address, such as "a loopback".
-    pub(super) fn judge(&self, address: IpAddr) -> Result<(), &'static str> {
+    pub(super) fn check(&self, address: IpAddr) -> Result<(), &'static str> {
         let address = address.to_canonical();
         if self.allowed.iter().any(|range| range.contains(&address)) {
             return Ok(());
@@ -85,8 +88,8 @@ fn behind_gateway(address: IpAddr) -> Option<Ipv4Addr> {
 mod tests {
     use super::*;
 
-    fn judge(allowed: &[&str], address: &str) -> Result<(), &'static str> {
-        AddressRule::allowing(allowed).unwrap().judge(address.parse().unwrap())
+    fn check(allowed: &[&str], address: &str) -> Result<(), &'static str> {
+        AddressRule::allowing(allowed).unwrap().check(address.parse().unwrap())
     }
 
     #[test]
@@ -105,7 +108,7 @@ mod tests {
             ),
         ] {
             for address in addresses.split(' ') {
-                assert_eq!(judge(&[], address), Err(kind), "{address}");
+                assert_eq!(check(&[], address), Err(kind), "{address}");
             }
         }
     }
@@ -116,7 +119,7 @@ mod tests {
             169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.167.255.255 192.169.0.0 198.20.0.0 \
             223.255.255.255 2001:200::1 2a00::1 ::ffff:11.0.0.1 64:ff9b::b00:1 2002:b00:1::1";
         for address in addresses.split(' ') {
-            assert_eq!(judge(&[], address), Ok(()), "{address}");
+            assert_eq!(check(&[], address), Ok(()), "{address}");
         }
     }
 
@@ -124,11 +127,11 @@ mod tests {
     fn the_setting_opens_its_ranges_and_no_more() {
         let allowed = ["10.1.0.0/16", " 127.0.0.1 ", "", "fd00::/64"];
         for address in ["10.1.255.255", "::ffff:10.1.0.1", "127.0.0.1", "fd00::7"] {
-            assert_eq!(judge(&allowed, address), Ok(()), "{address}");
+            assert_eq!(check(&allowed, address), Ok(()), "{address}");
         }
         // The last address embeds 127.0.0.1, but behind a gateway that is another machine.
         for address in ["10.2.0.0", "127.0.0.2", "::1", "fd00:0:0:1::", "64:ff9b::7f00:1"] {
-            assert!(judge(&allowed, address).is_err(), "{address}");
+            assert!(check(&allowed, address).is_err(), "{address}");
         }
     }
 

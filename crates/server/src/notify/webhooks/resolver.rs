@@ -13,7 +13,7 @@ use tokio::time::timeout;
 
 use super::AddressRule;
 
-const PATIENCE: Duration = Duration::from_secs(4);
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);
 /// The most DNS look-ups at once. A look-up cannot be cancelled, and takes a thread from the pool that also resolves
 /// the database's host.
 const MAX_LOOKUPS: usize = 256;
@@ -21,7 +21,7 @@ const MAX_LOOKUPS: usize = 256;
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Refused {
     #[error("the host has {0} address, which the server's ASKD_WEBHOOK_ALLOW does not list")]
-    Closed(&'static str),
+    Blocked(&'static str),
     #[error("the host's name was not found")]
     Unknown,
     #[error("looking up the host's name took too long")]
@@ -50,7 +50,7 @@ impl Resolver {
     /// already normalised every way of writing one.
     pub(super) fn check_literal(&self, url: &Url) -> Result<(), Refused> {
         match url.host_str().unwrap_or_default().trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) => self.rule.judge(address).map_err(Refused::Closed),
+            Ok(address) => self.rule.check(address).map_err(Refused::Blocked),
             Err(_) => Ok(()),
         }
     }
@@ -66,10 +66,11 @@ impl Resolver {
             spawn_blocking(blocking).await.ok().flatten()
         };
         let (mut allowed, mut refused) = (Vec::new(), Refused::Unknown);
-        for address in timeout(PATIENCE, found).await.map_err(|_| Refused::Slow)?.into_iter().flatten() {
-            match self.rule.judge(address.ip()) {
+        for address in timeout(LOOKUP_TIMEOUT, found).await.map_err(|_| Refused::Slow)?.into_iter().flatten()
+        {
+            match self.rule.check(address.ip()) {
                 Ok(()) => allowed.push(address),
-                Err(kind) => refused = Refused::Closed(kind),
+                Err(kind) => refused = Refused::Blocked(kind),
             }
         }
         if allowed.is_empty() { Err(refused) } else { Ok(allowed) }

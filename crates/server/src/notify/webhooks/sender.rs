@@ -16,12 +16,12 @@ use crate::notify::Failure;
 use crate::outbound;
 
 /// The time limit from looking up the name until the response's status arrives.
-const PATIENCE: Duration = Duration::from_secs(15);
+const SEND_TIMEOUT: Duration = Duration::from_secs(15);
 /// How long an idle connection is kept. It is under the five seconds after which many servers close one.
-const KEEP_IDLE: Duration = Duration::from_secs(4);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// The most that is read of a response's body. It is read only so that its connection can be used again.
 const BODY_BYTES: usize = 64 << 10;
-const BODY_PATIENCE: Duration = Duration::from_millis(250);
+const BODY_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// Sends deliveries. It builds each HTTP client on first use, because the one for TLS loads the system's certificates,
 /// which may be missing.
@@ -53,11 +53,11 @@ impl Sender {
             .header("webhook-timestamp", now)
             .header("webhook-signature", message.signatures(endpoint, now))
             .body(message.body);
-        let silent = |_| Failure::new(format!("no response within {} s", PATIENCE.as_secs()));
-        let response = timeout(PATIENCE, request.send()).await.map_err(silent)?.map_err(explain)?;
-        let answer = (response.status(), outbound::retry_after(&response));
-        let _ = timeout(BODY_PATIENCE, outbound::read_body(response, BODY_BYTES)).await;
-        Ok(answer)
+        let timed_out = |_| Failure::new(format!("no response within {} s", SEND_TIMEOUT.as_secs()));
+        let response = timeout(SEND_TIMEOUT, request.send()).await.map_err(timed_out)?.map_err(explain)?;
+        let result = (response.status(), outbound::retry_after(&response));
+        let _ = timeout(BODY_TIMEOUT, outbound::read_body(response, BODY_BYTES)).await;
+        Ok(result)
     }
 
     async fn client(&self, url: &Url) -> Result<&Client, Failure> {
@@ -67,8 +67,8 @@ impl Sender {
                 .no_proxy()
                 .dns_resolver(self.resolver.clone())
                 // This time is divided among a name's addresses, so that one dead address does not use all of it.
-                .connect_timeout(PATIENCE * 2 / 3)
-                .pool_idle_timeout(KEEP_IDLE);
+                .connect_timeout(SEND_TIMEOUT * 2 / 3)
+                .pool_idle_timeout(IDLE_TIMEOUT);
             let built = spawn_blocking(|| builder.build()).await.ok().and_then(Result::ok);
             built.ok_or_else(|| Failure::new("cannot set up TLS; install CA certificates where askd runs"))
         };

@@ -103,8 +103,8 @@ async fn trust_only(options: PgConnectOptions, authorities: Vec<u8>) -> Result<P
             (Err(_), ended) => Err(ended.err().context("the handshake was skipped")?.into()),
         }
     };
-    let begun: Result<()> =
+    let started: Result<()> =
         timeout(SETUP_TIMEOUT, begin_handshake).await.unwrap_or_else(|late| Err(late.into()));
-    begun.context("cannot set up TLS to the database")?;
+    started.context("cannot set up TLS to the database")?;
     Ok(options)
 }

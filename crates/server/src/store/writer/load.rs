@@ -12,18 +12,18 @@ use askd_core::rules::ReadSet;
 use super::queue::{BATCH_ROWS, Job};
 use super::{Part, Parts, SMALL_TEXT_BYTES, part_of};
 use crate::store::columns::{array, instant};
-use crate::store::pool::Lease;
+use crate::store::pool::DbConn;
 use crate::store::{Result, ask_row, grants, principals};
 
 type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
 
 /// Loads both steps of each workspace's read set. `locking` must be from before the working sets' clocks were read.
-pub(super) async fn load(db: &mut Lease, parts: &mut Parts, jobs: &[Job], locking: Instant) -> Result<()> {
+pub(super) async fn load(db: &mut DbConn, parts: &mut Parts, jobs: &[Job], locking: Instant) -> Result<()> {
     let commands =
         |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &job.command);
     let first = parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::first(commands(*id))));
     let first: ReadSets = first.collect();
-    recall(parts, &first, jobs, locking);
+    take_cached(parts, &first, jobs, locking);
     fetch(db, first, parts, SMALL_TEXT_BYTES).await?;
     let second =
         parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::second(commands(*id), &part.set)));
@@ -34,12 +34,12 @@ pub(super) async fn load(db: &mut Lease, parts: &mut Parts, jobs: &[Job], lockin
 ///
 /// The asks of a command that arrived after `locking` are read from the database instead, because that advances the
 /// clock. See [`read_at`].
-fn recall(parts: &mut Parts, wanted: &ReadSets, jobs: &[Job], locking: Instant) {
+fn take_cached(parts: &mut Parts, read_sets: &ReadSets, jobs: &[Job], locking: Instant) {
     let late = jobs.iter().filter(|job| job.queued_at >= locking);
     let of_late: HashSet<_> = ReadSet::first(late.map(|job| &job.command)).asks.into_iter().collect();
-    for (workspace, id, _) in each(wanted, |wanted| &wanted.asks) {
+    for (workspace, id, _) in each(read_sets, |read_set| &read_set.asks) {
         let part = part_of(parts, workspace);
-        if let Some((ask, text)) = part.kept.take(*id).filter(|_| !of_late.contains(id)) {
+        if let Some((ask, text)) = part.cached.take(*id).filter(|_| !of_late.contains(id)) {
             part.texts.insert(*id, text);
             part.set.asks.insert(*id, ask);
         }
@@ -48,7 +48,9 @@ fn recall(parts: &mut Parts, wanted: &ReadSets, jobs: &[Job], locking: Instant) 
 
 /// Flattens one list of every workspace's read set. Each item comes with its workspace and that workspace's clock.
 fn each<'a, T: 'a>(all: &'a ReadSets, list: fn(&ReadSet) -> &Vec<T>) -> Vec<(WorkspaceId, &'a T, Timestamp)> {
-    all.iter().flat_map(|(id, now, wanted)| list(wanted).iter().map(move |item| (*id, item, *now))).collect()
+    all.iter()
+        .flat_map(|(id, now, read_set)| list(read_set).iter().map(move |item| (*id, item, *now)))
+        .collect()
 }
 
 /// Returns the part that a row belongs to, after advancing its clock to when that row was read.
@@ -62,12 +64,13 @@ fn read_at(parts: &mut Parts, workspace: WorkspaceId, now: Timestamp) -> &mut Pa
     part
 }
 
-async fn fetch(db: &mut Lease, wanted: ReadSets, parts: &mut Parts, text_bytes: i32) -> Result<()> {
-    let named = each(&wanted, |wanted| &wanted.asks).into_iter().map(|(workspace, id, _)| (workspace, *id));
+async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_bytes: i32) -> Result<()> {
+    let named =
+        each(&read_sets, |read_set| &read_set.asks).into_iter().map(|(workspace, id, _)| (workspace, *id));
     let mut asks: HashSet<_> =
         named.filter(|(workspace, id)| !parts[workspace].set.asks.contains_key(id)).collect();
-    asks.extend(find_twins(db, &wanted).await?);
-    match find_asks_of_grants(db, &wanted).await? {
+    asks.extend(find_duplicates(db, &read_sets).await?);
+    match find_asks_of_grants(db, &read_sets).await? {
         found if found.len() <= BATCH_ROWS => asks.extend(found),
         _ => parts.values_mut().for_each(|part| part.set.is_partial = true),
     }
@@ -77,10 +80,12 @@ async fn fetch(db: &mut Lease, wanted: ReadSets, parts: &mut Parts, text_bytes: 
         part.set.asks.insert(loaded.ask.id, loaded.ask);
     }
 
-    let ids: Vec<_> =
-        each(&wanted, |wanted| &wanted.grants).iter().map(|(workspace, id, _)| (*workspace, **id)).collect();
+    let ids: Vec<_> = each(&read_sets, |read_set| &read_set.grants)
+        .iter()
+        .map(|(workspace, id, _)| (*workspace, **id))
+        .collect();
     let mut seen = HashSet::new();
-    let covers = each(&wanted, |wanted| &wanted.covers)
+    let covers = each(&read_sets, |read_set| &read_set.covers)
         .into_iter()
         .map(|(workspace, cover, now)| (workspace, *cover, now));
     let covers: Vec<_> = covers.filter(|(workspace, cover, _)| seen.insert((*workspace, *cover))).collect();
@@ -88,30 +93,30 @@ async fn fetch(db: &mut Lease, wanted: ReadSets, parts: &mut Parts, text_bytes: 
         read_at(parts, loaded.workspace, loaded.now).set.grants.insert(loaded.grant.id, loaded.grant);
     }
 
-    let names = each(&wanted, |wanted| &wanted.principals);
+    let names = each(&read_sets, |read_set| &read_set.principals);
     let names: Vec<_> = names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())).collect();
     for loaded in principals::load(db, &names).await? {
         let set = &mut read_at(parts, loaded.workspace, loaded.now).set;
-        set.standings.insert(loaded.name.clone(), loaded.standing);
+        set.access_statuses.insert(loaded.name.clone(), loaded.access_status);
         set.backlog_before.insert(loaded.name, loaded.backlog);
     }
     Ok(())
 }
 
-async fn find_twins(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
-    let twins = each(wanted, |wanted| &wanted.twins);
-    if twins.is_empty() {
+async fn find_duplicates(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
+    let duplicates = each(read_sets, |read_set| &read_set.duplicates);
+    if duplicates.is_empty() {
         return Ok(Vec::new());
     }
-    let named = each(wanted, |wanted| &wanted.asks);
+    let named = each(read_sets, |read_set| &read_set.asks);
     let query = sqlx::query_file!(
         "src/store/sql/find_twins.sql",
-        array!(twins, |(workspace, ..)| workspace.0),
-        array!(twins, |(_, request, _)| request.subject.0) as _,
-        array!(twins, |(_, request, _)| request.digest.0) as _,
-        array!(twins, |(_, request, _)| request.kind.as_str()) as _,
-        array!(twins, |(_, request, _)| request.editable),
-        array!(twins, |(.., now)| instant(*now)),
+        array!(duplicates, |(workspace, ..)| workspace.0),
+        array!(duplicates, |(_, request, _)| request.subject.0) as _,
+        array!(duplicates, |(_, request, _)| request.digest.0) as _,
+        array!(duplicates, |(_, request, _)| request.kind.as_str()) as _,
+        array!(duplicates, |(_, request, _)| request.editable),
+        array!(duplicates, |(.., now)| instant(*now)),
         array!(named, |(workspace, ..)| workspace.0),
         array!(named, |(_, id, _)| id.0),
     );
@@ -120,9 +125,9 @@ async fn find_twins(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceI
 }
 
 /// Finds the asks that creating or revoking a grant would affect. It stops at one more than a batch holds.
-async fn find_asks_of_grants(db: &mut Lease, wanted: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
-    let subjects = each(wanted, |wanted| &wanted.waiting_subjects);
-    let grants = each(wanted, |wanted| &wanted.approvals_of);
+async fn find_asks_of_grants(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
+    let subjects = each(read_sets, |read_set| &read_set.waiting_subjects);
+    let grants = each(read_sets, |read_set| &read_set.approvals_of);
     if subjects.is_empty() && grants.is_empty() {
         return Ok(Vec::new());
     }

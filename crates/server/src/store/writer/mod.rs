@@ -5,10 +5,10 @@
 //! whichever workspaces are unlocked. The waiting lane queues for a workspace that another replica has locked, so that
 //! neither replica starves the other, and a stuck workspace holds up no one else.
 
+mod cache;
 mod load;
 mod parked;
 mod queue;
-mod recent;
 mod save;
 
 use std::collections::{BTreeMap, HashMap};
@@ -22,21 +22,21 @@ use askd_core::model::principal::WorkspaceId;
 use askd_core::model::request::Text;
 use askd_core::model::string_enum::StringEnum;
 use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
+use cache::{AskCache, CachedAsks};
 use parked::{Parked, ParkedConsumes};
 use queue::{Job, Queue};
-use recent::{Kept, Recent};
 use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
-use super::pool::{Lease, Pool};
+use super::pool::{DbConn, Pool};
 use super::{Capacity, Database, Result, StoreError, log};
 use crate::periodic::FailureLog;
 
 /// The time limit from queueing a command to its commit. Together with the look-up of a key, this gives a caller a
 /// response within five seconds.
-const PATIENCE: Duration = Duration::from_secs(4);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(4);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 /// Text up to this size is loaded with its ask, for the reply. Larger text is fetched after the commit, outside the
 /// lock.
@@ -49,7 +49,7 @@ type Reply = CommandResult<Loaded>;
 struct Part {
     set: WorkingSet,
     texts: HashMap<AskId, Arc<Text>>,
-    kept: Kept,
+    cached: CachedAsks,
 }
 
 type Parts = BTreeMap<WorkspaceId, Part>;
@@ -58,7 +58,7 @@ pub(super) struct Writer {
     pool: Pool,
     queue: Queue,
     parked: ParkedConsumes,
-    recent: Recent,
+    cache: AskCache,
     /// The runtime that the callers are on.
     callers: Handle,
     max_pending: u32,
@@ -72,7 +72,7 @@ impl Writer {
             pool: Pool::new(database, 3),
             queue: Queue::new(capacity.max_queue),
             parked: ParkedConsumes::default(),
-            recent: Recent::default(),
+            cache: AskCache::default(),
             callers: Handle::current(),
             max_pending: capacity.max_pending,
             changed,
@@ -82,9 +82,9 @@ impl Writer {
     /// Queues a command, and waits for its result. If the future is dropped before its batch begins, the command is
     /// never run.
     pub(super) async fn submit(&self, workspace: WorkspaceId, command: Command) -> Result<Reply> {
-        let (reply, mut verdict) = oneshot::channel();
+        let (reply, mut receiver) = oneshot::channel();
         self.queue.push(Job::new(workspace, command, reply))?;
-        await_reply(&mut verdict).await
+        await_reply(&mut receiver).await
     }
 
     /// Holds a command back until a batch approves the ask `id`.
@@ -95,19 +95,19 @@ impl Writer {
     /// Runs both lanes, and never returns.
     pub(super) async fn run(&self) {
         let free_lane = async {
-            let mut trouble = FailureLog::new("writing");
+            let mut failure_log = FailureLog::new("writing");
             loop {
                 let workspaces = self.queue.next_free().await;
-                if trouble.note(self.commit_free(&workspaces).await).is_none() {
+                if failure_log.record(self.commit_free(&workspaces).await).is_none() {
                     sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }
         };
         let waiting_lane = async {
-            let mut trouble = FailureLog::new("waiting for a log head");
+            let mut failure_log = FailureLog::new("waiting for a log head");
             loop {
                 let workspace = self.queue.next_held().await;
-                if trouble.note(self.commit_held(workspace).await).is_none() {
+                if failure_log.record(self.commit_held(workspace).await).is_none() {
                     sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }
@@ -116,29 +116,29 @@ impl Writer {
     }
 
     async fn commit_free(&self, workspaces: &[WorkspaceId]) -> Result<()> {
-        let mut db = self.pool.lease().await?;
+        let mut db = self.pool.acquire().await?;
         db.begin().await?;
         let locking = Instant::now();
-        let logs = log::lock_free(&mut db, workspaces).await?;
-        self.queue.mark(workspaces, |workspace| logs.iter().all(|(locked, _)| *locked != workspace));
+        let logs = log::try_lock_all(&mut db, workspaces).await?;
+        self.queue.set_held(workspaces, |workspace| logs.iter().all(|(locked, _)| *locked != workspace));
         self.commit(db, logs, locking).await
     }
 
     async fn commit_held(&self, workspace: WorkspaceId) -> Result<()> {
-        let mut db = self.pool.lease().await?;
+        let mut db = self.pool.acquire().await?;
         db.begin().await?;
         let locking = Instant::now();
         let log = log::lock(&mut db, workspace).await?.ok_or_else(StoreError::not_yet_safe)?;
-        self.queue.holder_let_go();
+        self.queue.clear_held();
         self.commit(db, vec![(workspace, log)], locking).await
     }
 
     /// Runs and commits one batch for the locked `logs`. `locking` must be from before the statement that locked them
     /// was sent.
-    async fn commit(&self, mut db: Lease, logs: Vec<(WorkspaceId, Log)>, locking: Instant) -> Result<()> {
+    async fn commit(&self, mut db: DbConn, logs: Vec<(WorkspaceId, Log)>, locking: Instant) -> Result<()> {
         let part = |(workspace, log): (WorkspaceId, Log)| {
-            let kept = self.recent.take(workspace, log.head);
-            (workspace, Part { set: WorkingSet::new(log, self.max_pending), texts: HashMap::new(), kept })
+            let cached = self.cache.take(workspace, log.head);
+            (workspace, Part { set: WorkingSet::new(log, self.max_pending), texts: HashMap::new(), cached })
         };
         let mut parts: Parts = logs.into_iter().map(part).collect();
         let mut jobs = self.queue.take(parts.keys().copied());
@@ -162,7 +162,7 @@ impl Writer {
                     changed.inspect(|changed| changed.send_replace(()));
                     jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(Ok(reply)));
                 });
-                parts.into_iter().for_each(|(workspace, part)| self.recent.keep(workspace, part));
+                parts.into_iter().for_each(|(workspace, part)| self.cache.store(workspace, part));
                 Ok(())
             }
             // Nothing was committed, and one command may be to blame.
@@ -181,12 +181,12 @@ impl Writer {
 
 /// Runs one of askd's own commands in the caller's transaction, which must hold the workspace lock.
 pub(super) async fn run_alone(
-    db: &mut Lease,
+    db: &mut DbConn,
     workspace: WorkspaceId,
     log: Log,
     command: Command,
 ) -> Result<()> {
-    let part = Part { set: WorkingSet::new(log, 0), texts: HashMap::new(), kept: Kept::default() };
+    let part = Part { set: WorkingSet::new(log, 0), texts: HashMap::new(), cached: CachedAsks::default() };
     let (mut parts, jobs) =
         (Parts::from([(workspace, part)]), [Job::new(workspace, command, oneshot::channel().0)]);
     load::load(db, &mut parts, &jobs, Instant::now()).await?;
@@ -195,7 +195,7 @@ pub(super) async fn run_alone(
 }
 
 async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {
-    match timeout(PATIENCE, reply).await {
+    match timeout(COMMIT_TIMEOUT, reply).await {
         Ok(Ok(result)) => result,
         Ok(Err(_)) | Err(_) => Err(StoreError::timed_out()),
     }
@@ -208,7 +208,7 @@ fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
 fn apply(parts: &mut Parts, job: &Job) -> Reply {
     let Part { set, texts, .. } = part_of(parts, job.workspace);
     let changes_before = set.changes.len();
-    let CommandResult { result, asks, refused_item, begun } = set.apply(&job.command);
+    let CommandResult { result, asks, refused_item, started_bulk } = set.apply(&job.command);
     for change in &set.changes[changes_before..] {
         match change {
             Change::Requested(ask, text) => drop(texts.insert(ask.id, text.clone())),
@@ -222,7 +222,7 @@ fn apply(parts: &mut Parts, job: &Job) -> Reply {
         let text = texts.get(&ask.id).cloned();
         Loaded { workspace: job.workspace, ask, text, now: set.log.now }
     };
-    CommandResult { result, asks: asks.into_iter().map(with_text).collect(), refused_item, begun }
+    CommandResult { result, asks: asks.into_iter().map(with_text).collect(), refused_item, started_bulk }
 }
 
 fn measure(parts: &Parts, commands: usize) {

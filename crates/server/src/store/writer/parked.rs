@@ -14,12 +14,12 @@ use super::queue::Job;
 use super::{Parts, Reply, await_reply};
 use crate::store::{Result, StoreError};
 
-type Place = (WorkspaceId, AskId);
+type AskKey = (WorkspaceId, AskId);
 
 #[derive(Default)]
 struct Jobs {
     /// The waiting consumes of each ask, in order of arrival.
-    by_ask: HashMap<Place, BTreeMap<u64, Job>>,
+    by_ask: HashMap<AskKey, BTreeMap<u64, Job>>,
     arrivals: u64,
 }
 
@@ -33,7 +33,7 @@ impl ParkedConsumes {
         jobs.arrivals += 1;
         let number = jobs.arrivals;
         jobs.by_ask.entry((workspace, id)).or_default().insert(number, Job::new(workspace, command, sender));
-        Parked { lot: self, place: (workspace, id), number, reply }
+        Parked { consumes: self, key: (workspace, id), number, reply }
     }
 
     /// Takes the first waiting consume of each ask that the batch has approved. The others learn of the approval from
@@ -57,8 +57,8 @@ impl ParkedConsumes {
 
 /// A handle to a parked command. Dropping it withdraws the command, unless a batch has already taken it.
 pub(in crate::store) struct Parked<'a> {
-    lot: &'a ParkedConsumes,
-    place: Place,
+    consumes: &'a ParkedConsumes,
+    key: AskKey,
     number: u64,
     reply: oneshot::Receiver<Result<Reply>>,
 }
@@ -66,11 +66,11 @@ pub(in crate::store) struct Parked<'a> {
 impl Parked<'_> {
     /// Withdraws the command, and returns whether it was still parked.
     fn withdraw(&self) -> bool {
-        let mut jobs = self.lot.0.lock();
-        let Some(waiting) = jobs.by_ask.get_mut(&self.place) else { return false };
+        let mut jobs = self.consumes.0.lock();
+        let Some(waiting) = jobs.by_ask.get_mut(&self.key) else { return false };
         let was_there = waiting.remove(&self.number).is_some();
         if waiting.is_empty() {
-            jobs.by_ask.remove(&self.place);
+            jobs.by_ask.remove(&self.key);
         }
         was_there
     }

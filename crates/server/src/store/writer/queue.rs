@@ -16,9 +16,9 @@ use crate::store::{PAGE_BYTES, Result, StoreError};
 /// A batch closes once its commands name this many rows.
 pub(super) const BATCH_ROWS: usize = 512;
 const BATCH_WORKSPACES: usize = 128;
-const LINE_BYTES: usize = 64 << 20;
+const MAX_QUEUE_BYTES: usize = 64 << 20;
 /// The total capacity is this many full workspace queues, so that a few busy workspaces cannot shut out the rest.
-const FULL_LINES: usize = 8;
+const FULL_QUEUES: usize = 8;
 /// How often the free lane retries a locked workspace, in case the waiting lane is stuck behind another.
 const RETRY_HELD: Duration = Duration::from_millis(25);
 
@@ -67,7 +67,7 @@ impl Job {
 }
 
 #[derive(Default)]
-struct Line {
+struct WorkspaceQueue {
     jobs: VecDeque<Job>,
     bytes: usize,
     /// Whether someone else held the workspace lock at the last attempt.
@@ -75,8 +75,8 @@ struct Line {
 }
 
 #[derive(Default)]
-struct Lines {
-    lines: BTreeMap<WorkspaceId, Line>,
+struct Queues {
+    by_workspace: BTreeMap<WorkspaceId, WorkspaceQueue>,
     jobs: usize,
     bytes: usize,
     /// The waiting lane's workspace, which the free lane leaves alone.
@@ -85,23 +85,23 @@ struct Lines {
     served: Option<WorkspaceId>,
 }
 
-impl Lines {
+impl Queues {
     fn insert(&mut self, job: Job, put: fn(&mut VecDeque<Job>, Job)) {
-        let line = self.lines.entry(job.workspace).or_default();
-        line.bytes += job.bytes;
+        let queue = self.by_workspace.entry(job.workspace).or_default();
+        queue.bytes += job.bytes;
         self.bytes += job.bytes;
         self.jobs += 1;
-        put(&mut line.jobs, job);
+        put(&mut queue.jobs, job);
     }
 
     fn pop_if(&mut self, workspace: WorkspaceId, test: impl Fn(&Job) -> bool) -> Option<Job> {
-        let line = self.lines.get_mut(&workspace)?;
-        let job = line.jobs.pop_front_if(|job| test(job))?;
-        line.bytes -= job.bytes;
+        let queue = self.by_workspace.get_mut(&workspace)?;
+        let job = queue.jobs.pop_front_if(|job| test(job))?;
+        queue.bytes -= job.bytes;
         self.bytes -= job.bytes;
         self.jobs -= 1;
-        if line.jobs.is_empty() {
-            self.lines.remove(&workspace);
+        if queue.jobs.is_empty() {
+            self.by_workspace.remove(&workspace);
         }
         Some(job)
     }
@@ -114,24 +114,24 @@ impl Lines {
     /// Does the same as [`Self::trim`] for a workspace's whole queue. The queue stays even if it is empty, because a
     /// job is about to be added.
     fn purge(&mut self, workspace: WorkspaceId) {
-        let Some(line) = self.lines.get_mut(&workspace) else { return };
-        for job in std::mem::take(&mut line.jobs) {
+        let Some(queue) = self.by_workspace.get_mut(&workspace) else { return };
+        for job in std::mem::take(&mut queue.jobs) {
             if job.reply.is_closed() {
-                line.bytes -= job.bytes;
+                queue.bytes -= job.bytes;
                 self.bytes -= job.bytes;
                 self.jobs -= 1;
             } else {
-                line.jobs.push_back(job);
+                queue.jobs.push_back(job);
             }
         }
     }
 
     /// Lists the workspaces that have jobs, starting after `last`. Each comes with whether its lock was held.
-    fn in_turn(&mut self, last: Option<WorkspaceId>) -> Vec<(WorkspaceId, bool)> {
-        let all: Vec<_> = self.lines.keys().copied().collect();
+    fn round_robin(&mut self, last: Option<WorkspaceId>) -> Vec<(WorkspaceId, bool)> {
+        let all: Vec<_> = self.by_workspace.keys().copied().collect();
         all.into_iter().for_each(|workspace| self.trim(workspace));
         let mut waiting: Vec<_> =
-            self.lines.iter().map(|(workspace, line)| (*workspace, line.held)).collect();
+            self.by_workspace.iter().map(|(workspace, queue)| (*workspace, queue.held)).collect();
         let done = waiting.partition_point(|(workspace, _)| Some(*workspace) <= last);
         waiting.rotate_left(done);
         waiting
@@ -139,17 +139,17 @@ impl Lines {
 }
 
 pub(super) struct Queue {
-    state: Mutex<Lines>,
-    line_jobs: usize,
+    state: Mutex<Queues>,
+    max_jobs: usize,
     for_free_lane: Notify,
     for_waiting_lane: Notify,
 }
 
 impl Queue {
-    pub(super) fn new(line_jobs: usize) -> Self {
+    pub(super) fn new(max_jobs: usize) -> Self {
         Self {
             state: Mutex::default(),
-            line_jobs,
+            max_jobs,
             for_free_lane: Notify::new(),
             for_waiting_lane: Notify::new(),
         }
@@ -161,10 +161,10 @@ impl Queue {
         // Expiries and bulk steps go to the front, and ignore the limit. Each reader, each bulk change and the sweeper
         // have only one of these at a time, so their number is bounded as long as abandoned ones are dropped.
         let is_urgent = matches!(job.command, Command::Expire(_) | Command::Step(_));
-        let is_full = |jobs, bytes, lines| jobs >= self.line_jobs * lines || bytes >= LINE_BYTES * lines;
-        let line = state.lines.get(&job.workspace);
-        let has_no_room = line.is_some_and(|line| is_full(line.jobs.len(), line.bytes, 1))
-            || is_full(state.jobs, state.bytes, FULL_LINES);
+        let is_full = |jobs, bytes, count| jobs >= self.max_jobs * count || bytes >= MAX_QUEUE_BYTES * count;
+        let queue = state.by_workspace.get(&job.workspace);
+        let has_no_room = queue.is_some_and(|queue| is_full(queue.jobs.len(), queue.bytes, 1))
+            || is_full(state.jobs, state.bytes, FULL_QUEUES);
         match has_no_room {
             true if is_urgent => state.purge(job.workspace),
             true => return Err(StoreError::Busy),
@@ -182,7 +182,7 @@ impl Queue {
             let waiting = {
                 let mut state = self.state.lock();
                 let (served, awaited) = (state.served, state.awaited);
-                let mut waiting = state.in_turn(served);
+                let mut waiting = state.round_robin(served);
                 waiting.retain(|(workspace, _)| Some(*workspace) != awaited);
                 waiting
             };
@@ -210,7 +210,7 @@ impl Queue {
         loop {
             {
                 let mut state = self.state.lock();
-                if let Some((workspace, _)) = state.in_turn(last).into_iter().find(|(_, held)| *held) {
+                if let Some((workspace, _)) = state.round_robin(last).into_iter().find(|(_, held)| *held) {
                     state.awaited = Some(workspace);
                     return workspace;
                 }
@@ -220,12 +220,12 @@ impl Queue {
     }
 
     /// Records which of the workspaces that the free lane tried were locked by someone else.
-    pub(super) fn mark(&self, tried: &[WorkspaceId], is_held: impl Fn(WorkspaceId) -> bool) {
+    pub(super) fn set_held(&self, tried: &[WorkspaceId], is_held: impl Fn(WorkspaceId) -> bool) {
         let mut state = self.state.lock();
         for workspace in tried {
-            if let Some(line) = state.lines.get_mut(workspace) {
-                line.held = is_held(*workspace);
-                if line.held {
+            if let Some(queue) = state.by_workspace.get_mut(workspace) {
+                queue.held = is_held(*workspace);
+                if queue.held {
                     self.for_waiting_lane.notify_one();
                 }
             }
@@ -234,14 +234,14 @@ impl Queue {
 
     /// Call this when the waiting lane gets its lock. Whoever held that has most likely released the others too, so the
     /// free lane tries them again.
-    pub(super) fn holder_let_go(&self) {
+    pub(super) fn clear_held(&self) {
         let mut state = self.state.lock();
         let awaited = state.awaited;
         state
-            .lines
+            .by_workspace
             .iter_mut()
             .filter(|(id, _)| Some(**id) != awaited)
-            .for_each(|(_, line)| line.held = false);
+            .for_each(|(_, queue)| queue.held = false);
         self.for_free_lane.notify_one();
     }
 
@@ -251,12 +251,12 @@ impl Queue {
         let mut state = self.state.lock();
         let (done, next): (Vec<_>, Vec<_>) =
             workspaces.partition(|workspace| Some(*workspace) <= state.served);
-        let mut turns: VecDeque<_> = next.into_iter().chain(done).collect();
+        let mut rotation: VecDeque<_> = next.into_iter().chain(done).collect();
         let (mut batch, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while let Some(workspace) = turns.pop_front().filter(|_| rows < BATCH_ROWS && bytes < PAGE_BYTES) {
+        while let Some(workspace) = rotation.pop_front().filter(|_| rows < BATCH_ROWS && bytes < PAGE_BYTES) {
             state.trim(workspace);
             let Some(job) = state.pop_if(workspace, |job| !job.alone || batch.is_empty()) else {
-                if state.lines.contains_key(&workspace) {
+                if state.by_workspace.contains_key(&workspace) {
                     // Its first job must run alone. Stopping here makes that the next batch.
                     break;
                 }
@@ -266,7 +266,7 @@ impl Queue {
             rows += if job.alone { BATCH_ROWS } else { job.rows };
             bytes += job.bytes;
             batch.push(job);
-            turns.push_back(workspace);
+            rotation.push_back(workspace);
         }
         batch
     }

@@ -13,7 +13,7 @@ use askd_core::rules::{Backlog, Change};
 
 use super::Parts;
 use crate::store::columns::{array, instant, term};
-use crate::store::pool::Lease;
+use crate::store::pool::DbConn;
 use crate::store::{Result, StoreError, ballot, log};
 
 struct Move<'a> {
@@ -24,15 +24,15 @@ struct Move<'a> {
     edited_arguments: Option<&'a JsonText>,
 }
 
-pub(super) async fn save(db: &mut Lease, parts: &Parts) -> Result<()> {
+pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     let (mut requested, mut erased, mut granted, mut grants) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut backlogs = Vec::new();
     // A statement changes a row only once, and the schema allows one state change at a time, so an ask's second change
     // goes in a second round. An ask needs a round for each vote, and for its answer, its consume and its outcome.
     let mut rounds: Vec<Vec<Move<'_>>> = Vec::new();
-    for (place, part) in parts {
-        let (workspace, set) = (place.0, &part.set);
+    for (workspace_id, part) in parts {
+        let (workspace, set) = (workspace_id.0, &part.set);
         let (mut moves_of, mut changed_grants) = (HashMap::new(), HashSet::new());
         for change in &set.changes {
             match change {
@@ -57,7 +57,7 @@ pub(super) async fn save(db: &mut Lease, parts: &Parts) -> Result<()> {
             }
         }
         let added = set.backlog_added.iter().filter(|(_, added)| **added != Backlog::default());
-        backlogs.extend(added.map(|(agent, added)| (*place, agent.as_str(), *added)));
+        backlogs.extend(added.map(|(agent, added)| (*workspace_id, agent.as_str(), *added)));
     }
 
     insert_asks(db, &requested).await?;
@@ -75,11 +75,11 @@ fn remarks(ask: &Ask) -> Option<String> {
     ask.answer
         .as_ref()
         .map(|answer| &answer.remarks)
-        .filter(|said| **said != Remarks::default())
+        .filter(|remarks| **remarks != Remarks::default())
         .map(json::to_string)
 }
 
-async fn insert_asks(db: &mut Lease, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
+async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -118,7 +118,7 @@ async fn insert_asks(db: &mut Lease, rows: &[(i32, &Ask, &Text)]) -> Result<()> 
     StoreError::check_rows("new asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
 
-async fn move_asks(db: &mut Lease, rows: &[Move<'_>]) -> Result<()> {
+async fn move_asks(db: &mut DbConn, rows: &[Move<'_>]) -> Result<()> {
     let answers: Vec<_> = rows.iter().map(|row| row.ask.answer.as_ref()).collect();
     let outcomes: Vec<_> = rows.iter().map(|row| row.ask.outcome.as_ref()).collect();
     let query = sqlx::query_file!(
@@ -154,7 +154,7 @@ async fn move_asks(db: &mut Lease, rows: &[Move<'_>]) -> Result<()> {
     StoreError::check_rows("asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
 
-async fn erase_asks(db: &mut Lease, rows: &[(i32, &Ask)]) -> Result<()> {
+async fn erase_asks(db: &mut DbConn, rows: &[(i32, &Ask)]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -169,7 +169,7 @@ async fn erase_asks(db: &mut Lease, rows: &[(i32, &Ask)]) -> Result<()> {
     StoreError::check_rows("erased asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
 
-async fn insert_grants(db: &mut Lease, rows: &[(i32, &Grant)]) -> Result<()> {
+async fn insert_grants(db: &mut DbConn, rows: &[(i32, &Grant)]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -197,7 +197,7 @@ async fn insert_grants(db: &mut Lease, rows: &[(i32, &Grant)]) -> Result<()> {
     StoreError::check_rows("new grants", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
 
-async fn update_grants(db: &mut Lease, rows: &[(i32, &Grant)]) -> Result<()> {
+async fn update_grants(db: &mut DbConn, rows: &[(i32, &Grant)]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }

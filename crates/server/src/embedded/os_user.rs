@@ -9,8 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use nix::unistd::{Gid, Uid, User, geteuid};
 use tokio::process::Command;
 
-use super::cluster::Cluster;
-use super::folder::Folder;
+use super::folder::{Folder, user_name};
 use super::process;
 
 /// The users to try, in order of preference. The fewer other programs share the user, the better.
@@ -20,33 +19,34 @@ const CANDIDATES: [&str; 3] = ["askd", "postgres", "nobody"];
 /// another server.
 const INHERITED: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"];
 
-pub(super) enum Account {
+pub(super) enum OsUser {
     Own,
     Unprivileged { uid: Uid, gid: Gid },
 }
 
-impl Account {
-    pub(super) fn choose(folder: &Folder, existing: Option<&Cluster>) -> Result<Self> {
+impl OsUser {
+    /// Chooses the user to run as. `cluster_owner` is the owner of the existing cluster, if there is one.
+    pub(super) fn choose(folder: &Folder, cluster_owner: Option<Uid>) -> Result<Self> {
         let me = geteuid();
         if !me.is_root() {
-            if let Some(cluster) = existing.filter(|cluster| cluster.owner != me) {
+            if let Some(owner) = cluster_owner.filter(|owner| *owner != me) {
                 bail!(
                     "{} belongs to {}; give it to {} with `chown -R`",
                     folder.cluster().display(),
-                    user_name(cluster.owner),
+                    user_name(owner),
                     user_name(me)
                 );
             }
             return Ok(Self::Own);
         }
 
-        let user = match existing {
-            Some(cluster) => unprivileged(User::from_uid(cluster.owner)).with_context(|| {
+        let user = match cluster_owner {
+            Some(owner) => unprivileged(User::from_uid(owner)).with_context(|| {
                 format!(
                     "{} belongs to {}, whom PostgreSQL cannot run as; give it to an unprivileged user with \
                      `chown -R`",
                     folder.cluster().display(),
-                    user_name(cluster.owner)
+                    user_name(owner)
                 )
             })?,
             None => CANDIDATES.iter().find_map(|name| unprivileged(User::from_name(name))).context(
@@ -91,7 +91,7 @@ impl Account {
         command
     }
 
-    pub(super) fn give(&self, path: &Path) -> Result<()> {
+    pub(super) fn chown(&self, path: &Path) -> Result<()> {
         let Self::Unprivileged { uid, gid } = self else { return Ok(()) };
         std::os::unix::fs::lchown(path, Some(uid.as_raw()), Some(gid.as_raw()))
             .with_context(|| format!("cannot give {} to {}", path.display(), self.name()))
@@ -107,10 +107,6 @@ impl Account {
         command.args(["-c", r#"cd "$0""#]).arg(folder);
         process::run(command, Duration::from_secs(10)).await.is_ok()
     }
-}
-
-pub(super) fn user_name(uid: Uid) -> String {
-    User::from_uid(uid).ok().flatten().map_or_else(|| format!("user {uid}"), |user| user.name)
 }
 
 fn unprivileged(found: nix::Result<Option<User>>) -> Option<User> {

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::value::Type;
+use super::types::Type;
 use crate::json::excerpt;
 
 /// Why a condition could not be evaluated. It can quote the rule but never the ask, because it is kept after the ask's
 /// text is erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault<'a> {
+pub enum EvalError<'a> {
     /// A field or key is missing. This holds its name if the rule spells that out.
     NoField(Option<&'a str>),
     NoItem,
@@ -23,9 +23,9 @@ pub enum Fault<'a> {
     OutOfFuel,
 }
 
-pub(super) type Outcome<'a, T> = Result<T, Fault<'a>>;
+pub(super) type EvalResult<'a, T> = Result<T, EvalError<'a>>;
 
-impl fmt::Display for Fault<'_> {
+impl fmt::Display for EvalError<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoField(Some(name)) => {
@@ -50,7 +50,7 @@ impl fmt::Display for Fault<'_> {
 pub struct Fuel(Option<usize>);
 
 impl Fuel {
-    const BYTES_A_STEP: usize = 64;
+    const BYTES_PER_STEP: usize = 64;
 
     pub fn new(steps: usize) -> Self {
         Self(Some(steps))
@@ -60,18 +60,18 @@ impl Fuel {
         self.0.is_none()
     }
 
-    pub(super) fn spend(&mut self, steps: usize) -> Outcome<'static, ()> {
+    pub(super) fn spend(&mut self, steps: usize) -> EvalResult<'static, ()> {
         self.0 = self.0.and_then(|left| left.checked_sub(steps));
-        self.0.map(drop).ok_or(Fault::OutOfFuel)
+        self.0.map(drop).ok_or(EvalError::OutOfFuel)
     }
 
     /// Charges for reading this much text once.
-    pub(super) fn scan(&mut self, bytes: usize) -> Outcome<'static, ()> {
-        self.spend(bytes / Self::BYTES_A_STEP)
+    pub(super) fn scan(&mut self, bytes: usize) -> EvalResult<'static, ()> {
+        self.spend(bytes / Self::BYTES_PER_STEP)
     }
 
     /// Charges for building this much text. It costs more than reading, so that fuel also bounds memory.
-    pub(super) fn write(&mut self, bytes: usize) -> Outcome<'static, ()> {
+    pub(super) fn write(&mut self, bytes: usize) -> EvalResult<'static, ()> {
         self.scan(bytes.saturating_mul(4))
     }
 }

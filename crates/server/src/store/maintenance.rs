@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::identity::Evidence;
 use super::pool::Pool;
-use super::{Result, STEP_BYTES, Store, StoreError, fitting};
+use super::{Result, STEP_BYTES, Store, StoreError, count_fitting};
 use crate::periodic::{Again, repeat};
 
 const SWEEP_STEP: usize = 500;
@@ -39,29 +39,30 @@ pub(crate) struct Maintenance {
 
 impl Store {
     /// Runs all the maintenance tasks, and never returns.
-    pub(crate) async fn run_maintenance(&self, upkeep: Maintenance) {
-        let pauses = self.backoff(upkeep.sweep_every, LONGEST_SWEEP_PAUSE);
+    pub(crate) async fn run_maintenance(&self, maintenance: Maintenance) {
+        let pauses = self.backoff(maintenance.sweep_every, LONGEST_SWEEP_PAUSE);
         let sweeper = repeat("expiring overdue asks", pauses, || self.sweep());
         let eraser = async {
-            let Some(retention) = upkeep.retention else { return };
+            let Some(retention) = maintenance.retention else { return };
             let period = retention.clamp(Duration::from_secs(1), Duration::from_secs(60));
             repeat("erasing old text", period, || self.erase(retention)).await;
         };
         let pauses = self.backoff(Duration::from_secs(1), LONGEST_FROZEN_CHECK_PAUSE);
-        let rescuer = repeat("looking for stuck log heads", pauses, || self.end_frozen_holders());
-        let tidier =
-            repeat("removing ended logins", upkeep.sweep_every * LOGIN_SWEEPS, || self.sweep_logins());
+        let unlocker = repeat("looking for stuck log heads", pauses, || self.end_frozen_holders());
+        let login_sweeper =
+            repeat("removing ended logins", maintenance.sweep_every * LOGIN_SWEEPS, || self.sweep_logins());
         let pauses = self.backoff(Duration::from_secs(1), LONGEST_DATABASE_CHECK_PAUSE);
         let checker = repeat("checking the database", pauses, || self.check_database());
-        tokio::join!(sweeper, eraser, rescuer, tidier, checker);
+        tokio::join!(sweeper, eraser, unlocker, login_sweeper, checker);
     }
 
     /// Looks for a restore, and for bulk changes that nobody is finishing.
     async fn check_database(&self) -> Result<Again> {
-        let seen = &self.database.seen;
+        let known_commits = &self.database.known_commits;
         // Without a pooler, a server that goes back in time breaks the connection, and the new one is checked in full.
-        let evidence = if self.database.pooled { seen.evidence() } else { Evidence::default() };
-        let found = self.background.lease().await?.run(|db| seen.check_against(db, evidence)).await?;
+        let evidence = if self.database.pooled { known_commits.evidence() } else { Evidence::default() };
+        let found =
+            self.background.acquire().await?.run(|db| known_commits.check_against(db, evidence)).await?;
         if !found.is_intact {
             self.database.begin_recovery();
         } else if found.has_bulk {
@@ -72,7 +73,7 @@ impl Store {
 
     async fn end_frozen_holders(&self) -> Result<Again> {
         let query = sqlx::query_file!("src/store/sql/end_frozen_holders.sql");
-        let holders = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let holders = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
         for row in holders.iter().filter(|row| row.ended.is_some()) {
             tracing::warn!(
                 row.pid,
@@ -100,7 +101,7 @@ impl Store {
 
     async fn sweep(&self) -> Result<Again> {
         let query = sqlx::query_file_scalar!("src/store/sql/find_next_deadline.sql");
-        let seconds = self.background.lease().await?.run(|db| query.fetch_one(db)).await?;
+        let seconds = self.background.acquire().await?.run(|db| query.fetch_one(db)).await?;
         let Some(seconds) = seconds else { return Ok(Again::Later) };
         if let Ok(left) = Duration::try_from_secs_f64(seconds) {
             return Ok(Again::Within(left));
@@ -114,7 +115,7 @@ impl Store {
     async fn erase(&self, retention: Duration) -> Result<Again> {
         let query =
             sqlx::query_file!("src/store/sql/find_erasable.sql", retention.as_secs_f64(), ERASE_STEP as i64);
-        let rows = self.background.lease().await?.run(|db| query.fetch_all(db)).await?;
+        let rows = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
         let (grants, asks): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.is_grant);
         let asks = Step::new(asks.iter().map(|row| (row.workspace, AskId(row.id), row.size)), ERASE_STEP);
         let grants =
@@ -135,7 +136,7 @@ impl Store {
 
 async fn overdue(pool: &Pool, only: Option<WorkspaceId>) -> Result<Step<AskId>> {
     let query = sqlx::query_file!("src/store/sql/find_overdue.sql", only.map(|id| id.0), SWEEP_STEP as i64);
-    let rows = pool.lease().await?.run(|db| query.fetch_all(db)).await?;
+    let rows = pool.acquire().await?.run(|db| query.fetch_all(db)).await?;
     Ok(Step::new(rows.iter().map(|row| (row.workspace, AskId(row.id), row.size)), SWEEP_STEP))
 }
 
@@ -154,7 +155,7 @@ impl<T> Step<T> {
         }
         let mut more = false;
         let cut = |(workspace, (mut ids, sizes)): (_, (Vec<T>, Vec<i32>))| {
-            let count = fitting(sizes.into_iter(), limit, STEP_BYTES);
+            let count = count_fitting(sizes.into_iter(), limit, STEP_BYTES);
             more |= count < ids.len() || count == limit;
             ids.truncate(count);
             (workspace, ids)

@@ -24,12 +24,12 @@ const OVERHEAD_BYTES: usize = 1 << 10;
 
 /// One workspace's cached asks.
 #[derive(Default)]
-pub(super) struct Kept {
+pub(super) struct CachedAsks {
     asks: HashMap<AskId, (Ask, Arc<Text>)>,
     bytes: usize,
 }
 
-impl Kept {
+impl CachedAsks {
     pub(super) fn take(&mut self, id: AskId) -> Option<(Ask, Arc<Text>)> {
         self.asks.remove(&id).inspect(|(ask, text)| self.bytes -= size(ask, text))
     }
@@ -53,46 +53,48 @@ fn size(ask: &Ask, text: &Text) -> usize {
 }
 
 #[derive(Default)]
-struct Shelves {
-    by_workspace: HashMap<WorkspaceId, (Position, Kept)>,
+struct Cache {
+    by_workspace: HashMap<WorkspaceId, (Position, CachedAsks)>,
     bytes: usize,
 }
 
 #[derive(Default)]
-pub(super) struct Recent(Mutex<Shelves>);
+pub(super) struct AskCache(Mutex<Cache>);
 
-impl Recent {
+impl AskCache {
     /// Returns a workspace's cached asks, if they are valid at its locked `head`. They are removed from the cache, so a
     /// batch that fails leaves nothing stale.
-    pub(super) fn take(&self, workspace: WorkspaceId, head: Position) -> Kept {
-        let mut shelves = self.0.lock();
-        let Some((left_at, kept)) = shelves.by_workspace.remove(&workspace) else { return Kept::default() };
-        shelves.bytes -= kept.bytes;
-        if left_at == head { kept } else { Kept::default() }
+    pub(super) fn take(&self, workspace: WorkspaceId, head: Position) -> CachedAsks {
+        let mut cache = self.0.lock();
+        let Some((left_at, cached)) = cache.by_workspace.remove(&workspace) else {
+            return CachedAsks::default();
+        };
+        cache.bytes -= cached.bytes;
+        if left_at == head { cached } else { CachedAsks::default() }
     }
 
     /// Caches the live asks of a part that has been committed.
-    pub(super) fn keep(&self, workspace: WorkspaceId, Part { set, mut texts, mut kept }: Part) {
+    pub(super) fn store(&self, workspace: WorkspaceId, Part { set, mut texts, mut cached }: Part) {
         for (id, ask) in set.asks {
-            kept.take(id);
+            cached.take(id);
             let text = texts.remove(&id).filter(|text| text.size_bytes() <= SMALL_TEXT_BYTES as usize);
             if let Some(text) = text.filter(|_| ask.state.is_live()) {
-                kept.put(ask, text);
+                cached.put(ask, text);
             }
         }
-        if kept.asks.is_empty() {
+        if cached.asks.is_empty() {
             return;
         }
         // Shrink the map. Otherwise many workspaces could each keep the capacity of a past burst.
-        kept.asks.shrink_to(4 * kept.asks.len());
+        cached.asks.shrink_to(4 * cached.asks.len());
 
-        let mut shelves = self.0.lock();
-        shelves.bytes += kept.bytes;
-        if let Some((_, replaced)) = shelves.by_workspace.insert(workspace, (set.log.head, kept)) {
-            shelves.bytes -= replaced.bytes;
+        let mut cache = self.0.lock();
+        cache.bytes += cached.bytes;
+        if let Some((_, replaced)) = cache.by_workspace.insert(workspace, (set.log.head, cached)) {
+            cache.bytes -= replaced.bytes;
         }
-        if shelves.bytes > MAX_BYTES {
-            *shelves = Shelves::default();
+        if cache.bytes > MAX_BYTES {
+            *cache = Cache::default();
         }
     }
 }

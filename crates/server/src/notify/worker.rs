@@ -16,11 +16,11 @@ use crate::store::{self, Claim, Progress, Store};
 
 const PAGE_EVENTS: usize = 200;
 /// After this long a worker starts no new delivery, so that cursors that are waiting for a worker get one.
-const LENGTH: Duration = Duration::from_secs(10);
+const TIME_SLICE: Duration = Duration::from_secs(10);
 /// The time limit for delivering one event, in case a sink has no limit of its own.
-const PATIENCE: Duration = Duration::from_secs(60);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(60);
 /// A worker stops this long before its lease ends.
-const MARGIN: Duration = Duration::from_millis(500);
+const LEASE_MARGIN: Duration = Duration::from_millis(500);
 const PAUSE_AFTER_DATABASE_FAILURE: Duration = Duration::from_secs(1);
 
 /// The state that all of a sink's workers on one replica share.
@@ -29,10 +29,10 @@ pub(super) struct Shared<S> {
     pub(super) sink: Arc<S>,
     /// Workers read the database one at a time, which leaves background connections for the tailer and the key check.
     pub(super) reading: Semaphore,
-    pub(super) turn_ended: Notify,
+    pub(super) worker_ended: Notify,
 }
 
-pub(super) struct Turn {
+pub(super) struct Worker {
     pub(super) claim: Claim,
     state: Mutex<State>,
 }
@@ -43,32 +43,32 @@ struct State {
     /// The error that ended the worker, and the pause before the next attempt.
     failed: Option<(String, Duration)>,
     leased_until: Instant,
-    starts_until: Instant,
+    stop_at: Instant,
     ended: bool,
 }
 
-impl Turn {
+impl Worker {
     /// Creates a worker. `requested_at` must be from before the database gave the lease, so that this replica never
     /// overestimates how long it lasts.
-    pub(super) fn new(claim: Claim, asked_at: Instant) -> Self {
+    pub(super) fn new(claim: Claim, requested_at: Instant) -> Self {
         let state = State {
             reached: None,
             failures: claim.failures,
             failed: None,
-            leased_until: asked_at + LEASE - MARGIN,
-            starts_until: asked_at + LENGTH,
+            leased_until: requested_at + LEASE - LEASE_MARGIN,
+            stop_at: requested_at + TIME_SLICE,
             ended: false,
         };
         Self { claim, state: Mutex::new(state) }
     }
 
-    pub(super) fn renewed(&self, asked_at: Instant) {
-        self.state.lock().leased_until = asked_at + LEASE - MARGIN;
+    pub(super) fn renewed(&self, requested_at: Instant) {
+        self.state.lock().leased_until = requested_at + LEASE - LEASE_MARGIN;
     }
 
     /// Makes the worker stop after the delivery that is in progress.
-    pub(super) fn wind_up(&self) {
-        self.state.lock().starts_until = Instant::now();
+    pub(super) fn stop_after_current(&self) {
+        self.state.lock().stop_at = Instant::now();
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -86,7 +86,7 @@ impl Turn {
             failures: state.failures,
             error,
             release,
-            closed_for: if release { pause.unwrap_or_default() } else { LEASE },
+            locked_for: if release { pause.unwrap_or_default() } else { LEASE },
         }
     }
 
@@ -105,7 +105,7 @@ impl Turn {
             },
         };
         self.end(shared.sink.kind(), failure);
-        shared.turn_ended.notify_one();
+        shared.worker_ended.notify_one();
     }
 
     async fn lease_runs_out(&self) {
@@ -117,13 +117,13 @@ impl Turn {
 
     fn may_start(&self) -> bool {
         let state = self.state.lock();
-        Instant::now() < state.starts_until.min(state.leased_until)
+        Instant::now() < state.stop_at.min(state.leased_until)
     }
 
     async fn work<S: Sink>(&self, shared: &Shared<S>) -> store::Result<Option<Failure>> {
         let Shared { store, sink, reading, .. } = shared;
         let opened = {
-            let _alone = reading.acquire().await;
+            let _permit = reading.acquire().await;
             sink.open(&self.claim).await?
         };
         let Some(mut target) = opened else { return Ok(None) };
@@ -133,20 +133,20 @@ impl Turn {
             let reached = self.state.lock().reached;
             let after = reached.map_or(self.claim.seq, |reached| reached.seq - 1);
             let page = {
-                let _alone = reading.acquire().await;
+                let _permit = reading.acquire().await;
                 store.events_to_deliver(self.claim.workspace, after, PAGE_EVENTS).await?
             };
             let mut events = page.items.iter();
             if reached.is_some() && events.next().map(|event| event.position) != reached {
                 return Ok(None);
             }
-            sink.preview(&mut target, events.as_slice()).await?;
+            sink.prefetch(&mut target, events.as_slice()).await?;
             for event in events {
                 if !self.may_start() {
                     return Ok(None);
                 }
                 if sink.wants(&target, event) {
-                    let sent = timeout(PATIENCE, sink.deliver(&target, event)).await;
+                    let sent = timeout(DELIVERY_TIMEOUT, sink.deliver(&target, event)).await;
                     let sent = sent.unwrap_or_else(|_| Err(Failure::new("the delivery took too long")));
                     let result = if sent.is_ok() { "delivered" } else { "failed" };
                     metrics::counter!("askd_deliveries_total", "sink" => sink.kind(), "result" => result)
@@ -155,7 +155,7 @@ impl Turn {
                         return Ok(Some(failure));
                     }
                 }
-                self.pass(sink.kind(), event.position);
+                self.advance(sink.kind(), event.position);
             }
             if page.next.is_none() {
                 return Ok(None);
@@ -163,7 +163,7 @@ impl Turn {
         }
     }
 
-    fn pass(&self, sink: &str, position: Position) {
+    fn advance(&self, sink: &str, position: Position) {
         let mut state = self.state.lock();
         state.reached = Some(position);
         if std::mem::take(&mut state.failures) > 0 {
