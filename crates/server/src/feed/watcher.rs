@@ -9,9 +9,10 @@ use askd_core::api;
 use askd_core::model::ask::State;
 use askd_core::model::filter::Filter;
 use askd_core::model::principal::WorkspaceId;
+use backon::{ConstantBuilder, Retryable as _};
 use bytes::{Bytes, BytesMut};
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 
 use super::Feed;
 use super::frame::{self, Delta};
@@ -208,20 +209,16 @@ impl Watcher {
     /// the database.
     async fn read_with_retry<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
         let feed = self.feed.clone();
-        let mut reading = std::pin::pin!(async move {
-            loop {
-                let permit = feed.catching_up.acquire().await;
-                match read().await {
-                    Ok(value) => return value,
-                    Err(error) => tracing::debug!(%error, "a stream could not read; trying again"),
-                }
-                drop(permit);
-                sleep(PAUSE_AFTER_FAILURE).await;
-            }
-        });
+        let attempt = || async {
+            let _permit = feed.catching_up.acquire().await;
+            read().await
+        };
+        let retries = ConstantBuilder::new().with_delay(PAUSE_AFTER_FAILURE).without_max_times();
+        let log = |error: &_, _| tracing::debug!(%error, "a stream could not read; trying again");
+        let mut reading = std::pin::pin!(attempt.retry(retries).notify(log));
         loop {
             tokio::select! {
-                value = &mut reading => return Ok(value),
+                Ok(value) = &mut reading => return Ok(value),
                 // Skip the heartbeat if the client is not reading. It has no use for one, and waiting for it would hold
                 // the permit.
                 () = sleep_until(self.out.heartbeat_at) => match self.out.client.capacity() > 1 {

@@ -9,6 +9,7 @@ use askd_core::model::event::{EventType, Log, NewEvent};
 use askd_core::model::principal::{Caller, WorkspaceId};
 use askd_core::model::time::Timestamp;
 use askd_core::rules::Command;
+use backon::{ConstantBuilder, Retryable as _};
 use sqlx::{Connection as _, PgConnection};
 use tokio::time::{Instant, sleep};
 
@@ -41,14 +42,11 @@ impl Database {
     /// another replica's recovery.
     pub(super) async fn recover_at_start(&self, max_wait: Duration) -> anyhow::Result<()> {
         let deadline = Instant::now() + max_wait;
-        loop {
-            match self.recover().await {
-                Err(StoreError::Unavailable(_)) if Instant::now() < deadline => {
-                    sleep(PAUSE_AFTER_FAILURE).await
-                }
-                result => return result.context("cannot check whether the database has been restored"),
-            }
-        }
+        (|| self.recover())
+            .retry(ConstantBuilder::new().with_delay(PAUSE_AFTER_FAILURE).without_max_times())
+            .when(|error| matches!(error, StoreError::Unavailable(_)) && Instant::now() < deadline)
+            .await
+            .context("cannot check whether the database has been restored")
     }
 
     /// Unless the database is intact, ends every approval, grant and session in it, in one transaction.
