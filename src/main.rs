@@ -2,7 +2,7 @@
 
 mod cli;
 
-// A command is allocated on one thread and freed on another, which the system's allocator is slow at.
+// The server allocates each command on one thread and frees it on another, and the system's allocator is slow at that.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

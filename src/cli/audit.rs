@@ -8,11 +8,10 @@ use anyhow::{Context as _, Result, anyhow};
 use askd_client::audit::{self, Expected, Outcome, PublicKeys};
 use askd_core::present::visible;
 
-use super::server::Server;
+use super::args::{AUDITOR, Server};
 
-/// Not 1, which any failure gives, nor 2, which is for a wrong command line.
+/// The exit code for a log that was tampered with. Any failure gives 1, and a wrong command line gives 2.
 const TAMPERED: u8 = 3;
-const KEY_HOLDER: &str = "an auditor's or an admin's";
 
 #[derive(clap::Subcommand)]
 pub(super) enum Audit {
@@ -21,13 +20,15 @@ pub(super) enum Audit {
     /// Write a signed checkpoint and every event up to it, as JSON Lines
     Export(Export),
     /// Check an export offline, or else the server's log, and name the first event that is wrong
-    #[command(after_help = "Exit codes: 0 intact, 1 could not check, 2 wrong command line, 3 tampered.")]
+    #[command(
+        after_help = "The exit code says what was found: 0 intact, 1 could not check, 2 wrong command line, 3 tampered."
+    )]
     Verify(Verify),
 }
 
 #[derive(clap::Args)]
 pub(super) struct Export {
-    /// Write to this file, which appears only once it is whole, instead of standard output
+    /// Write to this file instead of standard output. The file appears only once it is complete
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -36,17 +37,17 @@ pub(super) struct Export {
 
 #[derive(clap::Args)]
 pub(super) struct Verify {
-    /// An export, or - for standard input. Without one, the server's log is checked
+    /// Check this export, or - for standard input. Without one, the server's log is checked
     #[arg(requires = "public_key")]
     export: Option<PathBuf>,
-    /// A key to trust: a file with a JWKS, a JWK or PEM, or a JWK's "x". May be repeated. A server is
-    /// checked against the keys that it publishes by default
+    /// Trust this key. Give a file that holds a JWKS, a JWK or PEM, or give a JWK's "x". You can repeat this flag. By
+    /// default, a server is checked against the keys that it publishes
     #[arg(long, value_name = "FILE_OR_X", allow_hyphen_values = true)]
     public_key: Vec<String>,
-    /// An earlier checkpoint, or an earlier export, whose events the log must still begin with
+    /// Check that the log still begins with the events of this earlier checkpoint or export
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
-    /// The workspace whose log this must be
+    /// Check that the log belongs to this workspace
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
     #[command(flatten)]
@@ -66,21 +67,21 @@ impl Audit {
 }
 
 async fn checkpoint(server: Server) -> Result<ExitCode> {
-    print(&audit::current_checkpoint(&server.client(KEY_HOLDER)?).await?.to_line())?;
+    print(&audit::current_checkpoint(&server.client(AUDITOR)?).await?.to_line())?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Export {
     async fn run(self) -> Result<ExitCode> {
         let output = self.output.as_deref().filter(|path| *path != "-");
-        let missing = audit::export(&self.server.client(KEY_HOLDER)?, output).await?;
+        let missing = audit::export(&self.server.client(AUDITOR)?, output).await?;
         if missing == 0 {
             return Ok(ExitCode::SUCCESS);
         }
         let _ = writeln!(
             io::stderr(),
-            "TAMPERED: the server lacks {missing} of its checkpoint's events. The export holds all that it \
-             has; `askd audit verify` names the first that is missing."
+            "TAMPERED: the server lacks {missing} of its checkpoint's events. The export holds all the events \
+             that the server has. Run `askd audit verify` to find the first one that is missing."
         );
         Ok(ExitCode::from(TAMPERED))
     }
@@ -107,7 +108,7 @@ impl Verify {
         if let Some(export) = &self.export {
             return audit::verify_export(export, &given, expected(&given)?);
         }
-        let client = self.server.client(KEY_HOLDER)?;
+        let client = self.server.client(AUDITOR)?;
         let keys = if given.is_empty() { audit::published_keys(&client).await? } else { given };
         audit::verify_server(&client, &keys, expected(&keys)?).await
     }

@@ -1,6 +1,6 @@
 //! Lengths of time on a command line.
 
-/// The seconds in `90`, `90s`, `10m`, `1h30m` or `7d`.
+/// Returns the number of seconds in `90`, `90s`, `10m`, `1h30m` or `7d`.
 pub(super) fn parse(text: &str) -> Result<u32, String> {
     let seconds = |part: &str| {
         let units = [('s', 1), ('m', 60), ('h', 60 * 60), ('d', 24 * 60 * 60)];

@@ -10,13 +10,12 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::SubscriberExt as _;
 use tracing_subscriber::util::SubscriberInitExt as _;
 
-use super::Command;
-
 /// Beyond this many unwritten lines, new ones are dropped.
-const LINES_WAITING: usize = 16_384;
-const GATHER: Duration = Duration::from_millis(20);
+const MAX_QUEUED_LINES: usize = 16_384;
+const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Rests after each flush, so that lines gather. Otherwise every request would wake the thread for its one line.
+/// Sleeps after each flush, so that lines are written in batches. Otherwise every request would wake the
+/// thread for its one line.
 struct BatchedStderr(BufWriter<Stderr>);
 
 impl Write for BatchedStderr {
@@ -28,26 +27,22 @@ impl Write for BatchedStderr {
         let had_lines = !self.0.buffer().is_empty();
         self.0.flush()?;
         if had_lines {
-            std::thread::sleep(GATHER);
+            std::thread::sleep(BATCH_INTERVAL);
         }
         Ok(())
     }
 }
 
 /// Lines are flushed when the guard is dropped.
-pub(super) fn start(command: &Command) -> anyhow::Result<WorkerGuard> {
-    let (filter, format) = match command {
-        Command::Serve(settings) => (settings.log.as_str(), settings.log_format),
-        _ => ("warn", LogFormat::Text),
-    };
+pub(super) fn start(filter: &str, format: LogFormat) -> anyhow::Result<WorkerGuard> {
     let filter: Targets = filter.parse().context("ASKD_LOG must look like `info` or `warn,askd=debug`")?;
-    // sqlx's pool holds only the connection that listens for hints, and losing that is no news.
+    // sqlx's pool holds only the connection that listens for notifications, and losing that needs no warning.
     let filter = filter.with_target("sqlx_core::pool", tracing::Level::ERROR);
-    // It would log whole frames from Slack, which hold an ask's text and URLs that need no token.
+    // tungstenite would log whole frames from Slack, which hold an ask's text and URLs that need no token.
     let frames = ["tungstenite::protocol", "tungstenite::protocol::frame"];
     let filter = filter.with_targets(frames.map(|target| (target, LevelFilter::OFF)));
     let (writer, guard) = NonBlockingBuilder::default()
-        .buffered_lines_limit(LINES_WAITING)
+        .buffered_lines_limit(MAX_QUEUED_LINES)
         .finish(BatchedStderr(BufWriter::new(io::stderr())));
     let lines = tracing_subscriber::fmt::layer().with_writer(writer);
     let filtered = tracing_subscriber::registry().with(filter);

@@ -1,15 +1,14 @@
-//! `askd login-link`: a one-time link to the inbox, for the caller's own key.
+//! `askd login-link`, which prints a one-time link to the inbox for the caller's own key.
 
 use std::net::IpAddr;
 
 use anyhow::{Context as _, Result, ensure};
-use askd_client::client::{self, Client, NOT_ASKD};
-use askd_core::json::Json;
+use askd_client::client::{Client, key_from_env};
 use askd_server::commands::{DatabaseArgs, saved_root_key};
 use reqwest::Url;
 
+use super::args::Server;
 use super::say;
-use super::server::{self, Server};
 
 const WHOSE: &str = "an operator's, an auditor's or an admin's";
 
@@ -27,18 +26,18 @@ impl LoginLink {
     }
 
     fn client(&self) -> Result<Client> {
-        if server::key().is_some() {
+        if key_from_env().is_some() {
             return self.server.client(WHOSE);
         }
         let advice = format!("no key was given; set ASKD_KEY to {WHOSE} key");
         ensure!(is_loopback(&self.server.url), "{advice}. The saved root key is sent only to this machine");
-        let root =
-            saved_root_key(&self.database).context(format!("{advice}. No saved root key can stand in"))?;
-        Client::new(&self.server.url, Some(root))
+        let root = saved_root_key(&self.database)
+            .context(format!("{advice}. There is no saved root key to use instead"))?;
+        Ok(Client::new(&self.server.url, Some(root))?)
     }
 }
 
-/// No name but `localhost` counts: a resolver could send any other elsewhere.
+/// The only name that counts is `localhost`, because a resolver could point any other name at another machine.
 fn is_loopback(url: &str) -> bool {
     let url = Url::parse(url.trim()).ok();
     let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
@@ -46,10 +45,12 @@ fn is_loopback(url: &str) -> bool {
 }
 
 pub(super) async fn fetch(client: &Client) -> Result<String> {
-    let body = client.post("/v1/login-links", &Json::object([])).await?;
-    let reply = client::parse(&body)?;
-    let url = reply.get("url").and_then(Json::as_str);
-    Ok(url.filter(|url| url.bytes().all(|byte| byte.is_ascii_graphic())).context(NOT_ASKD)?.to_owned())
+    let url = client.create_login_link().send().await?.url;
+    ensure!(
+        url.bytes().all(|byte| byte.is_ascii_graphic()),
+        "the server sent a link that is not safe to print"
+    );
+    Ok(url)
 }
 
 #[cfg(test)]

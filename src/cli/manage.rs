@@ -1,14 +1,12 @@
-//! `askd grants` and `askd keys`, which list if they are given no subcommand, and `askd suspend` and `askd resume`.
+//! `askd grants`, `askd keys`, `askd suspend` and `askd resume`. Without a subcommand, the first two print a list.
 
 use anyhow::Result;
-use askd_client::terminal::keys::{self, NewKey};
-use askd_client::terminal::{grants, principals};
+use askd_client::terminal::{grants, keys, principals};
+use askd_core::api::NewKey;
 use askd_core::model::role::Role;
 
-use super::operator::{Common, Listing, OPERATOR, Target, word};
-use super::{binding, duration};
-
-pub(super) const ADMIN: &str = "an admin's";
+use super::args::{ADMIN, Common, Listing, OPERATOR, Target, binding_entry, enum_parser};
+use super::duration;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -25,13 +23,13 @@ enum GrantsCommand {
     List(GrantList),
     /// Show exactly what a grant covers
     Show(Target),
-    /// End a grant, and its approvals that are not yet consumed
+    /// Revoke a grant, and those of its approvals that have not been consumed yet
     Revoke(Target),
 }
 
 #[derive(clap::Args)]
 struct GrantList {
-    /// Include those that have ended
+    /// Include the grants that have ended
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -66,39 +64,39 @@ pub(super) struct Keys {
 
 #[derive(clap::Subcommand)]
 enum KeysCommand {
-    /// List the keys, revoked and expired ones too
+    /// List the keys, including revoked and expired ones
     List(InWorkspace),
     /// Make a key, and print its secret
     Create {
-        /// The principal. It may hold several keys, all with one role and the same groups
+        /// Make the key for this agent or person. All keys with one name must have the same role and groups
         name: String,
-        /// What it may do
-        #[arg(long, value_parser = word::<Role>())]
+        /// Give the key this role, which decides what it may do
+        #[arg(long, value_parser = enum_parser::<Role>())]
         role: Role,
-        /// A group that the principal is in, for a policy's rules. May be repeated
+        /// Put the agent or person in this group, which a policy's rules can name. You can repeat this flag
         #[arg(long = "group", value_name = "GROUP")]
         groups: Vec<String>,
-        /// Confine it to asks with this entry in their binding. May be repeated
-        #[arg(long, value_name = "KEY=VALUE", value_parser = binding::entry)]
+        /// Restrict the key to asks that have this entry in their binding. You can repeat this flag
+        #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]
         only: Vec<(String, String)>,
-        /// How long it lasts, such as 12h or 90d [default: for ever]
+        /// Make the key expire after this long, such as 12h or 90d [default: never]
         #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
         ttl: Option<u32>,
         #[command(flatten)]
-        place: InWorkspace,
+        target: InWorkspace,
     },
-    /// End a key, and its streams and sessions
+    /// Revoke a key, and end its streams and sessions
     Revoke {
-        /// The whole id, or its last 8 or more digits, as the list shows it
+        /// Give the whole id, or its last 8 or more digits as the list shows them
         id: String,
         #[command(flatten)]
-        place: InWorkspace,
+        target: InWorkspace,
     },
 }
 
 #[derive(clap::Args)]
 struct InWorkspace {
-    /// Another workspace than the key's own. For the root key only
+    /// Use this workspace instead of your key's own. Only the root key may do this
     #[arg(long, value_name = "NAME")]
     workspace: Option<String>,
     #[command(flatten)]
@@ -117,12 +115,14 @@ impl Keys {
                 groups,
                 only,
                 ttl,
-                place: InWorkspace { workspace, common },
+                target: InWorkspace { workspace, common },
             } => {
-                let new = NewKey { name, role, groups, only: only.into_iter().collect(), ttl_seconds: ttl };
-                keys::create(&common.server.client(ADMIN)?, workspace.as_deref(), new, common.json).await
+                let groups = (!groups.is_empty()).then_some(groups);
+                let only = (!only.is_empty()).then(|| only.into_iter().collect());
+                let new = NewKey { name, role, groups, workspace, only, ttl_seconds: ttl };
+                keys::create(&common.server.client(ADMIN)?, &new, common.json).await
             }
-            KeysCommand::Revoke { id, place: InWorkspace { workspace, common } } => {
+            KeysCommand::Revoke { id, target: InWorkspace { workspace, common } } => {
                 keys::revoke(&common.server.client(ADMIN)?, workspace.as_deref(), &id, common.json).await
             }
         }
@@ -131,15 +131,15 @@ impl Keys {
 
 #[derive(clap::Args)]
 pub(super) struct Principal {
-    /// An agent's name or, with an admin's key, a person's
+    /// Give an agent's name. With an admin's key, you can also give a person's name
     name: String,
     #[command(flatten)]
-    place: InWorkspace,
+    target: InWorkspace,
 }
 
 impl Principal {
     pub(super) async fn set_suspended(self, suspended: bool) -> Result<()> {
-        let InWorkspace { workspace, common } = self.place;
+        let InWorkspace { workspace, common } = self.target;
         let client = common.server.client(OPERATOR)?;
         principals::set_suspended(&client, workspace.as_deref(), self.name.trim(), suspended, common.json)
             .await

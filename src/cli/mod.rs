@@ -1,30 +1,31 @@
 //! The command line.
 
+mod args;
 mod audit;
-mod binding;
 mod demo;
 mod duration;
 mod gates;
+mod hook;
 mod logging;
 mod login_link;
 mod manage;
 mod operator;
 mod policy;
-mod server;
+mod runtime;
 mod webhooks;
 
 use std::ffi::OsStr;
 use std::io::Write as _;
 use std::process::ExitCode;
 
-use anyhow::Context as _;
-use askd_client::client::{Client, Failure};
+use anyhow::Result;
+use askd_client::client::{self, Client, DEFAULT_URL};
 use askd_core::present::visible;
 use askd_server::commands::{RootKeyCommand, Settings, SigningKeyCommand, say, serve};
 use clap::error::ErrorKind;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
-/// An approval service for AI agents.
+/// askd is an approval service for AI agents.
 #[derive(Parser)]
 #[command(name = "askd", version)]
 struct Cli {
@@ -34,20 +35,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the service, with its own PostgreSQL unless DATABASE_URL names one
+    /// Run the service. It starts its own PostgreSQL unless DATABASE_URL names one
     Serve(Box<Settings>),
     #[command(flatten)]
     Operator(operator::Operator),
     /// Run a command once a person has approved it
     Run(gates::Run),
-    /// Answer a coding agent's permission prompts from askd
+    /// Answer a coding agent's permission prompts in askd
     #[command(subcommand)]
-    Hook(gates::Hook),
-    /// Stand before a stdio MCP server, and hold each tool call until it is approved
+    Hook(hook::Hook),
+    /// Run a stdio MCP server, and hold each of its tool calls until it is approved
     Mcp(gates::Mcp),
-    /// Try askd: a throw-away service with scripted agents that want your answer
+    /// Try askd on a temporary service, where scripted agents ask for your approval
     Demo(demo::Demo),
-    /// Print a link that signs in to the inbox, once. With no key, it uses the embedded database's root key
+    /// Print a one-time link that signs you in to the inbox. Without a key, it uses the embedded database's root key
     LoginLink(login_link::LoginLink),
     /// Show or replace the root key
     #[command(subcommand)]
@@ -60,44 +61,43 @@ enum Command {
     Audit(audit::Audit),
     /// Exit with 0 if a running service is ready, and 1 if not
     Health {
-        /// The service's address
-        #[arg(long, env = "ASKD_URL", default_value = "http://127.0.0.1:8080")]
+        /// Check the service at this address
+        #[arg(long, env = "ASKD_URL", default_value = DEFAULT_URL)]
         url: String,
     },
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Print the script for this shell
+        shell: clap_complete::Shell,
+    },
 }
 
 pub(crate) fn run() -> ExitCode {
-    let parsed = match ignore_empty_variables(Cli::command()).try_get_matches() {
-        // Help names every variable, the empty ones too.
-        Err(help) if help.kind() == ErrorKind::DisplayHelp => Cli::command().try_get_matches(),
-        parsed => parsed,
+    let command = match parse() {
+        Ok(cli) => cli.command,
+        Err(error) if hook::must_deny(&error) => return hook::deny_usage(&error),
+        Err(error) => error.exit(),
     };
-    let parsed = parsed.and_then(|matches| Cli::from_arg_matches(&matches));
-    let command = parsed.map_or_else(|it| Command::Hook(gates::Hook::misused(it)), |it| it.command);
-    let must_decide = matches!(&command, Command::Hook(hook) if hook.decides());
-    let outcome = logging::start(&command).and_then(|_flush_on_drop| {
-        let runtime = tokio::runtime::Runtime::new().context("cannot start the async runtime")?;
-        let outcome = runtime.block_on(dispatch(command));
-        // What is still running is a client that would not finish.
-        runtime.shutdown_background();
-        outcome
-    });
-    outcome.unwrap_or_else(|error| {
-        if must_decide {
-            return askd_client::gate::hook::deny(&error);
-        }
-        // A server's words are not to be trusted, but askd's own may take several lines.
+    dispatch(command).unwrap_or_else(|error| {
+        // Text from a server is not safe to print, but askd's own messages may take several lines.
         let text = format!("{error:#}");
-        let text = if Failure::of(&error).is_some() { visible(&text) } else { text };
+        let text = if error.is::<client::Error>() { visible(&text) } else { text };
         let _ = writeln!(std::io::stderr(), "askd: {text}");
         ExitCode::FAILURE
     })
 }
 
-/// A variable that is empty, as a compose file passes on one that has no value, counts as unset. `DATABASE_URL` is the
-/// exception, since unset would mean a new, embedded database.
+fn parse() -> Result<Cli, clap::Error> {
+    let matches = match ignore_empty_variables(Cli::command()).try_get_matches() {
+        // The help names every variable, including the empty ones.
+        Err(help) if help.kind() == ErrorKind::DisplayHelp => Cli::command().try_get_matches(),
+        matches => matches,
+    };
+    Cli::from_arg_matches(&matches?)
+}
+
+/// An empty variable counts as unset, because a compose file passes on a variable with no value as an empty one.
+/// `DATABASE_URL` is the exception, because leaving it unset would start a new, embedded database.
 fn ignore_empty_variables(command: clap::Command) -> clap::Command {
     let is_ignored = |name: &OsStr| {
         name != "DATABASE_URL" && std::env::var(name).is_ok_and(|value| value.trim().is_empty())
@@ -107,21 +107,25 @@ fn ignore_empty_variables(command: clap::Command) -> clap::Command {
         .mut_subcommands(ignore_empty_variables)
 }
 
-async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Serve(settings) => serve(*settings).await?,
-        Command::Operator(command) => return Ok(command.run().await),
-        Command::Run(command) => return Ok(command.run().await),
-        Command::Hook(command) => return command.run().await,
-        Command::Mcp(command) => return command.run().await,
-        Command::Demo(demo) => demo.run().await?,
-        Command::LoginLink(command) => command.run().await?,
-        Command::RootKey(command) => command.run().await?,
-        Command::SigningKey(command) => command.run().await?,
-        Command::Audit(command) => return command.run().await,
-        Command::Health { url } => drop(Client::new(&url, None)?.get("/readyz").await?),
+        Command::Serve(settings) => {
+            runtime::run_with_log(&settings.log.clone(), settings.log_format, serve(*settings))?;
+        }
+        Command::Operator(command) => return runtime::run(async { Ok(command.run().await) }),
+        Command::Run(command) => return runtime::run(async { Ok(command.run().await) }),
+        Command::Hook(command) => return command.run(),
+        Command::Mcp(command) => return runtime::run(command.run()),
+        Command::Demo(command) => runtime::run(command.run())?,
+        Command::LoginLink(command) => runtime::run(command.run())?,
+        Command::RootKey(command) => runtime::run(command.run())?,
+        Command::SigningKey(command) => runtime::run(command.run())?,
+        Command::Audit(command) => return runtime::run(command.run()),
+        Command::Health { url } => {
+            drop(runtime::run(async { Ok(Client::new(&url, None)?.ready().send_raw().await?) })?)
+        }
         Command::Completions { shell } => {
-            // Into memory, since the generator panics if it cannot write.
+            // The script is generated in memory, because the generator panics if it cannot write.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "askd", &mut script);
             say(String::from_utf8_lossy(&script).trim_end())?;

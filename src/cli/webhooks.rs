@@ -1,11 +1,10 @@
-//! `askd webhooks`. It lists if it is given no subcommand.
+//! `askd webhooks`. Without a subcommand, it prints a list.
 
 use anyhow::Result;
 use askd_client::terminal::webhooks;
 use askd_core::model::event::EventType;
 
-use super::manage::ADMIN;
-use super::operator::{Common, Target, word};
+use super::args::{ADMIN, Common, Target, enum_parser};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -18,22 +17,22 @@ pub(super) struct Webhooks {
 
 #[derive(clap::Subcommand)]
 enum WebhooksCommand {
-    /// List the webhooks, and how their deliveries stand
+    /// List the webhooks, and the state of their deliveries
     List(Common),
     /// Send events to a URL from now on, and print the secret that signs them
     Add {
-        /// Where to post them
+        /// Post the events to this URL
         #[arg(value_name = "URL")]
         endpoint: String,
-        /// Only events of this type. May be repeated [default: all]
-        #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = word::<EventType>())]
+        /// Send only events of this type. You can repeat this flag [default: all]
+        #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = enum_parser::<EventType>())]
         types: Vec<EventType>,
         #[command(flatten)]
         common: Common,
     },
-    /// Have a webhook go on at once, even a disabled one, from where it is or from another place in the log
+    /// Resume a webhook's deliveries now, even if it is disabled, from its position or from another point in the log
     Replay {
-        /// The last seq not to send; 0 sends the whole log [default: its position]
+        /// Send the events after this seq. Give 0 to send the whole log [default: the webhook's position]
         #[arg(long, value_name = "SEQ", value_parser = clap::value_parser!(i64).range(0..))]
         after: Option<i64>,
         #[command(flatten)]
@@ -41,7 +40,7 @@ enum WebhooksCommand {
     },
     /// Give a webhook a new secret, and print it. The old one also signs for a day
     Rotate(Target),
-    /// Stop a webhook for good
+    /// Remove a webhook permanently
     Remove(Target),
 }
 
@@ -50,7 +49,7 @@ impl Webhooks {
         match self.command.unwrap_or(WebhooksCommand::List(self.list)) {
             WebhooksCommand::List(common) => webhooks::list(&common.server.client(ADMIN)?, common.json).await,
             WebhooksCommand::Add { endpoint, types, common } => {
-                webhooks::add(&common.server.client(ADMIN)?, &endpoint, &types, common.json).await
+                webhooks::add(&common.server.client(ADMIN)?, &endpoint, types, common.json).await
             }
             WebhooksCommand::Replay { after, target: Target { id, common } } => {
                 webhooks::replay(&common.server.client(ADMIN)?, &id, after, common.json).await

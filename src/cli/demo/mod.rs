@@ -1,7 +1,7 @@
-//! `askd demo`: a throw-away service, and scripted agents that call it over HTTP like any others.
+//! `askd demo`, which runs a temporary service and scripted agents that call it over HTTP like any other agent.
 
-mod actor;
-mod stories;
+mod scripted_agent;
+mod scripts;
 
 use std::ffi::OsString;
 use std::fs::Permissions;
@@ -11,9 +11,10 @@ use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use askd_client::client::{self, Client, NOT_ASKD};
-use askd_core::json::Json;
+use askd_client::Client;
+use askd_core::api::NewKey;
 use askd_core::model::key::Secret;
+use askd_core::model::role::Role;
 use askd_core::public_url::PublicUrl;
 use askd_server::commands::{Settings, cancel_on_stop, entropy, serve_until};
 use clap::{Args as _, FromArgMatches as _};
@@ -23,10 +24,10 @@ use super::{login_link, say};
 
 #[derive(clap::Args)]
 pub(super) struct Demo {
-    /// The address to serve on. If its port is taken, a free one is used
+    /// Serve on this address. If its port is taken, a free one is used
     #[arg(long, default_value = "127.0.0.1:8080", value_name = "IP:PORT")]
     listen: SocketAddr,
-    /// The folder of the PostgreSQL programs [default: search for them]
+    /// Use the PostgreSQL programs in this folder [default: search for them]
     #[arg(long, env = "ASKD_PG_BIN", value_name = "DIR")]
     pg_bin: Option<PathBuf>,
 }
@@ -39,30 +40,31 @@ impl Demo {
             .prefix("askd-demo-")
             .permissions(Permissions::from_mode(0o711))
             .tempdir();
-        let folder = folder.context("cannot make a temporary folder; name a place for it with TMPDIR")?;
+        let folder =
+            folder.context("cannot make a temporary folder; set TMPDIR to a folder that you can write to")?;
         std::fs::set_permissions(folder.path(), Permissions::from_mode(0o711))?;
         let root = Secret::from_entropy(entropy());
         let settings = self.settings(&folder.path().join("data"), &root)?;
-        say("Starting a throw-away askd…")?;
+        say("Starting a temporary askd…")?;
 
-        let (tell, listening) = oneshot::channel();
-        let play = async {
-            // With no address, the service has failed, and says why.
+        let (on_listening, listening) = oneshot::channel();
+        let agents = async {
+            // If no address arrives, the service has failed, and it reports why.
             let Ok(address) = listening.await else { return Ok(()) };
-            let played = closing.run_until_cancelled(play(address, root)).await;
-            if matches!(played, Some(Err(_))) {
+            let ran = closing.run_until_cancelled(run_agents(address, root)).await;
+            if matches!(ran, Some(Err(_))) {
                 closing.cancel();
             }
-            played.unwrap_or(Ok(()))
+            ran.unwrap_or(Ok(()))
         };
-        let (served, played) = tokio::join!(serve_until(&settings, &closing, Some(tell)), play);
-        served.and(played)?;
+        let (served, ran) = tokio::join!(serve_until(&settings, &closing, Some(on_listening)), agents);
+        served.and(ran)?;
         let path = folder.path().to_owned();
         folder.close().with_context(|| format!("cannot remove {}", path.display()))?;
-        say("The demo and its data are gone. `askd serve` runs the real thing.")
+        say("The demo and its data are gone. To run a real service, use `askd serve`.")
     }
 
-    /// The defaults of `askd serve`, with no variable read: those are for the real service and its database.
+    /// The defaults of `askd serve`, without reading any variable, because those are meant for the real service.
     fn settings(&self, data_dir: &Path, root: &Secret) -> Result<Settings> {
         let mut listen = self.listen;
         if TcpListener::bind(listen).is_err_and(|error| error.kind() == ErrorKind::AddrInUse) {
@@ -76,21 +78,20 @@ impl Demo {
     }
 }
 
-async fn play(address: SocketAddr, root: Secret) -> Result<()> {
+async fn run_agents(address: SocketAddr, root: Secret) -> Result<()> {
     let url = PublicUrl::of_listener(address);
     let root = Client::new(url.as_str(), Some(root))?;
-    let enrol = async |name: &str, role: &str| {
-        let body = Json::object([("name", Json::string(name)), ("role", Json::string(role))]);
-        let reply = root.post("/v1/keys", &body).await?;
-        let key =
-            client::parse(&reply)?.get("secret").and_then(Json::as_str).map(Secret::new).context(NOT_ASKD)?;
+    let create_key = async |name: &str, role| {
+        let (groups, workspace, only, ttl_seconds) = Default::default();
+        let new = NewKey { name: name.to_owned(), role, groups, workspace, only, ttl_seconds };
+        let key = Secret::new(root.create_key(&new).send().await?.secret);
         anyhow::Ok((Client::new(url.as_str(), Some(key.clone()))?, key))
     };
 
-    let (person, key) = enrol("ops", "admin").await?;
-    let mut actors = Vec::new();
-    for name in stories::AGENTS {
-        actors.push(actor::Actor::new(name, enrol(name, "agent").await?.0));
+    let (person, key) = create_key("ops", Role::Admin).await?;
+    let mut agents = Vec::new();
+    for name in scripts::AGENTS {
+        agents.push(scripted_agent::ScriptedAgent::new(name, create_key(name, Role::Agent).await?.0));
     }
     say(format_args!(
         "askd is listening on {url}
@@ -109,6 +110,6 @@ Ctrl-C stops the demo and deletes its data.
         link = login_link::fetch(&person).await?,
         key = key.expose(),
     ))?;
-    stories::tell_all(&actors).await?;
+    scripts::run_all(&agents).await?;
     say(format_args!("\nThe agents have finished. What happened is at {url}/history. Ctrl-C stops the demo."))
 }

@@ -1,64 +1,78 @@
-//! The agent's side of an ask: request, wait, consume, report. Whatever goes wrong, the result is a refusal.
+//! The agent's side of an ask: request, wait, consume and report. Every failure ends in a refusal.
 
-mod request;
-mod retrying_call;
+mod flow;
 
-use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use askd_core::json::Json;
-use askd_core::model::ask::OutcomeStatus;
-use askd_core::model::string_enum::StringEnum as _;
-pub use request::Request;
-use retrying_call::RetryingCall;
+use askd_core::api::{Answer, NewAsk, NewOutcome};
+use askd_core::json::{self, JsonText};
+use askd_core::model::ask::{Cause, OutcomeStatus};
+use askd_core::present;
+use flow::AskFlow;
+use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use crate::client::{Client, Failure, Problem};
+use crate::client::{Client, Error, Retry};
 
-/// How long a cancel or a report is tried for. Someone is waiting for the command to end.
-pub const PARTING: Duration = Duration::from_secs(5);
-pub const NOT_RUN: &str = "Not run: the agent had stopped waiting.";
+/// How long a cancel or a report is retried. It is short because someone is waiting for the command to end.
+pub(crate) const CLEANUP_TIMEOUT: Duration = Duration::from_secs(5);
+/// The outcome's note for an approval that was consumed too late to be used.
+pub(crate) const NOT_RUN: &str = "Not run: the agent had stopped waiting.";
 
+/// Asks for approvals with an agent's key. It is cheap to clone.
 #[derive(Clone)]
 pub struct Agent {
     client: Client,
 }
 
-/// A consumed approval: leave to run the action once, with these arguments.
+/// A consumed approval, which permits running the action once with these arguments.
+#[derive(Debug)]
 pub struct Approval {
+    /// The ask's id.
     pub id: Uuid,
-    pub arguments: Json<'static>,
+    /// The arguments to run. If `edited` is true, they are the approver's and not the agent's.
+    pub arguments: JsonText,
     pub edited: bool,
-    /// All who approved, or `policy:RULE`.
+    /// The names of all who approved, or `policy:RULE`.
     pub by: String,
-    /// The ask's `answer`, as the API gives it.
-    pub answer: Json<'static>,
+    pub answer: Answer,
+    /// Signed proof of the consume, for the service that carries out the action.
+    pub receipt: String,
 }
 
-/// Why the action must not run. It displays other people's text as it is, which is not safe for a terminal.
+impl Approval {
+    /// Reads the arguments to run into your own type. This can fail after an edit, which may be any JSON object.
+    pub fn parse_arguments<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        json::from_bytes(self.arguments.as_str().as_bytes())
+    }
+}
+
+/// Why the action must not run. A message quotes other people's text, so pass it through [`present::visible`] before
+/// you print it to a terminal.
+#[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    Denied {
-        by: String,
-        reason: Option<String>,
-    },
-    Expired {
-        cause: String,
-    },
+    #[error("{}", present::denial(.by, .reason.as_deref()))]
+    Denied { by: String, reason: Option<String> },
+    #[error("{}", present::expiry_reason(*.0))]
+    Expired(Cause),
+    /// The caller's `give_up` future completed.
+    #[error("the agent stopped waiting for an answer")]
     GaveUp,
-    /// askd stayed away, or busy, for too long.
-    Unreachable(anyhow::Error),
-    /// askd refused the request, or something else answered.
-    Failed(anyhow::Error),
+    /// askd was down or busy for too long.
+    #[error("askd is unreachable: {0}")]
+    Unreachable(Error),
+    /// askd refused the request, or something other than askd answered.
+    #[error("could not ask for approval: {0}")]
+    Failed(Error),
 }
 
 /// What happens while the caller waits.
 pub enum Notice<'a> {
-    /// It is waiting for a person.
-    Pending { id: Uuid, url: Option<&'a str> },
-    /// Given once at the start of each outage.
-    Retrying(&'a anyhow::Error),
+    /// The ask is waiting for a person, who can answer it at `url`.
+    Pending { id: Uuid, url: &'a str },
+    /// A call failed and will be retried. This is given once at the start of each outage.
+    Retrying(&'a Error),
 }
 
 impl Agent {
@@ -66,75 +80,52 @@ impl Agent {
         Self { client }
     }
 
-    /// Requests, waits and consumes. When `give_up` completes it cancels the ask, which dropping it does not.
-    pub async fn ask(
+    /// Requests approval, waits for the answer and consumes the approval.
+    ///
+    /// If the request has no `id`, it gets a new one. `binding.call` defaults to the id. `coalesce` is ignored, because
+    /// each call needs an approval of its own.
+    pub async fn ask(&self, request: NewAsk) -> Result<Approval, Refusal> {
+        self.ask_with(request, std::future::pending(), |_| {}).await
+    }
+
+    /// Does the same as [`Self::ask`], and tells `notify` what happens meanwhile. If `give_up` completes first, the ask
+    /// is cancelled. Merely dropping the future leaves the ask pending until its deadline.
+    pub async fn ask_with(
         &self,
-        request: &Request,
+        request: NewAsk,
         give_up: impl Future<Output = ()>,
         notify: impl FnMut(Notice<'_>),
     ) -> Result<Approval, Refusal> {
-        let mut errand = RetryingCall::new(&self.client, request, notify);
+        // If the caller chose the id, another process may be using it too.
+        let is_only_consumer = request.id.is_none();
+        let mut flow = AskFlow::new(&self.client, request);
         let result = tokio::select! {
             biased;
             () = give_up => Err(Refusal::GaveUp),
-            result = errand.run() => result,
+            result = flow.run(notify) => result,
         };
         if let Err(refusal @ (Refusal::GaveUp | Refusal::Unreachable(_) | Refusal::Failed(_))) = &result {
-            // If this fails, the ask waits out its deadline, and nobody consumes it.
-            let _ = timeout(PARTING, self.withdraw(&errand, refusal)).await;
+            let withdraw = async {
+                // A consume whose reply never arrived has succeeded, and the log must not suggest that the action ran.
+                if flow.cancel_finds_it_consumed().await
+                    && is_only_consumer
+                    && !matches!(refusal, Refusal::Failed(_))
+                {
+                    let _ = self.report(flow.id, OutcomeStatus::Failed, Some(NOT_RUN)).await;
+                }
+            };
+            // If this fails, the ask stays until its deadline, and nobody consumes it.
+            let _ = timeout(CLEANUP_TIMEOUT, withdraw).await;
         }
         result
     }
 
-    async fn withdraw(
-        &self,
-        errand: &RetryingCall<'_, impl FnMut(Notice<'_>)>,
-        refusal: &Refusal,
-    ) -> Result<()> {
-        let Err(error) = errand.cancel().await else { return Ok(()) };
-        // The consume whose reply was still awaited won, and the log should not suggest that the action ran.
-        let consumed = Problem::of(&error).is_some_and(|problem| problem.code == "already_consumed");
-        if consumed && !matches!(refusal, Refusal::Failed(_)) {
-            return self.report(errand.id(), OutcomeStatus::Failed, Some(NOT_RUN)).await;
-        }
-        Err(error)
-    }
-
-    /// Records how a consumed action went.
-    pub async fn report(&self, id: Uuid, status: OutcomeStatus, note: Option<&str>) -> Result<()> {
-        let body =
-            Json::object([("status", Json::string(status.as_str())), ("note", Json::string_or_null(note))]);
-        let path = format!("/v1/asks/{id}/outcome");
-        timeout(PARTING, insist(&self.client, &path, &body)).await.context("askd did not answer")?
-    }
-}
-
-/// Posts until askd itself has accepted or refused.
-async fn insist(client: &Client, path: &str, body: &Json<'_>) -> Result<()> {
-    let mut retries = 0;
-    loop {
-        let Err(error) = client.post(path, body).await else { return Ok(()) };
-        let Some(failure) = Failure::of(&error).filter(|it| it.is_retryable()) else { return Err(error) };
-        tokio::time::sleep(failure.pause(retries)).await;
-        retries += 1;
-    }
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Denied { by, reason: Some(reason) } => write!(f, "denied by {by}: {reason}"),
-            Self::Denied { by, reason: None } => write!(f, "denied by {by}"),
-            Self::Expired { cause } => match cause.as_str() {
-                "deadline" => f.write_str("the ask expired at its deadline"),
-                "cancelled" | "revoked" => write!(f, "the ask was {cause}"),
-                "restored" => f.write_str("the ask expired when askd's database was restored"),
-                "suspended" => f.write_str("the ask was ended by a suspension"),
-                _ => write!(f, "the ask expired ({cause})"),
-            },
-            Self::GaveUp => f.write_str("stopped waiting for an answer"),
-            Self::Unreachable(error) => write!(f, "askd is unreachable: {error:#}"),
-            Self::Failed(error) => write!(f, "could not ask: {error:#}"),
-        }
+    /// Records the outcome of an action whose approval was consumed. It retries for up to five seconds.
+    pub async fn report(&self, id: Uuid, status: OutcomeStatus, note: Option<&str>) -> Result<(), Error> {
+        let call = self.client.report(id, &NewOutcome { status, note: note.map(str::to_owned) });
+        timeout(CLEANUP_TIMEOUT, call.retry(Retry::Forever).send())
+            .await
+            .map_err(|_| Error::Timeout)?
+            .map(drop)
     }
 }

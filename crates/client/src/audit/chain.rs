@@ -1,7 +1,7 @@
-//! The verifier: it follows the hash chain from seq 1 to a checkpoint, and says what first went wrong.
+//! The verifier. It follows the hash chain from seq 1 to a checkpoint, and says what first went wrong.
 //!
-//! The first record that does not fit settles that the log was tampered with. The records after it only
-//! decide the word for it: an event that turns up later was moved or displaced, not removed or changed.
+//! The first record that does not fit proves that the log was tampered with. The records after it only decide how the
+//! tampering is described. For example, an event that appears later was moved or displaced, not removed or changed.
 
 use askd_core::json::{Json, excerpt};
 use askd_core::model::digest::Digest;
@@ -14,7 +14,7 @@ use super::{integer, text};
 
 pub type Outcome = Result<Intact, Finding>;
 
-/// What the user knows of the log from elsewhere.
+/// What the user knows about the log from elsewhere.
 #[derive(Default)]
 pub struct Expected {
     pub earlier: Option<Checkpoint>,
@@ -26,31 +26,31 @@ pub(super) struct Chain {
     earlier: Option<Checkpoint>,
     /// The last event that fitted.
     head: Position,
-    /// The last seq at which the chain met a checkpoint. Events after it are so far only consistent.
-    vouched: i64,
+    /// The last seq at which the chain matched a checkpoint. Later events are consistent, but not yet known to be signed.
+    last_signed: i64,
     state: State,
 }
 
 enum State {
-    Sound,
+    Valid,
     Suspect(Suspect),
     Broken(Finding),
 }
 
 /// The first record that did not fit, and what has been seen since.
 struct Suspect {
-    /// "The record on line 7".
+    /// How a report names the record, such as "The record on line 7".
     name: String,
-    misfit: Misfit,
-    /// The event that should have come has come later.
-    due_came: bool,
-    /// Its own seq has come again.
+    mismatch: Mismatch,
+    /// Whether the event that belonged in its place has appeared since.
+    expected_came_later: bool,
+    /// Whether the record's own seq has appeared again.
     repeated: bool,
 }
 
-enum Misfit {
+enum Mismatch {
     Unfinished,
-    NoEvent(String),
+    Malformed(String),
     WrongHash,
     WrongSeq { seq: i64, is_copy_of_head: bool },
 }
@@ -58,7 +58,7 @@ enum Misfit {
 struct Event<'a> {
     seq: i64,
     hash: Digest,
-    /// Every member but `hash`, known to askd or not.
+    /// Every member except `hash`, including those that askd does not know.
     hashed: Json<'a>,
 }
 
@@ -97,7 +97,7 @@ impl Chain {
             let (found, name) = (excerpt(&checkpoint.workspace), excerpt(name));
             return Err(Fault::OtherWorkspace.because(format!("This is the log of {found}, not of {name}.")));
         }
-        Ok(Self { checkpoint, earlier, head: Position::START, vouched: 0, state: State::Sound })
+        Ok(Self { checkpoint, earlier, head: Position::START, last_signed: 0, state: State::Valid })
     }
 
     /// The seq of the checkpoint, which is how many events there should be.
@@ -105,45 +105,47 @@ impl Chain {
         self.checkpoint.head.seq
     }
 
-    pub(super) fn is_sound(&self) -> bool {
-        matches!(self.state, State::Sound)
+    pub(super) fn is_valid(&self) -> bool {
+        matches!(self.state, State::Valid)
     }
 
     pub(super) fn push(&mut self, record: &Record<'_>) {
         match &mut self.state {
-            State::Sound => self.state = self.step(record),
+            State::Valid => self.state = self.step(record),
             State::Suspect(suspect) => {
                 let Ok(event) = Event::read(record) else { return };
                 // If the head itself is a forgery, the true next event does not follow it.
-                let is_rival = matches!(suspect.misfit, Misfit::WrongSeq { seq, .. } if seq == self.head.seq);
-                suspect.due_came |= event.follows(self.head) || (is_rival && event.seq == self.head.seq + 1);
+                let repeats_head =
+                    matches!(suspect.mismatch, Mismatch::WrongSeq { seq, .. } if seq == self.head.seq);
+                suspect.expected_came_later |=
+                    event.follows(self.head) || (repeats_head && event.seq == self.head.seq + 1);
                 suspect.repeated |=
-                    matches!(suspect.misfit, Misfit::WrongSeq { seq, .. } if seq == event.seq);
+                    matches!(suspect.mismatch, Mismatch::WrongSeq { seq, .. } if seq == event.seq);
             }
             State::Broken(_) => {}
         }
     }
 
     fn step(&mut self, record: &Record<'_>) -> State {
-        let due = self.head.seq + 1;
-        let misfit = match Event::read(record) {
-            Ok(event) if due <= self.length() && event.follows(self.head) => {
-                return self.accept(&event).map_or_else(State::Broken, |()| State::Sound);
+        let expected = self.head.seq + 1;
+        let mismatch = match Event::read(record) {
+            Ok(event) if expected <= self.length() && event.follows(self.head) => {
+                return self.accept(&event).map_or_else(State::Broken, |()| State::Valid);
             }
             Ok(event) => {
                 let (seq, is_copy_of_head) = (event.seq, event.hash == self.head.hash);
-                if seq == due || event.follows_if_renumbered(self.head) {
-                    Misfit::WrongHash
+                if seq == expected || event.follows_if_renumbered(self.head) {
+                    Mismatch::WrongHash
                 } else {
-                    Misfit::WrongSeq { seq, is_copy_of_head }
+                    Mismatch::WrongSeq { seq, is_copy_of_head }
                 }
             }
-            Err(_) if record.unfinished => Misfit::Unfinished,
-            Err(cause) => Misfit::NoEvent(cause),
+            Err(_) if record.unfinished => Mismatch::Unfinished,
+            Err(cause) => Mismatch::Malformed(cause),
         };
         let name =
             record.line.map_or("The server's record".into(), |line| format!("The record on line {line}"));
-        State::Suspect(Suspect { name, misfit, due_came: false, repeated: false })
+        State::Suspect(Suspect { name, mismatch, expected_came_later: false, repeated: false })
     }
 
     fn accept(&mut self, event: &Event<'_>) -> Result<(), Finding> {
@@ -151,23 +153,24 @@ impl Chain {
         if workspace != self.checkpoint.workspace {
             let (found, signed) = (excerpt(workspace), excerpt(&self.checkpoint.workspace));
             let fault = if seq == 1 { Fault::OtherWorkspace } else { Fault::Changed(seq) };
-            return Err(fault.because(format!("Seq {seq} is of {found}, but the checkpoint is of {signed}.")));
+            return Err(fault
+                .because(format!("Seq {seq} belongs to {found}, but the checkpoint belongs to {signed}.")));
         }
         self.head = Position { seq, hash: event.hash };
 
-        let first = self.vouched + 1;
+        let first = self.last_signed + 1;
         for checkpoint in
             self.earlier.iter().chain([&self.checkpoint]).filter(|signed| signed.head.seq == seq)
         {
             if checkpoint.head != self.head {
                 return Err(Fault::Rewritten(first, seq).because(format!(
                     "Each hash fits its event, but seq {seq} does not have the hash that was signed at {}. The \
-                     log was hashed anew from some event in this range on, or restored from a backup and \
-                     continued. Hashes cannot tell which event; an earlier export can.",
+                     log was rehashed from some event in this range onwards, or was restored from a backup and \
+                     continued. The hashes cannot show which event that is, but an earlier export can.",
                     checkpoint.signed_at
                 )));
             }
-            self.vouched = seq;
+            self.last_signed = seq;
         }
         Ok(())
     }
@@ -176,12 +179,12 @@ impl Chain {
         match self.state {
             State::Broken(finding) => return Err(finding),
             State::Suspect(ref suspect) => return Err(self.diagnose(suspect)),
-            State::Sound => {}
+            State::Valid => {}
         }
         let last = self.head.seq;
-        let cut_off = |by: &Checkpoint, remark: &str| {
+        let cut_off = |by: &Checkpoint, note: &str| {
             let (seq, at) = (by.head.seq, by.signed_at);
-            let detail = format!("The log ends at seq {last}, but seq {seq} was signed at {at}.{remark}");
+            let detail = format!("The log ends at seq {last}, but seq {seq} was signed at {at}.{note}");
             Err(Fault::CutOff(last + 1).because(detail))
         };
         match &self.earlier {
@@ -194,34 +197,38 @@ impl Chain {
     }
 
     fn diagnose(&self, suspect: &Suspect) -> Finding {
-        let Suspect { name, misfit, due_came, repeated } = suspect;
-        let (last, due) = (self.head.seq, self.head.seq + 1);
-        let is_extra = *due_came || due > self.length();
-        let (fault, detail) = match *misfit {
-            Misfit::WrongSeq { seq, is_copy_of_head: false } if is_extra && seq == last => {
+        let Suspect { name, mismatch, expected_came_later, repeated } = suspect;
+        let (last, expected) = (self.head.seq, self.head.seq + 1);
+        let is_extra = *expected_came_later || expected > self.length();
+        let (fault, detail) = match *mismatch {
+            Mismatch::WrongSeq { seq, is_copy_of_head: false } if is_extra && seq == last => {
                 (Fault::Inserted(seq), format!("and the one before it both claim to be seq {seq}."))
             }
-            Misfit::WrongSeq { seq, .. } if is_extra && seq < due => {
+            Mismatch::WrongSeq { seq, .. } if is_extra && seq < expected => {
                 (Fault::Duplicated(seq), format!("is seq {seq} for a second time."))
             }
-            _ if due > self.length() => {
-                (Fault::Unsigned(due), format!("comes after seq {last}, where the checkpoint ends."))
+            _ if expected > self.length() => {
+                (Fault::Unsigned(expected), format!("comes after seq {last}, where the checkpoint ends."))
             }
-            Misfit::WrongSeq { seq, .. } if *due_came && !repeated && seq <= self.length() => {
-                (Fault::Reordered(due), format!("is seq {seq}, and seq {due} comes later."))
+            Mismatch::WrongSeq { seq, .. } if *expected_came_later && !repeated && seq <= self.length() => {
+                (Fault::Reordered(expected), format!("is seq {seq}, and seq {expected} comes later."))
             }
-            _ if *due_came => (Fault::Inserted(due), format!("does not belong before seq {due}.")),
-            Misfit::WrongSeq { seq, .. } => {
-                let fault = if seq > due { Fault::Removed(due) } else { Fault::Changed(due) };
-                (fault, format!("is seq {seq}, where seq {due} should be."))
+            _ if *expected_came_later => {
+                (Fault::Inserted(expected), format!("does not belong before seq {expected}."))
             }
-            Misfit::Unfinished => (Fault::CutOff(due), "ends in the middle, and the file with it.".into()),
-            Misfit::NoEvent(ref cause) => (Fault::Changed(due), format!("{cause}.")),
-            Misfit::WrongHash if last == self.vouched => {
-                (Fault::Changed(due), "does not fit its hash.".into())
+            Mismatch::WrongSeq { seq, .. } => {
+                let fault = if seq > expected { Fault::Removed(expected) } else { Fault::Changed(expected) };
+                (fault, format!("is seq {seq}, where seq {expected} should be."))
             }
-            Misfit::WrongHash => (
-                Fault::Changed(due),
+            Mismatch::Unfinished => {
+                (Fault::CutOff(expected), "is incomplete, because the file ends in the middle of it.".into())
+            }
+            Mismatch::Malformed(ref cause) => (Fault::Changed(expected), format!("{cause}.")),
+            Mismatch::WrongHash if last == self.last_signed => {
+                (Fault::Changed(expected), "does not fit its hash.".into())
+            }
+            Mismatch::WrongHash => (
+                Fault::Changed(expected),
                 format!(
                     "does not fit its hash. It was changed, or else seq {last} was, and given a new hash."
                 ),

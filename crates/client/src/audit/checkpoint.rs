@@ -12,7 +12,7 @@ use time::OffsetDateTime;
 use super::keys::PublicKeys;
 use super::{MAX_NESTING, integer, text};
 
-/// A checkpoint as it travels: the token, and a readable copy of its claims. Nothing in it is trusted yet.
+/// A checkpoint as it is sent and saved. It holds the token, and a readable copy of its claims. Nothing in it is trusted yet.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Envelope {
     workspace: String,
@@ -48,15 +48,15 @@ pub(super) enum Invalid {
     Kind,
     #[error("lacks a claim, or has one of the wrong form")]
     Claims,
-    #[error("shows another workspace, seq or hash than its token signs")]
+    #[error("shows a workspace, seq or hash that differs from what its token signs")]
     Copy,
 }
 
 impl Envelope {
     pub(super) fn read(json: &Json<'_>) -> Result<Self, Invalid> {
-        // Nothing would vouch for a fifth member.
-        let closed = matches!(json, Json::Object(members) if members.len() == 4);
-        let owned = |name| text(json, name).map(str::to_owned).filter(|_| closed).ok_or(Invalid::Envelope);
+        // No signature would cover a fifth member.
+        let has_four = matches!(json, Json::Object(members) if members.len() == 4);
+        let owned = |name| text(json, name).map(str::to_owned).filter(|_| has_four).ok_or(Invalid::Envelope);
         Ok(Self {
             workspace: owned("workspace")?,
             seq: integer(json, "seq").ok_or(Invalid::Envelope)?,
@@ -69,7 +69,7 @@ impl Envelope {
         json::to_string(self)
     }
 
-    pub(super) fn open(&self, keys: &PublicKeys) -> Result<Checkpoint, Invalid> {
+    pub(super) fn verify(&self, keys: &PublicKeys) -> Result<Checkpoint, Invalid> {
         let signed = Checkpoint::from_token(&self.checkpoint, keys)?;
         let agrees = self.workspace == signed.workspace
             && self.seq == signed.head.seq

@@ -1,4 +1,4 @@
-//! Writing an export: the checkpoint on the first line, then one event on each.
+//! Writing an export. The first line is the checkpoint, and each later line is one event.
 //!
 //! The checkpoint comes first so that a file that has lost its end still says how long it was.
 
@@ -21,7 +21,7 @@ pub async fn export(client: &Client, output: Option<&Path>) -> Result<i64> {
         Some(path) => {
             to_file(client, path).await.with_context(|| format!("cannot export to {}", path.display()))
         }
-        // On one terminal, progress and events would run into each other.
+        // If the events go to the terminal, a progress line there would be mixed up with them.
         None => {
             copy(client, io::stdout(), !io::stdout().is_terminal()).await.context("the export is incomplete")
         }
@@ -33,7 +33,7 @@ async fn to_file(client: &Client, path: &Path) -> Result<i64> {
     let is_special = fs::metadata(path).is_ok_and(|existing| !existing.is_file());
     ensure!(!is_special, "it is not a regular file; name one, or leave out --output to use standard output");
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().context("it names no file")?;
+    let folder = path.parent().context("the path does not name a file")?;
 
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut draft =
@@ -41,8 +41,8 @@ async fn to_file(client: &Client, path: &Path) -> Result<i64> {
     // Returning drops the draft, which removes it.
     let missing = tokio::select! {
         missing = copy(client, draft.as_file_mut(), true) => missing?,
-        _ = interrupt.recv() => bail!("interrupted"),
-        _ = terminate.recv() => bail!("terminated"),
+        _ = interrupt.recv() => bail!("the export was interrupted"),
+        _ = terminate.recv() => bail!("the export was terminated"),
     };
     draft.as_file().sync_all()?;
     draft.persist(&path).map_err(|failed| failed.error)?;

@@ -12,13 +12,13 @@ pub enum Fault {
     Removed(i64),
     Reordered(i64),
     Duplicated(i64),
-    /// Something that does not belong stands before this event.
+    /// A record that does not belong in the log comes before this event.
     Inserted(i64),
     /// This event and all after it are missing.
     CutOff(i64),
     /// This event is past the checkpoint.
     Unsigned(i64),
-    /// Every hash fits, yet the chain misses a checkpoint. The first change is in this range.
+    /// Every hash fits, but the chain does not match a checkpoint. The first change is in this range.
     Rewritten(i64, i64),
     NoCheckpoint,
     BadCheckpoint,
@@ -73,9 +73,7 @@ impl fmt::Display for Intact {
             Some(Checkpoint { head, signed_at, .. }) => {
                 write!(f, "The events up to seq {} are those of the checkpoint of {signed_at}.", head.seq)
             }
-            None => {
-                f.write_str("A rewrite from before that time shows only against an earlier --checkpoint.")
-            }
+            None => f.write_str("To detect a rewrite from before that time, give an earlier --checkpoint."),
         }
     }
 }

@@ -25,12 +25,12 @@ impl PublicKeys {
             let read = match File::open(source) {
                 Ok(file) => Self::read(file),
                 Err(_) if source.trim_start().starts_with(['{', '-']) => Self::parse(source.as_bytes()),
-                // The source is not repeated: it may be a secret key, given by mistake.
+                // The error does not repeat the source, because it may be a secret key that was given by mistake.
                 Err(error) => Self::parse(source.as_bytes()).ok().with_context(|| {
                     format!("it is neither a JWK's \"x\" nor a file that can be read: {error}")
                 }),
             };
-            keys.extend(read.context("--public-key gives no key")?.0);
+            keys.extend(read.context("cannot read a key from --public-key")?.0);
         }
         Ok(Self(keys))
     }
@@ -56,7 +56,7 @@ impl PublicKeys {
         }
 
         let json = json::parse_bytes(bytes, MAX_NESTING)
-            .context("expected a JWKS, as /.well-known/jwks.json gives it, a JWK, its \"x\", or PEM")?;
+            .context("it must be a JWKS such as /.well-known/jwks.json, a JWK, a JWK's \"x\", or PEM")?;
         let jwks = match json.get("keys") {
             Some(Json::Array(jwks)) => jwks.as_slice(),
             _ => std::slice::from_ref(&json),

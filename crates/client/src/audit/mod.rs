@@ -1,4 +1,4 @@
-//! Taking the log out of a server, and telling whether it is still the log that was written.
+//! Exporting the log from a server, and checking that it is still the log that was written.
 //!
 //! [`chain`] is the verifier and does no I/O. It is fed by [`records`] from a file, or by [`remote`] from a
 //! server, one event at a time, so memory does not grow with the log.
@@ -22,7 +22,7 @@ pub use keys::PublicKeys;
 pub use remote::{current_checkpoint, published_keys};
 pub use verify::{saved_checkpoint, verify_export, verify_server};
 
-/// Far deeper than any event, checkpoint or key set.
+/// This is far deeper than any event, checkpoint or key set.
 const MAX_NESTING: usize = 64;
 
 fn text<'a>(json: &'a Json<'_>, name: &str) -> Option<&'a str> {

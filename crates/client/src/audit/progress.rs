@@ -3,21 +3,21 @@
 use std::io::{self, IsTerminal as _, Write as _};
 use std::time::{Duration, Instant};
 
-const REDRAW: Duration = Duration::from_millis(100);
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) struct Progress {
     verb: &'static str,
     done: i64,
     total: i64,
-    /// `None` when nothing is shown.
+    /// This is `None` when nothing is shown.
     drawn_at: Option<Instant>,
 }
 
 impl Progress {
-    /// With `wanted` false it only counts.
-    pub(super) fn start(verb: &'static str, total: i64, wanted: bool) -> Self {
+    /// If `show` is false, the progress is counted but not drawn.
+    pub(super) fn start(verb: &'static str, total: i64, show: bool) -> Self {
         let mut progress = Self { verb, done: 0, total, drawn_at: None };
-        if wanted && io::stderr().is_terminal() {
+        if show && io::stderr().is_terminal() {
             progress.draw("");
         }
         progress
@@ -25,7 +25,7 @@ impl Progress {
 
     pub(super) fn advance(&mut self) {
         self.done += 1;
-        if self.drawn_at.is_some_and(|at| at.elapsed() >= REDRAW) {
+        if self.drawn_at.is_some_and(|at| at.elapsed() >= REDRAW_INTERVAL) {
             self.draw("");
         }
     }

@@ -1,7 +1,7 @@
-//! Cutting an export, or a page of events, into records, in bounded memory.
+//! Splitting an export, or a page of events, into records, in bounded memory.
 //!
-//! An export has one JSON object on each line. The cut is made where an object closes, not where a line ends,
-//! so that an export still verifies after a formatter or another system's editor has been over it.
+//! An export has one JSON object on each line. The split is made where an object closes, not where a line ends,
+//! so that an export still verifies after a formatter or another system's editor has rewritten it.
 
 use std::io::{self, BufRead};
 
@@ -9,15 +9,15 @@ use askd_core::json::{self, Json};
 
 use super::MAX_NESTING;
 
-/// An event is a few hundred bytes; only a key's `only` filter can make one large.
+/// An event has a few hundred bytes. Only a key's `only` filter can make one large.
 pub(super) const MAX_RECORD_BYTES: usize = 4 << 20;
 
-/// What should be one event, or a checkpoint.
+/// A piece of text that should be one event or a checkpoint.
 pub(super) struct Record<'a> {
     pub(super) bytes: &'a [u8],
-    /// Where it begins, if it is from a file.
+    /// The line on which the record begins, if it is from a file.
     pub(super) line: Option<u64>,
-    /// The file ends in the middle of it.
+    /// Whether the file ends in the middle of the record.
     pub(super) unfinished: bool,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Record<'a> {
             return Err(format!("is over the limit of {MAX_RECORD_BYTES} bytes"));
         }
         json::parse_bytes(self.bytes, MAX_NESTING)
-            .map_err(|error| format!("is not strict JSON ({error} of it)"))
+            .map_err(|error| format!("is not strict JSON ({error} of the record)"))
     }
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Records<R> {
 }
 
 impl<R: BufRead> Records<R> {
-    /// Refuses a file that has been re-encoded or packed: that is no sign of tampering.
+    /// Refuses a file that has been re-encoded or compressed, because that is not a sign of tampering.
     pub(super) fn new(mut input: R) -> io::Result<Self> {
         let advice = match input.fill_buf()? {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
@@ -72,7 +72,7 @@ impl<R: BufRead> Records<R> {
         Ok((!self.buffer.is_empty()).then_some(Record { bytes: &self.buffer, line: Some(line), unfinished }))
     }
 
-    /// Reads until `stop` holds, and says whether it did. With `keep`, it takes and keeps that last byte too.
+    /// Reads until `stop` holds, and returns whether it did. With `keep`, it stores what it read, including that byte.
     fn scan(&mut self, mut stop: impl FnMut(u8) -> bool, keep: bool) -> io::Result<bool> {
         while self.buffer.len() <= MAX_RECORD_BYTES {
             let available = self.input.fill_buf()?;
@@ -95,16 +95,16 @@ impl<R: BufRead> Records<R> {
     }
 }
 
-/// Takes the objects that are nested in an object out of it, unread, and leaves each one's index in its place.
-pub(super) fn hollow(text: &str) -> (String, Vec<&str>) {
-    let (mut shell, mut nested) = (String::new(), Vec::new());
+/// Takes the nested objects out of an object without parsing them, and leaves each one's index in its place.
+pub(super) fn extract_nested(text: &str) -> (String, Vec<&str>) {
+    let (mut outer, mut nested) = (String::new(), Vec::new());
     let (mut frame, mut from) = (Frame::default(), 0);
     for (at, byte) in text.bytes().enumerate() {
         let before = frame.depth;
         frame.ends_with(byte);
         match (before, frame.depth) {
             (1, 2) => {
-                shell.extend([&text[from..at], &nested.len().to_string()]);
+                outer.extend([&text[from..at], &nested.len().to_string()]);
                 from = at;
             }
             (2, 1) => {
@@ -114,10 +114,10 @@ pub(super) fn hollow(text: &str) -> (String, Vec<&str>) {
             _ => {}
         }
     }
-    (shell + &text[from..], nested)
+    (outer + &text[from..], nested)
 }
 
-/// Finds the end of an object, or else of the line. Whether what it framed is JSON is for the parser to say.
+/// Finds the end of an object, or else of the line. It leaves checking the JSON to the parser.
 #[derive(Default)]
 struct Frame {
     depth: usize,

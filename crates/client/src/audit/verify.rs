@@ -22,7 +22,7 @@ pub fn saved_checkpoint(path: &Path, keys: &PublicKeys) -> Result<Checkpoint> {
         let record = records.next()?.context("the file is empty")?;
         let checkpoint = if record.bytes.starts_with(b"{") {
             let json = record.parse().map_err(|cause| anyhow!("it {cause}"))?;
-            Envelope::read(&json).and_then(|envelope| envelope.open(keys))
+            Envelope::read(&json).and_then(|envelope| envelope.verify(keys))
         } else {
             Checkpoint::from_token(String::from_utf8_lossy(record.bytes).trim().trim_matches('"'), keys)
         };
@@ -65,8 +65,8 @@ fn first_line(record: Option<Record<'_>>, keys: &PublicKeys) -> Result<Checkpoin
     };
     let record = record.ok_or_else(|| missing("this file is empty"))?;
     let json = record.parse().map_err(|cause| missing(&format!("the first record {cause}")))?;
-    json.get("checkpoint").ok_or_else(|| missing("the first record is none"))?;
-    Envelope::read(&json).and_then(|envelope| envelope.open(keys)).map_err(bad_checkpoint)
+    json.get("checkpoint").ok_or_else(|| missing("the first record is not one"))?;
+    Envelope::read(&json).and_then(|envelope| envelope.verify(keys)).map_err(bad_checkpoint)
 }
 
 fn bad_checkpoint(invalid: Invalid) -> Finding {
@@ -74,7 +74,7 @@ fn bad_checkpoint(invalid: Invalid) -> Finding {
 }
 
 pub async fn verify_server(client: &Client, keys: &PublicKeys, expected: Expected) -> Result<Outcome> {
-    let current = current_checkpoint(client).await?.open(keys).map_err(bad_checkpoint);
+    let current = current_checkpoint(client).await?.verify(keys).map_err(bad_checkpoint);
     let mut chain = match current.and_then(|signed| Chain::new(signed, expected)) {
         Ok(chain) => chain,
         Err(finding) => return Ok(Err(finding)),
@@ -82,9 +82,9 @@ pub async fn verify_server(client: &Client, keys: &PublicKeys, expected: Expecte
     let length = chain.length();
     let mut progress = Progress::start("Read", length, true);
     let mut pages = Pages::new(client, 0, length);
-    // A server sends events in order, so after a misfit nothing further on could explain it.
+    // A server sends events in order, so after a mismatch nothing further on could explain it.
     let mut more = true;
-    while more && chain.is_sound() {
+    while more && chain.is_valid() {
         let push = |event: &str| {
             chain.push(&Record { bytes: event.as_bytes(), line: None, unfinished: false });
             progress.advance();
@@ -95,7 +95,7 @@ pub async fn verify_server(client: &Client, keys: &PublicKeys, expected: Expecte
     let outcome = chain.finish();
     if outcome.is_ok() && has_rows_past_its_head(client, length).await? {
         let detail =
-            format!("The server lists an event after seq {length}, but its log's head is still there.");
+            format!("The server lists an event after seq {length}, but its log's head is still at that seq.");
         return Ok(Err(Fault::Unsigned(length + 1).because(detail)));
     }
     Ok(outcome)

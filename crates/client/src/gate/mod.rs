@@ -1,4 +1,4 @@
-//! Gates: each stands before another program's actions, and lets one through only on a consumed approval.
+//! The gates. Each intercepts another program's actions, and lets one through only after consuming an approval for it.
 
 mod child;
 pub mod hook;
@@ -9,42 +9,41 @@ mod signals;
 use std::fmt::Display;
 use std::io::Write as _;
 
+use askd_core::api::NewAsk;
 use askd_core::present::visible;
 
-use crate::agent::{Agent, Notice, Request};
+use crate::agent::{Agent, Notice};
 
-/// What a gate's command line says about all of its asks.
-pub struct Terms {
+/// The settings that apply to all of a gate's asks.
+pub struct Config {
     pub agent: Agent,
     pub ttl_seconds: Option<u32>,
-    /// These replace the gate's own entries of the same keys.
+    /// These entries replace the gate's own entries with the same keys.
     pub binding: Vec<(String, String)>,
 }
 
-impl Terms {
-    fn apply(&self, mut request: Request) -> Request {
-        request.binding.retain(|(key, _)| self.binding.iter().all(|(given, _)| given != key));
-        request.binding.extend_from_slice(&self.binding);
-        Request { ttl_seconds: self.ttl_seconds.or(request.ttl_seconds), ..request }
+impl Config {
+    fn apply(&self, request: NewAsk) -> NewAsk {
+        let request = self.binding.iter().fold(request, |request, (key, value)| request.bind(key, value));
+        NewAsk { ttl_seconds: self.ttl_seconds.or(request.ttl_seconds), ..request }
     }
 }
 
-/// Writes one line to standard error, since standard output is not a gate's own.
-fn tell(text: impl Display) {
+/// Writes one line to standard error. Standard output belongs to the gated program or its host.
+fn log(text: impl Display) {
     let line = format!("askd: {}\n", visible(&text.to_string()));
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 fn describe(notice: &Notice<'_>) -> String {
     match notice {
-        Notice::Pending { url: Some(url), .. } => format!("waiting for approval at {url}"),
-        Notice::Pending { id, url: None } => format!("waiting for approval of ask {id}"),
-        Notice::Retrying(error) => format!("trying again: {error:#}"),
+        Notice::Pending { url, .. } => format!("waiting for approval at {url}"),
+        Notice::Retrying(error) => format!("trying again after an error: {error}"),
     }
 }
 
-/// What a model is told of a call that did not run. Its host may print that, so it is made safe to print.
-fn not_run(why: impl Display) -> String {
+/// What a model is told about a call that did not run. The model's host may print it, so it is made safe to print.
+fn refusal_for_model(why: impl Display) -> String {
     let text = format!("askd did not let this run: {why}");
     text.lines().map(visible).collect::<Vec<_>>().join("\n")
 }

@@ -1,4 +1,4 @@
-//! The signals that would end a gate, and who sent them.
+//! Catching the signals that would end a gate, and finding out who sent them.
 
 use std::process::ExitCode;
 
@@ -12,16 +12,16 @@ use tokio::sync::mpsc;
 const CAUGHT: [Signal; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
 
 #[derive(Clone, Copy)]
-pub(super) struct Caught {
+pub(super) struct Received {
     pub(super) signal: Signal,
-    /// `None` if it came from the terminal.
+    /// This is `None` if the signal came from the terminal.
     pub(super) sender: Option<Pid>,
 }
 
-pub(super) struct Signals(mpsc::Receiver<Caught>);
+pub(super) struct Signals(mpsc::Receiver<Received>);
 
 impl Signals {
-    /// A signal that is being ignored, as under nohup, is left so. A child then inherits that.
+    /// A signal that is being ignored, as under nohup, stays ignored, so that a child inherits that.
     pub(super) fn catch() -> Result<Self> {
         let ignored = ignored().unwrap_or(0);
         let wanted =
@@ -31,35 +31,35 @@ impl Signals {
         let relay = move || {
             for origin in &mut signals {
                 let Ok(signal) = Signal::try_from(origin.signal) else { continue };
-                let caught = Caught { signal, sender: origin.process.map(|it| Pid::from_raw(it.pid)) };
-                let _ = sender.blocking_send(caught);
+                let received = Received { signal, sender: origin.process.map(|it| Pid::from_raw(it.pid)) };
+                let _ = sender.blocking_send(received);
             }
         };
         std::thread::Builder::new().spawn(relay).context("cannot catch signals")?;
         Ok(Self(receiver))
     }
 
-    pub(super) async fn next(&mut self) -> Caught {
+    pub(super) async fn next(&mut self) -> Received {
         match self.0.recv().await {
-            Some(caught) => caught,
+            Some(received) => received,
             None => std::future::pending().await,
         }
     }
 
-    pub(super) fn waiting(&mut self) -> Option<Caught> {
+    pub(super) fn try_next(&mut self) -> Option<Received> {
         self.0.try_recv().ok()
     }
 }
 
-/// A mask of signals. Only Linux tells this without `unsafe`.
+/// The mask of the signals that this process ignores. Only on Linux can it be read without `unsafe`.
 fn ignored() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
 }
 
-/// Ends this process as `signal` would have: a shell stops its script only for a child that died of Ctrl-C.
-/// Other signals become a shell's code for them, since a core dump of askd would only hold its key.
-pub(super) fn die_of(signal: i32) -> ExitCode {
+/// Ends this process as `signal` would have, because a shell stops its script only if the child was killed by Ctrl-C.
+/// Other signals become the exit code that a shell uses for them, because a core dump of askd would only leak its key.
+pub(super) fn exit_by_signal(signal: i32) -> ExitCode {
     // A container's first process cannot kill itself.
     if matches!(Signal::try_from(signal), Ok(SIGHUP | SIGINT | SIGTERM | SIGKILL)) && std::process::id() != 1
     {

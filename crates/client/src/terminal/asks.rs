@@ -1,25 +1,28 @@
 //! `askd pending` and `askd show`.
 
 use anyhow::{Result, ensure};
+use askd_core::api::Ask;
+use askd_core::model::ask::State;
+use askd_core::model::filter::{Filter, Order, Term};
+use uuid::Uuid;
 
-use super::ids::{self, Typed};
+use super::ask_view::{AskRow, AskView};
+use super::ids::{self, IdArgument};
 use super::line::{Line, Style};
-use super::listing::{self, ALL_PAGES, Filter};
-use super::record::{Ask, Brief};
-use super::{Sheet, drawing, print, print_json, remark, table};
-use crate::client::Client;
+use super::{drawing, eprint_sentence, print, print_json_list, print_json_reply, table};
+use crate::client::{ALL_PAGES, Client};
 
-/// Of one agent's asks, to show that a short id has only ever meant one of them.
+/// The most pages of one agent's asks that are read to prove that a short id has only ever meant one of them.
 const MAX_PAGES_TO_CHECK: usize = 5;
 
 pub async fn pending(client: &Client, filter: &Filter, json: bool) -> Result<()> {
-    let path = format!("/v1/asks?state=pending&{}", filter.query());
+    let list = client.asks(filter, Some(State::Pending), Order::Oldest);
     if json {
-        return listing::print_json(client, &path).await;
+        return print_json_list(list).await;
     }
-    let asks = listing::collect(client, &path, ALL_PAGES, Brief::read).await?;
+    let asks = list.collect(ALL_PAGES, |ask| AskRow::new(&ask)).await?.items;
     if asks.is_empty() {
-        remark(Sheet::new().line(Line::of(Style::Plain, "Nothing is pending.")));
+        eprint_sentence(Style::Plain, "Nothing is pending.");
         return Ok(());
     }
     let with_progress = asks.iter().any(|ask| ask.progress.is_some());
@@ -30,41 +33,41 @@ pub async fn pending(client: &Client, filter: &Filter, json: bool) -> Result<()>
 }
 
 pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
-    let ask = find(client, id).await?;
+    let id = resolve(client, id).await?;
     if json {
-        return print_json(&ask.json);
+        return print_json_reply(client.ask(id, 0)).await;
     }
-    let (mut sheet, record) = (drawing::whole(&ask), ask.record());
-    sheet.gap();
-    let digest = Some(ask.digest.as_str());
-    for (name, value) in [("id", record.optional("id")), ("digest", digest), ("url", record.optional("url"))]
+    let ask = AskView::fetch(client, id).await?;
+    let mut layout = drawing::whole(&ask);
+    layout.gap();
+    for line in
+        [format!("id     {id}"), format!("digest {}", ask.shown_digest), format!("url    {}", ask.url)]
     {
-        let line = |value| Line::of(Style::Faint, &format!("{name:<6} {value}"));
-        if let Some(line) = value.map(line) {
-            sheet.line(line);
-        }
+        layout.line(Line::of(Style::Faint, &line));
     }
-    print(&sheet)
+    print(&layout)
 }
 
-/// An agent chooses its asks' ids. Recent ones count too, so that a new ask cannot quietly take over the
-/// short id of one that was just cancelled.
-pub(super) async fn find(client: &Client, typed: &str) -> Result<Ask> {
-    let lists = [("/v1/asks?state=pending&", ALL_PAGES), ("/v1/asks?order=newest&", 1)];
-    Ask::fetch(client, listing::resolve(client, "pending or recent ask", typed, &lists).await?).await
+/// Finds a short id among the pending asks and the recent ones. An agent chooses its asks' ids, so without the recent
+/// ones a new ask could take over the short id of one that was just cancelled.
+pub(super) async fn resolve(client: &Client, id: &str) -> Result<Uuid> {
+    let list = |state, order| client.asks(&Filter::default(), state, order);
+    let lists = [(list(Some(State::Pending), Order::Oldest), ALL_PAGES), (list(None, Order::Newest), 1)];
+    ids::resolve("pending or recent ask", id, &lists).await
 }
 
-/// For an approval that does not show `ask` first. Its agent could have cancelled the ask that the person read, pushed
-/// that out of the recent ones with others, and given this one the same ending.
-pub(super) async fn check_unmistakable(client: &Client, typed: &str, ask: &Ask) -> Result<()> {
-    let Typed::Ending(digits) = Typed::read(typed)? else { return Ok(()) };
-    let path = format!("/v1/asks?{}", listing::parameter("agent", Some(&ask.brief.agent)));
-    let (all, is_whole) = listing::collect_some(client, &path, MAX_PAGES_TO_CHECK, |item| item.id()).await?;
+/// Checks a short id against all of its agent's asks, before an approval that does not show `ask` first. The agent
+/// could have cancelled the ask that the person read, pushed it out of the recent ones with a flood of others, and
+/// given this ask the same short id.
+pub(super) async fn check_short_id_is_unique(client: &Client, id: &str, ask: &Ask) -> Result<()> {
+    let IdArgument::Suffix(digits) = IdArgument::parse(id)? else { return Ok(()) };
+    let filter = Filter::default().and([Term::Agent(ask.requested_by.clone())]);
+    let found = ids::list(&client.asks(&filter, None, Order::Oldest), MAX_PAGES_TO_CHECK).await?;
     ensure!(
-        is_whole,
+        found.next_cursor.is_none(),
         "{} has made too many asks for a short id to be approved unseen; give the whole id or --digest, which \
          `askd show` prints",
-        ask.brief.agent
+        ask.requested_by
     );
-    ids::only_match("ask", &digits, all).map(drop)
+    ids::only_match("ask", &digits, found.items).map(drop)
 }

@@ -1,28 +1,29 @@
 //! `askd policy test`.
 
-use anyhow::{Context as _, Result, ensure};
-use askd_core::json::{self, Json};
+use anyhow::{Result, ensure};
+use askd_core::api::{NewPolicy, PolicyFinding, PolicyTestPage};
+use askd_core::json::{self, Json, JsonText};
+use askd_core::model::ask::State;
+use askd_core::model::filter::Filter;
 use askd_core::model::string_enum::StringEnum as _;
 use askd_core::policy::Rules;
 use askd_core::policy::backtest::{Counts, Finding};
 use askd_core::present;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
+use super::layout::Layout;
 use super::line::{Line, Style};
-use super::listing::{self, Filter};
-use super::record::Record;
-use super::{Sheet, print, print_json, quoted};
-use crate::client::{self, Client, NOT_ASKD};
+use super::{ask_view, now, print, print_json, quoted};
+use crate::client::{Call, Client, Error, MAX_PAGE_ITEMS};
 
-/// Of a finding that lets nothing through. All of the others are shown.
+/// The most examples that are shown of a finding that lets nothing through. The other findings are shown in full.
 const MAX_EXAMPLES: usize = 20;
 
-/// Prints the findings, and then fails if any of them is one that [`Finding::fails_test`].
-pub async fn run(client: &Client, draft: &Rules, filter: &Filter, json: bool) -> Result<()> {
-    let failures = if json {
-        print_as_json(client, draft, filter).await?
-    } else {
-        print_report(client, draft, filter).await?
-    };
+/// Prints the findings, and then fails if [`Finding::fails_test`] is true of any of them.
+pub async fn run(client: &Client, draft: Rules, filter: &Filter, json: bool) -> Result<()> {
+    let call = client.test_policy(&NewPolicy { rules: draft.0 }, filter);
+    let failures = if json { print_as_json(call).await? } else { print_report(call).await? };
     ensure!(
         failures == 0,
         "the test failed: on {}, the draft overrules a person or has a rule that fails",
@@ -32,32 +33,30 @@ pub async fn run(client: &Client, draft: &Rules, filter: &Filter, json: bool) ->
 }
 
 /// Returns how many findings fail the test.
-async fn print_as_json(client: &Client, draft: &Rules, filter: &Filter) -> Result<usize> {
+async fn print_as_json(call: Call<PolicyTestPage>) -> Result<usize> {
     let (mut items, mut failures) = (Vec::new(), 0);
-    let keep = |item: Record<'_>| {
-        failures += usize::from(item.word::<Finding>("finding")?.fails_test());
-        items.push(item.0.clone().into_owned());
-        Ok(())
-    };
-    let counts = json::to_bytes(&replay(client, draft, filter, keep).await?);
-    print_json(&Json::object([("counts", client::parse(&counts)?), ("items", Json::Array(items))]))?;
+    let counts = read_pages(call, |item: JsonText| items.push(item)).await?;
+    for item in &items {
+        let item: PolicyFinding = json::from_bytes(item.as_str().as_bytes()).map_err(Error::unexpected)?;
+        failures += usize::from(item.finding.fails_test());
+    }
+    let items = Json::Array(items.iter().map(JsonText::to_json).collect());
+    print_json(&Json::object([("counts", JsonText::of(&counts)?.to_json()), ("items", items)]))?;
     Ok(failures)
 }
 
 /// Returns how many findings fail the test.
-async fn print_report(client: &Client, draft: &Rules, filter: &Filter) -> Result<usize> {
+async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
     let mut groups: Vec<_> = Finding::ALL.iter().map(|finding| (*finding, 0, Vec::new())).collect();
-    let keep = |item: Record<'_>| {
-        let found: Finding = item.word("finding")?;
-        for (_, count, lines) in groups.iter_mut().filter(|(finding, ..)| *finding == found) {
+    let keep = |item: PolicyFinding| {
+        for (_, count, lines) in groups.iter_mut().filter(|(finding, ..)| *finding == item.finding) {
             *count += 1;
-            if is_risk(found) || *count <= MAX_EXAMPLES {
-                lines.extend(describe(item)?);
+            if is_risk(item.finding) || *count <= MAX_EXAMPLES {
+                lines.extend(describe(&item));
             }
         }
-        Ok(())
     };
-    let mut sheet = summary(&replay(client, draft, filter, keep).await?);
+    let mut layout = summary(&read_pages(call, keep).await?);
     let failures =
         groups.iter().filter(|(finding, ..)| finding.fails_test()).map(|(_, count, _)| count).sum();
     for (finding, count, lines) in groups {
@@ -65,38 +64,38 @@ async fn print_report(client: &Client, draft: &Rules, filter: &Filter) -> Result
             continue;
         }
         let style = if is_risk(finding) && count > 0 { Style::Bad } else { Style::Strong };
-        sheet.gap().line(Line::of(style, &format!("{}: {count}", heading(finding))));
+        layout.gap().line(Line::of(style, &format!("{}: {count}", heading(finding))));
         for line in lines {
-            sheet.line(line);
+            layout.line(line);
         }
         if !is_risk(finding) && count > MAX_EXAMPLES {
             let more = format!("  and {} more, which --json lists", count - MAX_EXAMPLES);
-            sheet.line(Line::of(Style::Faint, &more));
+            layout.line(Line::of(Style::Faint, &more));
         }
     }
-    print(&sheet)?;
+    print(&layout)?;
     Ok(failures)
 }
 
-/// Follows every page, and gives each finding to `keep`.
-async fn replay(
-    client: &Client,
-    draft: &Rules,
-    filter: &Filter,
-    mut keep: impl FnMut(Record<'_>) -> Result<()>,
+/// Gives each finding on every page to `keep`, as a [`PolicyFinding`] or as exact JSON. Returns the total counts.
+async fn read_pages<T: DeserializeOwned>(
+    call: Call<PolicyTestPage>,
+    mut keep: impl FnMut(T),
 ) -> Result<Counts> {
-    let (mut total, mut cursor, draft) = (Counts::default(), String::new(), draft.to_json());
+    #[derive(Deserialize)]
+    struct TestPage<T> {
+        counts: Counts,
+        items: Vec<T>,
+        next_cursor: Option<String>,
+    }
+
+    let (call, mut total, mut cursor) = (call.read_as::<TestPage<T>>(), Counts::default(), None);
     loop {
-        let path = format!("/v1/policy/test?{}{cursor}limit=1000", filter.query());
-        let body = client.post_patiently(&path, &draft).await?;
-        let page = client::parse(&body)?;
-        let counts = page.get("counts").context(NOT_ASKD)?.canonical();
-        total.add(&serde_json::from_str(&counts).context(NOT_ASKD)?);
-        for item in page.get("items").and_then(Json::as_array).context(NOT_ASKD)? {
-            keep(Record(item))?;
-        }
-        cursor = listing::parameter("cursor", Record(&page).optional("next_cursor"));
-        if cursor.is_empty() {
+        let page = call.page(cursor.as_deref(), MAX_PAGE_ITEMS).send().await?;
+        total.add(&page.counts);
+        page.items.into_iter().for_each(&mut keep);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
             return Ok(total);
         }
     }
@@ -118,40 +117,37 @@ fn heading(finding: Finding) -> &'static str {
     }
 }
 
-fn summary(counts: &Counts) -> Sheet {
+fn summary(counts: &Counts) -> Layout {
     let Counts { tested, erased, allowed, denied, asked, prompts, prompts_saved, prompts_added, .. } =
         *counts;
-    let mut sheet = Sheet::new();
+    let mut layout = Layout::new();
     let (tested, prompts) = (present::count(tested, "ask"), present::count(prompts, "prompt"));
-    let fates = format!(
+    let totals = format!(
         "Of {tested}, these rules would have allowed {allowed}, denied {denied} and asked about {asked}."
     );
-    sheet.line(Line::of(Style::Plain, &fates));
+    layout.line(Line::plain(&totals));
     let saving = format!("They would have saved {prompts_saved} of {prompts}, and added {prompts_added}.");
-    sheet.line(Line::of(Style::Strong, &saving));
+    layout.line(Line::of(Style::Strong, &saving));
     if erased > 0 {
         let note = format!(
-            "Not tested, since retention has erased the arguments: {}.",
+            "{} could not be tested, because retention has erased the arguments.",
             present::count(erased, "ask")
         );
-        sheet.line(Line::of(Style::Warning, &note));
+        layout.line(Line::of(Style::Warning, &note));
     }
-    sheet
+    layout
 }
 
-fn describe(item: Record<'_>) -> Result<[Line; 2]> {
-    let ask = item.part("ask").context(NOT_ASKD)?;
-    // A draft is tested on what the agent asked for, whatever was approved.
-    let action = ask.part("action").context(NOT_ASKD)?;
-    let (name, arguments) = (action.text("name")?, action.0.get("arguments").context(NOT_ASKD)?);
-    let summary = super::record::summary(ask.word("kind")?, name, arguments).clip(100);
-    let name = Line::of(Style::Strong, name).clip(30);
-    let first = Line::of(Style::Key, &format!("  {}", ask.id()?)).pad(2).then(name).pad(2).then(summary);
-    let why = match item.optional("error") {
-        Some(error) => error.to_owned(),
-        None if ask.text("state")? == "pending" => "The ask is still pending.".to_owned(),
-        None => format!("The ask {}", ask.fate()),
+fn describe(PolicyFinding { ask, rule, error, .. }: &PolicyFinding) -> [Line; 2] {
+    // A draft is tested on what the agent asked for, even if an edit of that was approved.
+    let summary = ask_view::summary(ask.kind, &ask.action.name, &ask.action.arguments).clip(100);
+    let name = Line::of(Style::Strong, &ask.action.name).clip(30);
+    let first = Line::of(Style::Key, &format!("  {}", ask.id)).pad(2).then(name).pad(2).then(summary);
+    let why = match error {
+        Some(error) => error.clone(),
+        None if ask.state == State::Pending => "The ask is still pending.".to_owned(),
+        None => format!("The ask {}", present::ending_of_reply(ask, now())),
     };
-    let rule = quoted(item.optional("rule").unwrap_or_default());
-    Ok([first, Line::of(Style::Faint, &format!("    Rule {rule}. {why}"))])
+    let rule = quoted(rule.as_deref().unwrap_or_default());
+    [first, Line::of(Style::Faint, &format!("    Rule {rule}. {why}"))]
 }

@@ -1,13 +1,13 @@
 //! Turning what a person typed into the answers to questions, or a plan's mode.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use askd_core::json::Json;
+use askd_core::model::question::Selection;
 use askd_core::present::Question;
 
 use super::quoted;
 
-/// Each question's choices, from flags of the form `HEADER=CHOICE`. The server checks that they fit.
-pub(super) fn from_flags(questions: &[Question], flags: &[String]) -> Result<Json<'static>> {
+/// Reads each question's choices from flags of the form `HEADER=CHOICE`. The server checks that they fit.
+pub(super) fn from_flags(questions: &[Question], flags: &[String]) -> Result<Vec<Selection>> {
     let mut chosen = vec![Vec::new(); questions.len()];
     for flag in flags {
         // A header may hold `=` itself, so the longest one that fits is meant.
@@ -24,15 +24,11 @@ pub(super) fn from_flags(questions: &[Question], flags: &[String]) -> Result<Jso
     if let Some((question, _)) = questions.iter().zip(&chosen).find(|(_, choices)| choices.is_empty()) {
         bail!("the question {} needs an answer: give --answer HEADER=CHOICE", quoted(&question.header));
     }
-    Ok(to_json(questions, chosen))
+    Ok(questions.iter().zip(chosen).map(|(question, selected)| selection(question, selected)).collect())
 }
 
-pub(super) fn to_json(questions: &[Question], chosen: Vec<Vec<String>>) -> Json<'static> {
-    let answer = |(question, choices): (&Question, Vec<String>)| {
-        let selected = Json::Array(choices.into_iter().map(Json::string).collect());
-        Json::object([("header", Json::string(question.header.clone())), ("selected", selected)])
-    };
-    Json::Array(questions.iter().zip(chosen).map(answer).collect())
+fn selection(question: &Question, selected: Vec<String>) -> Selection {
+    Selection { header: question.header.clone(), selected, note: None }
 }
 
 pub(super) fn prompt(question: &Question) -> &'static str {
@@ -45,9 +41,12 @@ pub(super) fn prompt(question: &Question) -> &'static str {
     }
 }
 
-/// The choices that a reply to [`prompt`] stands for.
-pub(super) fn from_typing(question: &Question, typed: &str) -> Result<Vec<String>> {
-    let typed = typed.trim();
+/// Reads what a person typed in reply to [`prompt`].
+pub(super) fn from_typing(question: &Question, typed: &str) -> Result<Selection> {
+    Ok(selection(question, parse_choices(question, typed.trim())?))
+}
+
+fn parse_choices(question: &Question, typed: &str) -> Result<Vec<String>> {
     ensure!(!typed.is_empty(), "This question needs an answer.");
     let count = question.options.len();
     let label = |word| numbered(&question.options, word).map(|option| option.label.clone());
@@ -67,7 +66,7 @@ pub(super) fn from_typing(question: &Question, typed: &str) -> Result<Vec<String
     }
 }
 
-/// Whether it has digits and no letters, and so was probably meant as the numbers of options.
+/// Whether the text has digits and no letters, and so was probably meant as the numbers of options.
 fn is_numeric(typed: &str) -> bool {
     typed.chars().any(char::is_numeric) && !typed.chars().any(char::is_alphabetic)
 }

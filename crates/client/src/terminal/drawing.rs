@@ -1,168 +1,192 @@
-//! An ask, drawn whole.
+//! Drawing an ask in full.
 
-use askd_core::json::Json;
+use askd_core::api::NewAnswer;
+use askd_core::json::JsonText;
+use askd_core::model::answer::Decision;
 use askd_core::model::ask::State;
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
+use askd_core::model::question::Selection;
+use askd_core::model::string_enum::StringEnum;
+use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Tally, Value, View};
 
+use super::ask_view::AskView;
+use super::layout::Layout;
 use super::line::{Line, Style};
-use super::record::{Ask, Record, since, until};
-use super::sheet::Sheet;
-use super::votes;
+use super::{now, time_since, time_until};
 
-/// Deeper fields are counted instead of indented, or the margin would take the whole row.
+/// A deeper field shows its level as a number, because more indentation would take up the whole row.
 const MAX_INDENT: usize = 10;
 
-pub(super) fn heading(ask: &Ask) -> Line {
-    let brief = &ask.brief;
+pub(super) fn heading(ask: &AskView) -> Line {
     let (style, state) = match ask.state {
-        State::Pending => (Style::Warning, format!("pending, {} left", until(brief.expires_at))),
+        State::Pending => (Style::Warning, format!("pending, {} left", time_until(ask.expires_at))),
         State::Approved | State::Consumed => (Style::Good, ask.state.as_str().to_owned()),
         State::Denied | State::Expired => (Style::Bad, ask.state.as_str().to_owned()),
     };
     Line::of(Style::Strong, &format!("Ask {}", ask.short_id()))
-        .and(Style::Plain, &format!(" from {}, {} ago: ", brief.agent, since(brief.created_at)))
+        .and(Style::Plain, &format!(" from {}, {} ago: ", ask.requested_by, time_since(ask.created_at)))
         .and(style, &state)
 }
 
-/// The heading, the body and the warnings.
-pub(super) fn whole(ask: &Ask) -> Sheet {
-    let mut sheet = Sheet::new();
-    body(sheet.line(heading(ask)).gap(), ask);
+/// Draws the heading, the body and the warnings.
+pub(super) fn whole(ask: &AskView) -> Layout {
+    let mut layout = Layout::new();
+    body(layout.line(heading(ask)).gap(), ask);
     let warnings = warnings(ask);
     if !warnings.is_empty() {
-        sheet.gap();
+        layout.gap();
     }
     for warning in warnings {
-        sheet.line(warning);
+        layout.line(warning);
     }
-    sheet
+    layout
 }
 
-/// What to know before answering, who is still needed included.
-pub(super) fn warnings(ask: &Ask) -> Vec<Line> {
-    let is_pending = ask.state == State::Pending;
-    let edited =
-        ask.editor().filter(|_| is_pending).map(|by| format!("This is the action as {by} edited it."));
-    let warnings = ask
-        .shown
-        .size
-        .warnings()
-        .into_iter()
-        .chain(edited)
-        .chain(votes::agreement(ask).filter(|_| is_pending));
-    let standing = ask.record().standing().filter(|_| is_pending);
-    warnings
-        .map(|warning| Line::of(Style::Warning, &format!("! {warning}")))
-        .chain(standing.map(|standing| Line::of(Style::Strong, &standing)))
-        .collect()
+/// What a person should know before answering, including whose approval is still needed.
+pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
+    let warning = |text: String| Line::of(Style::Warning, &format!("! {text}"));
+    let mut lines: Vec<_> = ask.shown.size.warnings().into_iter().map(warning).collect();
+    if ask.state == State::Pending {
+        lines.extend(ask.editor().map(|by| warning(format!("This is the action as {by} edited it."))));
+        if let Some(first) = ask.votes.first() {
+            lines.extend(
+                present::agreement(ask.kind, &ask.arguments, &first.by, first.mode.as_deref()).map(warning),
+            );
+        }
+        let tally = Tally::of_reply(ask);
+        let progress =
+            tally.given().into_iter().chain(tally.needed()).reduce(|given, needed| given + " " + &needed);
+        lines.extend(progress.map(|progress| Line::of(Style::Strong, &progress)));
+    }
+    lines
 }
 
-/// What is bound, then the agent's claims, then what has become of it.
-pub(super) fn body(sheet: &mut Sheet, ask: &Ask) {
-    let record = ask.record();
-    action(sheet, &ask.brief.name, &ask.shown);
-    sheet.section("binding", fields(&present::fields(&ask.binding.to_json())));
-    if record.edit().is_some() {
+/// Draws what an approval would cover, then the votes, the agent's own claims, and how the ask ended.
+pub(super) fn body(layout: &mut Layout, ask: &AskView) {
+    action(layout, &ask.action.name, &ask.shown);
+    layout.section("binding", fields(&present::fields(&ask.binding.to_json())));
+    if ask.proposed.is_some() || ask.has_approved_edit() {
         let by = ask.editor().unwrap_or("An approver");
-        sheet.gap().line(Line::of(Style::Warning, &format!("{by} changed what the agent asked for:")));
-        sheet.section("edit", diff(&present::edit_diff(ask.requested(), ask.arguments())));
+        layout.gap().line(Line::of(Style::Warning, &format!("{by} changed what the agent asked for:")));
+        layout.section("edit", diff(&present::edit_diff(&ask.action.arguments.to_json(), &ask.arguments)));
     }
-    sheet.essential_rows = sheet.rows.len();
-    votes::draw(sheet, record);
+    layout.essential_rows = layout.rows.len();
+    votes(layout, ask);
 
-    let effect = record.part("action").and_then(|action| action.optional("effect"));
-    let claims =
-        [("title", record.optional("title")), ("detail", record.optional("detail")), ("effect", effect)];
-    let metadata = record.part("metadata").map(|it| present::fields(it.0)).unwrap_or_default();
+    let effect = ask.action.effect.map(StringEnum::as_str);
+    let claims = [("title", ask.title.as_deref()), ("detail", ask.detail.as_deref()), ("effect", effect)];
+    let metadata = present::fields(&ask.metadata.to_json());
     if !metadata.is_empty() || claims.iter().any(|(_, text)| text.is_some()) {
-        sheet.gap().line(Line::of(Style::Faint, "In the agent's own words, which may not be true:"));
-        blocks(sheet, &claims);
-        sheet.section("metadata", fields(&metadata));
+        layout.gap().line(Line::of(Style::Faint, "In the agent's own words, which may not be true:"));
+        blocks(layout, &claims);
+        layout.section("metadata", fields(&metadata));
     }
     if ask.state != State::Pending {
-        aftermath(sheet.gap(), ask);
+        ending(layout.gap(), ask);
     }
 }
 
-fn prose(line: &str) -> Line {
-    Line::of(Style::Plain, line)
-}
-
-fn blocks(sheet: &mut Sheet, texts: &[(&str, Option<&str>)]) {
+fn blocks(layout: &mut Layout, texts: &[(&str, Option<&str>)]) {
     for (label, text) in texts.iter().filter_map(|(label, text)| Some((label, (*text)?))) {
-        sheet.block(label, text, prose);
+        layout.block(label, text, Line::plain);
     }
 }
 
-fn aftermath(sheet: &mut Sheet, ask: &Ask) {
-    let record = ask.record();
-    sheet.line(Line::of(Style::Plain, &format!("It {}", record.fate())));
-    if record.optional("erased_at").is_some() {
-        sheet.line(Line::of(Style::Warning, "Its arguments and text have since been erased."));
+/// Draws the rule that routed the ask, and each approval with its reason and choices.
+fn votes(layout: &mut Layout, ask: &AskView) {
+    let Some(route) = ask.policy_route() else { return };
+    layout.gap().line(Line::of(Style::Faint, &present::routed(&route)));
+    if let Some(why) = present::unevaluated(&route) {
+        layout.line(Line::of(Style::Warning, &why));
     }
-    if let Some(answer) = record.part("answer") {
-        choices(sheet, answer);
-        blocks(sheet, &[("grant", answer.optional("grant_id"))]);
+    // A single approval that decided the ask is shown as its answer instead.
+    if ask.votes.len() == 1 && ask.answer.as_ref().is_some_and(|answer| answer.decision == Decision::Approve)
+    {
+        return;
     }
-    if let Some(outcome) = record.part("outcome") {
-        blocks(sheet, &[("outcome", outcome.optional("status")), ("note", outcome.optional("note"))]);
+    for vote in &ask.votes {
+        let details =
+            present::circumstances(vote.on_behalf_of.as_deref(), vote.at, vote.reason.as_deref(), now());
+        layout.section("approval", [Line::of(Style::Strong, &vote.by).and(Style::Plain, &details)]);
+        choices(layout, vote.answers.as_deref(), vote.mode.as_deref());
     }
 }
 
-/// The answers to questions, or a plan's mode, in an answer or a vote.
-pub(super) fn choices(sheet: &mut Sheet, answer: Record<'_>) {
-    sheet.section("answers", answer.items("answers").iter().flat_map(|it| fields(&present::fields(it))));
-    blocks(sheet, &[("mode", answer.optional("mode"))]);
+fn ending(layout: &mut Layout, ask: &AskView) {
+    layout.line(Line::plain(&format!("It {}", ask.ending())));
+    if ask.erased_at.is_some() {
+        layout.line(Line::of(Style::Warning, "Its arguments and text have since been erased."));
+    }
+    if let Some(answer) = &ask.answer {
+        choices(layout, answer.answers.as_deref(), answer.mode.as_deref());
+        layout.section("grant", answer.grant_id.map(|id| Line::plain(&id.to_string())));
+    }
+    if let Some(outcome) = &ask.outcome {
+        blocks(layout, &[("outcome", Some(outcome.status.as_str())), ("note", outcome.note.as_deref())]);
+    }
 }
 
-pub(super) fn edit(sheet: &mut Sheet, ask: &Ask, edited: &Json<'_>) {
-    sheet.section("edit", diff(&present::edit_diff(ask.arguments(), edited)));
+/// Draws the answers to questions, or the mode for a plan, that came with an answer or a vote.
+fn choices(layout: &mut Layout, answers: Option<&[Selection]>, mode: Option<&str>) {
+    let answers = answers.into_iter().flatten().flat_map(JsonText::of);
+    layout.section("answers", answers.flat_map(|answer| fields(&present::fields(&answer.to_json()))));
+    blocks(layout, &[("mode", mode)]);
 }
 
-pub(super) fn action(sheet: &mut Sheet, name: &str, shown: &Shown) {
+/// Draws what `answer` does beyond a plain approval.
+pub(super) fn edit_and_grant(layout: &mut Layout, ask: &AskView, answer: &NewAnswer) {
+    if let Some(edited) = &answer.arguments {
+        layout.section("edit", diff(&present::edit_diff(&ask.arguments, &edited.to_json())));
+    }
+    if let Some(terms) = answer.grant {
+        let covers = present::grant_covers(terms.scope, &ask.requested_by, &ask.action.name, &ask.binding);
+        let lasts = present::grant_lasts(terms.ttl_seconds, terms.max_uses);
+        layout.section("grant", [Line::of(Style::Warning, &covers), Line::plain(&lasts)]);
+    }
+}
+
+pub(super) fn action(layout: &mut Layout, name: &str, shown: &Shown) {
     let plain = |text: &String| Line::default().and_code(Style::Plain, text);
-    sheet.section("action", [Line::of(Style::Strong, name)]);
+    layout.section("action", [Line::of(Style::Strong, name)]);
     match &shown.view {
         View::Command { line, cwd } => {
-            sheet
+            layout
                 .block("command", line, |it| Line::default().and_code(Style::Strong, it))
                 .section("directory", cwd.as_ref().map(plain));
         }
         View::Edit { path, diffs } => {
-            sheet.section("file", path.as_ref().map(plain));
+            layout.section("file", path.as_ref().map(plain));
             for one in diffs {
-                sheet.section("change", diff(&one.lines)).section("with", fields(&one.fields));
+                layout.section("change", diff(&one.lines)).section("with", fields(&one.fields));
             }
         }
         View::Plan { markdown, modes: offered } => {
             let style = |line: &str| if line.starts_with('#') { Style::Strong } else { Style::Plain };
-            modes(sheet.block("plan", markdown, |line| Line::of(style(line), line)), offered);
+            modes(layout.block("plan", markdown, |line| Line::of(style(line), line)), offered);
         }
-        View::Questions(questions) => questions.iter().for_each(|one| question(sheet, one)),
+        View::Questions(questions) => questions.iter().for_each(|one| question(layout, one)),
         View::Fields => {}
     }
-    sheet.section("arguments", fields(&shown.fields));
+    layout.section("arguments", fields(&shown.fields));
 }
 
-pub(super) fn modes(sheet: &mut Sheet, modes: &[String]) {
-    sheet.section("modes", modes.iter().enumerate().map(|(at, mode)| numbered(at, mode)));
+pub(super) fn modes(layout: &mut Layout, modes: &[String]) {
+    layout.section("modes", modes.iter().enumerate().map(|(at, mode)| numbered(at, mode)));
 }
 
 fn numbered(index: usize, label: &str) -> Line {
     Line::of(Style::Key, &format!("{}. ", index + 1)).and(Style::Plain, label)
 }
 
-pub(super) fn question(sheet: &mut Sheet, question: &Question) {
+pub(super) fn question(layout: &mut Layout, question: &Question) {
     let options = question.options.iter().enumerate().map(|(at, option)| {
         let description = option.description.as_ref().map(|text| format!(" ({text})"));
         numbered(at, &option.label).and(Style::Faint, &description.unwrap_or_default())
     });
-    sheet.section("question", [Line::of(Style::Strong, &question.header)]);
-    sheet.block("", &question.question, prose);
-    sheet.section(if question.multi_select { "any of" } else { "one of" }, options);
+    layout.section("question", [Line::of(Style::Strong, &question.header)]);
+    layout.block("", &question.question, Line::plain);
+    layout.section(if question.multi_select { "any of" } else { "one of" }, options);
     let label = if question.options.is_empty() { "answer in" } else { "or" };
-    sheet.section(label, question.allow_other.then(|| Line::of(Style::Faint, "your own words")));
+    layout.section(label, question.allow_other.then(|| Line::of(Style::Faint, "your own words")));
 }
 
 fn diff(lines: &[DiffLine]) -> impl Iterator<Item = Line> {
@@ -173,8 +197,8 @@ fn diff(lines: &[DiffLine]) -> impl Iterator<Item = Line> {
             Change::Added => Style::Good,
             Change::Header => Style::Key,
         };
-        let remark = line.no_newline.then(|| Line::of(Style::Faint, r"\ no newline at the end"));
-        std::iter::once(Line::of(style, line.change.sign()).and_code(style, &line.text)).chain(remark)
+        let note = line.no_newline.then(|| Line::of(Style::Faint, r"\ no newline at the end"));
+        std::iter::once(Line::of(style, line.change.sign()).and_code(style, &line.text)).chain(note)
     })
 }
 
@@ -190,7 +214,7 @@ fn members(lines: &mut Vec<Line>, fields: &[Field], depth: usize) {
     }
 }
 
-/// A string is in quotes, or else each of its lines is behind `|`, so that none can pass for another field.
+/// A string is quoted, or else each of its lines follows a `|`, so that no line can be mistaken for another field.
 fn member(lines: &mut Vec<Line>, name: &str, value: &Value, depth: usize) {
     let margin = |depth: usize| match depth {
         ..=MAX_INDENT => Line::default().pad(2 * depth),

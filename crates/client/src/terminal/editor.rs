@@ -1,54 +1,54 @@
-//! Other arguments for an ask: from the person's editor, or from a file.
+//! Getting edited arguments from the person's editor, or from a file.
 
 use std::io::{self, Read as _, Write as _};
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use askd_core::json::NESTING_CEILING;
-use askd_core::json::{self, Json};
+use askd_core::json::{self, Json, JsonText, NESTING_CEILING};
 use askd_core::present::{self, Span, View};
 use tempfile::NamedTempFile;
 
-use super::record::Ask;
+use super::ask_view::AskView;
 use crate::client::KEY_VARIABLE;
 
-/// The most that any server takes.
+/// The largest body that any server can be set to accept.
 const MAX_BYTES: u64 = 64 << 20;
 
-/// `-` is standard input.
-pub(super) fn read_arguments(path: &Path) -> Result<Json<'static>> {
+/// The path `-` means standard input.
+pub(super) fn read_arguments(path: &Path) -> Result<JsonText> {
     parse(&read(path)?).with_context(|| format!("cannot use {}", path.display()))
 }
 
-/// Opens `start`, which is the ask's arguments or an earlier edit of them. A plan is edited as Markdown.
-pub(super) async fn edit(ask: &Ask, start: &Json<'_>) -> Result<Json<'static>> {
+/// Opens an editor on `start`, which is the ask's arguments or an earlier edit of them. A plan is edited as Markdown.
+pub(super) async fn edit(ask: &AskView, start: &JsonText) -> Result<JsonText> {
     ensure!(ask.editable, "the agent does not allow this ask to be edited");
-    // JSON spells out hidden characters, which an editor might not show.
+    let start = start.to_json();
+    // A plan with hidden characters is edited as JSON, which spells them out. An editor might not show them.
     let is_plain = |text: &&str| present::spans(text).iter().all(|span| matches!(span, Span::Plain(_)));
     let is_plan = matches!(ask.shown.view, View::Plan { .. });
     let plan = start.get("plan").and_then(Json::as_str).filter(|_| is_plan).filter(is_plain);
 
-    let file = plan.map_or_else(|| json_file(start), |plan| temporary_file(plan, ".md"));
+    let file = plan.map_or_else(|| json_file(&start), |plan| temporary_file(plan, ".md"));
     let file = file.context("cannot write a file to edit")?;
     run_editor(file.path()).await?;
 
-    let edited = read(file.path()).and_then(|text| match (plan, start.clone().into_owned()) {
+    let edited = read(file.path()).and_then(|text| match (plan, start.clone()) {
         (Some(before), Json::Object(mut members)) => {
-            // Editors add a last newline, and that is no edit.
+            // Editors add a final newline, which does not count as an edit.
             let after = if text.strip_suffix('\n') == Some(before) { before } else { &text };
             for (_, value) in members.iter_mut().filter(|(key, _)| key == "plan") {
                 *value = Json::string(after.to_owned());
             }
-            Ok(Json::Object(members))
+            Ok(Json::Object(members).to_text())
         }
         _ => parse(&text),
     });
     edited.map_err(|error| kept_in(file, &error))
 }
 
-/// Saves an edit that `error` has stopped, as a file that `--arguments` takes, and says where.
-pub(super) fn keep(edited: &Json<'_>, error: &anyhow::Error) -> anyhow::Error {
-    match json_file(edited) {
+/// Saves an edit that could not be sent as a file for `--arguments`, and adds the file's path to the error.
+pub(super) fn keep(edited: &JsonText, error: &anyhow::Error) -> anyhow::Error {
+    match json_file(&edited.to_json()) {
         Ok(file) => kept_in(file, error),
         Err(cause) => anyhow!("{error:#}; your edit could not be kept: {cause}"),
     }
@@ -56,15 +56,15 @@ pub(super) fn keep(edited: &Json<'_>, error: &anyhow::Error) -> anyhow::Error {
 
 fn kept_in(mut file: NamedTempFile, error: &anyhow::Error) -> anyhow::Error {
     file.disable_cleanup(true);
-    let said = format!("{error:#}");
-    anyhow!("{}; your edit is kept in {}", said.trim_end_matches('.'), file.path().display())
+    let message = format!("{error:#}");
+    anyhow!("{}; your edit is kept in {}", message.trim_end_matches('.'), file.path().display())
 }
 
 fn json_file(arguments: &Json<'_>) -> io::Result<NamedTempFile> {
     temporary_file(&(present::pretty(arguments) + "\n"), ".json")
 }
 
-/// Only its owner can read it.
+/// Only the file's owner can read it.
 fn temporary_file(text: &str, suffix: &str) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new().prefix("askd-").suffix(suffix).tempfile()?;
     file.write_all(text.as_bytes())?;
@@ -74,12 +74,15 @@ fn temporary_file(text: &str, suffix: &str) -> io::Result<NamedTempFile> {
 async fn run_editor(path: &Path) -> Result<()> {
     let chosen =
         ["VISUAL", "EDITOR"].iter().filter_map(|name| std::env::var(name).ok()).find(|it| !it.is_empty());
-    // Through a shell, as git does, since the variable may hold flags.
+    // The editor is started through a shell, as git does it, because the variable may include flags.
     let script = format!("{} \"$1\"", chosen.as_deref().unwrap_or("vi"));
     let mut editor = tokio::process::Command::new("/bin/sh");
     editor.args(["-c", &script, "sh"]).arg(path).env_remove(KEY_VARIABLE);
     let status = editor.status().await.context("cannot start an editor")?;
-    ensure!(status.success(), "the editor failed ({status}), so nothing was sent; EDITOR chooses it");
+    ensure!(
+        status.success(),
+        "the editor failed ({status}), so nothing was sent; set EDITOR to choose another"
+    );
     Ok(())
 }
 
@@ -96,9 +99,9 @@ fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-fn parse(text: &str) -> Result<Json<'static>> {
+fn parse(text: &str) -> Result<JsonText> {
     match json::parse(text, NESTING_CEILING) {
-        Ok(object @ Json::Object(_)) => Ok(object.into_owned()),
+        Ok(object @ Json::Object(_)) => Ok(object.to_text()),
         Ok(other) => bail!("the arguments must be a JSON object, not {}", other.type_name()),
         Err(error) => bail!("the arguments are not valid JSON: {error}"),
     }

@@ -1,89 +1,102 @@
 //! `askd grants`.
 
-use anyhow::{Context as _, Result};
-use askd_core::json::Json;
+use anyhow::Result;
+use askd_core::api::Grant;
+use askd_core::json::JsonText;
+use askd_core::model::filter::Filter;
+use askd_core::model::grant::GrantState;
 use askd_core::model::request::Kind;
+use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
+use serde::Deserialize;
+use uuid::Uuid;
 
+use super::ask_view::summary;
+use super::layout::Layout;
 use super::line::{Line, Style};
-use super::listing::{self, ALL_PAGES, Filter};
-use super::record::{Record, since, until};
-use super::{Sheet, drawing, ids, print, print_json, print_sentence, remark, table};
-use crate::client::{self, Client, NOT_ASKD};
-
-const EVERY: &str = "/v1/grants?";
+use super::{
+    drawing, eprint_sentence, ids, print, print_json, print_json_list, print_json_reply, print_sentence,
+    table, time_since, time_until,
+};
+use crate::client::{ALL_PAGES, Client};
 
 pub async fn list(client: &Client, filter: &Filter, all: bool, json: bool) -> Result<()> {
-    let path = format!("{EVERY}{}{}", if all { "" } else { "state=active&" }, filter.query());
+    let list = client.grants(filter, (!all).then_some(GrantState::Active));
     if json {
-        return listing::print_json(client, &path).await;
+        return print_json_list(list).await;
     }
-    let row = |grant: Record<'_>| {
-        let plain = |text: &str| Line::of(Style::Plain, text);
+    let row = |grant: Grant| {
         let cells = vec![
-            plain(grant.text("agent")?).clip(16),
-            plain(grant.text("scope")?),
-            plain(&uses(grant)),
-            plain(&match grant.text("state")? {
-                "active" => until(grant.time("expires_at")?),
-                ended => ended.to_owned(),
-            }),
-            Line::of(Style::Strong, grant.action()?.0).clip(20),
-            grant.summary(Kind::Approval)?,
+            Line::plain(&grant.agent).clip(16),
+            Line::plain(grant.scope.as_str()),
+            Line::plain(&uses(&grant)),
+            match grant.state {
+                GrantState::Active => Line::plain(&time_until(grant.expires_at)),
+                ended => Line::plain(ended.as_str()),
+            },
+            Line::of(Style::Strong, &grant.action.name).clip(20),
+            summary(Kind::Approval, &grant.action.name, &grant.action.arguments),
         ];
-        Ok((grant.id()?, cells))
+        (grant.id, cells)
     };
-    let grants = listing::collect(client, &path, ALL_PAGES, row).await?;
-    if grants.is_empty() {
-        remark(
-            Sheet::new().line(Line::of(Style::Plain, if all { "No grants." } else { "No active grants." })),
+    let rows = list.collect(ALL_PAGES, row).await?.items;
+    if rows.is_empty() {
+        eprint_sentence(
+            Style::Plain,
+            if all { "There are no grants." } else { "There are no active grants." },
         );
         return Ok(());
     }
-    table::print(&["ID", "AGENT", "SCOPE", "USES", "LEFT", "ACTION", "SUMMARY"], grants)
+    table::print(&["ID", "AGENT", "SCOPE", "USES", "LEFT", "ACTION", "SUMMARY"], rows)
 }
 
-fn uses(grant: Record<'_>) -> String {
-    let number = |key| grant.0.get(key).and_then(Json::as_integer);
-    let limit = number("max_uses").map(|limit| format!("/{limit}"));
-    format!("{}{}", number("uses").unwrap_or(0), limit.unwrap_or_default())
+fn uses(grant: &Grant) -> String {
+    format!("{}{}", grant.uses, grant.max_uses.map(|limit| format!("/{limit}")).unwrap_or_default())
 }
 
-pub async fn show(client: &Client, typed: &str, json: bool) -> Result<()> {
-    let id = listing::resolve(client, "grant", typed, &[(EVERY, ALL_PAGES)]).await?;
-    let body = client.get_patiently(&format!("/v1/grants/{id}")).await?;
-    let found = client::parse(&body)?;
+async fn resolve(client: &Client, id: &str) -> Result<Uuid> {
+    ids::resolve("grant", id, &[(client.grants(&Filter::default(), None), ALL_PAGES)]).await
+}
+
+pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
+    let call = client.grant(resolve(client, id).await?);
     if json {
-        return print_json(&found);
+        return print_json_reply(call).await;
     }
-    let grant = Record(&found);
-    let (name, arguments) = grant.action()?;
-    let state = match grant.text("state")? {
-        "active" => format!("active, {} left", until(grant.time("expires_at")?)),
-        ended => ended.to_owned(),
+    let grant = call.send().await?;
+    let state = match grant.state {
+        GrantState::Active => format!("active, {} left", time_until(grant.expires_at)),
+        ended => ended.as_str().to_owned(),
     };
-    let heading =
-        format!(" from {}, {} ago: {state}", grant.text("granted_by")?, since(grant.time("created_at")?));
-    let covers = present::grant_covers(grant.word("scope")?, grant.text("agent")?, name, &grant.binding()?);
+    let heading = Line::of(Style::Strong, &format!("Grant {}", ids::short(grant.id))).and(
+        Style::Plain,
+        &format!(" from {}, {} ago: {state}", grant.granted_by, time_since(grant.created_at)),
+    );
+    let name = &grant.action.name;
+    let covers = present::grant_covers(grant.scope, &grant.agent, name, &grant.binding);
 
-    let mut sheet = Sheet::new();
-    sheet
-        .line(Line::of(Style::Strong, &format!("Grant {}", ids::short(id))).and(Style::Plain, &heading))
-        .gap();
-    sheet.section("covers", [Line::of(Style::Plain, &covers)]);
-    drawing::action(&mut sheet, name, &present::action(Kind::Approval, name, arguments));
-    sheet.section("uses", [Line::of(Style::Plain, &uses(grant))]);
-    print(sheet.section("first ask", [Line::of(Style::Plain, grant.text("ask_id")?)]))
+    let mut layout = Layout::new();
+    layout.line(heading).gap().section("covers", [Line::plain(&covers)]);
+    drawing::action(
+        &mut layout,
+        name,
+        &present::action(Kind::Approval, name, &grant.action.arguments.to_json()),
+    );
+    layout.section("uses", [Line::plain(&uses(&grant))]);
+    print(layout.section("first ask", [Line::plain(&grant.ask_id.to_string())]))
 }
 
-pub async fn revoke(client: &Client, typed: &str, json: bool) -> Result<()> {
-    let id = listing::resolve(client, "grant", typed, &[(EVERY, ALL_PAGES)]).await?;
-    let body = client.delete(&format!("/v1/grants/{id}")).await?;
-    let reply = client::parse(&body)?;
-    if json {
-        return print_json(reply.get("grant").context(NOT_ASKD)?);
+pub async fn revoke(client: &Client, id: &str, json: bool) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Exact {
+        grant: JsonText,
     }
-    let approvals = reply.get("revoked").and_then(Json::as_integer).and_then(|it| it.try_into().ok());
-    let approvals = present::count(approvals.context(NOT_ASKD)?, "unconsumed approval");
+
+    let id = resolve(client, id).await?;
+    let call = client.revoke_grant(id);
+    if json {
+        return print_json(&call.read_as::<Exact>().send().await?.grant.to_json());
+    }
+    let approvals = present::count(call.send().await?.revoked, "unconsumed approval");
     print_sentence(&format!("Revoked grant {}, and {approvals} with it.", ids::short(id)))
 }

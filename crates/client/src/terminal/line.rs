@@ -1,9 +1,9 @@
-//! One line of styled text. Its only way in spells out hidden characters, so it is always safe to print.
+//! One line of styled text. Hidden characters are spelt out as text is added, so a line is always safe to print.
 
 use askd_core::present::{self, Span};
 use unicode_width::{UnicodeWidthChar as _, UnicodeWidthStr as _};
 
-/// A longer run is counted instead of drawn, so that it cannot push what follows out of sight.
+/// A longer run of spaces is counted instead of drawn, so that it cannot push what follows out of sight.
 const MAX_SPACES: usize = 60;
 const TAB: char = '⇥';
 
@@ -42,8 +42,12 @@ impl Line {
         Self::default().and(style, text)
     }
 
+    pub(super) fn plain(text: &str) -> Self {
+        Self::of(Style::Plain, text)
+    }
+
     pub(super) fn and(mut self, style: Style, text: &str) -> Self {
-        // An ask can have millions of lines, and nearly all are like this.
+        // An ask can have millions of lines, and nearly all of them are printable ASCII.
         if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'<') {
             self.add_plain(style, text);
             return self;
@@ -58,7 +62,7 @@ impl Line {
         self
     }
 
-    /// For code, where a space at the end of a line matters and would not be seen.
+    /// Adds code. Spaces at its end are spelt out, because they can matter and would not be seen.
     pub(super) fn and_code(self, style: Style, text: &str) -> Self {
         let start = text.trim_end_matches(' ');
         let mut line = self.and(style, start);
@@ -113,13 +117,13 @@ impl Line {
         }
     }
 
-    /// For lining up columns.
+    /// The number of columns that the line usually takes, for aligning a table.
     pub(super) fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// Rows of at most `first` columns and then `rest`. A break goes before a space where it can, and
-    /// no space is dropped: in a command, one matters.
+    /// Breaks the line into rows. The first has at most `first` columns, and the others at most `rest`. A break goes
+    /// before a space where possible. No space is dropped, because a space can matter in a command.
     pub(super) fn wrap(self, first: usize, rest: usize) -> Vec<Self> {
         // No character takes more columns than it has bytes.
         if self.0.iter().map(|(_, text)| text.len()).sum::<usize>() <= first {
@@ -127,27 +131,27 @@ impl Line {
         }
         let (mut rows, mut row, mut used) = (Vec::new(), Vec::<(Style, char)>::new(), 0);
         for (style, character) in self.characters() {
-            if used + room(character) > if rows.is_empty() { first } else { rest } && !row.is_empty() {
+            if used + max_width(character) > if rows.is_empty() { first } else { rest } && !row.is_empty() {
                 let space = row.iter().rposition(|&(style, c)| c == ' ' && style != Style::Escape);
                 let space = space.filter(|&at| at > row.len() / 2 && character != ' ');
                 rows.push(row.drain(..space.unwrap_or(row.len())).collect());
-                used = row.iter().map(|&(_, c)| room(c)).sum();
+                used = row.iter().map(|&(_, c)| max_width(c)).sum();
             }
             row.push((style, character));
-            used += room(character);
+            used += max_width(character);
         }
         rows.push(row.into_iter().collect());
         rows
     }
 
-    /// At most `columns` wide, and ending in `…` if that is not all of it.
+    /// Cuts the line to at most `columns`, and ends it with `…` if anything was cut.
     pub(super) fn clip(self, columns: usize) -> Self {
-        if self.characters().map(|(_, c)| room(c)).sum::<usize>() <= columns {
+        if self.characters().map(|(_, c)| max_width(c)).sum::<usize>() <= columns {
             return self;
         }
-        let mut used = room('…');
+        let mut used = max_width('…');
         let fits = |&(_, character): &(Style, char)| {
-            used += room(character);
+            used += max_width(character);
             used <= columns
         };
         self.characters().take_while(fits).chain([(Style::Warning, '…')]).collect()
@@ -177,8 +181,8 @@ impl FromIterator<(Style, char)> for Line {
     }
 }
 
-/// The most that any terminal gives a character. They disagree about marks, joiners and symbols, and a row
-/// that one of them wrapped by itself would start without its margin.
-fn room(character: char) -> usize {
+/// The most columns that any terminal gives a character. Terminals disagree about marks, joiners and symbols, and a
+/// row that a terminal wrapped by itself would start without its margin.
+fn max_width(character: char) -> usize {
     character.width_cjk().unwrap_or(1).max(1)
 }

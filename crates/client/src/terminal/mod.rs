@@ -1,7 +1,10 @@
-//! The operator's commands, over HTTP. Whatever they print for a person goes through [`line::Line`], which
-//! cannot hold a control character, and [`sheet::Sheet`], which does the wrapping that a terminal would.
+//! The operator's commands.
+//!
+//! Everything that they print for a person goes through [`line::Line`], which cannot hold a control character, and
+//! [`layout::Layout`], which wraps long lines before the terminal can.
 
 pub mod answer;
+mod ask_view;
 pub mod asks;
 pub mod backtest;
 mod choices;
@@ -10,73 +13,107 @@ mod editor;
 pub mod grants;
 mod ids;
 pub mod keys;
+mod layout;
 mod line;
-mod listing;
 pub mod policy;
 pub mod principals;
-mod record;
-mod sheet;
 mod table;
-mod votes;
 pub mod watch;
 pub mod webhooks;
 
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context as _, Result};
-use askd_core::json::Json;
+use askd_core::api::Page;
+use askd_core::json::{Json, JsonText};
+use askd_core::model::time::Timestamp;
 use askd_core::present;
+use layout::Layout;
 use line::{Line, Style};
-pub use listing::Filter;
-use sheet::Sheet;
+use time::OffsetDateTime;
 
-fn is_smart(stream: &impl IsTerminal) -> bool {
+use crate::client::Call;
+
+fn supports_escapes(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
 fn has_colour(stream: &impl IsTerminal) -> bool {
-    is_smart(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    supports_escapes(stream) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-/// Columns and rows. Some terminals, such as a serial line, do not say.
-fn window() -> (usize, usize) {
+/// The terminal's columns and rows. Some terminals, such as a serial line, do not report a size.
+fn window_size() -> (usize, usize) {
     terminal_size::terminal_size().map_or((80, 24), |(width, height)| (width.0.into(), height.0.into()))
 }
 
-/// Whether there is a person to ask.
-fn is_attended() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
+/// Discards what has been typed but not yet read.
+fn flush_input() {
+    let _ = nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH);
 }
 
-fn print(sheet: &Sheet) -> Result<()> {
-    write_out(&sheet.text(has_colour(&io::stdout())))
-}
-
-fn print_sentence(sentence: &str) -> Result<()> {
-    print(Sheet::new().line(Line::of(Style::Plain, sentence)))
-}
-
-fn print_json(json: &Json<'_>) -> Result<()> {
-    write_out(&(present::pretty(json) + "\n"))
-}
-
-fn write_out(text: &str) -> Result<()> {
+fn write_stdout(text: &str) -> Result<()> {
     io::stdout().write_all(text.as_bytes()).context("cannot write to standard output")
 }
 
-/// For the person, not for a pipe.
-fn remark(sheet: &Sheet) {
-    let _ = io::stderr().write_all(sheet.text(has_colour(&io::stderr())).as_bytes());
+fn print(layout: &Layout) -> Result<()> {
+    write_stdout(&layout.text(has_colour(&io::stdout())))
 }
 
-/// Prints an error, which may quote an agent. A reader that has had enough, such as `head`, needs no telling.
-pub fn complain(error: &anyhow::Error) {
+fn print_sentence(sentence: &str) -> Result<()> {
+    print(Layout::new().line(Line::plain(sentence)))
+}
+
+fn print_json(json: &Json<'_>) -> Result<()> {
+    write_stdout(&(present::pretty(json) + "\n"))
+}
+
+/// Sends the call, and prints the server's exact JSON.
+async fn print_json_reply<T>(call: Call<T>) -> Result<()> {
+    print_json(&call.read_as::<JsonText>().send().await?.to_json())
+}
+
+/// Prints the items of every page as one array, with the server's exact JSON for each.
+async fn print_json_list<T>(list: Call<Page<T>>) -> Result<()> {
+    let items = list.read_as::<Page<JsonText>>().all().await?;
+    print_json(&Json::Array(items.iter().map(JsonText::to_json).collect()))
+}
+
+/// Prints the note to standard error and only the secret to standard output, so that `$(…)` captures just the secret.
+fn print_secret(note: &str, secret: &str) -> Result<()> {
+    eprint_sentence(Style::Plain, note);
+    write_stdout(&(present::visible(secret) + "\n"))
+}
+
+/// Prints to standard error, for text that is meant for the person and not for a pipe.
+fn eprint(layout: &Layout) {
+    let _ = io::stderr().write_all(layout.text(has_colour(&io::stderr())).as_bytes());
+}
+
+fn eprint_sentence(style: Style, sentence: &str) {
+    eprint(Layout::new().line(Line::of(style, sentence)));
+}
+
+/// Prints an error, which may quote an agent. It prints nothing if a reader such as `head` has closed the pipe.
+pub fn print_error(error: &anyhow::Error) {
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
-        remark(Sheet::new().line(Line::of(Style::Plain, &format!("askd: {error:#}"))));
+        eprint_sentence(Style::Plain, &format!("askd: {error:#}"));
     }
 }
 
-/// Someone else's text inside one of askd's sentences.
+/// Quotes someone else's text for use inside one of askd's sentences.
 fn quoted(text: &str) -> String {
     present::compact(&Json::string(text))
+}
+
+fn now() -> Timestamp {
+    OffsetDateTime::now_utc().into()
+}
+
+fn time_since(then: Timestamp) -> String {
+    present::duration(now().seconds_since(then) as u64)
+}
+
+fn time_until(then: Timestamp) -> String {
+    present::duration(then.seconds_since(now()) as u64)
 }

@@ -4,18 +4,16 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use askd_core::json::Json;
-use askd_core::model::fields::Field;
+use askd_core::api::{NewPolicy, PolicyApplied};
 use askd_core::policy::{Rules, file};
 use askd_core::present;
 
-use super::record::Record;
-use super::{listing, print_json, print_sentence, write_out};
-use crate::client::{self, Client, NOT_ASKD};
+use super::{print_json_reply, print_sentence, write_stdout};
+use crate::client::Client;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-/// The rules of a file, checked.
+/// Reads and checks the rules in a file.
 pub fn read(path: &Path) -> Result<Rules> {
     let name = path.display();
     let source: Box<dyn Read> = match path.to_str() {
@@ -35,46 +33,35 @@ pub fn check(path: &Path) -> Result<()> {
     print_sentence(&format!("Valid: {}, {}", present::count(rules.0.len(), "rule"), rules.digest()))
 }
 
-fn version_of(reply: &Json<'_>) -> Result<i64> {
-    reply.get("version").and_then(Json::as_integer).context(NOT_ASKD)
-}
-
-pub async fn apply(client: &Client, rules: &Rules, json: bool) -> Result<()> {
-    let body = client.put("/v1/policy", &rules.to_json()).await?;
-    let reply = client::parse(&body)?;
+pub async fn apply(client: &Client, rules: Rules, json: bool) -> Result<()> {
+    let call = client.apply_policy(&NewPolicy { rules: rules.0 });
     if json {
-        return print_json(&reply);
+        return print_json_reply(call).await;
     }
-    let (version, count) = (version_of(&reply)?, present::count(rules.0.len(), "rule"));
-    print_sentence(&match reply.get("replayed") {
-        Some(Json::Bool(true)) => {
-            format!("Nothing has changed: version {version} stays in force, with {count}.")
-        }
-        _ => format!("Version {version} is in force, with {count}."),
+    let PolicyApplied { policy, replayed } = call.send().await?;
+    let (version, count) = (policy.version, present::count(policy.rules.len(), "rule"));
+    print_sentence(&match replayed {
+        true => format!("Nothing has changed: version {version} stays in force, with {count}."),
+        false => format!("Version {version} is in force, with {count}."),
     })
 }
 
 pub async fn show(client: &Client, version: Option<u32>, json: bool) -> Result<()> {
-    let query = listing::parameter("version", version.map(|number| number.to_string()).as_deref());
-    let body = client.get_patiently(&format!("/v1/policy?{query}")).await?;
-    let reply = client::parse(&body)?;
+    let call = client.policy(version);
     if json {
-        return print_json(&reply);
+        return print_json_reply(call).await;
     }
-    let rules = Json::object([("rules", reply.get("rules").context(NOT_ASKD)?.clone())]);
-    let rules = Rules::read(Field::new(rules, ""))
-        .map_err(|_| anyhow!("this askd is too old to know the server's rules; use --json"))?;
-    let policy = Record(&reply);
-    let heading = match version_of(&reply)? {
-        0 => "No policy has been applied.".to_owned(),
-        version => {
-            format!(
-                "Version {version}, applied by {} at {}",
-                policy.text("created_by")?,
-                policy.text("created_at")?
-            )
-        }
+    let policy = call.send().await?;
+    let rules = Rules(policy.rules);
+    // The digests differ if a rule has a field that this client dropped. Applying such a file would change the policy.
+    ensure!(
+        policy.digest.is_none_or(|digest| digest == rules.digest()),
+        "this askd is too old to show the server's rules; use --json"
+    );
+    let heading = match policy.created_by.zip(policy.created_at) {
+        Some((by, at)) => format!("Version {}, applied by {by} at {at}", policy.version),
+        None => "No policy has been applied.".to_owned(),
     };
     let toml = file::write(&rules, |text| present::visible(text) == text);
-    write_out(&format!("# {}\n{toml}", present::visible(&heading)))
+    write_stdout(&format!("# {}\n{toml}", present::visible(&heading)))
 }

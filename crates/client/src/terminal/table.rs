@@ -1,14 +1,15 @@
-//! Columns that line up, one row to an item.
+//! Tables with aligned columns.
 
 use uuid::Uuid;
 
+use super::ids;
+use super::layout::Layout;
 use super::line::{Line, Style};
-use super::{Sheet, ids};
 
 const MAX_CELL_WIDTH: usize = 34;
 const GAP: usize = 2;
 
-/// What does not fit a cell, or `width`, ends in `…`.
+/// Joins each row's cells into a line. Text that does not fit its cell, or `width`, is cut and ends in `…`.
 pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
     let clip_all_but_last = |row: Vec<Line>| -> Vec<Line> {
         let last = row.len().saturating_sub(1);
@@ -34,7 +35,7 @@ pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::
     let short = ids::shorten(rows.iter().map(|(id, _)| *id).collect());
     let rows = rows.into_iter().map(|(id, cells)| [vec![Line::of(Style::Key, &short(id))], cells].concat());
     let headings = headings.iter().map(|heading| Line::of(Style::Faint, heading)).collect();
-    let mut sheet = Sheet::new();
-    sheet.rows = align(std::iter::once(headings).chain(rows).collect(), sheet.width());
-    super::print(&sheet)
+    let mut layout = Layout::new();
+    layout.rows = align(std::iter::once(headings).chain(rows).collect(), layout.width());
+    super::print(&layout)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::request_body::{RequestBody, request_bodies};
+use super::request_body::request_bodies;
 use super::schema;
 use crate::json::{Json, JsonText};
 use crate::model::action::{Action, Effect};
@@ -139,12 +139,30 @@ impl NewAction {
 }
 
 impl NewAsk {
+    /// A request to run the action `name` with `arguments`, which must be an object. All other fields are unset.
+    pub fn new(name: impl Into<String>, arguments: JsonText) -> Self {
+        Self {
+            action: NewAction { name: name.into(), arguments: Some(arguments), effect: None },
+            ..Self::default()
+        }
+    }
+
+    /// Adds an entry to the binding, in place of any entry with the same key.
+    pub fn bind(self, key: &str, value: impl Into<String>) -> Self {
+        let others = self.binding.iter().flat_map(Binding::entries).filter(|(other, _)| *other != key);
+        let others = others.map(|(key, value)| (key.to_owned(), value.to_owned()));
+        Self { binding: Some(others.chain([(key.to_owned(), value.into())]).collect()), ..self }
+    }
+
+    pub fn is_editable(&self) -> bool {
+        self.editable.unwrap_or(self.kind == Some(Kind::Plan))
+    }
+
     /// Applies the defaults and computes the digests. `new_id` is used if the request has no id.
     pub fn into_command(self, agent: &str, new_id: Uuid, limits: &Limits) -> Read<RequestCommand> {
-        let kind = self.kind.unwrap_or(Kind::Approval);
         let request = Request {
-            kind,
-            editable: self.editable.unwrap_or(kind == Kind::Plan),
+            kind: self.kind.unwrap_or(Kind::Approval),
+            editable: self.is_editable(),
             ttl_seconds: self.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS.min(limits.ttl_seconds)),
             use_within_seconds: self.use_within_seconds,
             ..Request::new(agent, &self.action.parse()?, self.binding.unwrap_or_default())

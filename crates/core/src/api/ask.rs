@@ -14,6 +14,7 @@ use crate::model::binding::Binding;
 use crate::model::digest::Digest;
 use crate::model::question::Selection;
 use crate::model::request::{Kind, Text};
+use crate::model::route;
 use crate::model::time::Timestamp;
 use crate::public_url::PublicUrl;
 
@@ -123,6 +124,16 @@ impl Ask {
         let proposed = self.proposed.as_ref().map(|edit| (&edit.arguments, edit.digest));
         let approved = self.answer.as_ref().and_then(|answer| answer.arguments.as_ref().zip(answer.digest));
         proposed.or(approved).unwrap_or((&self.action.arguments, self.digest))
+    }
+
+    /// The names of those whose approvals count, oldest first.
+    pub fn voters(&self) -> Vec<&str> {
+        self.votes.iter().map(|vote| vote.by.as_str()).collect()
+    }
+
+    /// The ask's `route`, in the form that the rules use.
+    pub fn policy_route(&self) -> Option<route::Route> {
+        self.route.as_ref().map(Into::into)
     }
 }
 

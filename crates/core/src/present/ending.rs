@@ -1,9 +1,11 @@
-//! How an ask ended, in the words that the inbox, the terminal and Slack all use.
+//! How an ask ended, in the words that the inbox, Slack, the terminal and the gates use.
 
-use super::routing::{join, rule_of};
-use super::visible;
+use super::routing::{join, quoted, rule_of};
+use super::{duration, visible};
+use crate::api;
 use crate::model::answer::{Decision, Via};
 use crate::model::ask::{Ask, Cause, State};
+use crate::model::time::Timestamp;
 
 /// The facts of an answer that decide its wording.
 pub struct AnswerSummary<'a> {
@@ -12,14 +14,14 @@ pub struct AnswerSummary<'a> {
     pub by: &'a str,
     pub voters: Vec<&'a str>,
     pub is_edited: bool,
-    /// Who made the edit, who need not be among the voters. The API does not say.
+    /// Who made the edit. They need not be among the voters, and the API does not name them.
     pub editor: Option<&'a str>,
     /// Whether it answers questions.
     pub has_answers: bool,
 }
 
 impl<'a> AnswerSummary<'a> {
-    /// `None` if the ask has no answer.
+    /// Returns `None` if the ask has no answer.
     pub fn of(ask: &'a Ask) -> Option<Self> {
         ask.answer.as_ref().map(|answer| Self {
             decision: answer.decision,
@@ -30,6 +32,23 @@ impl<'a> AnswerSummary<'a> {
             editor: ask.editor(),
             has_answers: answer.remarks.answers.is_some(),
         })
+    }
+
+    /// Returns `None` if the ask has no answer.
+    pub fn of_reply(ask: &'a api::Ask) -> Option<Self> {
+        ask.answer.as_ref().map(|answer| Self::of_answer(answer, ask.voters()))
+    }
+
+    fn of_answer(answer: &'a api::Answer, voters: Vec<&'a str>) -> Self {
+        Self {
+            decision: answer.decision,
+            via: answer.via,
+            by: &answer.by,
+            voters,
+            is_edited: answer.arguments.is_some(),
+            editor: None,
+            has_answers: answer.answers.is_some(),
+        }
     }
 
     /// The words before [`Self::who`], such as "Approved under a grant given by".
@@ -71,16 +90,24 @@ pub enum Stage {
     Unanswered,
     Voted,
     Approved,
-    /// It had no answer, and may have had votes. A stream's `resolved` frame does not say.
+    /// It had no answer, and may have had votes. A stream's `resolved` frame does not list votes.
     Pending,
 }
 
 impl Stage {
     pub fn of(ask: &Ask) -> Self {
-        match (&ask.answer, ask.votes.is_empty()) {
-            (Some(_), _) => Self::Approved,
-            (None, false) => Self::Voted,
-            (None, true) => Self::Unanswered,
+        Self::new(ask.answer.is_some(), !ask.votes.is_empty())
+    }
+
+    pub fn of_reply(ask: &api::Ask) -> Self {
+        Self::new(ask.answer.is_some(), !ask.votes.is_empty())
+    }
+
+    fn new(has_answer: bool, has_votes: bool) -> Self {
+        match (has_answer, has_votes) {
+            (true, _) => Self::Approved,
+            (false, true) => Self::Voted,
+            (false, false) => Self::Unanswered,
         }
     }
 }
@@ -101,7 +128,7 @@ pub fn expiry(cause: Cause, stage: Stage) -> &'static str {
     }
 }
 
-/// The same in a word, for a badge or a timeline.
+/// Why an ask expired, in one word for a badge or a timeline.
 pub fn expiry_label(cause: Cause) -> &'static str {
     match cause {
         Cause::Deadline | Cause::Restored => "Expired",
@@ -114,8 +141,64 @@ pub fn expiry_label(cause: Cause) -> &'static str {
 /// What has become of an ask that is no longer pending, in whole sentences that are safe to print.
 pub fn ending(ask: &Ask) -> String {
     let answered =
-        AnswerSummary::of(ask).map(|verdict| format!("{} {}.", verdict.how(), visible(&verdict.who())));
+        AnswerSummary::of(ask).map(|summary| format!("{} {}.", summary.how(), visible(&summary.who())));
     let expired = ask.cause.map(|cause| expiry(cause, Stage::of(ask)));
     let used = (ask.state == State::Consumed).then_some("The agent has used the approval.");
     answered.as_deref().into_iter().chain(expired).chain(used).collect::<Vec<_>>().join(" ")
+}
+
+/// What has become of an ask, as the rest of a sentence about it: "was denied by ops 5s ago." A name in it can hold
+/// hidden characters.
+pub fn ending_of_reply(ask: &api::Ask, now: Timestamp) -> String {
+    predicate(ask.answer.as_ref().zip(AnswerSummary::of_reply(ask)), ask.cause, Stage::of_reply(ask), now)
+}
+
+/// The same as [`ending_of_reply`], from a stream's `resolved` frame. That names only the last of several approvers.
+pub fn ending_of_frame(frame: &api::Resolved, now: Timestamp) -> String {
+    let answer = frame.answer.as_ref().map(|answer| (answer, AnswerSummary::of_answer(answer, Vec::new())));
+    let stage = if answer.is_some() { Stage::Approved } else { Stage::Pending };
+    predicate(answer, frame.cause, stage, now)
+}
+
+fn predicate(
+    answer: Option<(&api::Answer, AnswerSummary<'_>)>,
+    cause: Option<Cause>,
+    stage: Stage,
+    now: Timestamp,
+) -> String {
+    let answered = answer.map_or("is no longer pending".to_owned(), |(answer, summary)| {
+        let details = (!summary.is_joint())
+            .then(|| circumstances(answer.on_behalf_of.as_deref(), answer.at, answer.reason.as_deref(), now));
+        format!("was {} {}{}", summary.how().to_lowercase(), summary.who(), details.unwrap_or_default())
+    });
+    let expired = cause.map(|cause| format!(" {}", expiry(cause, stage)));
+    format!("{answered}.{}", expired.unwrap_or_default())
+}
+
+/// The words after the name of someone who answered or voted, such as ` for "u-7" 5s ago, saying "Fine."`.
+pub fn circumstances(
+    on_behalf_of: Option<&str>,
+    at: Timestamp,
+    reason: Option<&str>,
+    now: Timestamp,
+) -> String {
+    let person = on_behalf_of.map(|name| format!(" for {}", quoted(name))).unwrap_or_default();
+    let saying = reason.map(|reason| format!(", saying {}", quoted(reason))).unwrap_or_default();
+    format!("{person} {} ago{saying}", duration(now.seconds_since(at) as u64))
+}
+
+/// What an agent is told of a denial. The name and the reason are not escaped.
+pub fn denial(by: &str, reason: Option<&str>) -> String {
+    format!("denied by {by}{}", reason.map(|reason| format!(": {reason}")).unwrap_or_default())
+}
+
+/// What an agent is told of an expiry.
+pub fn expiry_reason(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Deadline => "the ask expired at its deadline",
+        Cause::Cancelled => "the ask was cancelled",
+        Cause::Revoked => "the ask was revoked",
+        Cause::Suspended => "the ask was ended by a suspension",
+        Cause::Restored => "the ask expired when askd's database was restored",
+    }
 }

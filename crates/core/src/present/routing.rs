@@ -1,16 +1,19 @@
-//! askd's own words about policy and votes. Each sentence is safe to print.
+//! The sentences that describe an ask's route and votes. Each sentence is safe to print.
+
+use std::borrow::Cow;
 
 use super::{compact, count, visible};
+use crate::api;
 use crate::json::Json;
 use crate::model::ask::Ask;
 use crate::model::binding::USER;
 use crate::model::request::Kind;
 use crate::model::route::{Needs, POLICY_PREFIX, Route, Then};
 
-/// Of the requester's name, which is the agent's text and can be long.
+/// The most that is shown of the requester's name, which the agent supplies and which can be long.
 const NAME_CHARS: usize = 60;
 
-/// Which rule, of which version, decided who answers.
+/// Says which rule of which policy version decided who answers.
 pub fn routed(route: &Route) -> String {
     let version = route.policy_version;
     let Some(rule) = &route.rule else { return format!("No rule of policy version {version} matched.") };
@@ -23,14 +26,14 @@ pub fn routed(route: &Route) -> String {
     format!("{verb} the rule {} of policy version {version}.", quoted(rule))
 }
 
-/// Why the rule could not be evaluated, and what follows from that.
+/// Says why the rule could not be evaluated, and what follows from that.
 pub fn unevaluated(route: &Route) -> Option<String> {
     let why = visible(route.error.as_deref()?.trim_end_matches('.'));
     let rule = route.rule.as_deref().map_or("A rule".into(), |rule| format!("The rule {}", quoted(rule)));
     Some(format!("{rule} could not be evaluated. {why}. So this ask needs what the strictest rule needs."))
 }
 
-/// What an approval must choose to count with the first one, which is `by`'s and has `mode`.
+/// Says what an approval must choose to count together with the first one, which `by` gave and which has `mode`.
 pub fn agreement(kind: Kind, arguments: &Json<'_>, by: &str, mode: Option<&str>) -> Option<String> {
     let has_modes = arguments.get("modes").and_then(Json::as_array).is_some_and(|modes| !modes.is_empty());
     let chosen = match kind {
@@ -46,31 +49,31 @@ pub fn rule_of(by: &str) -> &str {
     by.strip_prefix(POLICY_PREFIX).unwrap_or(by)
 }
 
-/// `bob`, `bob and carol`, `bob, carol and dan`.
+/// Lists names, as in `bob`, `bob and carol` or `bob, carol and dan`.
 pub fn names(names: &[impl AsRef<str>]) -> String {
     list(names, "and")
 }
 
-fn list(items: &[impl AsRef<str>], joint: &str) -> String {
-    visible(&join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), joint))
+fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
+    visible(&join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), conjunction))
 }
 
-/// The items as they are, with `joint` before the last.
-pub(super) fn join(items: &[&str], joint: &str) -> String {
+/// Joins the items without escaping them, with `conjunction` before the last.
+pub(super) fn join(items: &[&str], conjunction: &str) -> String {
     match items {
-        [most @ .., last] if !most.is_empty() => format!("{} {joint} {last}", most.join(", ")),
+        [most @ .., last] if !most.is_empty() => format!("{} {conjunction} {last}", most.join(", ")),
         _ => items.concat(),
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     compact(&Json::string(text))
 }
 
 /// The approvals that a pending ask has, and those that it needs.
 pub struct Tally<'a> {
-    pub route: Option<&'a Route>,
-    /// The binding's [`USER`].
+    pub route: Option<Cow<'a, Route>>,
+    /// The binding's [`USER`] entry.
     pub requester: Option<&'a str>,
     pub voters: Vec<&'a str>,
 }
@@ -78,19 +81,27 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn of(ask: &'a Ask) -> Self {
         Self {
-            route: ask.route.as_deref(),
+            route: ask.route.as_deref().map(Cow::Borrowed),
             requester: ask.request.binding.get(USER),
             voters: ask.votes.iter().map(|vote| vote.by.as_str()).collect(),
         }
     }
 
-    /// `None` if any one operator will do.
-    fn needs(&self) -> Option<&'a Needs> {
-        let Then::Ask(needs) = &self.route?.then else { return None };
+    pub fn of_reply(ask: &'a api::Ask) -> Self {
+        Self {
+            route: ask.policy_route().map(Cow::Owned),
+            requester: ask.binding.get(USER),
+            voters: ask.voters(),
+        }
+    }
+
+    /// Returns `None` if any one operator may approve.
+    fn needs(&self) -> Option<&Needs> {
+        let Then::Ask(needs) = &self.route.as_ref()?.then else { return None };
         (!needs.is_plain()).then_some(needs)
     }
 
-    /// "1 of 2. Needs one more from finance, not alice."
+    /// Says who is still needed: "1 of 2. Needs one more from finance, not alice."
     pub fn needed(&self) -> Option<String> {
         let needs = self.needs()?;
         let (have, all) = (self.voters.len(), usize::from(needs.approvals));
@@ -111,13 +122,13 @@ impl<'a> Tally<'a> {
         Some(words + ".")
     }
 
-    /// "bob and carol have approved."
+    /// Says who has approved: "bob and carol have approved."
     pub fn given(&self) -> Option<String> {
         let verb = if self.voters.len() == 1 { "has" } else { "have" };
         (!self.voters.is_empty()).then(|| format!("{} {verb} approved.", names(&self.voters)))
     }
 
-    /// For a list: "1 of 2 from finance".
+    /// The short form for a list, such as "1 of 2 from finance".
     pub fn brief(&self) -> Option<String> {
         let needs = self.needs()?;
         let from = if needs.groups.is_empty() { "" } else { " from " };
@@ -125,7 +136,7 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// Anything but a plain name is in quotes, so that an agent cannot carry on askd's sentence.
+/// Anything but a plain name is quoted, so that an agent's text cannot pass for the rest of askd's sentence.
 fn requester(name: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.@+".contains(c);
     match name.char_indices().nth(NAME_CHARS) {

@@ -3,7 +3,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::audit::records::hollow;
+use crate::audit::records::extract_nested;
 
 /// An export's values as another parser reads them, if it can.
 fn values(bytes: &[u8]) -> Option<Vec<String>> {
@@ -54,15 +54,15 @@ proptest! {
     }
 
     #[test]
-    fn hollowing_a_page_gives_back_its_events_whatever_their_strings_hold(
+    fn the_events_are_extracted_from_a_page_whatever_their_strings_hold(
         texts in prop::collection::vec(r#"[{}"\\é\n]{0,6}"#, 0..4),
     ) {
         let events: Vec<_> = texts.iter().map(|text| json!({text: {"data": text}}).to_string()).collect();
         let page = format!(r#"{{"items":[{}]}}"#, events.join(","));
         let indexes: Vec<_> = (0..events.len()).collect();
-        let (shell, nested) = hollow(&page);
+        let (outer, nested) = extract_nested(&page);
         prop_assert_eq!(nested, events);
-        prop_assert_eq!(shell, json!({"items": indexes}).to_string());
+        prop_assert_eq!(outer, json!({"items": indexes}).to_string());
     }
 
     #[test]

@@ -1,6 +1,6 @@
-//! `askd hook claude-code`: one tool call of a coding agent's, decided by an ask.
+//! `askd hook claude-code`, which decides one of a coding agent's tool calls with an ask.
 //!
-//! The host carries on if a hook fails, so nothing here returns an error. Every way out prints a decision.
+//! The host carries on if a hook fails, so nothing here returns an error. Every path prints a decision.
 
 mod output;
 mod questions;
@@ -12,6 +12,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use askd_core::api::NewAsk;
+use askd_core::json::Json;
 use askd_core::model::ask::OutcomeStatus;
 use futures_util::FutureExt as _;
 use output::Decision;
@@ -21,10 +23,10 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tool_call::ToolCall;
 
 use super::signals::Signals;
-use super::{Terms, describe, tell};
-use crate::agent::{Refusal, Request};
+use super::{Config, describe, log};
+use crate::agent::Refusal;
 
-/// With [`HOST_MARGIN_SECONDS`], it makes the host's default timeout.
+/// This plus [`HOST_MARGIN_SECONDS`] is the host's default timeout.
 const DEFAULT_TTL_SECONDS: u32 = 540;
 /// How much longer than the ask the host is told to wait.
 const HOST_MARGIN_SECONDS: u32 = 60;
@@ -37,60 +39,60 @@ const NOT_APPLIED: &str = "Not run: Claude Code cannot take this answer, so the 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
 #[value(rename_all = "verbatim")]
 pub enum Event {
-    /// Only the calls for which Claude Code would prompt
+    /// Ask only about the calls for which Claude Code would prompt
     PermissionRequest,
-    /// Every call
+    /// Ask about every call
     PreToolUse,
 }
 
 /// Reads an event from standard input, and prints the decision.
-pub async fn answer(terms: Result<Terms>) -> ExitCode {
+pub async fn answer(config: Result<Config>) -> ExitCode {
     let mut event = None;
-    let decision = guarded(decide(terms, &mut event)).await;
+    let decision = deny_on_failure(decide(config, &mut event)).await;
     decision.print(event)
 }
 
-/// For a failure that comes before [`answer`] can.
+/// Prints a denial, for a failure that happens before [`answer`] can run.
 pub fn deny(error: &anyhow::Error) -> ExitCode {
     Decision::Deny(format!("{error:#}")).print(None)
 }
 
-async fn guarded(deciding: impl Future<Output = Result<Decision>>) -> Decision {
+async fn deny_on_failure(deciding: impl Future<Output = Result<Decision>>) -> Decision {
     let result = AssertUnwindSafe(deciding).catch_unwind().await;
     let result = result.unwrap_or_else(|_| Err(anyhow!("the hook crashed")));
     result.unwrap_or_else(|error| Decision::Deny(format!("{error:#}")))
 }
 
-async fn decide(terms: Result<Terms>, event: &mut Option<Event>) -> Result<Decision> {
+async fn decide(config: Result<Config>, event: &mut Option<Event>) -> Result<Decision> {
     let started = Instant::now();
     let mut signals = Signals::catch()?;
     let input = tokio::select! {
         input = read_input() => input?,
-        caught = signals.next() => bail!("the hook got {}", caught.signal),
+        received = signals.next() => bail!("the hook received {}", received.signal),
     };
     let event = *event.insert(read_event(&input)?);
-    let terms = terms?;
+    let config = config?;
     let (call, request) = ToolCall::read(&input)?;
-    let request = terms.apply(Request { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
+    let request = config.apply(NewAsk { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
 
     let ttl = Duration::from_secs(request.ttl_seconds.unwrap_or_default().into());
     let mut why = String::new();
     let give_up = async {
         why = tokio::select! {
             () = sleep_until(started + ttl + OWN_MARGIN) => "no answer came before the hook's deadline".into(),
-            caught = signals.next() => format!("the hook got {}", caught.signal),
+            received = signals.next() => format!("the hook received {}", received.signal),
         };
     };
-    let approval = match terms.agent.ask(&request, give_up, |notice| tell(describe(&notice))).await {
+    let approval = match config.agent.ask_with(request, give_up, |notice| log(describe(&notice))).await {
         Ok(approval) => approval,
         Err(Refusal::GaveUp) => return Ok(Decision::Deny(why)),
         Err(refusal) => return Ok(Decision::Deny(refusal.to_string())),
     };
     let decision = call.allow(event, &approval);
     if decision.is_err()
-        && let Err(error) = terms.agent.report(approval.id, OutcomeStatus::Failed, Some(NOT_APPLIED)).await
+        && let Err(error) = config.agent.report(approval.id, OutcomeStatus::Failed, Some(NOT_APPLIED)).await
     {
-        tell(format!("could not report the outcome: {error:#}"));
+        log(format!("could not report the outcome: {error}"));
     }
     decision
 }
@@ -106,7 +108,7 @@ async fn read_input() -> Result<Vec<u8>> {
     Ok(input)
 }
 
-/// Read apart from the rest, so that a call that cannot be read is still denied in its event's own form.
+/// The event is read on its own, so that a call that cannot be read is still denied in that event's format.
 fn read_event(input: &[u8]) -> Result<Event> {
     #[derive(Deserialize)]
     struct Input {
@@ -114,8 +116,13 @@ fn read_event(input: &[u8]) -> Result<Event> {
     }
 
     let input: Input =
-        serde_json::from_slice(input).context("the hook's input is no event that it answers")?;
+        serde_json::from_slice(input).context("the hook's input contains no event that it can answer")?;
     Ok(input.hook_event_name)
+}
+
+/// An object's member, if it is a string that is not empty.
+fn text(object: &Json<'_>, name: &str) -> Option<String> {
+    object.get(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -124,7 +131,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_is_a_denial() {
-        let decision = guarded(async { panic!("a bug") }).await;
+        let decision = deny_on_failure(async { panic!("a bug") }).await;
         assert!(matches!(decision, Decision::Deny(why) if why == "the hook crashed"));
     }
 }

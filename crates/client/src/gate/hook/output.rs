@@ -7,14 +7,14 @@ use askd_core::json::Json;
 use askd_core::present::{shell_line, visible};
 
 use super::{DEFAULT_TTL_SECONDS, Event, HOST_MARGIN_SECONDS};
-use crate::gate::{not_run, tell};
+use crate::gate::{log, refusal_for_model};
 
 /// The host blocks the call on this exit code, whatever was printed.
 const BLOCK: u8 = 2;
 const EDITED: &str = "A person who approved this call edited it first. Its input is now";
 
 pub(super) enum Decision {
-    /// Without an `input`, the call runs with its own.
+    /// Without an `input`, the call runs with its original input.
     Allow {
         input: Option<Json<'static>>,
         by: String,
@@ -24,10 +24,10 @@ pub(super) enum Decision {
 }
 
 impl Decision {
-    /// Without an `event` the form is a guess, so the exit code denies too.
+    /// Without an `event` the format is a guess, so the exit code blocks the call too.
     pub(super) fn print(self, event: Option<Event>) -> ExitCode {
         if let Self::Deny(why) = &self {
-            tell(why);
+            log(why);
         }
         let output = Json::object([("hookSpecificOutput", self.to_json(event.unwrap_or(Event::PreToolUse)))]);
         let printed = writeln!(std::io::stdout(), "{}", output.to_text().as_str());
@@ -55,7 +55,7 @@ impl Decision {
             }
             (Event::PreToolUse, Self::Deny(why)) => members.extend([
                 ("permissionDecision", Json::string("deny")),
-                ("permissionDecisionReason", Json::string(not_run(why))),
+                ("permissionDecisionReason", Json::string(refusal_for_model(why))),
             ]),
             (Event::PermissionRequest, Self::Allow { input, .. }) => {
                 let mut decision = vec![("behavior", Json::string("allow"))];
@@ -63,7 +63,8 @@ impl Decision {
                 members.push(("decision", Json::object(decision)));
             }
             (Event::PermissionRequest, Self::Deny(why)) => {
-                let decision = [("behavior", Json::string("deny")), ("message", Json::string(not_run(why)))];
+                let decision =
+                    [("behavior", Json::string("deny")), ("message", Json::string(refusal_for_model(why)))];
                 members.push(("decision", Json::object(decision)));
             }
         }

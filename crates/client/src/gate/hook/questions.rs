@@ -1,10 +1,11 @@
 //! The `AskUserQuestion` tool, whose prompt needs answers and not just a yes.
 
 use askd_core::json::{Json, repeated_key};
+use askd_core::model::question::Selection;
 
-use super::tool_call::text;
+use super::text;
 
-/// The arguments of an ask of kind `question`.
+/// Turns the tool's questions into the arguments of an ask of kind `question`.
 pub(super) fn to_arguments(asked: &[Json<'_>]) -> Option<Json<'static>> {
     let option = |option: &Json<'_>| {
         let about: Vec<_> = ["description", "preview"].iter().filter_map(|name| text(option, name)).collect();
@@ -27,15 +28,13 @@ pub(super) fn to_arguments(asked: &[Json<'_>]) -> Option<Json<'static>> {
 }
 
 /// The tool's input, with the person's answers in place of any that the model gave itself.
-pub(super) fn to_input(asked: &[Json<'static>], answer: &Json<'_>) -> Option<Json<'static>> {
-    let given = answer.get("answers")?.as_array()?;
+pub(super) fn to_input(asked: &[Json<'static>], given: &[Selection]) -> Option<Json<'static>> {
     let (mut answers, mut annotations) = (Vec::new(), Vec::new());
     for (question, header) in asked.iter().zip(headers(asked)) {
         let question = text(question, "question")?;
-        let selection = given.iter().find(|selection| text(selection, "header").as_ref() == Some(&header))?;
-        let chosen: Vec<_> = selection.get("selected")?.as_array()?.iter().filter_map(Json::as_str).collect();
-        let mut note = text(selection, "note");
-        let chosen = if chosen.is_empty() { note.take()? } else { chosen.join(", ") };
+        let selection = given.iter().find(|selection| selection.header == header)?;
+        let mut note = selection.note.clone();
+        let chosen = if selection.selected.is_empty() { note.take()? } else { selection.selected.join(", ") };
         if let Some(note) = note {
             annotations.push((question.clone().into(), Json::object([("notes", Json::string(note))])));
         }
@@ -49,7 +48,7 @@ pub(super) fn to_input(asked: &[Json<'static>], answer: &Json<'_>) -> Option<Jso
     ]))
 }
 
-/// Answers find their question by its header, so headers are numbered unless they are all different.
+/// An answer names its question by the header, so the headers are numbered unless they are all different.
 fn headers(asked: &[Json<'_>]) -> Vec<String> {
     let headers: Vec<_> = asked.iter().map(|question| text(question, "header").unwrap_or_default()).collect();
     if headers.iter().enumerate().all(|(index, it)| !it.is_empty() && !headers[..index].contains(it)) {

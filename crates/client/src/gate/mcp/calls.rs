@@ -1,21 +1,21 @@
 //! The client's requests that have not been answered yet.
 //!
-//! A response names its request only by id. So a call that needs approval shares its id with no other request,
-//! or the other's `input_required` would let the call run a second time.
+//! A response names its request only by id, so a call that needs approval must not share its id with another request.
+//! Otherwise an `input_required` response to the other request would let the call run a second time.
 
 use std::collections::{HashMap, VecDeque};
 
 use tokio_util::sync::CancellationToken;
 
-use super::forwarded::{Forwarded, MAX_REMEMBERED};
+use super::forwarded::{Forwarded, MAX_TRACKED_CALLS};
 use super::message::Key;
 
-/// Under one lock, so that a cancellation finds its call either held or already on its way to the server.
+/// These are all under one lock, so that a cancellation finds its call either held or already on its way to the server.
 #[derive(Default)]
 pub(super) struct Calls {
     pub(super) held: HashMap<Key, CancellationToken>,
     pub(super) forwarded: Forwarded,
-    /// Requests that needed no approval.
+    /// The requests that needed no approval.
     passed: VecDeque<Key>,
 }
 
@@ -28,12 +28,12 @@ impl Calls {
         self.held.contains_key(&id) || self.forwarded.running(id).is_some()
     }
 
-    /// Notes a request that needs no approval, unless its id keeps it from passing.
+    /// Records a request that needs no approval. Returns false if a call that does need approval has the same id.
     pub(super) fn pass(&mut self, id: Key) -> bool {
         if self.is_gated(id) {
             return false;
         }
-        if self.passed.len() == MAX_REMEMBERED {
+        if self.passed.len() == MAX_TRACKED_CALLS {
             self.passed.pop_front();
         }
         self.passed.push_back(id);

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use askd_core::json::NESTING_CEILING;
-use askd_core::json::{self, Json};
+use askd_core::json::{self, Json, NESTING_CEILING};
 use askd_core::model::ask::OutcomeStatus;
 use askd_core::model::digest::Digest;
 use uuid::Uuid;
@@ -14,9 +13,9 @@ use super::response::{Response, ended_task};
 use crate::agent::Approval;
 
 /// A server need not answer a cancelled call, so beyond this many the oldest is forgotten.
-pub(super) const MAX_REMEMBERED: usize = 1024;
+pub(super) const MAX_TRACKED_CALLS: usize = 1024;
 /// How long a client has to supply the input that a server asked for.
-const RETRY_WITHIN: Duration = Duration::from_secs(30 * 60);
+const INPUT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Default)]
 pub(super) struct Forwarded(VecDeque<Entry>);
@@ -24,7 +23,7 @@ pub(super) struct Forwarded(VecDeque<Entry>);
 struct Entry {
     ask: Uuid,
     stage: Stage,
-    /// Of the tool and the arguments that the client sent.
+    /// The digest of the tool and the arguments that the client sent.
     asked: Digest,
     edited: Option<Json<'static>>,
     /// The call's progress token, and how many notifications the gate sent with it.
@@ -33,13 +32,13 @@ struct Entry {
 
 enum Stage {
     Running(Key),
-    /// The server answered `input_required`. In protocol 2026-07-28 the client then repeats the call with
-    /// that input, where earlier ones supplied it within the call. Each such answer lets one repeat through.
+    /// The server answered `input_required`. In protocol 2026-07-28 the client then repeats the call with the input,
+    /// whereas earlier versions supplied it during the call. Each such answer lets one repeat through.
     NeedsInput {
         state: Option<Key>,
         since: Instant,
     },
-    /// It goes on as a task, which may still send progress.
+    /// The call continues as a task, which may still send progress.
     Detached {
         task: Option<Key>,
     },
@@ -51,32 +50,32 @@ impl Forwarded {
     }
 
     pub(super) fn add(&mut self, call: &Call, approval: Approval, progress_sent: u32) {
-        if self.0.len() == MAX_REMEMBERED {
+        if self.0.len() == MAX_TRACKED_CALLS {
             self.0.pop_front();
         }
         self.0.push_back(Entry {
             ask: approval.id,
             stage: Stage::Running(call.key()),
             asked: digest_of_call(call),
-            edited: approval.edited.then_some(approval.arguments),
+            edited: approval.edited.then(|| approval.arguments.to_json().into_owned()),
             progress: call.progress_token().map(|token| (Key::of(token), progress_sent)),
         });
     }
 
-    /// The line for the server, if `call` repeats an approved one that is waiting for input.
+    /// Returns the line for the server, if `call` repeats an approved one that is waiting for input.
     pub(super) fn resume(&mut self, call: &Call) -> Option<Vec<u8>> {
         let (asked, echoed) = (digest_of_call(call), call.request_state().map(Key::of));
         let entry = self.0.iter_mut().find(|entry| {
             matches!(entry.stage, Stage::NeedsInput { state, since }
-                if entry.asked == asked && state == echoed && since.elapsed() < RETRY_WITHIN)
+                if entry.asked == asked && state == echoed && since.elapsed() < INPUT_TIMEOUT)
         })?;
         entry.stage = Stage::Running(call.key());
         Some(call.to_line(Some(entry.edited.as_ref().unwrap_or(&call.arguments))))
     }
 
-    /// The ask and its outcome, if `response` is the last word on an approved call.
-    pub(super) fn settle(&mut self, id: Key, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
-        let Some(index) = self.running(id) else { return self.settle_task(response) };
+    /// Returns the ask and its outcome, if `response` ends an approved call.
+    pub(super) fn finish(&mut self, id: Key, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
+        let Some(index) = self.running(id) else { return self.finish_task(response) };
         self.0[index].stage = match Response::read(&String::from_utf8_lossy(response)) {
             Response::Ended(status) => return Some((self.0.remove(index)?.ask, status)),
             Response::NeedsInput(state) => Stage::NeedsInput { state, since: Instant::now() },
@@ -85,17 +84,17 @@ impl Forwarded {
         None
     }
 
-    /// The same for a response about a task that an approved call has become.
-    fn settle_task(&mut self, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
+    /// Returns the ask and its outcome, if `response` ends the task that an approved call became.
+    fn finish_task(&mut self, response: &[u8]) -> Option<(Uuid, OutcomeStatus)> {
         let task_of = |entry: &Entry| if let Stage::Detached { task } = entry.stage { task } else { None };
-        // Without a task, no response needs parsing.
+        // If there is no task, the response need not be parsed.
         self.0.iter().find_map(task_of)?;
         let (task, status) = ended_task(&String::from_utf8_lossy(response))?;
         let index = self.0.iter().position(|entry| task_of(entry) == Some(task))?;
         Some((self.0.remove(index)?.ask, status))
     }
 
-    /// A server's progress, moved up past what the gate sent while the call was held: it must only increase.
+    /// Raises a server's progress above what the gate sent while the call was held, because progress must only increase.
     pub(super) fn shift_progress(&self, line: &[u8]) -> Option<Vec<u8>> {
         self.0.iter().find(|entry| entry.progress.is_some())?;
         let message = json::parse_bytes(line, NESTING_CEILING).ok()?;

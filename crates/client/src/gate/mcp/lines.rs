@@ -1,4 +1,4 @@
-//! Lines in and out of pipes. Each pipe has a thread, since standard input and output can only block.
+//! Reading and writing lines on pipes. Each pipe has a thread, because standard input and output are blocking.
 
 use std::io::{self, BufRead as _, BufReader, Read, Write};
 use std::thread;
@@ -6,18 +6,18 @@ use std::thread;
 use tokio::sync::{mpsc, oneshot};
 
 pub(super) const MAX_LINE_BYTES: usize = 32 << 20;
-const LINES_WAITING: usize = 4;
+const MAX_QUEUED_LINES: usize = 4;
 
 /// A line over [`MAX_LINE_BYTES`] was skipped.
 pub(super) struct TooLong;
 
-/// Takes lines without their line feed. The pipe closes when the last one is dropped.
-pub(super) type Outlet = mpsc::Sender<Vec<u8>>;
+/// Takes lines without their line feed. The pipe closes when the last sender is dropped.
+pub(super) type LineSender = mpsc::Sender<Vec<u8>>;
 /// Gives lines without their line feed.
-pub(super) type Inlet = mpsc::Receiver<Result<Vec<u8>, TooLong>>;
+pub(super) type LineReceiver = mpsc::Receiver<Result<Vec<u8>, TooLong>>;
 
-pub(super) fn read(pipe: impl Read + Send + 'static) -> io::Result<Inlet> {
-    let (sender, receiver) = mpsc::channel(LINES_WAITING);
+pub(super) fn read(pipe: impl Read + Send + 'static) -> io::Result<LineReceiver> {
+    let (sender, receiver) = mpsc::channel(MAX_QUEUED_LINES);
     let mut pipe = BufReader::new(pipe);
     thread::Builder::new().spawn(move || -> io::Result<()> {
         loop {
@@ -38,9 +38,11 @@ pub(super) fn read(pipe: impl Read + Send + 'static) -> io::Result<Inlet> {
     Ok(receiver)
 }
 
-/// The second part completes when everything has been written, or nothing more can be.
-pub(super) fn write(mut pipe: impl Write + Send + 'static) -> io::Result<(Outlet, oneshot::Receiver<()>)> {
-    let (sender, mut receiver) = mpsc::channel::<Vec<u8>>(LINES_WAITING);
+/// The returned receiver completes when everything has been written, or nothing more can be.
+pub(super) fn write(
+    mut pipe: impl Write + Send + 'static,
+) -> io::Result<(LineSender, oneshot::Receiver<()>)> {
+    let (sender, mut receiver) = mpsc::channel::<Vec<u8>>(MAX_QUEUED_LINES);
     let (done, finished) = oneshot::channel();
     thread::Builder::new().spawn(move || -> io::Result<()> {
         let _dropped_at_the_end = done;

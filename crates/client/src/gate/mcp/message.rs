@@ -1,15 +1,14 @@
-//! Reading a client's message. Whatever the gate and a server could read differently is refused, and what
-//! passes is written out anew, so the server's parser sees only what ours understood.
+//! Reading a client's message. Anything that the gate and a server could read differently is refused. A message
+//! that passes is serialised again, so the server's parser sees only what the gate's parser understood.
 
-use askd_core::json::NESTING_CEILING;
-use askd_core::json::{self, Json, Members, excerpt, repeated_key};
+use askd_core::json::{self, Json, Members, NESTING_CEILING, excerpt, repeated_key};
 use askd_core::model::digest::Digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::lines::MAX_LINE_BYTES;
-use crate::gate::not_run;
+use crate::gate::refusal_for_model;
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -17,7 +16,7 @@ const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 pub(super) const ID_IN_USE: &str = "a request with the same id has not been answered yet";
 const ENVELOPE: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
-/// Any other could change what a call does without the person having seen it.
+/// Any other parameter could change what a call does without the person having seen it.
 const CALL_PARAMS: [&str; 6] = ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];
 
 pub(super) enum Message {
@@ -26,29 +25,29 @@ pub(super) enum Message {
         request: Key,
         line: Vec<u8>,
     },
-    /// With its id, if it is a request.
+    /// Any other message. It has an id if it is a request.
     Other {
         id: Option<Key>,
         line: Vec<u8>,
     },
 }
 
-/// A request's id or state, or a progress token: the same however it is spelt.
+/// A request's id or state, or a progress token. Different spellings of one JSON value give the same key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key(Digest);
 
-/// A `tools/call`.
+/// A `tools/call` request.
 pub(super) struct Call {
     id: Json<'static>,
     pub(super) tool: String,
-    /// An object.
+    /// This is always an object.
     pub(super) arguments: Json<'static>,
     params: Json<'static>,
 }
 
 /// A message that does not reach the server.
 pub(super) struct Rejected {
-    /// `None` unless it is a request with an id that MCP allows.
+    /// This is `None` unless the message is a request with an id that MCP allows.
     id: Option<Json<'static>>,
     is_notification: bool,
     code: i32,
@@ -87,7 +86,7 @@ impl Message {
     }
 }
 
-/// `None` for a response.
+/// Returns `None` for a response.
 fn read_method<'a>(message: &'a Json<'_>) -> Result<Option<&'a str>, String> {
     known_members(message, &ENVELOPE, "a message")?;
     let Some(method) = message.get("method") else { return Ok(None) };
@@ -95,7 +94,7 @@ fn read_method<'a>(message: &'a Json<'_>) -> Result<Option<&'a str>, String> {
     let method = method.ok_or("its method is not a string of visible ASCII")?;
     let letters: String = method.chars().filter(char::is_ascii_alphanumeric).collect();
     if method != "tools/call" && letters.eq_ignore_ascii_case("toolscall") {
-        return Err(format!("a server could take the method {} for tools/call", excerpt(method)));
+        return Err(format!("a server could mistake the method {} for tools/call", excerpt(method)));
     }
     Ok(Some(method))
 }
@@ -115,7 +114,7 @@ fn is_valid_id(id: &Json<'_>) -> bool {
     id.as_str().is_some() || id.as_integer().is_some()
 }
 
-/// What tells requests, notifications and responses apart. The rest of a message need not be fit to read strictly.
+/// The members that tell requests, notifications and responses apart. The rest need not be strict JSON.
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(borrow, default, deserialize_with = "present")]
@@ -165,7 +164,7 @@ impl Call {
         Key::of(&self.id)
     }
 
-    /// An argument's name that is there twice for a parser that ignores case.
+    /// The name of an argument that a parser that ignores case would see twice.
     pub(super) fn ambiguous_argument(&self) -> Option<String> {
         let Json::Object(arguments) = &self.arguments else { return None };
         let folded = arguments.iter().map(|(key, _)| (key.to_uppercase().to_lowercase().into(), Json::Null));
@@ -176,7 +175,7 @@ impl Call {
         self.params.get("_meta")?.get("progressToken")
     }
 
-    /// Whether it answers a server's `input_required`.
+    /// Whether this call answers a server's `input_required`.
     pub(super) fn is_retry(&self) -> bool {
         self.params.get("inputResponses").or(self.request_state()).is_some()
     }
@@ -186,8 +185,8 @@ impl Call {
     }
 
     /// The request for the server, with `arguments` in place of its own if they are given.
-    pub(super) fn to_line(&self, arguments: Option<&Json<'static>>) -> Vec<u8> {
-        let mut params = self.params.clone();
+    pub(super) fn to_line(&self, arguments: Option<&Json<'_>>) -> Vec<u8> {
+        let mut params: Json<'_> = self.params.clone();
         if let (Json::Object(params), Some(arguments)) = (&mut params, arguments) {
             params.retain(|(key, _)| key != "arguments");
             params.push(("arguments".into(), arguments.clone()));
@@ -199,9 +198,10 @@ impl Call {
     pub(super) fn refusal(&self, why: impl std::fmt::Display) -> Vec<u8> {
         // A call that asks for a task cannot be answered with a tool's result.
         if self.params.get("task").is_some() {
-            return error(Some(&self.id), INTERNAL_ERROR, not_run(why));
+            return error(Some(&self.id), INTERNAL_ERROR, refusal_for_model(why));
         }
-        let text = Json::object([("type", Json::string("text")), ("text", Json::string(not_run(why)))]);
+        let text =
+            Json::object([("type", Json::string("text")), ("text", Json::string(refusal_for_model(why)))]);
         let mut result = vec![("content", Json::Array(vec![text])), ("isError", Json::Bool(true))];
         // From protocol 2026-07-28, each request names its version and each result its type.
         let version =
@@ -212,7 +212,7 @@ impl Call {
 }
 
 impl Rejected {
-    /// With a request's id if that can be read, so that its sender is not left waiting.
+    /// Keeps a request's id if that can be read, so that its sender is not left waiting.
     fn new(line: &[u8], code: i32, why: String) -> Self {
         let call = Envelope::read(line).filter(|envelope| envelope.method.is_some());
         let id = call.as_ref().and_then(Envelope::id).filter(is_valid_id).map(Json::into_owned);

@@ -1,4 +1,4 @@
-//! What a server's response says of a tool call.
+//! What a server's response says about a tool call.
 //!
 //! Only the members that matter are parsed. The rest may be JSON that askd's strict parser refuses, such as text
 //! that was cut within a surrogate pair.
@@ -13,9 +13,9 @@ use super::message::Key;
 
 pub(super) enum Response {
     Ended(OutcomeStatus),
-    /// With the state that the client must send back.
+    /// The server needs input, and the client must send this state back with it.
     NeedsInput(Option<Key>),
-    /// The call goes on, as the task with this id.
+    /// The call continues as the task with this id.
     Detached(Option<Key>),
 }
 
@@ -70,7 +70,7 @@ impl<'a> Object<'a> {
         self.scalar(name).as_ref().map(Key::of)
     }
 
-    /// Of a tool's result.
+    /// Reads this object as a tool's result.
     fn outcome(&self) -> OutcomeStatus {
         if self.scalar("isError") == Some(Json::Bool(true)) { Failed } else { Succeeded }
     }

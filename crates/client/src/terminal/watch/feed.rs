@@ -1,82 +1,69 @@
-//! Following the stream, and picking it up where it broke off.
+//! Following the stream, and resuming it after a disconnection.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use askd_core::model::filter::Filter;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::client::{Client, Failure, Frame, Frames};
+use crate::client::{Client, Frame, Retry, Stream};
 
-/// When it is full the server drops the stream in the end, and it is resumed.
-const FRAMES_WAITING: usize = 16;
-const PAUSE_AFTER_CLOSE: Duration = Duration::from_millis(250);
+/// If this queue stays full, the server eventually drops the stream, which is then resumed.
+const MAX_QUEUED_FRAMES: usize = 16;
+const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
-pub(super) enum News {
+pub(super) enum FeedEvent {
     Frame(Frame),
-    /// Until the next `ready`.
+    /// The feed is out of date until the next `ready` frame.
     Disconnected,
 }
 
 pub(super) struct Feed {
-    news: mpsc::Receiver<Result<News>>,
+    events: mpsc::Receiver<Result<FeedEvent>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Feed {
-    /// Fails if the first attempt does: a wrong address or key should not look like an outage.
-    pub(super) async fn open(client: &Client, query: &str) -> Result<Self> {
-        let path = format!("/v1/stream?{query}").trim_end_matches(['?', '&']).to_owned();
-        let frames = client.stream(&path, None).await?;
-        let ((sender, news), client) = (mpsc::channel(FRAMES_WAITING), client.clone());
+    /// Fails if the first attempt fails, so that a wrong address or key does not look like an outage.
+    pub(super) async fn open(client: &Client, filter: &Filter) -> Result<Self> {
+        let stream = client.stream(filter, None).await?;
+        let ((sender, events), client, filter) =
+            (mpsc::channel(MAX_QUEUED_FRAMES), client.clone(), filter.clone());
         let task = tokio::spawn(async move {
-            let Err(error) = follow(&client, &path, frames, &sender).await;
+            let Err(error) = follow(&client, &filter, stream, &sender).await;
             let _ = sender.send(Err(error)).await;
         });
-        Ok(Self { news, _task: AbortOnDropHandle::new(task) })
+        Ok(Self { events, _task: AbortOnDropHandle::new(task) })
     }
 
-    /// An error is one that another attempt cannot mend, such as a revoked key.
-    pub(super) async fn next(&mut self) -> Result<News> {
-        self.news.recv().await.unwrap_or_else(|| Err(anyhow!("the stream has ended")))
+    /// Returns only errors that a retry cannot fix, such as a revoked key.
+    pub(super) async fn next(&mut self) -> Result<FeedEvent> {
+        self.events.recv().await.unwrap_or_else(|| Err(anyhow!("the stream has ended")))
     }
 }
 
 async fn follow(
     client: &Client,
-    path: &str,
-    mut frames: Frames,
-    sender: &mpsc::Sender<Result<News>>,
-) -> Result<std::convert::Infallible> {
-    let tell = async |news| sender.send(Ok(news)).await.map_err(|_| anyhow!("nobody is watching"));
+    filter: &Filter,
+    mut stream: Stream,
+    sender: &mpsc::Sender<Result<FeedEvent>>,
+) -> Result<Infallible> {
+    let send = async |event| sender.send(Ok(event)).await.map_err(|_| anyhow!("nobody is watching"));
     let mut last_id = None;
     loop {
-        let mut pause = loop {
-            match frames.next().await {
-                Ok(Some(mut frame)) => {
-                    last_id = frame.id.take().or(last_id);
-                    tell(News::Frame(frame)).await?;
-                }
-                Ok(None) => break PAUSE_AFTER_CLOSE,
-                Err(error) => break pause_after(error, 0)?,
+        match stream.next().await {
+            Ok(Some(mut frame)) => {
+                last_id = frame.id.take().or(last_id);
+                send(FeedEvent::Frame(frame)).await?;
             }
-        };
-        tell(News::Disconnected).await?;
-        let mut retries = 0;
-        frames = loop {
-            tokio::time::sleep(pause).await;
-            retries += 1;
-            match client.stream(path, last_id.as_deref()).await {
-                Ok(frames) => break frames,
-                Err(error) => pause = pause_after(error, retries)?,
+            Err(error) if !error.is_retryable() => return Err(error.into()),
+            Ok(None) | Err(_) => {
+                send(FeedEvent::Disconnected).await?;
+                tokio::time::sleep(RECONNECT_DELAY).await;
+                stream = Retry::Forever.run(|| client.stream(filter, last_id.as_deref()), |_| {}).await?;
             }
-        };
+        }
     }
-}
-
-fn pause_after(error: anyhow::Error, retries: u32) -> Result<Duration> {
-    Failure::of(&error)
-        .filter(|failure| failure.is_retryable())
-        .map(|failure| failure.pause(retries))
-        .ok_or(error)
 }

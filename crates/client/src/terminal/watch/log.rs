@@ -1,40 +1,47 @@
-//! `watch` without a terminal: a line for each change, and no answering.
+//! `askd watch` without a terminal. It prints a line for each change, and cannot answer.
 
 use anyhow::Result;
 use askd_core::json::Json;
 use askd_core::present;
 
-use super::feed::{Feed, News};
-use crate::client;
+use super::feed::{Feed, FeedEvent};
+use crate::client::{Frame, StreamEvent};
+use crate::terminal::ask_view::AskRow;
+use crate::terminal::layout::Layout;
 use crate::terminal::line::{Line, Style};
-use crate::terminal::record::{Brief, Record};
-use crate::terminal::{Sheet, ids, print, print_sentence, remark, write_out};
+use crate::terminal::{eprint_sentence, ids, now, print, print_sentence, write_stdout};
 
 pub(super) async fn run(mut feed: Feed, json: bool) -> Result<()> {
     loop {
-        let News::Frame(frame) = feed.next().await? else {
-            remark(Sheet::new().line(Line::of(Style::Warning, "Disconnected. Trying again.")));
-            continue;
-        };
-        let data = client::parse(frame.data.as_bytes())?;
-        let record = Record(&data);
-        match frame.event.as_str() {
-            "heartbeat" => {}
-            event if json => {
-                let line = Json::object([("event", Json::string(event)), ("data", data)]);
-                write_out(&(present::compact(&line) + "\n"))?;
+        match feed.next().await? {
+            FeedEvent::Disconnected => eprint_sentence(Style::Warning, "Disconnected. Trying again."),
+            FeedEvent::Frame(frame) if frame.is_heartbeat() => {}
+            FeedEvent::Frame(frame) if json => {
+                let data = frame.json()?;
+                let line = Json::object([("event", Json::string(&frame.event)), ("data", data.to_json())]);
+                write_stdout(&(present::compact(&line) + "\n"))?;
             }
-            "pending" => {
-                let ask = Brief::read(record)?;
-                let progress = ask.progress.map(|progress| format!(" ({progress})")).unwrap_or_default();
-                let start = format!("Ask {} from {} is pending{progress}: ", ids::short(ask.id), ask.agent);
-                let line =
-                    Line::of(Style::Plain, &start).and(Style::Strong, &ask.name).pad(1).then(ask.summary);
-                print(Sheet::new().line(line))?;
-            }
-            "resolved" => print_sentence(&format!("Ask {} {}", ids::short(record.id()?), record.fate()))?,
-            "ready" => remark(Sheet::new().line(Line::of(Style::Faint, "Watching for asks."))),
-            _ => {}
+            FeedEvent::Frame(frame) => print_frame(&frame)?,
         }
     }
+}
+
+fn print_frame(frame: &Frame) -> Result<()> {
+    match frame.parse()? {
+        StreamEvent::Pending(ask) => {
+            let ask = AskRow::new(&ask);
+            let progress = ask.progress.map(|progress| format!(" ({progress})")).unwrap_or_default();
+            let start = format!("Ask {} from {} is pending{progress}: ", ids::short(ask.id), ask.agent);
+            print(
+                Layout::new()
+                    .line(Line::plain(&start).and(Style::Strong, &ask.name).pad(1).then(ask.summary)),
+            )?;
+        }
+        StreamEvent::Resolved(ask) => {
+            print_sentence(&format!("Ask {} {}", ids::short(ask.id), present::ending_of_frame(&ask, now())))?;
+        }
+        StreamEvent::Ready => eprint_sentence(Style::Faint, "Watching for asks."),
+        StreamEvent::Reset | StreamEvent::Other => {}
+    }
+    Ok(())
 }

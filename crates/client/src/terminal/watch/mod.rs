@@ -1,64 +1,59 @@
-//! `askd watch`: the pending asks, live, answered by key press.
+//! `askd watch`: a live list of the pending asks, which a person answers by pressing keys.
 //!
-//! Keys act on the open ask, and nothing that the stream says replaces it: only the person does, by
-//! answering or moving. If someone edits it, the person is shown that, and must say that they have noticed.
+//! Keys act on the open ask. The stream never replaces that ask with another: only the person does, by answering it or
+//! moving away. If someone edits it, the person must acknowledge the edit before they can answer.
 
 mod feed;
-mod input;
 mod log;
-mod open;
+mod open_ask;
 mod queue;
 mod screen;
 mod tty;
 
 use std::io::{self, IsTerminal as _};
-use std::ops::ControlFlow;
 
 use anyhow::{Result, anyhow};
+use askd_core::api::{Ask, NewAnswer};
 use askd_core::model::answer::Decision;
 use askd_core::model::ask::State;
-use feed::{Feed, News};
-use input::Key;
-use open::{Open, Wish};
+use askd_core::model::filter::Filter;
+use crossterm::event::KeyCode;
+use feed::{Feed, FeedEvent};
+use open_ask::{Command, OpenAsk};
 use queue::Queue;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tty::Tty;
+use tty::{Input, Tty};
 
-use super::answer::{self, Reply};
+use super::ask_view::{AskView, vote_round};
 use super::line::{Line, Style};
-use super::record::{Ask, Record};
-use super::{Filter, editor, is_smart};
-use crate::client::{self, Client};
+use super::{answer, editor, supports_escapes, window_size};
+use crate::client::{Client, StreamEvent};
 
 /// Runs until the person quits or `stop` is cancelled.
 pub async fn run(client: &Client, filter: &Filter, json: bool, stop: CancellationToken) -> Result<()> {
-    let Some(feed) = stop.run_until_cancelled(Feed::open(client, &filter.query())).await else {
-        return Ok(());
-    };
-    if json || !io::stdin().is_terminal() || !is_smart(&io::stdout()) {
+    let Some(feed) = stop.run_until_cancelled(Feed::open(client, filter)).await else { return Ok(()) };
+    if json || !io::stdin().is_terminal() || !supports_escapes(&io::stdout()) {
         return stop.run_until_cancelled(log::run(feed?, json)).await.unwrap_or(Ok(()));
     }
     let (mut feed, mut quit) = (feed?, signal(SignalKind::quit())?);
     let mut watch =
-        Watch { client, queue: Queue::default(), open: None, last_answer: Line::default(), complaint: None };
+        Watch { client, queue: Queue::default(), open: None, last_answer: Line::default(), error: None };
     loop {
-        let mut tty = Tty::take()?;
-        let pause = tokio::select! {
-            () = stop.cancelled() => Pause::Quit,
-            _ = quit.recv() => Pause::Quit,
-            pause = watch.attend(&mut tty, &mut feed) => pause?,
+        let mut tty = Tty::open(stop.clone())?;
+        let exit = tokio::select! {
+            () = stop.cancelled() => Exit::Quit,
+            _ = quit.recv() => Exit::Quit,
+            exit = watch.run(&mut tty, &mut feed) => exit?,
         };
-        drop(tty);
-        match pause {
-            Pause::Quit => return Ok(()),
-            Pause::Edit => watch.edit().await,
-        }
+        let Exit::Edit = exit else { return Ok(()) };
+        tty.close().await;
+        watch.edit().await;
     }
 }
 
-/// Why the terminal is given back.
-enum Pause {
+/// Why the watch leaves its screen.
+enum Exit {
     Quit,
     Edit,
 }
@@ -66,161 +61,145 @@ enum Pause {
 struct Watch<'a> {
     client: &'a Client,
     queue: Queue,
-    open: Option<Open>,
+    open: Option<OpenAsk>,
     last_answer: Line,
     /// Why the last key failed.
-    complaint: Option<Line>,
+    error: Option<Line>,
 }
 
 impl Watch<'_> {
-    async fn attend(&mut self, tty: &mut Tty, feed: &mut Feed) -> Result<Pause> {
+    async fn run(&mut self, tty: &mut Tty, feed: &mut Feed) -> Result<Exit> {
         loop {
             if self.open.is_none() && self.queue.is_current {
                 self.open_at(0).await;
             }
-            tty.draw(&screen::draw(
-                &self.queue,
-                self.open.as_mut(),
-                &self.last_answer,
-                self.complaint.as_ref(),
-                super::window(),
-            ))?;
-            // The screen is drawn after keys, which come ten times a second even if there are none.
-            let keys = loop {
+            let Self { queue, open, last_answer, error, .. } = self;
+            tty.draw(&screen::draw(queue, open.as_mut(), last_answer, error.as_ref(), window_size()))?;
+            // This loop ends ten times a second even if no key is pressed, which redraws the screen.
+            let inputs = loop {
                 tokio::select! {
                     biased;
-                    keys = tty.keys() => break keys?,
-                    news = feed.next() => self.hear(news?).await?,
+                    inputs = tty.inputs() => break inputs?,
+                    event = feed.next() => self.handle_event(event?).await?,
                 }
             };
-            for key in keys {
-                if let ControlFlow::Break(pause) = self.press(key).await {
-                    return Ok(pause);
+            for input in inputs {
+                if let Some(exit) = self.handle_input(input).await {
+                    return Ok(exit);
                 }
             }
         }
     }
 
-    async fn hear(&mut self, news: News) -> Result<()> {
-        let News::Frame(frame) = news else {
+    async fn handle_event(&mut self, event: FeedEvent) -> Result<()> {
+        let FeedEvent::Frame(frame) = event else {
             self.queue.is_current = false;
             return Ok(());
         };
-        match frame.event.as_str() {
-            "reset" => self.queue = Queue::default(),
-            "pending" => {
-                if let Some(open) = &mut self.open {
-                    let data = client::parse(frame.data.as_bytes())?;
-                    if Record(&data).id()? == open.ask.brief.id {
-                        open.update(Ask::read(data)?);
-                    }
+        match frame.parse()? {
+            StreamEvent::Reset => self.queue = Queue::default(),
+            StreamEvent::Pending(ask) => {
+                if let Some(open) = self.open.as_mut().filter(|open| open.ask.id == ask.id) {
+                    open.update(AskView::new(Ask::clone(&ask)));
                 }
-                self.queue.add(frame.data)?;
+                self.queue.add(ask, frame.data.len());
             }
-            "resolved" => {
-                let data = client::parse(frame.data.as_bytes())?;
-                let id = Record(&data).id()?;
-                self.queue.remove(id);
-                if let Some(open) = self.open.as_mut().filter(|open| open.ask.brief.id == id) {
-                    open.end(self.client, Record(&data)).await;
+            StreamEvent::Resolved(resolved) => {
+                self.queue.remove(resolved.id);
+                if let Some(open) = self.open.as_mut().filter(|open| open.ask.id == resolved.id) {
+                    open.resolve(self.client, &resolved).await;
                 }
             }
-            "ready" => {
+            StreamEvent::Ready => {
                 self.queue.is_current = true;
-                // A snapshot leaves out what was resolved meanwhile, without saying how.
+                // A snapshot leaves out the asks that were resolved in the meantime, and does not say how they ended.
                 let is_gone =
-                    |open: &Open| open.fate.is_none() && self.queue.position(open.ask.brief.id).is_none();
+                    |open: &OpenAsk| open.ending.is_none() && self.queue.position(open.ask.id).is_none();
                 if let Some(open) = self.open.as_mut().filter(|open| is_gone(open)) {
-                    match Ask::fetch(self.client, open.ask.brief.id).await {
-                        Ok(now) => open.end_as(now),
-                        Err(_) => open.fate = Some(open.ask.record().fate()),
+                    match AskView::fetch(self.client, open.ask.id).await {
+                        Ok(ended) => open.end(ended),
+                        Err(_) => open.ending = Some(open.ask.ending()),
                     }
                 }
             }
-            _ => {}
+            StreamEvent::Other => {}
         }
         Ok(())
     }
 
-    async fn press(&mut self, key: Key) -> ControlFlow<Pause> {
-        self.complaint = None;
+    async fn handle_input(&mut self, input: Input) -> Option<Exit> {
+        self.error = None;
         let Some(open) = &mut self.open else {
-            return if key == Key::Char('q') {
-                ControlFlow::Break(Pause::Quit)
-            } else {
-                ControlFlow::Continue(())
-            };
+            return matches!(input, Input::Key(KeyCode::Char('q'))).then_some(Exit::Quit);
         };
-        let (place, last) = (self.queue.place_of(&open.ask.brief), self.queue.asks.len().saturating_sub(1));
-        match (open.press(key), place) {
-            (Ok(Some(Wish::Quit)), _) => return ControlFlow::Break(Pause::Quit),
-            (Ok(Some(Wish::Edit)), _) => return ControlFlow::Break(Pause::Edit),
-            (Ok(Some(Wish::Send(reply))), _) => self.send(reply).await,
-            (Ok(Some(Wish::Next)), Ok(at)) if at < last => self.open_at(at + 1).await,
-            (Ok(Some(Wish::Next)), Err(at)) => self.open_at(at.min(last)).await,
-            (Ok(Some(Wish::Previous)), Ok(at @ 1..) | Err(at)) => self.open_at(at.saturating_sub(1)).await,
+        let (index, last) = (self.queue.search(&open.ask), self.queue.asks.len().saturating_sub(1));
+        match (open.handle_input(input), index) {
+            (Ok(Some(Command::Quit)), _) => return Some(Exit::Quit),
+            (Ok(Some(Command::Edit)), _) => return Some(Exit::Edit),
+            (Ok(Some(Command::Send(answer))), _) => self.send(&answer).await,
+            (Ok(Some(Command::Next)), Ok(at)) if at < last => self.open_at(at + 1).await,
+            (Ok(Some(Command::Next)), Err(at)) => self.open_at(at.min(last)).await,
+            (Ok(Some(Command::Previous)), Ok(at @ 1..) | Err(at)) => self.open_at(at.saturating_sub(1)).await,
             (Ok(_), _) => {}
-            (Err(error), _) => self.complain(&error),
+            (Err(error), _) => self.show_error(&error),
         }
-        ControlFlow::Continue(())
+        None
     }
 
-    async fn open_at(&mut self, place: usize) {
-        let Some(waiting) = self.queue.asks.get(place) else {
+    async fn open_at(&mut self, index: usize) {
+        let Some(entry) = self.queue.asks.get(index) else {
             self.open = None;
             return;
         };
-        match waiting.load(self.client).await {
-            Ok(ask) => {
-                let fate = (ask.state != State::Pending).then(|| ask.record().fate());
-                self.open = Some(Open { fate, approved: waiting.approved.clone(), ..Open::new(ask) });
-            }
-            Err(error) => self.complain(&error),
+        match entry.load(self.client).await {
+            Ok(ask) => self.open = Some(OpenAsk::new(ask, entry.approved_in.clone())),
+            Err(error) => self.show_error(&error),
         }
     }
 
-    /// After a failure the step stays, with whatever was typed, to be sent again.
-    async fn send(&mut self, reply: Reply) {
+    /// After a failure, the step and whatever was typed stay on the screen, so that they can be sent again.
+    async fn send(&mut self, answer: &NewAnswer) {
         let Some(open) = &self.open else { return };
-        match reply.send(self.client, &open.ask).await {
-            Ok(counted) if counted.state == State::Pending => {
-                self.last_answer = answer::done(&reply, &counted);
-                let (place, approved) = (self.queue.position(counted.brief.id), counted.brief.count.clone());
-                self.open = Some(Open { approved: approved.clone(), ..Open::new(counted) });
-                let Some(place) = place else { return };
-                self.queue.asks[place].approved = approved;
-                let mut onward = (place + 1..self.queue.asks.len()).chain(0..place);
-                if let Some(next) = onward.find(|at| !self.queue.asks[*at].is_approved()) {
-                    self.open_at(next).await;
-                }
-            }
-            Ok(answered) => {
-                self.last_answer = answer::done(&reply, &answered);
-                let (Ok(place) | Err(place)) = self.queue.place_of(&answered.brief);
-                self.queue.remove(answered.brief.id);
-                self.open = None;
-                self.open_at(place.min(self.queue.asks.len().saturating_sub(1))).await;
-            }
-            Err(error) => self.complain(&error),
+        let ask = match self.client.answer(open.ask.id, answer).send().await {
+            Ok(reply) => reply.ask,
+            Err(error) => return self.show_error(&answer::explain(error)),
+        };
+        self.last_answer = answer::confirmation(answer, &ask);
+        let index = self.queue.search(&ask);
+        if ask.state != State::Pending {
+            let (Ok(index) | Err(index)) = index;
+            self.queue.remove(ask.id);
+            self.open = None;
+            return self.open_at(index.min(self.queue.asks.len().saturating_sub(1))).await;
+        }
+        // The ask needs more votes. Move on to the next one that this person has not approved, if there is one.
+        let round = vote_round(&ask);
+        self.open = Some(OpenAsk::new(AskView::new(ask), round.clone()));
+        let Ok(index) = index else { return };
+        self.queue.asks[index].approved_in = round;
+        let mut others = (index + 1..self.queue.asks.len()).chain(0..index);
+        if let Some(next) = others.find(|at| !self.queue.asks[*at].has_approved()) {
+            self.open_at(next).await;
         }
     }
 
     async fn edit(&mut self) {
         let Some(open) = &mut self.open else { return };
-        // Keys that were meant for the editor may still be coming.
+        // Keys that were meant for the editor may still be arriving.
         open.shown_at = None;
-        match editor::edit(&open.ask, open.edit.as_ref().unwrap_or(open.ask.arguments())).await {
-            Ok(edited) if edited == *open.ask.arguments() => self.complain(&anyhow!("nothing was changed")),
+        let current = open.ask.current().0;
+        match editor::edit(&open.ask, open.edit.as_ref().unwrap_or(current)).await {
+            Ok(edited) if edited == *current => self.show_error(&anyhow!("nothing was changed")),
             Ok(edited) => {
                 open.edit = Some(edited);
-                // An edit is always confirmed, so this wishes for nothing yet.
-                open.approve(Reply { arguments: open.edit.clone(), ..Reply::new(Decision::Approve) });
+                // An edit always needs a confirmation, so this returns no command yet.
+                open.approve(NewAnswer { arguments: open.edit.clone(), ..open.answer(Decision::Approve) });
             }
-            Err(error) => self.complain(&error),
+            Err(error) => self.show_error(&error),
         }
     }
 
-    fn complain(&mut self, error: &anyhow::Error) {
-        self.complaint = Some(Line::of(Style::Bad, &format!("askd: {error:#}")));
+    fn show_error(&mut self, error: &anyhow::Error) {
+        self.error = Some(Line::of(Style::Bad, &format!("askd: {error:#}")));
     }
 }

@@ -1,51 +1,53 @@
-//! The pending asks, oldest first, as the stream tells of them.
+//! The pending asks that the stream has reported, oldest first.
 
 use anyhow::Result;
+use askd_core::api::Ask;
 use uuid::Uuid;
 
-use crate::client::{self, Client};
-use crate::terminal::record::{Ask, Brief, Record};
+use crate::client::Client;
+use crate::terminal::ask_view::{AskRow, AskView, VoteRound, vote_round};
 
-/// A larger ask is fetched when it is opened, so that thousands of them take little memory.
-const MAX_KEPT_BYTES: usize = 8 << 10;
+/// A larger ask is fetched only when it is opened, so that thousands of them take little memory.
+const MAX_CACHED_BYTES: usize = 8 << 10;
 
-pub(super) struct Waiting {
-    pub(super) brief: Brief,
-    text: Option<String>,
-    /// The count to which this watch has added an approval.
-    pub(super) approved: Option<String>,
+pub(super) struct Entry {
+    pub(super) row: AskRow,
+    cached: Option<Box<Ask>>,
+    round: Option<VoteRound>,
+    /// The round of votes to which this watch has added an approval.
+    pub(super) approved_in: Option<VoteRound>,
 }
 
-impl Waiting {
-    pub(super) fn is_approved(&self) -> bool {
-        self.approved.is_some() && self.approved == self.brief.count
+impl Entry {
+    pub(super) fn has_approved(&self) -> bool {
+        self.approved_in.is_some() && self.approved_in == self.round
     }
 
-    pub(super) async fn load(&self, client: &Client) -> Result<Ask> {
-        match &self.text {
-            Some(text) => Ask::read(client::parse(text.as_bytes())?),
-            None => Ask::fetch(client, self.brief.id).await,
+    pub(super) async fn load(&self, client: &Client) -> Result<AskView> {
+        match &self.cached {
+            Some(ask) => Ok(AskView::new(Ask::clone(ask))),
+            None => AskView::fetch(client, self.row.id).await,
         }
     }
 }
 
 #[derive(Default)]
 pub(super) struct Queue {
-    pub(super) asks: Vec<Waiting>,
-    /// The stream is connected and has caught up.
+    pub(super) asks: Vec<Entry>,
+    /// Whether the stream is connected and has caught up.
     pub(super) is_current: bool,
 }
 
 impl Queue {
-    /// An ask comes again with each vote, and keeps its place.
-    pub(super) fn add(&mut self, text: String) -> Result<()> {
-        let brief = Brief::read(Record(&client::parse(text.as_bytes())?))?;
-        let text = (text.len() <= MAX_KEPT_BYTES).then_some(text);
-        match self.position(brief.id) {
-            Some(at) => (self.asks[at].brief, self.asks[at].text) = (brief, text),
-            None => self.asks.push(Waiting { brief, text, approved: None }),
+    /// Adds an ask, or updates it in place. The stream sends an ask again after each vote.
+    pub(super) fn add(&mut self, ask: Box<Ask>, size_bytes: usize) {
+        let (row, round) = (AskRow::new(&ask), vote_round(&ask));
+        let entry =
+            Entry { row, round, cached: (size_bytes <= MAX_CACHED_BYTES).then_some(ask), approved_in: None };
+        match self.position(entry.row.id) {
+            Some(at) => self.asks[at] = Entry { approved_in: self.asks[at].approved_in.take(), ..entry },
+            None => self.asks.push(entry),
         }
-        Ok(())
     }
 
     pub(super) fn remove(&mut self, id: Uuid) {
@@ -55,12 +57,12 @@ impl Queue {
     }
 
     pub(super) fn position(&self, id: Uuid) -> Option<usize> {
-        self.asks.iter().position(|ask| ask.brief.id == id)
+        self.asks.iter().position(|entry| entry.row.id == id)
     }
 
-    /// Where `ask` is, or would be if it were still pending.
-    pub(super) fn place_of(&self, ask: &Brief) -> Result<usize, usize> {
+    /// The index of `ask`, or as an error the index that it would have if it were still pending.
+    pub(super) fn search(&self, ask: &Ask) -> Result<usize, usize> {
         self.position(ask.id)
-            .ok_or_else(|| self.asks.partition_point(|it| it.brief.created_at <= ask.created_at))
+            .ok_or_else(|| self.asks.partition_point(|it| it.row.created_at <= ask.created_at))
     }
 }

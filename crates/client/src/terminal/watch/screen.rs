@@ -1,4 +1,4 @@
-//! The screen of `watch`: the queue, the open ask, and beneath it the warnings and the keys.
+//! The screen of `askd watch`. From top to bottom it shows the queue, the open ask, the warnings and the keys.
 
 use std::time::Instant;
 
@@ -6,49 +6,49 @@ use askd_core::model::grant::Scope;
 use askd_core::model::request::Kind;
 use askd_core::present::{View, count};
 
-use super::open::{Open, Step};
+use super::open_ask::{OpenAsk, Step};
 use super::queue::Queue;
-use crate::terminal::answer::check_grant;
+use crate::terminal::layout::Layout;
 use crate::terminal::line::{Line, Style};
-use crate::terminal::{Sheet, choices, drawing, ids, table};
+use crate::terminal::{choices, drawing, ids, table};
 
 const MIN_SIZE: (usize, usize) = (40, 14);
-/// Of a complaint or a prompt, whose text can be long.
+/// The most rows for an error or a prompt, whose text can be long.
 const MAX_NOTICE_ROWS: usize = 3;
 
-/// Exactly `height` rows. Drawing is what marks an ask as shown, and as read.
+/// Returns exactly `height` rows. Drawing also marks the open ask as shown, and as read once its end is visible.
 pub(super) fn draw(
     queue: &Queue,
-    open: Option<&mut Open>,
+    open: Option<&mut OpenAsk>,
     last_answer: &Line,
-    complaint: Option<&Line>,
+    error: Option<&Line>,
     (width, height): (usize, usize),
 ) -> Vec<Line> {
     let mut rows = vec![status(queue).pad(4).then(last_answer.clone()).clip(width)];
-    let mut foot = complaint.cloned().map(wrapped).unwrap_or_default();
+    let mut bottom = error.cloned().map(wrapped).unwrap_or_default();
     match open {
         Some(open) if width < MIN_SIZE.0 || height < MIN_SIZE.1 => {
             open.shown_at = None;
             rows.push(Line::of(Style::Warning, "The window is too small."));
         }
         Some(open) => {
-            // Its height is fixed, so that the ask does not move as others come and go.
+            // The list's height is fixed, so that the ask does not move as others come and go.
             rows.extend(list(queue, open, (height / 6).min(8), width));
-            rows.push(rule("", width));
+            rows.push(divider("", width));
             rows.extend(wrapped(heading(open)));
-            foot.extend(footing(open, width));
-            let room = height.saturating_sub(rows.len() + foot.len() + 1);
-            rows.extend(page(open, width, room));
+            bottom.extend(footer(open, width));
+            let room = height.saturating_sub(rows.len() + bottom.len() + 1);
+            rows.extend(viewport(open, width, room));
         }
         None => {
             let text =
                 if queue.is_current { "Nothing is pending. Asks appear here as they come." } else { "" };
             rows.extend([Line::default(), Line::of(Style::Faint, text)]);
-            foot.push(keys(&[("q", "quit")]));
+            bottom.push(keys(&[("q", "quit")]));
         }
     }
-    rows.resize(height.saturating_sub(foot.len()), Line::default());
-    rows.into_iter().chain(foot).take(height).collect()
+    rows.resize(height.saturating_sub(bottom.len()), Line::default());
+    rows.into_iter().chain(bottom).take(height).collect()
 }
 
 fn status(queue: &Queue) -> Line {
@@ -60,37 +60,37 @@ fn status(queue: &Queue) -> Line {
     }
 }
 
-fn heading(open: &Open) -> Line {
-    match &open.fate {
-        Some(fate) => Line::of(Style::Warning, &format!("Ask {} {fate}", open.ask.short_id())),
+fn heading(open: &OpenAsk) -> Line {
+    match &open.ending {
+        Some(ending) => Line::of(Style::Warning, &format!("Ask {} {ending}", open.ask.short_id())),
         None => drawing::heading(&open.ask),
     }
 }
 
 fn wrapped(line: Line) -> Vec<Line> {
-    let mut sheet = Sheet::new();
-    sheet.line(line);
-    if sheet.rows.len() > MAX_NOTICE_ROWS {
-        sheet.rows.truncate(MAX_NOTICE_ROWS - 1);
-        sheet.rows.push(Line::of(Style::Warning, " ┆ … and more, which does not fit here"));
+    let mut layout = Layout::new();
+    layout.line(line);
+    if layout.rows.len() > MAX_NOTICE_ROWS {
+        layout.rows.truncate(MAX_NOTICE_ROWS - 1);
+        layout.rows.push(Line::of(Style::Warning, " ┆ … and more, which does not fit here"));
     }
-    sheet.rows
+    layout.rows
 }
 
-fn rule(label: &str, width: usize) -> Line {
+fn divider(label: &str, width: usize) -> Line {
     let line = Line::of(Style::Faint, "──").and(Style::Warning, label);
     let rest = width.saturating_sub(line.width());
     line.and(Style::Faint, &"─".repeat(rest))
 }
 
-fn list(queue: &Queue, open: &Open, height: usize, width: usize) -> Vec<Line> {
-    let (Ok(place) | Err(place)) = queue.place_of(&open.ask.brief);
-    let first = place.saturating_sub(height / 2).min(queue.asks.len().saturating_sub(height));
+fn list(queue: &Queue, open: &OpenAsk, height: usize, width: usize) -> Vec<Line> {
+    let (Ok(index) | Err(index)) = queue.search(&open.ask);
+    let first = index.saturating_sub(height / 2).min(queue.asks.len().saturating_sub(height));
     let shown = queue.asks.iter().skip(first).take(height);
-    let with_progress = shown.clone().any(|waiting| waiting.brief.progress.is_some());
-    let rows = shown.map(|waiting| {
-        let ask = &waiting.brief;
-        let mark = Line::of(Style::Strong, if ask.id == open.ask.brief.id { "> " } else { "  " });
+    let with_progress = shown.clone().any(|entry| entry.row.progress.is_some());
+    let rows = shown.map(|entry| {
+        let ask = &entry.row;
+        let mark = Line::of(Style::Strong, if ask.id == open.ask.id { "> " } else { "  " });
         [vec![mark.and(Style::Key, &ids::short(ask.id))], ask.cells(with_progress)].concat()
     });
     let mut rows = table::align(rows.collect(), width);
@@ -98,38 +98,38 @@ fn list(queue: &Queue, open: &Open, height: usize, width: usize) -> Vec<Line> {
     rows
 }
 
-/// `height` rows, and a rule that says what is above and below them.
-fn page(open: &mut Open, width: usize, height: usize) -> Vec<Line> {
-    let kept = open.page.sheet.take().filter(|(made_for, _)| *made_for == width);
-    let sheet = kept.map_or_else(|| open.sheet(), |(_, sheet)| sheet);
-    let top = open.page.top.min(sheet.rows.len().saturating_sub(height));
-    let below = sheet.rows.len().saturating_sub(top + height);
-    let mut rows: Vec<_> = sheet.rows.iter().skip(top).take(height).cloned().collect();
+/// Returns `height` rows of the open ask, and a divider that says how many lines are above or below them.
+fn viewport(open: &mut OpenAsk, width: usize, height: usize) -> Vec<Line> {
+    let cached = open.viewport.layout.take().filter(|(made_for, _)| *made_for == width);
+    let layout = cached.map_or_else(|| open.layout(), |(_, layout)| layout);
+    let top = open.viewport.top.min(layout.rows.len().saturating_sub(height));
+    let below = layout.rows.len().saturating_sub(top + height);
+    let mut rows: Vec<_> = layout.rows.iter().skip(top).take(height).cloned().collect();
     rows.resize(height, Line::default());
     let label = match (top, below) {
         (0, 0) => String::new(),
         (_, 0) => format!(" {} above (b) ", count(top, "line")),
         _ => format!(" {} below (Space) ", count(below, "more line")),
     };
-    rows.push(rule(&label, width));
+    rows.push(divider(&label, width));
 
-    open.is_read |= top + height >= sheet.essential_rows && matches!(open.step, Step::Reading);
+    open.is_read |= top + height >= layout.essential_rows && matches!(open.step, Step::Reading);
     open.shown_at.get_or_insert_with(Instant::now);
-    (open.page.sheet, open.page.top, open.page.height) = (Some((width, sheet)), top, height);
+    (open.viewport.layout, open.viewport.top, open.viewport.height) = (Some((width, layout)), top, height);
     rows
 }
 
-fn footing(open: &Open, width: usize) -> Vec<Line> {
+fn footer(open: &OpenAsk, width: usize) -> Vec<Line> {
     let ask = &open.ask;
     let (prompt, enter) = match (&open.step, &ask.shown.view) {
-        (Step::Reading, _) if open.fate.is_some() => {
+        (Step::Reading, _) if open.ending.is_some() => {
             return vec![keys(&[("Enter", "move on"), ("q", "quit")])];
         }
         (Step::Changed, _) => {
             let by = ask.editor().unwrap_or("Someone");
             let mut rows =
                 wrapped(Line::of(Style::Warning, &format!("! {by} changed the action while it was open.")));
-            rows.extend(once_settled(open, vec![keys(&[("Enter", "read it again"), ("q", "quit")])]));
+            rows.extend(after_key_delay(open, vec![keys(&[("Enter", "read it again"), ("q", "quit")])]));
             return rows;
         }
         (Step::Reason, _) => ("Reason, if any: ", "deny"),
@@ -139,12 +139,12 @@ fn footing(open: &Open, width: usize) -> Vec<Line> {
         }
         (step, _) => {
             let mut rows: Vec<_> = drawing::warnings(ask).into_iter().map(|it| it.clip(width)).collect();
-            if let Step::Confirm(reply) = step {
+            if let Step::Confirm(answer) = step {
                 let unread =
                     (!open.is_read).then(|| Line::of(Style::Warning, "! You have not seen all of it."));
-                let verb = if reply.grant.is_some() { "approve and grant" } else { "approve" };
+                let verb = if answer.grant.is_some() { "approve and grant" } else { "approve" };
                 let offered = [("Enter", verb), ("Esc", "back")];
-                rows.extend(unread.into_iter().chain(once_settled(open, vec![keys(&offered)])));
+                rows.extend(unread.into_iter().chain(after_key_delay(open, vec![keys(&offered)])));
             } else {
                 rows.extend(commands(open, width));
             }
@@ -158,25 +158,25 @@ fn footing(open: &Open, width: usize) -> Vec<Line> {
     rows
 }
 
-/// The keys that answer are offered only once they work.
-fn once_settled(open: &Open, mut rows: Vec<Line>) -> Vec<Line> {
-    if !open.is_settled() {
+/// Blanks the rows until the key delay has passed, so that keys are offered only once they work.
+fn after_key_delay(open: &OpenAsk, mut rows: Vec<Line>) -> Vec<Line> {
+    if !open.is_past_key_delay() {
         rows.fill(Line::default());
     }
     rows
 }
 
-fn commands(open: &Open, width: usize) -> Vec<Line> {
+fn commands(open: &OpenAsk, width: usize) -> Vec<Line> {
     let ask = &open.ask;
     let answers = [
         (!open.has_approved(), ("a", if ask.kind == Kind::Question { "answer" } else { "approve" })),
         (true, ("d", "deny")),
         (ask.editable, ("e", "edit")),
-        (check_grant(ask, Scope::Session).is_ok(), ("s", "for the session")),
-        (check_grant(ask, Scope::Always).is_ok(), ("A", "always")),
+        (ask.check_grant(Scope::Session).is_ok(), ("s", "for the session")),
+        (ask.check_grant(Scope::Always).is_ok(), ("A", "always")),
     ];
     let answers: Vec<_> = answers.into_iter().filter_map(|(applies, key)| applies.then_some(key)).collect();
-    let mut rows = once_settled(open, keys(&answers).wrap(width, width));
+    let mut rows = after_key_delay(open, keys(&answers).wrap(width, width));
     rows.push(keys(&[("j/k", "other asks"), ("Space/b", "scroll"), ("q", "quit")]));
     rows
 }

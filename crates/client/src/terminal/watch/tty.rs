@@ -1,62 +1,85 @@
-//! The terminal, taken over for `watch` and given back however that ends.
+//! The terminal in raw mode. It is restored however `askd watch` ends.
 
-use std::io::{self, Write as _};
+use std::io::{self, IsTerminal as _, Write as _};
+use std::time::Duration;
 
-use anyhow::{Context as _, Result};
-use nix::errno::Errno;
-use nix::sys::termios::{
-    self, _POSIX_VDISABLE, LocalFlags, SetArg, SpecialCharacterIndices as Special, Termios,
+use anyhow::{Context as _, Result, ensure};
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyModifiers};
+use crossterm::terminal::{
+    self, Clear, ClearType, DisableLineWrap, EnableLineWrap, EnterAlternateScreen, LeaveAlternateScreen,
 };
+use crossterm::{Command as _, cursor, execute};
+use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
+use tokio::time::{Interval, MissedTickBehavior};
+use tokio_util::sync::CancellationToken;
 
-use super::input::{Decoder, Key};
-use crate::terminal::has_colour;
 use crate::terminal::line::Line;
+use crate::terminal::{flush_input, has_colour};
 
-/// The other screen, no cursor, no wrapping, and pasted text marked as such.
-const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
-const GIVE_BACK: &str = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
+/// The longest time between redraws, and the silence that ends a burst of keys.
+const TICK: Duration = Duration::from_millis(100);
+const MAX_QUEUED_INPUTS: usize = 4096;
+
+pub(super) enum Input {
+    Key(KeyCode),
+    /// Pasted text can fill in a prompt, but is never a command.
+    Paste(String),
+}
 
 pub(super) struct Tty {
-    original: Termios,
-    reading: Option<JoinHandle<nix::Result<Vec<u8>>>>,
-    decoder: Decoder,
-    drawn: String,
+    inputs: mpsc::Receiver<Input>,
+    reader: JoinHandle<Result<()>>,
+    ticks: Interval,
+    last_frame: String,
 }
 
 impl Tty {
-    pub(super) fn take() -> Result<Self> {
-        let original = termios::tcgetattr(io::stdin()).context("cannot read the terminal's settings")?;
-        let tty = Self { original, reading: None, decoder: Decoder::default(), drawn: String::new() };
-        let mut raw = tty.original.clone();
-        raw.local_flags.remove(LocalFlags::ICANON | LocalFlags::ECHO | LocalFlags::IEXTEN);
-        // A read gives up after a tenth of a second. Ctrl-C still interrupts, but no key suspends or kills.
-        raw.control_chars[Special::VMIN as usize] = 0;
-        raw.control_chars[Special::VTIME as usize] = 1;
-        raw.control_chars[Special::VSUSP as usize] = _POSIX_VDISABLE;
-        raw.control_chars[Special::VQUIT as usize] = _POSIX_VDISABLE;
-        termios::tcsetattr(io::stdin(), SetArg::TCSAFLUSH, &raw).context("cannot set up the terminal")?;
-        write(TAKE)?;
+    /// Ctrl-C sends no signal in raw mode, so it cancels `stop` instead.
+    pub(super) fn open(stop: CancellationToken) -> Result<Self> {
+        terminal::enable_raw_mode().context("cannot set up the terminal")?;
+        flush_input();
+        let (sender, inputs) = mpsc::channel(MAX_QUEUED_INPUTS);
+        let reader = tokio::task::spawn_blocking(move || read(&sender, &stop));
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let tty = Self { inputs, reader, ticks, last_frame: String::new() };
+        execute!(io::stdout(), EnterAlternateScreen, cursor::Hide, DisableLineWrap, EnableBracketedPaste)
+            .context("cannot write to the terminal")?;
         Ok(tty)
     }
 
-    /// The keys of the next tenth of a second, or sooner. No read is under way once this has returned, so
-    /// the terminal can then be lent to an editor. Dropping this future loses nothing.
-    pub(super) async fn keys(&mut self) -> Result<Vec<Key>> {
-        let bytes = self.reading.get_or_insert_with(|| tokio::task::spawn_blocking(read)).await?;
-        self.reading = None;
-        Ok(self.decoder.decode(&bytes.context("cannot read the terminal")?))
+    /// Waits for input, and returns none if the next tick comes first. Dropping this future loses no input.
+    pub(super) async fn inputs(&mut self) -> Result<Vec<Input>> {
+        let mut inputs = Vec::new();
+        tokio::select! {
+            biased;
+            count = self.inputs.recv_many(&mut inputs, MAX_QUEUED_INPUTS) => if count == 0 {
+                (&mut self.reader).await?.context("cannot read from the terminal")?;
+            },
+            _ = self.ticks.tick() => {}
+        }
+        Ok(inputs)
+    }
+
+    /// Restores the terminal once nothing is reading from it any more, so that an editor can use it.
+    pub(super) async fn close(mut self) {
+        self.inputs.close();
+        let _ = (&mut self.reader).await;
     }
 
     pub(super) fn draw(&mut self, rows: &[Line]) -> Result<()> {
-        let (mut frame, colour) = (String::new(), has_colour(&io::stdout()));
-        for (at, row) in rows.iter().enumerate() {
-            frame.push_str(&format!("\x1b[{};1H\x1b[K", at + 1));
+        let (mut frame, colour, mut out) = (String::new(), has_colour(&io::stdout()), io::stdout());
+        for (row, index) in rows.iter().zip(0..u16::MAX) {
+            cursor::MoveTo(0, index).write_ansi(&mut frame)?;
+            Clear(ClearType::UntilNewLine).write_ansi(&mut frame)?;
             row.write(&mut frame, colour);
         }
-        if frame != self.drawn {
-            write(&frame)?;
-            self.drawn = frame;
+        if frame != self.last_frame {
+            out.write_all(frame.as_bytes())
+                .and_then(|()| out.flush())
+                .context("cannot write to the terminal")?;
+            self.last_frame = frame;
         }
         Ok(())
     }
@@ -64,21 +87,48 @@ impl Tty {
 
 impl Drop for Tty {
     fn drop(&mut self) {
-        let _ = write(GIVE_BACK);
-        let _ = termios::tcsetattr(io::stdin(), SetArg::TCSAFLUSH, &self.original);
+        let _ =
+            execute!(io::stdout(), DisableBracketedPaste, EnableLineWrap, cursor::Show, LeaveAlternateScreen);
+        flush_input();
+        let _ = terminal::disable_raw_mode();
     }
 }
 
-fn read() -> nix::Result<Vec<u8>> {
-    let mut buffer = [0; 4096];
-    match nix::unistd::read(io::stdin(), &mut buffer) {
-        // A terminal that has hung up reads as empty too, but has no settings.
-        Ok(0) | Err(Errno::EINTR) => termios::tcgetattr(io::stdin()).map(|_| Vec::new()),
-        read => Ok(buffer[..read?].to_vec()),
+/// Reads until `inputs` is closed and the keyboard is silent. It has a thread of its own, so that Ctrl-C works even
+/// while the watch is waiting for the server.
+fn read(inputs: &mpsc::Sender<Input>, stop: &CancellationToken) -> Result<()> {
+    // A slow link can split an escape sequence after its first byte. crossterm then reports Esc, and the rest of the
+    // sequence or of a paste as ordinary keys. Those must not act, so the burst that follows Esc is dropped.
+    let mut follows_escape = false;
+    loop {
+        if !event::poll(TICK)? {
+            if inputs.is_closed() {
+                return Ok(());
+            }
+            ensure!(io::stdin().is_terminal(), "it has hung up");
+            follows_escape = false;
+            continue;
+        }
+        let input = match event::read()? {
+            Event::Paste(text) => Input::Paste(text.replace('\r', "\n")),
+            Event::Key(key) => match (key.modifiers, key.code) {
+                (KeyModifiers::CONTROL, KeyCode::Char('c')) => {
+                    stop.cancel();
+                    continue;
+                }
+                (KeyModifiers::CONTROL, KeyCode::Char('h')) => Input::Key(KeyCode::Backspace),
+                (KeyModifiers::CONTROL, KeyCode::Char('j')) => Input::Key(KeyCode::Enter),
+                (_, KeyCode::Char(character)) if character.is_control() => continue,
+                (KeyModifiers::NONE, code) | (KeyModifiers::SHIFT, code @ KeyCode::Char(_)) => {
+                    Input::Key(code)
+                }
+                _ => continue,
+            },
+            _ => continue,
+        };
+        if !follows_escape {
+            follows_escape = matches!(input, Input::Key(KeyCode::Esc));
+            let _ = inputs.blocking_send(input);
+        }
     }
-}
-
-fn write(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush()).context("cannot write to the terminal")
 }

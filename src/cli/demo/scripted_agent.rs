@@ -1,29 +1,30 @@
-//! A scripted agent: it asks, consumes and reports for real, and only pretends to act.
+//! A scripted agent. It really asks, consumes and reports, but only pretends to act.
 
 use anyhow::{Result, bail};
-use askd_client::agent::{Agent, Approval, Notice, Refusal, Request};
-use askd_client::client::Client;
+use askd_client::{Agent, Approval, Client, Notice, Refusal};
+use askd_core::api::NewAsk;
+use askd_core::model::answer::Via;
 use askd_core::model::ask::OutcomeStatus;
+use askd_core::model::binding::SESSION;
 use askd_core::present::visible;
 use tokio_util::sync::CancellationToken;
 
 use crate::cli::say;
 
-pub(super) struct Actor {
+pub(super) struct ScriptedAgent {
     name: &'static str,
     agent: Agent,
-    /// Cancelled once its first ask is in the inbox.
+    /// This is cancelled once the agent's first ask is in the inbox.
     pub(super) has_asked: CancellationToken,
 }
 
-/// How an ask ended.
-pub(super) enum Turn {
-    Done(Approval),
+pub(super) enum AskResult {
+    Done(Box<Approval>),
     Denied { reason: Option<String> },
     Expired,
 }
 
-impl Actor {
+impl ScriptedAgent {
     pub(super) fn new(name: &'static str, client: Client) -> Self {
         Self { name, agent: Agent::new(client), has_asked: CancellationToken::new() }
     }
@@ -35,43 +36,43 @@ impl Actor {
     /// `act` says what the agent would do with the approval.
     pub(super) async fn attempt(
         &self,
-        mut request: Request,
+        request: NewAsk,
         act: impl Fn(&Approval) -> String,
-    ) -> Result<Turn> {
-        request.binding.push(("session".into(), format!("{}-1", self.name)));
+    ) -> Result<AskResult> {
+        let request = request.bind(SESSION, format!("{}-1", self.name));
         let title = request.title.clone().unwrap_or_default();
         let notify = |notice: Notice<'_>| {
             if let Notice::Pending { .. } = notice {
-                // With nobody reading, the next line fails too, and ends the demo.
+                // If standard output is closed, printing the next line fails too, which ends the demo.
                 let _ = self.say(&format!("asks: {title}"));
                 self.has_asked.cancel();
             }
         };
-        match self.agent.ask(&request, std::future::pending(), notify).await {
+        match self.agent.ask_with(request, std::future::pending(), notify).await {
             Ok(approval) => {
                 let did = act(&approval);
                 let note = format!("Pretended to {did}.");
                 let note: String = note.chars().take(1_000).collect();
                 self.agent.report(approval.id, OutcomeStatus::Succeeded, Some(&note)).await?;
                 self.say(&format!("{} by {}; pretends to {did}", how(&approval), approval.by))?;
-                Ok(Turn::Done(approval))
+                Ok(AskResult::Done(Box::new(approval)))
             }
             Err(refusal) => {
                 let line = refusal.to_string();
-                let turn = match refusal {
-                    Refusal::Denied { reason, .. } => Turn::Denied { reason },
-                    Refusal::Expired { .. } => Turn::Expired,
+                let result = match refusal {
+                    Refusal::Denied { reason, .. } => AskResult::Denied { reason },
+                    Refusal::Expired(_) => AskResult::Expired,
                     _ => bail!("the agent {} failed: {}", self.name, visible(&line)),
                 };
-                self.say(&line).map(|()| turn)
+                self.say(&line).map(|()| result)
             }
         }
     }
 }
 
 fn how(approval: &Approval) -> &'static str {
-    match approval.answer.get("via").and_then(|via| via.as_str()) {
-        Some("grant") => "did not have to wait, thanks to a grant",
+    match approval.answer.via {
+        Via::Grant => "did not have to wait, thanks to a grant",
         _ if approval.edited => "edited and approved",
         _ => "approved",
     }

@@ -1,35 +1,36 @@
 //! What each of the demo's agents asks, and what it does next.
 
 use anyhow::Result;
-use askd_client::agent::{Approval, Request};
-use askd_core::json::{self, Json};
+use askd_client::Approval;
+use askd_core::api::NewAsk;
+use askd_core::json::{Json, JsonText};
 use askd_core::model::action::Effect;
 use askd_core::model::request::Kind;
 use futures_util::FutureExt as _;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::actor::{Actor, Turn};
+use super::scripted_agent::{AskResult, ScriptedAgent};
 
 pub(super) const AGENTS: [&str; 5] = ["builder", "coder", "support", "deployer", "planner"];
 
-/// Each begins once the one before has asked, so that the inbox is always in the same order.
-pub(super) async fn tell_all(actors: &[Actor]) -> Result<()> {
-    let [builder, coder, support, deployer, planner] = actors else { anyhow::bail!("an agent is missing") };
-    let stories = [
+/// Each script begins once the previous agent has asked, so that the inbox is always in the same order.
+pub(super) async fn run_all(agents: &[ScriptedAgent]) -> Result<()> {
+    let [builder, coder, support, deployer, planner] = agents else { anyhow::bail!("an agent is missing") };
+    let scripts = [
         command(builder).boxed_local(),
         diff(coder).boxed_local(),
         refund(support).boxed_local(),
         question(deployer).boxed_local(),
         plan(planner).boxed_local(),
     ];
-    let in_turn = stories.into_iter().enumerate().map(async |(index, story)| {
-        if let Some(before) = actors[..index].last() {
+    let in_order = scripts.into_iter().enumerate().map(async |(index, script)| {
+        if let Some(before) = agents[..index].last() {
             before.has_asked.cancelled().await;
         }
-        story.await
+        script.await
     });
-    try_join_all(in_turn).await.map(drop)
+    try_join_all(in_order).await.map(drop)
 }
 
 /// The arguments are the script's own, and hold no number that a `Value` would round.
@@ -39,21 +40,16 @@ fn request(
     effect: Option<Effect>,
     title: &str,
     detail: &str,
-) -> Result<Request> {
-    let arguments = json::parse(&arguments.to_string(), 8).map(Json::into_owned);
-    Ok(Request {
-        effect,
-        title: Some(title.to_owned()),
-        detail: Some(detail.to_owned()),
-        editable: true,
-        ttl_seconds: Some(3600),
-        ..Request::new(name, arguments.map_err(|error| anyhow::anyhow!("{error}"))?)
-    })
+) -> Result<NewAsk> {
+    let mut request = NewAsk::new(name, JsonText::of(&arguments)?);
+    request.action.effect = effect;
+    let (title, detail) = (Some(title.to_owned()), Some(detail.to_owned()));
+    Ok(NewAsk { title, detail, editable: Some(true), ttl_seconds: Some(3600), ..request })
 }
 
-/// An edit can have removed it, or made it anything.
+/// One argument as text. An edit may have removed it, or changed it to any value.
 fn argument(approval: &Approval, name: &str) -> String {
-    match approval.arguments.get(name) {
+    match approval.arguments.to_json().get(name) {
         Some(Json::String(text)) => text.to_string(),
         Some(other) => other.to_text().as_str().to_owned(),
         None => format!("(no {name})"),
@@ -67,23 +63,23 @@ fn after_denial(reason: Option<String>, now: &str) -> String {
     }
 }
 
-async fn command(actor: &Actor) -> Result<()> {
+async fn command(agent: &ScriptedAgent) -> Result<()> {
     let run = async |command: &str, title: &str, detail: &str| {
         let arguments = json!({"command": command, "cwd": "/srv/shop"});
         let shell = request("shell", arguments, Some(Effect::Execute), title, detail)?;
-        actor.attempt(shell, |it| format!("run `{}`", argument(it, "command"))).await
+        agent.attempt(shell, |it| format!("run `{}`", argument(it, "command"))).await
     };
     let why = "The cache is stale after the compiler upgrade.";
-    let mut turn =
+    let mut result =
         run("rm -rf build node_modules && npm ci && npm run build", "Rebuild from scratch", why).await?;
-    if let Turn::Denied { reason } = turn {
+    if let AskResult::Denied { reason } = result {
         let why = after_denial(reason, "This removes only the cache.");
-        turn = run("rm -rf build/cache && npm run build", "Clear only the cache", &why).await?;
+        result = run("rm -rf build/cache && npm run build", "Clear only the cache", &why).await?;
     }
     for round in 1..=3 {
-        let Turn::Done(_) = turn else { break };
+        let AskResult::Done(_) = result else { break };
         let why = "I will run this three times. Allow it for the session, and I will not have to ask again.";
-        turn = run("npm test", &format!("Run the tests ({round} of 3)"), why).await?;
+        result = run("npm test", &format!("Run the tests ({round} of 3)"), why).await?;
     }
     Ok(())
 }
@@ -101,44 +97,45 @@ const CHARGE_WITH_RETRIES: &str = "export async function charge(order) {
 }
 ";
 
-async fn diff(actor: &Actor) -> Result<()> {
+async fn diff(agent: &ScriptedAgent) -> Result<()> {
     let edit = async |new: &str, title: &str, detail: &str| {
         let arguments = json!({"file_path": "src/payments.js", "old_string": CHARGE, "new_string": new});
         let edit = request("edit_file", arguments, Some(Effect::Write), title, detail)?;
-        actor.attempt(edit, |it| format!("write {}", argument(it, "file_path"))).await
+        agent.attempt(edit, |it| format!("write {}", argument(it, "file_path"))).await
     };
     let why = "About 1 in 200 charges times out. The idempotency key keeps a retry from charging twice.";
-    if let Turn::Denied { reason } = edit(CHARGE_WITH_RETRIES, "Retry failed charges", why).await? {
-        let patient = CHARGE.replace("\", order)", "\", order, { timeout: 30_000 })");
-        edit(&patient, "Wait longer for a charge", &after_denial(reason, "This adds no retries.")).await?;
+    if let AskResult::Denied { reason } = edit(CHARGE_WITH_RETRIES, "Retry failed charges", why).await? {
+        let with_timeout = CHARGE.replace("\", order)", "\", order, { timeout: 30_000 })");
+        edit(&with_timeout, "Wait longer for a charge", &after_denial(reason, "This adds no retries."))
+            .await?;
     }
     Ok(())
 }
 
-async fn refund(actor: &Actor) -> Result<()> {
+async fn refund(agent: &ScriptedAgent) -> Result<()> {
     let for_customer = |name: &str, arguments: Value, title: &str, detail: &str| {
         let request = request(name, arguments, Some(Effect::ExternalWrite), title, detail)?;
-        anyhow::Ok(Request { binding: vec![("customer".into(), "c-2041".into())], ..request })
+        anyhow::Ok(request.bind("customer", "c-2041"))
     };
     let pay = async |name: &str, title: &str, detail: &str| {
         let arguments = json!({"order": "A-10482", "amount": 240, "currency": "EUR", "reason": "damaged"});
         let payment = for_customer(name, arguments, title, detail)?;
-        actor.attempt(payment, |it| format!("give back {}", sum(it))).await
+        agent.attempt(payment, |it| format!("give back {}", sum(it))).await
     };
     let why = "One of the two lamps arrived broken. The customer wants the whole order back. Try editing the amount.";
     match pay("refund", "Refund order A-10482", why).await? {
-        Turn::Done(refund) if refund.edited => {
+        AskResult::Done(refund) if refund.edited => {
             let text = format!("We are sorry about your lamp. We have refunded {}.", sum(&refund));
             let arguments = json!({"to": "customer@example.com", "subject": "Your refund", "body": text});
             let why = "You changed the refund, so the customer should hear what they are getting.";
             let mail = for_customer("send_email", arguments, "Tell the customer", why)?;
-            actor.attempt(mail, |it| format!("mail {}", argument(it, "to"))).await?;
+            agent.attempt(mail, |it| format!("mail {}", argument(it, "to"))).await?;
         }
-        Turn::Denied { reason } => {
+        AskResult::Denied { reason } => {
             pay("store_credit", "Offer store credit", &after_denial(reason, "No money leaves this way."))
                 .await?;
         }
-        Turn::Done(_) | Turn::Expired => {}
+        AskResult::Done(_) | AskResult::Expired => {}
     }
     Ok(())
 }
@@ -147,7 +144,7 @@ fn sum(approval: &Approval) -> String {
     format!("{} {}", argument(approval, "amount"), argument(approval, "currency"))
 }
 
-async fn question(actor: &Actor) -> Result<()> {
+async fn question(agent: &ScriptedAgent) -> Result<()> {
     let arguments = json!({"questions": [{
         "header": "Region",
         "question": "Which region should get version 2.4 first?",
@@ -159,24 +156,21 @@ async fn question(actor: &Actor) -> Result<()> {
     }]});
     let asked =
         request("ask_user", arguments, None, "Where should the release go first?", "Both are ready.")?;
-    let asked = Request { kind: Kind::Question, editable: false, ..asked };
-    let Turn::Done(answer) =
-        actor.attempt(asked, |it| format!("prepare a release for {}", region(it))).await?
+    let asked = NewAsk { kind: Some(Kind::Question), editable: None, ..asked };
+    let AskResult::Done(answer) =
+        agent.attempt(asked, |it| format!("prepare a release for {}", region(it))).await?
     else {
-        return actor.say("holds the release");
+        return agent.say("holds the release");
     };
     let arguments = json!({"service": "shop", "version": "2.4.0", "region": region(&answer)});
-    let why = "To the region that you chose.";
+    let why = "This goes to the region that you chose.";
     let deploy = request("deploy", arguments, Some(Effect::ExternalWrite), "Deploy version 2.4", why)?;
-    actor.attempt(deploy, |it| format!("deploy to {}", argument(it, "region"))).await.map(drop)
+    agent.attempt(deploy, |it| format!("deploy to {}", argument(it, "region"))).await.map(drop)
 }
 
 fn region(approval: &Approval) -> &str {
-    let chosen = || {
-        let answer = approval.answer.get("answers")?.as_array()?.first()?;
-        answer.get("selected")?.as_array()?.first().or(answer.get("note"))?.as_str()
-    };
-    chosen().unwrap_or_default()
+    let answer = approval.answer.answers.iter().flatten().next();
+    answer.and_then(|answer| answer.selected.first().or(answer.note.as_ref())).map_or("", String::as_str)
 }
 
 const PLAN: &str = "## Move orders to their own table
@@ -187,17 +181,18 @@ const PLAN: &str = "## Move orders to their own table
 4. Drop the old table. **This cannot be undone.**
 ";
 
-async fn plan(actor: &Actor) -> Result<()> {
+async fn plan(agent: &ScriptedAgent) -> Result<()> {
     let propose = async |text: &str, title: &str, detail: &str| {
         let arguments = json!({"plan": text, "modes": ["step by step", "all at once"]});
-        let plan = Request { kind: Kind::Plan, ..request("review_plan", arguments, None, title, detail)? };
-        let follow = |it: &Approval| match it.answer.get("mode").and_then(Json::as_str) {
+        let plan =
+            NewAsk { kind: Some(Kind::Plan), ..request("review_plan", arguments, None, title, detail)? };
+        let follow = |it: &Approval| match &it.answer.mode {
             Some(mode) => format!("follow the plan, {mode}"),
             None => "follow the plan".to_owned(),
         };
-        actor.attempt(plan, follow).await
+        agent.attempt(plan, follow).await
     };
-    if let Turn::Denied { reason } =
+    if let AskResult::Denied { reason } =
         propose(PLAN, "Migrate the orders table", "It needs no downtime.").await?
     {
         let careful =

@@ -1,0 +1,195 @@
+//! One method for each route. openapi.yaml describes what each route does.
+
+use askd_core::api::*;
+use askd_core::model::ask::State;
+use askd_core::model::filter::{Filter, Order};
+use askd_core::model::grant::GrantState;
+use askd_core::model::string_enum::StringEnum;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Method;
+use serde::Serialize;
+use serde::de::IgnoredAny;
+use uuid::Uuid;
+
+use super::Client;
+use super::call::Call;
+use super::error::Result;
+use super::retry::Retry;
+use super::stream::Stream;
+
+impl Client {
+    pub fn request(&self, ask: &NewAsk) -> Call<Ask> {
+        self.post("/v1/asks", ask)
+    }
+
+    /// Reads an ask. If it is pending, the server first waits up to `wait_seconds` for an answer.
+    pub fn ask(&self, id: Uuid, wait_seconds: u32) -> Call<Ask> {
+        self.get(&format!("/v1/asks/{id}")).wait(wait_seconds)
+    }
+
+    pub fn asks(&self, filter: &Filter, state: Option<State>, order: Order) -> Call<Page<Ask>> {
+        let call = self.get("/v1/asks").filter(filter).query("state", state.map(State::as_str));
+        call.query("order", Some(order.as_str()))
+    }
+
+    pub fn answer(&self, id: Uuid, answer: &NewAnswer) -> Call<AskChanged> {
+        self.post(&format!("/v1/asks/{id}/answer"), answer)
+    }
+
+    /// Consumes an approval. If the ask is pending, the server first waits up to `wait_seconds` for an answer.
+    pub fn consume(&self, id: Uuid, consume: &Consume, wait_seconds: u32) -> Call<Consumed> {
+        self.post(&format!("/v1/asks/{id}/consume"), consume).wait(wait_seconds)
+    }
+
+    pub fn consume_all(&self, consume: &ConsumeAll) -> Call<AllConsumed> {
+        self.post("/v1/asks/consume", consume)
+    }
+
+    pub fn report(&self, id: Uuid, outcome: &NewOutcome) -> Call<AskChanged> {
+        self.post(&format!("/v1/asks/{id}/outcome"), outcome)
+    }
+
+    pub fn cancel(&self, id: Uuid) -> Call<AskChanged> {
+        self.post(&format!("/v1/asks/{id}/cancel"), &Nothing {})
+    }
+
+    pub fn cancel_all(&self, filter: &CancelAll) -> Call<AllCancelled> {
+        self.post("/v1/asks/cancel", filter)
+    }
+
+    pub fn revoke(&self, id: Uuid) -> Call<AskChanged> {
+        self.post(&format!("/v1/asks/{id}/revoke"), &Nothing {})
+    }
+
+    pub fn revoke_all(&self, filter: &RevokeAll) -> Call<AllRevoked> {
+        self.post("/v1/asks/revoke", filter)
+    }
+
+    /// Opens the stream of pending asks, in one attempt. To resume a stream, give the id of its last frame.
+    pub async fn stream(&self, filter: &Filter, last_id: Option<&str>) -> Result<Stream> {
+        Stream::open(self.get::<()>("/v1/stream").filter(filter).build(), last_id).await
+    }
+
+    pub fn create_ticket(&self) -> Call<Ticket> {
+        self.post("/v1/stream/tickets", &Nothing {})
+    }
+
+    pub fn grants(&self, filter: &Filter, state: Option<GrantState>) -> Call<Page<Grant>> {
+        self.get("/v1/grants").filter(filter).query("state", state.map(GrantState::as_str))
+    }
+
+    pub fn grant(&self, id: Uuid) -> Call<Grant> {
+        self.get(&format!("/v1/grants/{id}"))
+    }
+
+    pub fn revoke_grant(&self, id: Uuid) -> Call<GrantRevoked> {
+        self.delete(&format!("/v1/grants/{id}"))
+    }
+
+    /// Only the root key may name a workspace other than its own, here and in the other methods.
+    pub fn keys(&self, workspace: Option<&str>) -> Call<Page<Key>> {
+        self.get("/v1/keys").query("workspace", workspace)
+    }
+
+    pub fn create_key(&self, key: &NewKey) -> Call<KeyCreated> {
+        self.post("/v1/keys", key)
+    }
+
+    pub fn revoke_key(&self, id: Uuid) -> Call<KeyRevoked> {
+        self.delete(&format!("/v1/keys/{id}"))
+    }
+
+    pub fn create_login_link(&self) -> Call<LoginLink> {
+        self.post("/v1/login-links", &Nothing {})
+    }
+
+    pub fn suspend(&self, name: &str, workspace: Option<&str>) -> Call<PrincipalChanged> {
+        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+        self.post(&format!("/v1/principals/{name}/suspend"), &Nothing {}).query("workspace", workspace)
+    }
+
+    pub fn resume(&self, name: &str, workspace: Option<&str>) -> Call<PrincipalChanged> {
+        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
+        self.post(&format!("/v1/principals/{name}/resume"), &Nothing {}).query("workspace", workspace)
+    }
+
+    pub fn accounts(&self, workspace: Option<&str>) -> Call<Page<Account>> {
+        self.get("/v1/accounts").query("workspace", workspace)
+    }
+
+    pub fn sign_out_account(&self, id: Uuid) -> Call<AccountSignedOut> {
+        self.post(&format!("/v1/accounts/{id}/sign-out"), &Nothing {})
+    }
+
+    pub fn remove_account(&self, id: Uuid) -> Call<AccountSignedOut> {
+        self.delete(&format!("/v1/accounts/{id}"))
+    }
+
+    /// Reads one version of the policy, or by default the version in force.
+    pub fn policy(&self, version: Option<u32>) -> Call<Policy> {
+        self.get("/v1/policy").query("version", version)
+    }
+
+    pub fn apply_policy(&self, policy: &NewPolicy) -> Call<PolicyApplied> {
+        Call::new(self, Method::PUT, "/v1/policy").body(policy)
+    }
+
+    /// Tests a draft against past asks. This changes nothing, so it is retried like a read.
+    pub fn test_policy(&self, draft: &NewPolicy, filter: &Filter) -> Call<PolicyTestPage> {
+        self.post("/v1/policy/test", draft).filter(filter).retry(Retry::Briefly)
+    }
+
+    pub fn webhooks(&self) -> Call<Page<Webhook>> {
+        self.get("/v1/webhooks")
+    }
+
+    pub fn webhook(&self, id: Uuid) -> Call<Webhook> {
+        self.get(&format!("/v1/webhooks/{id}"))
+    }
+
+    pub fn create_webhook(&self, webhook: &NewWebhook) -> Call<WebhookCreated> {
+        self.post("/v1/webhooks", webhook)
+    }
+
+    pub fn replay_webhook(&self, id: Uuid, replay: &WebhookReplay) -> Call<WebhookChanged> {
+        self.post(&format!("/v1/webhooks/{id}/replay"), replay)
+    }
+
+    pub fn rotate_webhook(&self, id: Uuid) -> Call<WebhookCreated> {
+        self.post(&format!("/v1/webhooks/{id}/rotate"), &Nothing {})
+    }
+
+    pub fn remove_webhook(&self, id: Uuid) -> Call<WebhookChanged> {
+        self.delete(&format!("/v1/webhooks/{id}"))
+    }
+
+    /// Lists the log's events, or only those after the `seq` in `after`, or only those of one ask.
+    pub fn events(&self, after: Option<i64>, ask: Option<Uuid>) -> Call<Page<Event>> {
+        self.get("/v1/events").query("after", after).query("ask", ask)
+    }
+
+    pub fn checkpoint(&self) -> Call<Checkpoint> {
+        self.get("/v1/checkpoint")
+    }
+
+    pub fn public_keys(&self) -> Call<Jwks> {
+        self.get("/.well-known/jwks.json")
+    }
+
+    /// Succeeds if the server is ready for requests at this moment.
+    pub fn ready(&self) -> Call<IgnoredAny> {
+        self.get("/readyz").retry(Retry::Never)
+    }
+
+    fn get<T>(&self, path: &str) -> Call<T> {
+        Call::new(self, Method::GET, path)
+    }
+
+    fn post<T>(&self, path: &str, body: &impl Serialize) -> Call<T> {
+        Call::new(self, Method::POST, path).body(body)
+    }
+
+    fn delete<T>(&self, path: &str) -> Call<T> {
+        Call::new(self, Method::DELETE, path)
+    }
+}

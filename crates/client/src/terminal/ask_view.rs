@@ -1,0 +1,127 @@
+//! An ask, prepared for showing in full or as one row of a list.
+
+use std::ops::Deref;
+
+use anyhow::{Result, anyhow};
+use askd_core::api::Ask;
+use askd_core::json::{Json, JsonText};
+use askd_core::model::digest::Digest;
+use askd_core::model::grant::Scope;
+use askd_core::model::request::Kind;
+use askd_core::model::time::Timestamp;
+use askd_core::present::{self, Shown, Tally};
+use uuid::Uuid;
+
+use super::line::{Line, Style};
+use super::{ids, now, time_until};
+use crate::client::Client;
+
+/// Identifies a count of votes by the time and voter of its first vote, so it changes whenever the count restarts.
+pub(super) type VoteRound = (Timestamp, String);
+
+/// An ask, with the action that people are answering. After an edit, that is the edited action.
+pub(super) struct AskView {
+    ask: Ask,
+    pub(super) arguments: Json<'static>,
+    pub(super) shown: Shown,
+    pub(super) shown_digest: Digest,
+}
+
+impl Deref for AskView {
+    type Target = Ask;
+
+    fn deref(&self) -> &Ask {
+        &self.ask
+    }
+}
+
+impl AskView {
+    pub(super) fn new(ask: Ask) -> Self {
+        let (arguments, shown_digest) = ask.current();
+        let arguments = arguments.to_json().into_owned();
+        Self { shown: present::action(ask.kind, &ask.action.name, &arguments), ask, arguments, shown_digest }
+    }
+
+    pub(super) async fn fetch(client: &Client, id: Uuid) -> Result<Self> {
+        Ok(Self::new(client.ask(id, 0).send().await?))
+    }
+
+    /// Who proposed the edit that is shown. This is `None` once the edit has been approved.
+    pub(super) fn editor(&self) -> Option<&str> {
+        self.proposed.as_ref().map(|edit| edit.by.as_str())
+    }
+
+    pub(super) fn has_approved_edit(&self) -> bool {
+        self.answer.as_ref().is_some_and(|answer| answer.arguments.is_some())
+    }
+
+    pub(super) fn short_id(&self) -> String {
+        ids::short(self.id)
+    }
+
+    /// How the ask ended, such as "was denied by ops 5s ago."
+    pub(super) fn ending(&self) -> String {
+        present::ending_of_reply(self, now())
+    }
+
+    /// Makes the server's check early, so that nobody is asked to confirm a grant that cannot be given.
+    pub(super) fn check_grant(&self, scope: Scope) -> Result<()> {
+        let checked =
+            scope.check(self.kind, &self.binding, self.policy_route().as_ref(), self.proposed.is_some());
+        checked.map_err(|invalid| match invalid.pointer.as_str() {
+            "/grant/scope" => anyhow!("this ask cannot be granted for a session, because it has no session"),
+            _ => anyhow!("this ask cannot be granted: {}", invalid.detail),
+        })
+    }
+}
+
+pub(super) fn vote_round(ask: &Ask) -> Option<VoteRound> {
+    ask.votes.first().map(|first| (first.at, first.by.clone()))
+}
+
+/// An action's arguments on one line.
+pub(super) fn summary(kind: Kind, name: &str, arguments: &JsonText) -> Line {
+    let summary = present::summary(kind, name, &arguments.to_json());
+    Line::plain(&summary.text).and(Style::Warning, if summary.more { " …" } else { "" })
+}
+
+/// What a list shows of an ask.
+pub(super) struct AskRow {
+    pub(super) id: Uuid,
+    pub(super) agent: String,
+    pub(super) name: String,
+    pub(super) summary: Line,
+    /// The state of its votes and edits, such as "1 of 2 from finance, edited".
+    pub(super) progress: Option<String>,
+    pub(super) created_at: Timestamp,
+    expires_at: Timestamp,
+}
+
+impl AskRow {
+    pub(super) fn new(ask: &Ask) -> Self {
+        let progress = [
+            Tally::of_reply(ask).brief(),
+            ask.proposed.as_ref().map(|_| "edited".to_owned()),
+            ask.route.as_ref().and_then(|route| route.error.as_ref()).map(|_| "rule failed".to_owned()),
+        ];
+        Self {
+            id: ask.id,
+            agent: ask.requested_by.clone(),
+            name: ask.action.name.clone(),
+            summary: summary(ask.kind, &ask.action.name, ask.current().0),
+            progress: progress.into_iter().flatten().reduce(|all, next| format!("{all}, {next}")),
+            created_at: ask.created_at,
+            expires_at: ask.expires_at,
+        }
+    }
+
+    /// The agent, the time left, the progress if the list has a column for it, the action and the summary.
+    pub(super) fn cells(&self, with_progress: bool) -> Vec<Line> {
+        let progress = || Line::of(Style::Warning, self.progress.as_deref().unwrap_or_default());
+        [Line::plain(&self.agent).clip(16), Line::plain(&time_until(self.expires_at))]
+            .into_iter()
+            .chain(with_progress.then(progress))
+            .chain([Line::of(Style::Strong, &self.name).clip(20), self.summary.clone()])
+            .collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! The flags and value parsers that several commands share.
+
+use anyhow::{Context as _, Result};
+use askd_client::client::{Client, DEFAULT_URL, key_from_env};
+use askd_core::model::filter::{Filter, Term};
+use askd_core::model::string_enum::StringEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+pub(super) const OPERATOR: &str = "an operator's";
+pub(super) const ADMIN: &str = "an admin's";
+pub(super) const AUDITOR: &str = "an auditor's or an admin's";
+
+#[derive(clap::Args)]
+pub(super) struct Server {
+    /// Connect to the server at this address. The key is read from ASKD_KEY
+    #[arg(long, env = "ASKD_URL", hide_env_values = true, default_value = DEFAULT_URL)]
+    pub(super) url: String,
+}
+
+impl Server {
+    /// `whose` says which key the command needs, such as [`OPERATOR`].
+    pub(super) fn client(&self, whose: &str) -> Result<Client> {
+        let key = key_from_env().with_context(|| {
+            format!(
+                "no key was given; set ASKD_KEY to {whose} key. An admin can make one with `askd keys create NAME \
+                 --role ROLE`. On the server's machine, `askd root-key show` prints the first admin's key"
+            )
+        })?;
+        Ok(Client::new(&self.url, Some(key))?)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_display_order = 100)]
+pub(super) struct Common {
+    /// Print the API's JSON
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) server: Server,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Listing {
+    /// Include only this agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Include only the action with this name
+    #[arg(long, value_name = "NAME")]
+    action: Option<String>,
+    /// Include only bindings that have this entry. You can repeat this flag
+    #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]
+    binding: Vec<(String, String)>,
+    #[command(flatten)]
+    pub(super) common: Common,
+}
+
+impl Listing {
+    pub(super) fn filter(&self) -> Filter {
+        Filter::default()
+            .and(self.agent.clone().map(Term::Agent))
+            .and(self.action.clone().map(Term::Action))
+            .and_binding(&self.binding.iter().cloned().collect())
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Target {
+    /// Give the whole id, or its last 8 or more digits as lists show them
+    pub(super) id: String,
+    #[command(flatten)]
+    pub(super) common: Common,
+}
+
+/// Parses `KEY=VALUE`.
+pub(super) fn binding_entry(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err("give KEY=VALUE, such as user=u-7".into()),
+    }
+}
+
+/// Parses a value of one of the API's enums, and lists the choices in help and completions.
+pub(super) fn enum_parser<E: StringEnum + Send + Sync>() -> impl TypedValueParser<Value = E> {
+    PossibleValuesParser::new(E::ALL.iter().map(|value| value.as_str()))
+        .try_map(|text| E::parse(&text).ok_or_else(E::choices))
+}
