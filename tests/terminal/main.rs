@@ -8,6 +8,7 @@ mod desk;
 mod pty;
 
 mod answering;
+mod library;
 mod managing;
 mod policy;
 mod reading;

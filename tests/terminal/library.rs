@@ -1,0 +1,104 @@
+//! The Rust client as a library: the example in docs/guides/rust.md, and the typed calls.
+
+use askd_client::api::{Code, NewAnswer, NewAsk};
+use askd_client::client::StreamEvent;
+use askd_client::json::JsonText;
+use askd_client::model::answer::Decision;
+use askd_client::model::ask::{Cause, State};
+use askd_client::model::filter::{Filter, Order};
+use askd_client::model::key::Secret;
+use askd_client::{Agent, Notice, Refusal};
+use tokio_util::sync::CancellationToken;
+
+use crate::desk::Desk;
+use crate::support::*;
+
+/// `cargo test --test terminal` builds no examples, so the example's source is compiled into this test program too.
+mod example {
+    include!("../../crates/client/examples/refund.rs");
+
+    #[test]
+    #[ignore = "the other tests run it in a child process, with a server and a key"]
+    fn run() {
+        if std::env::var_os("ASKD_TEST_EXAMPLE").is_some() {
+            main().unwrap();
+        }
+    }
+}
+
+/// Runs the example and gives its ask this answer. Returns what the example printed, and the ask as it ended.
+async fn run_example(desk: &Desk, answer: Value) -> (Output, Value) {
+    let mut command = Sandbox::command(std::env::current_exe().unwrap());
+    command
+        .args(["--exact", "library::example::run", "--ignored", "--nocapture"])
+        .env("ASKD_TEST_EXAMPLE", "1");
+    let mut example =
+        Process::spawn(command.env("ASKD_URL", desk.app.url()).env("ASKD_KEY", &desk.agent.secret));
+    let pending = async || desk.operator.list("state=pending").await;
+    eventually("the example asks", async || !pending().await.is_empty()).await;
+    let ask = Ask::new(pending().await.remove(0));
+    desk.operator.answer(&ask, answer).await.ok();
+    (example.finish().await, desk.operator.read(&ask).await)
+}
+
+fn library_client(desk: &Desk, holder: &Client) -> askd_client::Client {
+    askd_client::Client::new(&desk.app.url(), Some(Secret::new(&holder.secret))).unwrap()
+}
+
+#[test]
+fn the_guide_shows_the_example_as_it_is() {
+    let example = include_str!("../../crates/client/examples/refund.rs");
+    assert!(include_str!("../../docs/guides/rust.md").contains(example));
+}
+
+#[tokio::test]
+async fn the_example_runs_only_what_was_approved_and_reports_the_outcome() {
+    let desk = Desk::start().await;
+    let edit =
+        |cents: Value| json!({"decision": "approve", "arguments": {"order": "A-1017", "cents": cents}});
+    for (answer, printed, outcome) in [
+        (json!({"decision": "approve"}), "Refunded 4200 cents on A-1017.", json!("succeeded")),
+        (edit(json!(2100)), "Refunded 2100 cents on A-1017.", json!("succeeded")),
+        (
+            json!({"decision": "deny", "reason": "Too much."}),
+            "No refund: denied by ops: Too much.",
+            Value::Null,
+        ),
+    ] {
+        let (output, ask) = run_example(&desk, answer).await;
+        assert!(output.success().contains(printed), "{output:?}");
+        assert_eq!(ask["outcome"]["status"], outcome);
+    }
+
+    let (output, ask) = run_example(&desk, edit(json!("half"))).await;
+    assert!(!output.status.success() && !output.stdout.contains("Refunded"), "{output:?}");
+    assert_eq!(ask["outcome"]["status"], "failed");
+}
+
+#[tokio::test]
+async fn an_agent_that_gives_up_cancels_its_ask_and_a_late_answer_gets_a_typed_problem() {
+    let desk = Desk::start().await;
+    let (agent, operator) =
+        (Agent::new(library_client(&desk, &desk.agent)), library_client(&desk, &desk.operator));
+    let mut stream = operator.stream(&Filter::default(), None).await.unwrap();
+    let mut next_event = async || stream.next().await.unwrap().unwrap().parse().unwrap();
+    while !matches!(next_event().await, StreamEvent::Ready) {}
+
+    // A runtime must be able to spawn the future.
+    let asking = tokio::spawn(async move {
+        let stop = CancellationToken::new();
+        let stop_once_pending = |_: Notice<'_>| stop.cancel();
+        agent.ask_with(NewAsk::new("deploy", JsonText::default()), stop.cancelled(), stop_once_pending).await
+    });
+    assert!(matches!(asking.await.unwrap(), Err(Refusal::GaveUp)));
+    let resolved = loop {
+        if let StreamEvent::Resolved(resolved) = next_event().await {
+            break resolved;
+        }
+    };
+
+    let asks = operator.asks(&Filter::default(), Some(State::Expired), Order::Oldest).all().await.unwrap();
+    assert_eq!((asks.len(), asks[0].id, asks[0].cause), (1, resolved.id, Some(Cause::Cancelled)));
+    let late = operator.answer(resolved.id, &NewAnswer::new(Decision::Approve, asks[0].digest)).send().await;
+    assert_eq!(late.unwrap_err().problem().unwrap().code, Code::Expired);
+}
