@@ -26,7 +26,7 @@ pub(super) struct Chain {
     earlier: Option<Checkpoint>,
     /// The last event that fitted.
     head: Position,
-    /// The last seq at which the chain matched a checkpoint. Later events are consistent, but not yet known to be signed.
+    /// The last seq at which the chain matched a checkpoint. No signature is known to cover later events yet.
     last_signed: i64,
     state: State,
 }

@@ -12,7 +12,7 @@ use time::OffsetDateTime;
 use super::keys::PublicKeys;
 use super::{MAX_NESTING, integer, text};
 
-/// A checkpoint as it is sent and saved. It holds the token, and a readable copy of its claims. Nothing in it is trusted yet.
+/// A checkpoint as it is sent and saved. It holds the token and a readable copy of its claims, both unverified.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Envelope {
     workspace: String,

@@ -94,7 +94,7 @@ impl Forwarded {
         Some((self.0.remove(index)?.ask, status))
     }
 
-    /// Raises a server's progress above what the gate sent while the call was held, because progress must only increase.
+    /// Raises a server's progress above what the gate sent while the call was held, because it must only increase.
     pub(super) fn shift_progress(&self, line: &[u8]) -> Option<Vec<u8>> {
         self.0.iter().find(|entry| entry.progress.is_some())?;
         let message = json::parse_bytes(line, NESTING_CEILING).ok()?;

@@ -219,7 +219,7 @@ impl Relay {
         std::future::pending().await
     }
 
-    /// Records what a line from the server says about an approved call. Returns a line to send instead, if one is needed.
+    /// Records what a line from the server says about an approved call. It may return a line to send instead.
     fn observe(&self, line: &[u8]) -> Option<Vec<u8>> {
         let (answered, mut calls) = (message::answered_by(line), self.calls.lock());
         let Some(id) = answered else { return calls.forwarded.shift_progress(line) };
