@@ -64,13 +64,13 @@ paths:
         required: false
         schema:
           type: string
-          description: Which asks come first.
+          description: Which asks come first in a list.
           enum:
           - oldest
           - newest
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -240,13 +240,13 @@ paths:
       - asks
       summary: Read an ask
       description: |-
-        With `wait`, returns once the ask is no longer pending or the time is over. Reading `approved` is no leave to
-        run: only a consume is.
+        With `wait`, returns once the ask is no longer pending or the time is over. Reading `approved` is no
+        permission to run: only a consume is.
       operationId: read_ask
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -296,7 +296,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -390,7 +390,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -593,7 +593,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -658,7 +658,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -718,7 +718,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -815,7 +815,7 @@ paths:
       - asks
       summary: Revoke every live ask and grant that matches
       description: |-
-        For operators and admins. It takes effect at once on all that there is, and then works through them; after an
+        For operators and admins. It takes effect at once on every existing match, and then updates them in steps. After an
         error, repeat it. The agent can ask again, unless it is suspended.
       operationId: revoke_asks
       requestBody:
@@ -902,7 +902,7 @@ paths:
           type: string
       - name: Last-Event-ID
         in: header
-        description: The same. It wins over `after`.
+        description: The last id that the client had. It takes precedence over `after`.
         required: false
         schema:
           type: string
@@ -1018,7 +1018,7 @@ paths:
           type: string
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -1062,7 +1062,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1098,7 +1098,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1135,14 +1135,14 @@ paths:
       parameters:
       - name: workspace
         in: query
-        description: Only the root key may name another than its own.
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
         required: false
         schema:
           type: string
           pattern: ^[A-Za-z0-9._-]{1,64}$
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -1238,7 +1238,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1274,27 +1274,65 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
+  /v1/login-links:
+    post:
+      tags:
+      - keys
+      summary: Get a link that signs in to the inbox
+      description: |-
+        For operators, auditors and admins, each for its own key. It works once, on any replica, within 15 minutes.
+        Fetching it does not use it up: a person presses a button.
+      operationId: create_login_link
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '201':
+          description: A one-time link.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LoginLink'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /v1/principals/{name}/suspend:
     post:
       tags:
       - keys
       summary: Suspend a principal
       description: |-
-        For an operator if it is an agent, and for an admin if it is anyone. It holds on every replica by the time that the
-        call returns. An agent's live asks and grants end, and its requests and consumes get 403 `suspended`. A person's
-        grants, unconsumed approvals, votes and sessions end, and their keys get 403 `suspended`.
+        An operator may suspend an agent, and an admin may suspend anyone. The suspension is in force on every replica by
+        the time that the call returns. An agent's live asks and grants end, and its requests and consumes get 403
+        `suspended`. A person's grants, unconsumed approvals, votes and sessions end, and their keys get 403 `suspended`.
       operationId: suspend_principal
       parameters:
       - name: name
         in: path
-        description: A key's or an account's, percent-encoded.
+        description: The name of a key's principal or of an account, percent-encoded.
         required: true
         schema:
           type: string
         example: builder
       - name: workspace
         in: query
-        description: Only the root key may name another than its own.
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
         required: false
         schema:
           type: string
@@ -1349,14 +1387,14 @@ paths:
       parameters:
       - name: name
         in: path
-        description: A key's or an account's, percent-encoded.
+        description: The name of a key's principal or of an account, percent-encoded.
         required: true
         schema:
           type: string
         example: builder
       - name: workspace
         in: query
-        description: Only the root key may name another than its own.
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
         required: false
         schema:
           type: string
@@ -1411,7 +1449,7 @@ paths:
       parameters:
       - name: version
         in: query
-        description: The one in force by default.
+        description: The version to read. The default is the current policy.
         required: false
         schema:
           type: integer
@@ -1522,7 +1560,7 @@ paths:
           type: string
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -1571,44 +1609,6 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
-  /v1/login-links:
-    post:
-      tags:
-      - keys
-      summary: Get a link that signs in to the inbox
-      description: |-
-        For operators, auditors and admins, each for its own key. It works once, on any replica, within 15 minutes.
-        Fetching it does not use it up: a person presses a button.
-      operationId: create_login_link
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Nothing'
-        required: false
-      responses:
-        '201':
-          description: A one-time link.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/LoginLink'
-        '400':
-          $ref: '#/components/responses/Error400'
-        '401':
-          $ref: '#/components/responses/Error401'
-        '403':
-          $ref: '#/components/responses/Error403'
-        '408':
-          $ref: '#/components/responses/Error408'
-        '413':
-          $ref: '#/components/responses/Error413'
-        '429':
-          $ref: '#/components/responses/Error429'
-        '500':
-          $ref: '#/components/responses/Error500'
-        '503':
-          $ref: '#/components/responses/Error503'
   /v1/webhooks:
     get:
       tags:
@@ -1619,7 +1619,7 @@ paths:
       parameters:
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -1713,7 +1713,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1749,7 +1749,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1788,7 +1788,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1848,7 +1848,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -1904,14 +1904,14 @@ paths:
       parameters:
       - name: workspace
         in: query
-        description: Only the root key may name another than its own.
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
         required: false
         schema:
           type: string
           pattern: ^[A-Za-z0-9._-]{1,64}$
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -1957,7 +1957,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -2006,7 +2006,7 @@ paths:
       parameters:
       - name: id
         in: path
-        description: In any letter case, with or without hyphens.
+        description: A UUID in any letter case, with or without hyphens.
         required: true
         schema:
           type: string
@@ -2043,7 +2043,7 @@ paths:
       parameters:
       - name: after
         in: query
-        description: The last `seq` that the reader has. `cursor` wins over it.
+        description: The last `seq` that the reader has. `cursor` takes precedence over it.
         required: false
         schema:
           type: integer
@@ -2058,7 +2058,7 @@ paths:
           format: uuid
       - name: limit
         in: query
-        description: A page can be shorter, even empty, and still have a `next_cursor`.
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
         required: false
         schema:
           type: integer
@@ -2122,11 +2122,11 @@ paths:
     get:
       tags:
       - service
-      summary: Whether the process lives
+      summary: Check that the process is running
       operationId: check_health
       responses:
         '200':
-          description: It does.
+          description: The process is running.
           content:
             application/json:
               schema:
@@ -2137,7 +2137,7 @@ paths:
     get:
       tags:
       - service
-      summary: Whether this replica can serve
+      summary: Check that this replica can serve requests
       operationId: check_readiness
       responses:
         '200':
@@ -2184,8 +2184,8 @@ paths:
     get:
       tags:
       - service
-      summary: The public keys for receipts and checkpoints
-      description: Fetch it again on meeting an unknown `kid`.
+      summary: Get the public keys for receipts and checkpoints
+      description: Fetch them again when a token has an unknown `kid`.
       operationId: read_public_keys
       responses:
         '200':
@@ -2200,7 +2200,7 @@ paths:
     get:
       tags:
       - service
-      summary: This document
+      summary: Read this OpenAPI document
       operationId: read_openapi
       responses:
         '200':
@@ -2272,6 +2272,7 @@ components:
           type:
           - string
           - 'null'
+          description: Null on the last page.
     AccountSignedOut:
       type: object
       required:
@@ -2327,7 +2328,7 @@ components:
       properties:
         revoked:
           type: integer
-          description: Asks.
+          description: How many asks ended.
           minimum: 0
         grants_revoked:
           type: integer
@@ -2675,15 +2676,20 @@ components:
           - type: 'null'
       additionalProperties: false
     Consumed:
-      allOf:
-      - $ref: '#/components/schemas/Receipted'
-      - type: object
-        required:
-        - replayed
-        properties:
-          replayed:
-            type: boolean
-            description: This `attempt` had consumed it before.
+      type: object
+      required:
+      - ask
+      - receipt
+      - replayed
+      properties:
+        ask:
+          $ref: '#/components/schemas/Ask'
+        receipt:
+          type: string
+          description: A signed proof of the consume, as in `Receipted`.
+        replayed:
+          type: boolean
+          description: This `attempt` had consumed it before.
     Decision:
       type: string
       enum:
@@ -2692,7 +2698,8 @@ components:
     Digest:
       type: string
       description: '`sha256:` and 64 hex digits.'
-      example: sha256:250f99ff0f95086cafaec0dc5c8f855367d112b17f49365e24c1b8540c5b4f4f
+      examples:
+      - sha256:250f99ff0f95086cafaec0dc5c8f855367d112b17f49365e24c1b8540c5b4f4f
       pattern: ^sha256:[0-9a-fA-F]{64}$
     Effect:
       type: string
@@ -2760,7 +2767,7 @@ components:
           type:
           - string
           - 'null'
-          description: For `after` or `cursor`. Null at the end of the log.
+          description: Null on the last page.
     EventType:
       type: string
       enum:
@@ -2942,6 +2949,7 @@ components:
           type:
           - string
           - 'null'
+          description: Null on the last page.
     GrantRevoked:
       type: object
       required:
@@ -3118,6 +3126,7 @@ components:
           type:
           - string
           - 'null'
+          description: Null on the last page.
     KeyRevoked:
       type: object
       required:
@@ -3130,7 +3139,7 @@ components:
           type: boolean
     Kind:
       type: string
-      description: 'What the agent wants: leave to act, answers to questions, or a review of a plan.'
+      description: 'What the agent wants: permission to act, answers to questions, or a review of a plan.'
       enum:
       - approval
       - question
@@ -3487,7 +3496,7 @@ components:
       properties:
         plan:
           type: string
-          description: Markdown.
+          description: The plan, in Markdown.
           minLength: 1
         modes:
           type:
@@ -3597,7 +3606,7 @@ components:
           minimum: 0
         erased:
           type: integer
-          description: Not tested, since retention has erased their arguments.
+          description: The asks that were not tested, because retention has erased their arguments.
           minimum: 0
         allowed:
           type: integer
@@ -3610,19 +3619,19 @@ components:
           minimum: 0
         failed:
           type: integer
-          description: Those on which a rule fails.
+          description: The asks on which a rule could not be evaluated.
           minimum: 0
         prompts:
           type: integer
-          description: Those tested that went to a person.
+          description: The tested asks that went to a person.
           minimum: 0
         prompts_saved:
           type: integer
-          description: Those of `prompts` that the draft allows or denies.
+          description: The asks among `prompts` that the draft allows or denies.
           minimum: 0
         prompts_added:
           type: integer
-          description: Those that a grant or a policy decided, and that the draft sends to a person.
+          description: The asks that a grant or a policy decided, and that the draft sends to a person.
           minimum: 0
     PolicyTestPage:
       type: object
@@ -3713,7 +3722,7 @@ components:
           example: ops
     Question:
       type: object
-      description: It needs an option, or `allow_other`.
+      description: One question. It must have at least one option, or set `allow_other`.
       required:
       - header
       - question
@@ -3732,7 +3741,7 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/QuestionOption'
-          description: No label twice.
+          description: The options to choose from. Each must have a different label.
           maxItems: 64
         multi_select:
           type:
@@ -3770,7 +3779,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Question'
-          description: No header twice.
+          description: The questions. Each must have a different header.
           maxItems: 32
           minItems: 1
       additionalProperties: false
@@ -3907,6 +3916,7 @@ components:
           example: large-refunds
         then:
           type: string
+          description: What a rule does with an ask that it matches.
           enum:
           - allow
           - deny
@@ -3940,14 +3950,14 @@ components:
         name:
           type: string
           description: |-
-            Asks and events record it. No two rules share one. No control or invisible characters, and no space at
-            either end.
+            The rule's name, which asks and events record. It must be unique, with no control or invisible characters and no
+            space at either end.
           example: reads
           maxLength: 200
           minLength: 1
         when:
           type: string
-          description: CEL over `action`, `binding`, `kind` and `agent`.
+          description: The rule's condition, as a CEL expression over `action`, `binding`, `kind` and `agent`.
           example: action.effect == 'read'
           maxLength: 4096
           minLength: 1
@@ -4093,7 +4103,8 @@ components:
       type: string
       format: date-time
       description: RFC 3339, in UTC, by the database's clock.
-      example: 2026-03-01T09:30:00.000000Z
+      examples:
+      - 2026-03-01T09:30:00.000000Z
     Via:
       type: string
       description: 'What decided: a person, a grant that a person gave earlier, or a policy.'
@@ -4255,6 +4266,7 @@ components:
           type:
           - string
           - 'null'
+          description: Null on the last page.
     WebhookReplay:
       type: object
       required:
@@ -4291,7 +4303,7 @@ components:
             unauthenticated:
               $ref: '#/components/examples/unauthenticated'
     Error403:
-      description: '`forbidden`: the key''s role or `only` filter does not allow it. `suspended`: its principal is.'
+      description: '`forbidden`: the key''s role or `only` filter does not allow it. `suspended`: its principal is suspended.'
       content:
         application/problem+json:
           schema:
@@ -4831,7 +4843,7 @@ components:
     timeout:
       value:
         code: timeout
-        detail: The body took over the limit of 30 s.
+        detail: The body took longer than the limit of 30 s.
         status: 408
         title: Request Timeout
         type: about:blank

@@ -23,7 +23,7 @@ pub struct Receipted {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Consumed {
     pub ask: Ask,
-    /// The same as the `receipt` of `Receipted`.
+    /// A signed proof of the consume, as in `Receipted`.
     pub receipt: String,
     /// This `attempt` had consumed it before.
     pub replayed: bool,

@@ -1,10 +1,12 @@
 //! A JSON representation that loses nothing. Numbers keep their digits, objects keep their order, and ambiguous input
 //! is refused. `serde_json::Value` does none of these, so an agent's JSON never passes through it.
 
+mod deserialize;
 mod number;
 mod parse;
 #[cfg(any(test, fuzzing))]
 pub mod round_trip;
+mod serialize;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -12,8 +14,10 @@ mod write;
 
 use std::borrow::Cow;
 
+pub use deserialize::from_bytes;
 pub use parse::{SyntaxError, parse, parse_bytes};
-pub use text::{JsonText, from_bytes, to_bytes, to_string};
+pub use serialize::{to_bytes, to_string};
+pub use text::JsonText;
 
 /// The highest value that the nesting setting accepts. Parsing, writing and dropping JSON recurse this deep.
 pub const NESTING_CEILING: usize = 256;

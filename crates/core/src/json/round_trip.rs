@@ -1,7 +1,7 @@
 //! The properties that the parser and the writers must have on any input. The property tests and the fuzzer both check
 //! them.
 
-use super::{parse, parse_bytes};
+use super::{JsonText, from_bytes, parse, parse_bytes, to_string};
 
 /// Panics if `input` reveals a bug in the parser or a writer.
 pub fn check(input: &[u8]) {
@@ -20,6 +20,9 @@ pub fn check(input: &[u8]) {
     let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(unmarked).is_ok();
     assert!(is_json || json.canonical().contains("$serde_json::private"), "accepted invalid JSON");
     assert_eq!(json.to_text().parse().expect("the stored form parses"), json);
+    let text = json.to_text();
+    assert_eq!([to_string(&text), to_string(&json)], [text.as_str(); 2]);
+    assert_eq!(from_bytes::<JsonText>(input).expect("what parses can be read"), text);
 
     let canonical = json.canonical();
     match parse(&canonical, NESTING) {

@@ -100,3 +100,12 @@ fn the_stored_form_keeps_order_and_spelling_and_escapes_line_separators() {
     assert_eq!(to_string(&[JsonText::new(private.into()).unwrap()]), format!("[{private}]"));
     assert_eq!(to_string(&"a\u{2029}\u{85}é"), r#""a\u2029\u0085é""#);
 }
+
+#[test]
+fn exact_json_is_a_value_to_any_serde_json_writer_and_reads_back_unchanged() {
+    let sent = r#"{"$serde_json::private::RawValue":"\u001f","z":[1.50E+3,1e999,9007199254740993]}"#;
+    let text: super::JsonText = sent.parse().unwrap();
+    let written = serde_json::to_string(&[&text]).unwrap();
+    assert_eq!(super::parse(&written, 3).unwrap().to_text().as_str(), format!("[{sent}]"));
+    assert_eq!(super::from_bytes::<[super::JsonText; 1]>(format!("[{sent}]").as_bytes()).unwrap(), [text]);
+}

@@ -27,6 +27,8 @@ pub mod role;
 pub mod route;
 pub mod signing;
 pub mod string_enum;
+#[cfg(test)]
+mod tests;
 pub mod time;
 pub mod vote;
 mod voting;

@@ -18,8 +18,8 @@ mod text;
 
 pub use diff::{Change, Diff, DiffLine, edit_diff};
 pub use ending::{
-    AnswerSummary, Stage, circumstances, denial, ending, ending_of_frame, ending_of_reply, expiry, expiry_label,
-    expiry_reason,
+    AnswerSummary, Stage, circumstances, denial, ending, ending_of_frame, ending_of_reply, expiry,
+    expiry_label, expiry_reason,
 };
 pub use json::{compact, key, pretty};
 pub use mask::{MASK, Masked};
