@@ -8,7 +8,7 @@ use askd_client::gate::Config;
 use askd_client::gate::hook::{self, Event};
 
 use super::gates::GateArgs;
-use super::{runtime, say};
+use super::{print_line, runtime};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Hook {
@@ -26,7 +26,7 @@ impl Hook {
     pub(super) fn run(self) -> Result<ExitCode> {
         let Self::ClaudeCode { print_settings, gate } = self;
         let Some(event) = print_settings else { return Ok(answer(gate.config())) };
-        say(hook::settings(event, &gate.flags()?, gate.ttl))?;
+        print_line(hook::settings(event, &gate.flags()?, gate.ttl))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -8,7 +8,7 @@ use askd_server::commands::{DatabaseArgs, saved_root_key};
 use reqwest::Url;
 
 use super::args::Server;
-use super::say;
+use super::print_line;
 
 const WHOSE: &str = "an operator's, an auditor's or an admin's";
 
@@ -22,7 +22,7 @@ pub(super) struct LoginLink {
 
 impl LoginLink {
     pub(super) async fn run(self) -> Result<()> {
-        say(fetch(&self.client()?).await?)
+        print_line(fetch(&self.client()?).await?)
     }
 
     fn client(&self) -> Result<Client> {

@@ -21,7 +21,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use askd_client::client::{self, Client, DEFAULT_URL};
 use askd_core::present::visible;
-use askd_server::commands::{RootKeyCommand, Settings, SigningKeyCommand, say, serve};
+use askd_server::commands::{RootKeyCommand, Settings, SigningKeyCommand, print_line, serve};
 use clap::error::ErrorKind;
 use clap::{CommandFactory as _, FromArgMatches as _, Parser, Subcommand};
 
@@ -128,7 +128,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
             // The script is generated in memory, because the generator panics if it cannot write.
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "askd", &mut script);
-            say(String::from_utf8_lossy(&script).trim_end())?;
+            print_line(String::from_utf8_lossy(&script).trim_end())?;
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -106,16 +106,16 @@ test("giving up while a consume's reply is on its way runs nothing, and says so 
 for (const [what, forge] of Object.entries({
   "something else's 200": () => "OK",
   "an empty object": () => ({}),
-  "another ask": (ask) => ({ ask: { ...ask, id: crypto.randomUUID() } }),
-  "another action": (ask) => ({ ask: { ...ask, digest: `sha256:${"0".repeat(64)}` } }),
-  "an ask that is only approved": (ask) => ({ ask: { ...ask, state: "approved" } }),
+  "another ask": (body) => ({ ...body, ask: { ...body.ask, id: crypto.randomUUID() } }),
+  "another action": (body) => ({ ...body, ask: { ...body.ask, digest: `sha256:${"0".repeat(64)}` } }),
+  "an ask that is only approved": (body) => ({ ...body, ask: { ...body.ask, state: "approved" } }),
 })) {
   test(`a consume that is answered with ${what} runs nothing`, async (t) => {
     const w = await workspace();
     const { run } = await runBehind(t, w, async ({ step, pass }) => {
       const reply = await pass();
       return step === "consume" && reply.status === 200
-        ? { status: 200, body: forge(reply.body.ask) }
+        ? { status: 200, body: forge(reply.body) }
         : reply;
     });
     await w.approve((await w.next()).id);

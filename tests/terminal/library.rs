@@ -13,32 +13,27 @@ use tokio_util::sync::CancellationToken;
 use crate::desk::Desk;
 use crate::support::*;
 
-/// `cargo test --test terminal` builds no examples, so the example's source is compiled into this test program too.
+#[expect(dead_code, reason = "the tests call what the example's `main` calls")]
 mod example {
     include!("../../crates/client/examples/refund.rs");
 
-    #[test]
-    #[ignore = "the other tests run it in a child process, with a server and a key"]
-    fn run() {
-        if std::env::var_os("ASKD_TEST_EXAMPLE").is_some() {
-            main().unwrap();
-        }
+    pub async fn run(agent: &Agent) -> anyhow::Result<String> {
+        refund(agent).await
     }
 }
 
-/// Runs the example and gives its ask this answer. Returns what the example printed, and the ask as it ended.
-async fn run_example(desk: &Desk, answer: Value) -> (Output, Value) {
-    let mut command = Sandbox::command(std::env::current_exe().unwrap());
-    command
-        .args(["--exact", "library::example::run", "--ignored", "--nocapture"])
-        .env("ASKD_TEST_EXAMPLE", "1");
-    let mut example =
-        Process::spawn(command.env("ASKD_URL", desk.app.url()).env("ASKD_KEY", &desk.agent.secret));
-    let pending = async || desk.operator.list("state=pending").await;
-    eventually("the example asks", async || !pending().await.is_empty()).await;
-    let ask = Ask::new(pending().await.remove(0));
-    desk.operator.answer(&ask, answer).await.ok();
-    (example.finish().await, desk.operator.read(&ask).await)
+/// Runs the example and gives its ask this answer. Returns the example's result, and the ask as it ended.
+async fn run_example(desk: &Desk, answer: Value) -> (anyhow::Result<String>, Value) {
+    let agent = Agent::new(library_client(desk, &desk.agent));
+    let answering = async {
+        let pending = async || desk.operator.list("state=pending").await;
+        eventually("the example asks", async || !pending().await.is_empty()).await;
+        let ask = Ask::new(pending().await.remove(0));
+        desk.operator.answer(&ask, answer).await.ok();
+        ask
+    };
+    let (result, ask) = tokio::join!(example::run(&agent), answering);
+    (result, desk.operator.read(&ask).await)
 }
 
 fn library_client(desk: &Desk, holder: &Client) -> askd_client::Client {
@@ -66,12 +61,12 @@ async fn the_example_runs_only_what_was_approved_and_reports_the_outcome() {
         ),
     ] {
         let (output, ask) = run_example(&desk, answer).await;
-        assert!(output.success().contains(printed), "{output:?}");
+        assert_eq!(output.unwrap(), printed);
         assert_eq!(ask["outcome"]["status"], outcome);
     }
 
     let (output, ask) = run_example(&desk, edit(json!("half"))).await;
-    assert!(!output.status.success() && !output.stdout.contains("Refunded"), "{output:?}");
+    assert!(output.is_err(), "{output:?}");
     assert_eq!(ask["outcome"]["status"], "failed");
 }
 

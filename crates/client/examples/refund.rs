@@ -14,15 +14,18 @@ struct Refund {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let agent = Agent::new(Client::from_env()?);
+    println!("{}", refund(&Agent::new(Client::from_env()?)).await?);
+    Ok(())
+}
+
+async fn refund(agent: &Agent) -> anyhow::Result<String> {
     let refund = Refund { order: "A-1017".into(), cents: 4200 };
     let request = NewAsk { editable: Some(true), ..NewAsk::new("refund", JsonText::of(&refund)?) };
 
     let approval = match agent.ask(request).await {
         Ok(approval) => approval,
         Err(refusal @ (Refusal::Denied { .. } | Refusal::Expired(_))) => {
-            println!("No refund: {refusal}");
-            return Ok(());
+            return Ok(format!("No refund: {refusal}"));
         }
         Err(refusal) => return Err(refusal.into()),
     };
@@ -34,6 +37,6 @@ async fn main() -> anyhow::Result<()> {
     Ok(result?)
 }
 
-fn pay(refund: Refund) {
-    println!("Refunded {} cents on {}.", refund.cents, refund.order);
+fn pay(refund: Refund) -> String {
+    format!("Refunded {} cents on {}.", refund.cents, refund.order)
 }

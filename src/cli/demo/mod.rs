@@ -16,11 +16,11 @@ use askd_core::api::NewKey;
 use askd_core::model::key::Secret;
 use askd_core::model::role::Role;
 use askd_core::public_url::PublicUrl;
-use askd_server::commands::{Settings, cancel_on_stop, entropy, serve_until};
+use askd_server::commands::{Settings, cancel_on_stop, random_bytes, serve_until};
 use clap::{Args as _, FromArgMatches as _};
 use tokio::sync::oneshot;
 
-use super::{login_link, say};
+use super::{login_link, print_line};
 
 #[derive(clap::Args)]
 pub(super) struct Demo {
@@ -43,9 +43,9 @@ impl Demo {
         let folder =
             folder.context("cannot make a temporary folder; set TMPDIR to a folder that you can write to")?;
         std::fs::set_permissions(folder.path(), Permissions::from_mode(0o711))?;
-        let root = Secret::from_entropy(entropy());
+        let root = Secret::from_random_bytes(random_bytes());
         let settings = self.settings(&folder.path().join("data"), &root)?;
-        say("Starting a temporary askd…")?;
+        print_line("Starting a temporary askd…")?;
 
         let (on_listening, listening) = oneshot::channel();
         let agents = async {
@@ -61,7 +61,7 @@ impl Demo {
         served.and(ran)?;
         let path = folder.path().to_owned();
         folder.close().with_context(|| format!("cannot remove {}", path.display()))?;
-        say("The demo and its data are gone. To run a real service, use `askd serve`.")
+        print_line("The demo and its data are gone. To run a real service, use `askd serve`.")
     }
 
     /// The defaults of `askd serve`, without reading any variable, because those are meant for the real service.
@@ -93,7 +93,7 @@ async fn run_agents(address: SocketAddr, root: Secret) -> Result<()> {
     for name in scripts::AGENTS {
         agents.push(scripted_agent::ScriptedAgent::new(name, create_key(name, Role::Agent).await?.0));
     }
-    say(format_args!(
+    print_line(format_args!(
         "askd is listening on {url}
 
 Five scripted agents want your answer. They only pretend: nothing is run. Open the inbox:
@@ -111,5 +111,7 @@ Ctrl-C stops the demo and deletes its data.
         key = key.expose(),
     ))?;
     scripts::run_all(&agents).await?;
-    say(format_args!("\nThe agents have finished. What happened is at {url}/history. Ctrl-C stops the demo."))
+    print_line(format_args!(
+        "\nThe agents have finished. What happened is at {url}/history. Ctrl-C stops the demo."
+    ))
 }

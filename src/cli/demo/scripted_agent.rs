@@ -9,7 +9,7 @@ use askd_core::model::binding::SESSION;
 use askd_core::present::visible;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::say;
+use crate::cli::print_line;
 
 pub(super) struct ScriptedAgent {
     name: &'static str,
@@ -29,8 +29,8 @@ impl ScriptedAgent {
         Self { name, agent: Agent::new(client), has_asked: CancellationToken::new() }
     }
 
-    pub(super) fn say(&self, what: &str) -> Result<()> {
-        say(format_args!("{:>8}  {}", self.name, visible(what)))
+    pub(super) fn print_line(&self, what: &str) -> Result<()> {
+        print_line(format_args!("{:>8}  {}", self.name, visible(what)))
     }
 
     /// `act` says what the agent would do with the approval.
@@ -44,7 +44,7 @@ impl ScriptedAgent {
         let notify = |notice: Notice<'_>| {
             if let Notice::Pending { .. } = notice {
                 // If standard output is closed, printing the next line fails too, which ends the demo.
-                let _ = self.say(&format!("asks: {title}"));
+                let _ = self.print_line(&format!("asks: {title}"));
                 self.has_asked.cancel();
             }
         };
@@ -54,7 +54,7 @@ impl ScriptedAgent {
                 let note = format!("Pretended to {did}.");
                 let note: String = note.chars().take(1_000).collect();
                 self.agent.report(approval.id, OutcomeStatus::Succeeded, Some(&note)).await?;
-                self.say(&format!("{} by {}; pretends to {did}", how(&approval), approval.by))?;
+                self.print_line(&format!("{} by {}; pretends to {did}", how(&approval), approval.by))?;
                 Ok(AskResult::Done(Box::new(approval)))
             }
             Err(refusal) => {
@@ -64,7 +64,7 @@ impl ScriptedAgent {
                     Refusal::Expired(_) => AskResult::Expired,
                     _ => bail!("the agent {} failed: {}", self.name, visible(&line)),
                 };
-                self.say(&line).map(|()| result)
+                self.print_line(&line).map(|()| result)
             }
         }
     }

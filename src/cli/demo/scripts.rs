@@ -160,7 +160,7 @@ async fn question(agent: &ScriptedAgent) -> Result<()> {
     let AskResult::Done(answer) =
         agent.attempt(asked, |it| format!("prepare a release for {}", region(it))).await?
     else {
-        return agent.say("holds the release");
+        return agent.print_line("holds the release");
     };
     let arguments = json!({"service": "shop", "version": "2.4.0", "region": region(&answer)});
     let why = "This goes to the region that you chose.";

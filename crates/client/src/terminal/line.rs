@@ -52,7 +52,7 @@ impl Line {
             self.add_plain(style, text);
             return self;
         }
-        for span in present::unmistakable(present::line_spans(text)) {
+        for span in present::escape_lookalikes(present::line_spans(text)) {
             match span {
                 Span::Plain(plain) => self.add_plain(style, plain),
                 Span::Hidden('\t') => self.push(Style::Faint, &format!("{TAB}   ")),

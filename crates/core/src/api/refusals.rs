@@ -3,7 +3,7 @@
 use super::problem::{Code, Problem};
 use crate::model::fields::Invalid;
 use crate::model::limits::MAX_GRANTED;
-use crate::model::name::NameFault;
+use crate::model::name::NameError;
 use crate::model::refusal::Refusal;
 use crate::model::string_enum::StringEnum as _;
 use crate::model::webhook::{MAX_OLD_SECRETS, MAX_PER_WORKSPACE, WebhookRefusal};
@@ -126,10 +126,10 @@ impl From<KeyRefusal> for Problem {
                 );
                 Self::new(Code::Conflict, detail).at("/groups")
             }
-            KeyRefusal::Name(NameFault::Hidden) => {
+            KeyRefusal::Name(NameError::Hidden) => {
                 Invalid::at("/name", "must have no invisible characters, and no two spaces together").into()
             }
-            KeyRefusal::Name(NameFault::LooksLike(other)) => {
+            KeyRefusal::Name(NameError::LooksLike(other)) => {
                 let detail =
                     format!("This name looks the same as {other:?}, which is in use. Use that, or another.");
                 Self::new(Code::Conflict, detail).at("/name")

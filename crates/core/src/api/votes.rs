@@ -12,7 +12,7 @@ use crate::model::request::Text;
 use crate::model::route::{self, Needs, Then};
 use crate::model::time::Timestamp;
 use crate::model::vote::{self, VoidCause};
-use crate::policy::Outcome;
+use crate::policy::RuleAction;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Route {
@@ -22,7 +22,7 @@ pub struct Route {
     #[schema(required, example = "large-refunds")]
     pub rule: Option<String>,
     #[schema(inline)]
-    pub then: Outcome,
+    pub then: RuleAction,
     /// How many distinct principals must approve. 0 for `allow` and `deny`.
     #[schema(example = 2)]
     pub approvals: u8,
@@ -40,9 +40,9 @@ impl From<&route::Route> for Route {
         let route::Route { policy_version, rule, then, error, .. } = route.clone();
         let nobody = Needs { approvals: 0, ..Needs::default() };
         let (then, Needs { approvals, groups, exclude_requester }) = match then {
-            Then::Allow => (Outcome::Allow, nobody),
-            Then::Deny => (Outcome::Deny, nobody),
-            Then::Ask(needs) => (Outcome::Ask, needs),
+            Then::Allow => (RuleAction::Allow, nobody),
+            Then::Deny => (RuleAction::Deny, nobody),
+            Then::Ask(needs) => (RuleAction::Ask, needs),
         };
         Self { policy_version, rule, then, approvals, groups, exclude_requester, error }
     }
@@ -52,9 +52,9 @@ impl From<&Route> for route::Route {
     fn from(route: &Route) -> Self {
         let Route { policy_version, rule, then, approvals, groups, exclude_requester, error } = route.clone();
         let then = match then {
-            Outcome::Allow => Then::Allow,
-            Outcome::Deny => Then::Deny,
-            Outcome::Ask => Then::Ask(Needs { approvals, groups, exclude_requester }),
+            RuleAction::Allow => Then::Allow,
+            RuleAction::Deny => Then::Deny,
+            RuleAction::Ask => Then::Ask(Needs { approvals, groups, exclude_requester }),
         };
         Self { policy_version, policy_digest: None, rule, then, error }
     }

@@ -112,8 +112,8 @@ impl Secret {
     }
 
     /// Makes a key's secret from random bytes. The prefix lets scanners find one that has leaked.
-    pub fn from_entropy(entropy: [u8; 32]) -> Self {
-        Self(format!("askd_{}", hex::encode(entropy)))
+    pub fn from_random_bytes(random_bytes: [u8; 32]) -> Self {
+        Self(format!("askd_{}", hex::encode(random_bytes)))
     }
 
     pub fn expose(&self) -> &str {

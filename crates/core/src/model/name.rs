@@ -6,7 +6,7 @@ use super::hidden;
 
 /// Why a workspace cannot have a new name.
 #[derive(Debug, PartialEq, Eq)]
-pub enum NameFault {
+pub enum NameError {
     /// Part of the name is invisible.
     Hidden,
     /// It could be mistaken for this existing name.
@@ -20,12 +20,12 @@ pub fn is_one_person(name: &str, other: &str) -> bool {
 }
 
 /// Checks a name against the `known` names of a workspace. A name that is already known always passes.
-pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
+pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameError> {
     if known.contains(&name) {
         return Ok(());
     }
     if hidden::find(name).next().is_some() || name.contains("  ") {
-        return Err(NameFault::Hidden);
+        return Err(NameError::Hidden);
     }
     // Unicode also counts `l` and `1`, or `rn` and `m`, as confusable. Between ASCII names those are real differences.
     let [upper, lower] = skeletons(name);
@@ -34,7 +34,7 @@ pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameFault> {
         !(name.is_ascii() && other.is_ascii()) && (upper == other_upper || lower == other_lower)
     };
     match known.iter().find(|other| !is_one_person(name, other) && is_confusable(other)) {
-        Some(other) => Err(NameFault::LooksLike((*other).to_owned())),
+        Some(other) => Err(NameError::LooksLike((*other).to_owned())),
         None => Ok(()),
     }
 }

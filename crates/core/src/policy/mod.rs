@@ -8,7 +8,7 @@ mod rule;
 mod tests;
 
 use cel::{Condition, Fuel, Input, PatternBudget};
-pub use rule::{Outcome, PolicyError, Rule, Rules};
+pub use rule::{PolicyError, Rule, RuleAction, Rules};
 
 use crate::json::JsonText;
 use crate::model::binding::USER;
@@ -89,7 +89,7 @@ impl Policy {
         };
         let input = arguments.parse().map(|arguments| Input::new(request, arguments));
         for (rule, condition) in &self.rules {
-            if rule.then == Outcome::Allow && request.kind != Kind::Approval {
+            if rule.then == RuleAction::Allow && request.kind != Kind::Approval {
                 continue;
             }
             let error = match input.as_ref().map(|input| condition.holds(input, fuel)) {
@@ -106,7 +106,7 @@ impl Policy {
     /// The route for an ask on which a rule failed. It is the strictest that any rule asks for, because nobody knows
     /// which rule should have matched.
     fn strictest(&self, request: &Request) -> Then {
-        let asking = self.rules.iter().filter(|(rule, _)| rule.then == Outcome::Ask);
+        let asking = self.rules.iter().filter(|(rule, _)| rule.then == RuleAction::Ask);
         let mut all: Vec<_> = asking.map(|(rule, _)| rule.needs()).collect();
         all.sort_by_key(|needs| {
             std::cmp::Reverse((needs.approvals, !needs.groups.is_empty(), needs.exclude_requester))

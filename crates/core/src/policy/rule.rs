@@ -15,7 +15,7 @@ const WHEN_CHARS: usize = 4096;
 
 string_enum! {
     /// What a rule does with an ask that it matches.
-    Outcome { Allow = "allow", Deny = "deny", Ask = "ask" }
+    RuleAction { Allow = "allow", Deny = "deny", Ask = "ask" }
 }
 
 // A stored rule may have fields from a newer askd. Dropping them changes the policy's digest, so the writer refuses
@@ -30,7 +30,7 @@ pub struct Rule {
     #[schema(min_length = 1, max_length = 4096, example = "action.effect == 'read'")]
     pub when: String,
     #[schema(inline)]
-    pub then: Outcome,
+    pub then: RuleAction,
     /// For `ask`: how many principals must approve. 1 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 16)]
@@ -59,7 +59,7 @@ impl Rule {
         };
         let option = rule.options().next().map(|(name, _)| name);
         match option {
-            Some(name) if rule.then != Outcome::Ask => {
+            Some(name) if rule.then != RuleAction::Ask => {
                 Err(fields.invalid(name, "can only be given where `then` is \"ask\""))
             }
             _ => Ok(rule),
@@ -93,9 +93,9 @@ impl Rule {
 
     pub(super) fn then(&self) -> Then {
         match self.then {
-            Outcome::Allow => Then::Allow,
-            Outcome::Deny => Then::Deny,
-            Outcome::Ask => Then::Ask(self.needs()),
+            RuleAction::Allow => Then::Allow,
+            RuleAction::Deny => Then::Deny,
+            RuleAction::Ask => Then::Ask(self.needs()),
         }
     }
 }

@@ -93,11 +93,11 @@ fn a_files_error_has_the_rule_the_line_and_the_column() {
 /// Generates rules whose conditions are `true`, are `false`, or fail.
 fn rules() -> impl Strategy<Value = Rules> {
     let when = prop::sample::select(vec!["true", "false", "false", "action.arguments.missing"]);
-    let then = prop::sample::select(vec![Outcome::Allow, Outcome::Deny, Outcome::Ask]);
+    let then = prop::sample::select(vec![RuleAction::Allow, RuleAction::Deny, RuleAction::Ask]);
     prop::collection::vec((when, then, 1..4u8, any::<bool>(), any::<bool>()), 0..6).prop_map(|drawn| {
         let mut rules = Vec::new();
         for (index, (when, then, approvals, has_group, excludes)) in drawn.into_iter().enumerate() {
-            let asks = then == Outcome::Ask;
+            let asks = then == RuleAction::Ask;
             rules.push(Rule {
                 name: format!("r{index}"),
                 when: when.to_owned(),
@@ -121,7 +121,7 @@ proptest! {
     ) {
         let request = Request { kind, ..request(&[("user", "ada")]) };
         let route = Policy::compile(1, &rules).unwrap().route(&request, &arguments("{}"));
-        let applies = |rule: &&Rule| rule.when != "false" && (kind == Kind::Approval || rule.then != Outcome::Allow);
+        let applies = |rule: &&Rule| rule.when != "false" && (kind == Kind::Approval || rule.then != RuleAction::Allow);
         let first = rules.0.iter().find(applies);
         prop_assert_eq!(route.rule.as_ref(), first.map(|rule| &rule.name));
         prop_assert_eq!(route.error.is_some(), first.is_some_and(|rule| rule.when != "true"));

@@ -29,7 +29,7 @@ use shape::Shape;
 pub use shape::shell_line;
 pub use size::Size;
 pub use summary::summary;
-pub use text::{Span, code_point, hidden_name, line_spans, spans, unmistakable, visible};
+pub use text::{Span, code_point, escape_lookalikes, hidden_name, line_spans, spans, visible};
 
 use crate::json::Json;
 use crate::model::request::Kind;

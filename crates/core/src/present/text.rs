@@ -32,7 +32,7 @@ fn split(text: &str, hidden: impl Iterator<Item = (usize, char)>) -> Vec<Span<'_
 
 /// Prepares spans for output without styling, where a hidden character is written as `<U+202E>`. If the text itself
 /// contains such an escape, its `<` is escaped too.
-pub fn unmistakable(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
+pub fn escape_lookalikes(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
     let mut safe = Vec::with_capacity(spans.len());
     for span in spans {
         match span {
@@ -46,7 +46,7 @@ pub fn unmistakable(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
 /// Formats any text as one line that is safe to print.
 pub fn visible(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
-    for span in unmistakable(line_spans(text)) {
+    for span in escape_lookalikes(line_spans(text)) {
         match span {
             Span::Plain(text) => line.push_str(text),
             Span::Hidden(character) => line.extend(["<", &code_point(character), ">"]),

@@ -4,7 +4,7 @@
 
 use crate::model::account::{Account, VerifiedSignIn};
 use crate::model::key::{DEFAULT_WORKSPACE, KeyDraft, ROOT_NAME};
-use crate::model::name::{self, NameFault, is_one_person};
+use crate::model::name::{self, NameError, is_one_person};
 use crate::model::principal::Caller;
 use crate::model::refusal::Refusal;
 use crate::model::role::Role;
@@ -32,10 +32,10 @@ impl SimilarNames<'_> {
         self.known.iter().find(|other| other.name == self.name)
     }
 
-    fn check_new(&self) -> Result<(), NameFault> {
+    fn check_new(&self) -> Result<(), NameError> {
         // Otherwise a suspended person could get back in by using another letter case.
         match self.same_person().find(|other| other.is_suspended && self.exact().is_none()) {
-            Some(suspended) => Err(NameFault::LooksLike(suspended.name.clone())),
+            Some(suspended) => Err(NameError::LooksLike(suspended.name.clone())),
             None => name::check_new(self.name, &Vec::from_iter(self.known.iter().map(|it| it.name.as_str()))),
         }
     }
@@ -53,7 +53,7 @@ pub enum KeyRefusal {
     HasGroups(Vec<String>),
     /// The root key and its name are managed from the command line.
     Root,
-    Name(NameFault),
+    Name(NameError),
 }
 
 /// Whether the key may be made. `account` is the account of that name. `principal` is the role and the groups of the
@@ -85,7 +85,7 @@ pub enum SignInRefusal {
     NameTaken,
     /// The account already exists under this other name.
     Renamed(String),
-    Name(NameFault),
+    Name(NameError),
     Suspended,
 }
 

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{Callers, Session, entropy};
+use super::{Callers, Session, random_bytes};
 use crate::periodic::{Again, repeat};
 use crate::store::{Owner, Result, Store};
 use askd_core::rules::access::SignInRefusal;
@@ -63,7 +63,7 @@ impl Proof {
     /// Generates a session token that ends in this proof's hash. Changing that ending gives a token that nobody has
     /// issued, so the session cannot be used with another proof.
     fn new_token(&self) -> Secret {
-        Secret::new(hex::encode(entropy()) + &self.suffix())
+        Secret::new(hex::encode(random_bytes()) + &self.suffix())
     }
 
     fn suffix(&self) -> String {
@@ -83,7 +83,7 @@ impl Logins {
 
     /// Creates a sign-in link, and returns its token and its expiry time.
     pub(crate) async fn issue_link(&self, key: KeyId) -> Result<(Secret, Timestamp)> {
-        let token = Secret::new(hex::encode(entropy()));
+        let token = Secret::new(hex::encode(random_bytes()));
         let expires_at = self.store.add_link(token.hash(), key).await?;
         Ok((token, expires_at))
     }

@@ -11,7 +11,7 @@ pub(crate) use logins::{Logins, Proof};
 pub(crate) use signer::Signer;
 
 /// Returns 32 random bytes from the operating system.
-pub fn entropy() -> [u8; 32] {
+pub fn random_bytes() -> [u8; 32] {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).expect("the operating system gives random bytes");
     bytes

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::entropy;
+use super::random_bytes;
 use crate::periodic::{Again, repeat};
 use crate::store::{Result, SigningKey, Store, StoreError};
 
@@ -78,7 +78,7 @@ impl Signer {
         if !keys.iter().any(|key| self.can_sign_with(key)) {
             match &self.configured {
                 Some(configured) => self.store.publish_signing_key(configured.public_key()).await?,
-                None => self.store.add_signing_key(entropy(), false).await?,
+                None => self.store.add_signing_key(random_bytes(), false).await?,
             }
             keys = self.store.signing_keys().await?;
         }

@@ -18,9 +18,9 @@ pub use settings::{LogFormat, Settings};
 pub use signals::cancel_on_stop;
 pub use signing_key::SigningKeyCommand;
 
-pub use crate::auth::entropy;
+pub use crate::auth::random_bytes;
 
 /// Prints a line. Unlike `println!`, it does not panic when nobody is reading.
-pub fn say(line: impl std::fmt::Display) -> anyhow::Result<()> {
+pub fn print_line(line: impl std::fmt::Display) -> anyhow::Result<()> {
     writeln!(std::io::stdout(), "{line}").context("cannot write to standard output")
 }

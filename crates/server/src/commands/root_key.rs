@@ -10,8 +10,8 @@ use askd_core::model::key::Secret;
 use uuid::Uuid;
 
 use super::database::DatabaseArgs;
-use super::say;
-use crate::auth::entropy;
+use super::print_line;
+use crate::auth::random_bytes;
 use crate::store::{RootKey, Store};
 
 /// The file in the embedded database's folder that holds the root key. Whoever can read that folder could replace the
@@ -30,12 +30,12 @@ pub enum RootKeyCommand {
 impl RootKeyCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Show(database) => say(saved(&database)?.expose()),
+            Self::Show(database) => print_line(saved(&database)?.expose()),
             Self::Reset(database) => {
                 let reset = async |store: &Store, data_dir: Option<&Path>| {
-                    let secret = Secret::from_entropy(entropy());
+                    let secret = Secret::from_random_bytes(random_bytes());
                     store.set_root_key(secret.hash(), true).await?;
-                    say(secret.expose())?;
+                    print_line(secret.expose())?;
                     save(data_dir, Some(&secret))
                 };
                 database.with_store(reset).await
@@ -61,7 +61,7 @@ pub(super) async fn ensure_exists(
     configured: Option<Secret>,
     data_dir: Option<&Path>,
 ) -> anyhow::Result<Option<Secret>> {
-    let made = Secret::from_entropy(entropy());
+    let made = Secret::from_random_bytes(random_bytes());
     match store.set_root_key(configured.as_ref().unwrap_or(&made).hash(), configured.is_some()).await? {
         RootKey::Kept => return Ok(None),
         RootKey::AlreadyUsed => bail!(
@@ -71,7 +71,7 @@ pub(super) async fn ensure_exists(
         RootKey::Installed if configured.is_some() => save(data_dir, None)?,
         RootKey::Installed => {
             save(data_dir, Some(&made)).unwrap_or_else(|error| tracing::warn!("{error:#}"));
-            say(format_args!("Root key: {}", made.expose()))?;
+            print_line(format_args!("Root key: {}", made.expose()))?;
         }
     }
     Ok(Some(configured.unwrap_or(made)))

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::database::DATABASE_STOP_TIMEOUT;
 use super::settings::Settings;
-use super::{root_key, say, signals, signing_key};
+use super::{print_line, root_key, signals, signing_key};
 use crate::auth::sso::SignOn;
 use crate::embedded::Embedded;
 use crate::notify::webhooks::{AddressRule, Webhooks};
@@ -177,7 +177,7 @@ async fn announce(
 ) -> anyhow::Result<()> {
     tracing::info!(%address, version = env!("CARGO_PKG_VERSION"), "serving");
     let listening = format!("askd is listening on http://{address}");
-    let Some(root) = new_root else { return say(listening) };
+    let Some(root) = new_root else { return print_line(listening) };
     // Someone who set the root key has kept it out of the output, which may be a log. A sign-in link gives the same
     // access, so it is kept out too.
     let may_show_link = !has_root_setting || std::io::stdout().is_terminal();
@@ -198,7 +198,7 @@ async fn announce(
         None => "Keep the root key: it is not shown again. `askd root-key reset` replaces it.".to_owned(),
     };
     let url = PublicUrl::of_listener(address);
-    say(format_args!(
+    print_line(format_args!(
         r#"{listening}
 
 {where_key_is}

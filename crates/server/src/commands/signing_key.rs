@@ -7,8 +7,8 @@ use anyhow::{Context as _, bail};
 use askd_core::model::signing::KeyPair;
 
 use super::database::DatabaseArgs;
-use super::say;
-use crate::auth::entropy;
+use super::print_line;
+use crate::auth::random_bytes;
 use crate::store::{RetireRefusal, Store};
 
 const FILE_BYTES: u64 = 16 << 10;
@@ -48,15 +48,15 @@ async fn list(store: &Store) -> anyhow::Result<()> {
             (None, Some(_)) => "in the database".to_owned(),
             (None, None) => "from a setting".to_owned(),
         };
-        say(format_args!("{}  {}  {status}", key.public_key.kid(), key.created_at))?;
+        print_line(format_args!("{}  {}  {status}", key.public_key.kid(), key.created_at))?;
     }
     Ok(())
 }
 
 async fn rotate(store: &Store) -> anyhow::Result<()> {
-    let seed = entropy();
+    let seed = random_bytes();
     store.add_signing_key(seed, true).await?;
-    say(KeyPair::from_seed(&seed).public_key().kid())
+    print_line(KeyPair::from_seed(&seed).public_key().kid())
 }
 
 async fn retire(store: &Store, kid: &str) -> anyhow::Result<()> {

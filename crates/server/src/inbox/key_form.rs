@@ -5,7 +5,7 @@ use askd_core::json::{self, Json, excerpt};
 use askd_core::model::fields::{Field, Invalid, Read};
 use askd_core::model::key::{Key, Secret};
 use askd_core::model::limits::DAY_SECONDS;
-use askd_core::model::name::NameFault;
+use askd_core::model::name::NameError;
 use askd_core::model::role::Role;
 use askd_core::model::string_enum::StringEnum as _;
 use askd_core::present;
@@ -90,7 +90,7 @@ fn explain(refusal: KeyRefusal, name: &str) -> FormError {
             ("groups", format!("{name} is already in {groups}. Enter exactly that, or use another name."))
         }
         KeyRefusal::Root => ("name", "This name belongs to the root key. Use another.".to_owned()),
-        KeyRefusal::Name(NameFault::Hidden) => (
+        KeyRefusal::Name(NameError::Hidden) => (
             "name",
             "This name has a character that cannot be seen, or two spaces together. Type it again."
                 .to_owned(),

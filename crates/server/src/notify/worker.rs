@@ -11,7 +11,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::{Failure, LEASE, Sink, backoff};
-use crate::auth::entropy;
+use crate::auth::random_bytes;
 use crate::store::{self, Claim, Progress, Store};
 
 const PAGE_EVENTS: usize = 200;
@@ -180,6 +180,6 @@ impl Worker {
             tracing::warn!(sink, id = %self.claim.id, error, "a delivery failed");
         }
         state.failures += 1;
-        state.failed = Some((error, backoff::pause(state.failures, failure.retry_after, entropy()[0])));
+        state.failed = Some((error, backoff::pause(state.failures, failure.retry_after, random_bytes()[0])));
     }
 }

@@ -7,7 +7,7 @@ use askd_core::rules::access::KeyRefusal;
 
 use super::access::Admin;
 use super::{Page, Result, Service};
-use crate::auth::entropy;
+use crate::auth::random_bytes;
 
 impl Service {
     /// Creates a key. The inner error is separate, so that a form can explain it beside the right field.
@@ -16,7 +16,7 @@ impl Service {
         admin: &Admin,
         new: NewKey,
     ) -> Result<std::result::Result<(Key, Secret), KeyRefusal>> {
-        let secret = Secret::from_entropy(entropy());
+        let secret = Secret::from_random_bytes(random_bytes());
         let draft = KeyDraft {
             workspace_name: admin.caller.workspace_for(new.workspace)?,
             name: new.name,

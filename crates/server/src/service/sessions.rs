@@ -7,7 +7,7 @@ use askd_core::model::account::VerifiedSignIn;
 use askd_core::model::ask::FullAsk;
 use askd_core::model::id::AskId;
 use askd_core::model::key::{Key, Secret, Ticket};
-use askd_core::model::name::NameFault;
+use askd_core::model::name::NameError;
 use askd_core::model::refusal::Refusal;
 use askd_core::rules::access::SignInRefusal;
 use tokio_util::sync::CancellationToken;
@@ -132,10 +132,10 @@ fn explain(refusal: SignInRefusal, VerifiedSignIn { name, subject, .. }: Verifie
         SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
         SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
         SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
-        SignInRefusal::Name(NameFault::Hidden) => {
+        SignInRefusal::Name(NameError::Hidden) => {
             format!("The name {name} has characters that cannot be seen.")
         }
-        SignInRefusal::Name(NameFault::LooksLike(other)) => {
+        SignInRefusal::Name(NameError::LooksLike(other)) => {
             format!("The name {name} looks the same as {other}, which belongs to someone else.")
         }
         SignInRefusal::NameTaken => {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::access::Admin;
 use super::{Page, Result, Service};
-use crate::auth::entropy;
+use crate::auth::random_bytes;
 use crate::notify::webhooks::show_secret;
 
 impl Service {
@@ -26,7 +26,7 @@ impl Service {
                 .map(|kind| kind.as_str().to_owned())
                 .collect()
         };
-        let (types, secret) = (types.map(once_each), entropy());
+        let (types, secret) = (types.map(once_each), random_bytes());
         let endpoint = Endpoint { url: url.to_string(), types, secret, old_secrets: Vec::new() };
         let origin = url.origin().ascii_serialization();
         let webhook = self.store.create_webhook(&admin.caller, &endpoint, &origin).await??;
@@ -58,7 +58,7 @@ impl Service {
     }
 
     pub(crate) async fn rotate_webhook(&self, admin: &Admin, id: Uuid) -> Result<WebhookCreated> {
-        let secret = entropy();
+        let secret = random_bytes();
         let webhook = self.store.rotate_webhook(&admin.caller, id, &secret).await??;
         Ok(WebhookCreated { webhook: webhook.into(), secret: show_secret(&secret) })
     }

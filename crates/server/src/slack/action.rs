@@ -95,7 +95,7 @@ pub(super) fn spelt_out(text: &str) -> String {
         Span::Plain(plain) => str::to_owned(plain),
         Span::Hidden(character) => format!("<{}>", present::code_point(character)),
     };
-    present::unmistakable(present::spans(text)).into_iter().map(spell).collect()
+    present::escape_lookalikes(present::spans(text)).into_iter().map(spell).collect()
 }
 
 fn bullets<'a>(items: impl Iterator<Item = &'a String>) -> String {

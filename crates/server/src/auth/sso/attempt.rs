@@ -14,7 +14,7 @@ use hmac::Mac as _;
 use jsonwebtoken::get_current_timestamp;
 
 use super::Failure;
-use crate::auth::entropy;
+use crate::auth::random_bytes;
 
 const RANDOM_BYTES: usize = 16;
 /// The longest path to return to after signing in. A longer one is dropped, since providers limit the length of an
@@ -37,7 +37,7 @@ impl Attempt {
 
     fn begun_at(now: u64, proof: &Secret, next: &str) -> Self {
         let next = if next.len() > NEXT_BYTES { "/" } else { next };
-        Self::of([&entropy()[..RANDOM_BYTES], &now.to_be_bytes(), next.as_bytes()].concat(), proof)
+        Self::of([&random_bytes()[..RANDOM_BYTES], &now.to_be_bytes(), next.as_bytes()].concat(), proof)
     }
 
     fn of(content: Vec<u8>, proof: &Secret) -> Self {
