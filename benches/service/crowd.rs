@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use askd_testkit::Connection;
 use tokio::time::sleep;
 
 use crate::ROUNDS;
-use crate::client::{Connection, Stream};
+use crate::client::Stream;
 use crate::lifecycle::{Ask, Service, together};
 use crate::report::{Spread, Table, Target, median};
-use crate::setup::{Postgres, ROOT_KEY, Replica};
+use crate::setup::{Postgres, megabytes};
 
 const CROWD: usize = 5_000;
 /// How many join at once.
@@ -23,29 +24,18 @@ struct Round {
     to_last_watcher: Spread,
 }
 
-async fn until_metric(replica: &Replica, line: &str) -> Result<()> {
-    let mut connection = Connection::open(replica).await?;
-    for _ in 0..300 {
-        connection.send(format_args!("GET /metrics"), ROOT_KEY, "").await?;
-        if connection.expect(200, &[]).await?.lines().any(|found| found == line) {
-            return Ok(());
-        }
-        sleep(Duration::from_millis(100)).await;
-    }
-    anyhow::bail!("the metrics never showed {line}")
-}
-
 async fn round(postgres: &Postgres) -> Result<Round> {
     let service = Service::start(postgres.database("bench")?, 1, 1).await?;
     let (replica, keys) = (&service.replicas[0], &service.workspaces[0]);
     let connections =
         || service.database.count("pg_stat_activity WHERE datname = 'bench' AND application_name = 'askd'");
+    // Memory is measured after two seconds without work.
     sleep(Duration::from_secs(2)).await;
-    let (idle_megabytes, idle_connections) = (replica.resident_megabytes()?, connections()?);
+    let (idle_megabytes, idle_connections) = (megabytes(replica, "VmRSS")?, connections()?);
 
     let (mut waiters, mut watchers) = (Vec::new(), Vec::new());
     let wait = async |_| {
-        let (ask, mut connection) = (Ask::new("shell"), Connection::open(replica).await?);
+        let (ask, mut connection) = (Ask::new("shell"), Connection::open(replica.port()).await?);
         ask.request(&mut connection, keys).await?;
         ask.send_consume(&mut connection, keys, "?wait=300").await?;
         Ok((ask, connection))
@@ -56,11 +46,11 @@ async fn round(postgres: &Postgres) -> Result<Round> {
             together((0..WAVE).map(|_| Stream::open(replica, &keys.operator, "?action=deploy"))).await?,
         );
     }
-    until_metric(replica, &format!("askd_waiters {CROWD}")).await?;
-    until_metric(replica, &format!("askd_watchers {CROWD}")).await?;
+    replica.until_metric("askd_waiters", CROWD as u32).await;
+    replica.until_metric("askd_watchers", CROWD as u32).await;
 
     // Every watcher must get every frame, in order.
-    let (mut connection, mut to_last) = (Connection::open(replica).await?, Vec::new());
+    let (mut connection, mut to_last) = (Connection::open(replica.port()).await?, Vec::new());
     for _ in 0..BROADCASTS {
         let ask = Ask::new("deploy");
         ask.request(&mut connection, keys).await?;
@@ -73,7 +63,7 @@ async fn round(postgres: &Postgres) -> Result<Round> {
     let crowded_connections = connections()?;
 
     let release = async |some: &mut [(Ask, Connection)]| {
-        let mut operator = Connection::open(replica).await?;
+        let mut operator = Connection::open(replica.port()).await?;
         for (ask, agent) in some {
             ask.approve(&mut operator, keys).await?;
             ask.expect_receipt(agent).await?;
@@ -84,7 +74,7 @@ async fn round(postgres: &Postgres) -> Result<Round> {
     ensure!(service.database.count("asks WHERE state = 'consumed'")? == CROWD, "not every waiter consumed");
     Ok(Round {
         idle_megabytes,
-        peak_megabytes: replica.peak_megabytes()?,
+        peak_megabytes: megabytes(replica, "VmHWM")?,
         connections: [idle_connections, crowded_connections],
         to_last_watcher: Spread::of(to_last),
     })

@@ -4,13 +4,14 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
+use askd_testkit::{Connection, run_blocking};
 use tokio::time::sleep;
 
 use crate::ROUNDS;
-use crate::client::{Connection, Stream};
+use crate::client::Stream;
 use crate::lifecycle::{Ask, Service};
 use crate::report::{Spread, Table, Target};
-use crate::setup::{Postgres, bench_file, output};
+use crate::setup::{Postgres, bench_file};
 
 const SAMPLES: usize = 100;
 /// Both as in the baseline's script.
@@ -21,7 +22,7 @@ fn dbos(postgres: &Postgres) -> Result<Spread> {
     let database = postgres.database("dbos")?;
     let python = std::env::var("BENCH_PYTHON")
         .context("BENCH_PYTHON must name a Python that has dbos; use scripts/bench")?;
-    let printed = output(
+    let printed = run_blocking(
         Command::new(python).arg(bench_file("dbos/send_recv.py")).args([database.url(), SAMPLES.to_string()]),
     )?;
     let seconds = printed.lines().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
@@ -44,7 +45,8 @@ async fn time(
 async fn to_consume(postgres: &Postgres) -> Result<Spread> {
     let service = Service::start(postgres.database("bench")?, 1, 1).await?;
     let (replica, keys) = (&service.replicas[0], &service.workspaces[0]);
-    let (mut agent, mut operator) = (Connection::open(replica).await?, Connection::open(replica).await?);
+    let (mut agent, mut operator) =
+        (Connection::open(replica.port()).await?, Connection::open(replica.port()).await?);
     let mut samples = Vec::new();
     for _ in 0..WARM_UP + SAMPLES {
         let ask = Ask::new("shell");
@@ -58,7 +60,7 @@ async fn to_consume(postgres: &Postgres) -> Result<Spread> {
 async fn to_frame(postgres: &Postgres) -> Result<Spread> {
     let service = Service::start(postgres.database("bench")?, 2, 1).await?;
     let keys = &service.workspaces[0];
-    let mut connection = Connection::open(&service.replicas[0]).await?;
+    let mut connection = Connection::open(service.replicas[0].port()).await?;
     let (mut stream, _) = Stream::open(&service.replicas[1], &keys.operator, "").await?;
     let mut samples = Vec::new();
     for _ in 0..WARM_UP + SAMPLES {

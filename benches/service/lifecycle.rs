@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use askd_testkit::{Connection, Server};
 use futures_util::StreamExt as _;
 use futures_util::stream::FuturesUnordered;
 use uuid::Uuid;
 
-use crate::client::{Connection, Keys};
+use crate::client::Keys;
 use crate::report::{Rate, Spread};
-use crate::setup::{Database, Replica};
+use crate::setup::Database;
 
 pub const USERS: u128 = 100;
 const WARM_UP: Duration = Duration::from_millis(500);
@@ -47,7 +48,7 @@ impl Ask {
             r#"{{"id":"{}",{},"title":"Delete the build folder","ttl_seconds":7200}}"#,
             self.id, self.bound
         );
-        connection.send(format_args!("POST /v1/asks"), &keys.agent, &body).await?;
+        connection.send("POST /v1/asks", &keys.agent, &body).await?;
         connection.expect(201, &[&self.id, r#""state":"pending""#, keys.route]).await.map(drop)
     }
 
@@ -84,7 +85,7 @@ impl Ask {
 
 /// Replicas on one database, and a count of what has been sent to them.
 pub struct Service<'a> {
-    pub replicas: Vec<Replica>,
+    pub replicas: Vec<Server>,
     pub workspaces: Vec<Keys>,
     pub database: Database<'a>,
     consumed: Cell<usize>,
@@ -93,19 +94,27 @@ pub struct Service<'a> {
 
 impl<'a> Service<'a> {
     pub async fn start(database: Database<'a>, replicas: usize, workspaces: usize) -> Result<Self> {
-        let replicas = (0..replicas).map(|_| database.replica()).collect::<Result<Vec<_>>>()?;
-        let mut keys = Vec::new();
-        for workspace in 0..workspaces {
-            keys.push(Keys::make(&replicas[0], workspace).await?);
+        let (mut servers, mut keys) = (Vec::new(), Vec::new());
+        for _ in 0..replicas {
+            servers.push(database.replica().await?);
         }
-        Ok(Self { replicas, workspaces: keys, database, consumed: Cell::new(0), pending: Cell::new(0) })
+        for workspace in 0..workspaces {
+            keys.push(Keys::create(&servers[0], workspace).await);
+        }
+        Ok(Self {
+            replicas: servers,
+            workspaces: keys,
+            database,
+            consumed: Cell::new(0),
+            pending: Cell::new(0),
+        })
     }
 
     /// Each connection runs one lifecycle after another, going round the workspaces.
     pub async fn run(&self, connections: usize, time: Duration) -> Result<Rate> {
         let counted_from = Instant::now() + WARM_UP;
         let client = async |number: usize| {
-            let mut connection = Connection::open(&self.replicas[number % self.replicas.len()]).await?;
+            let mut connection = Connection::open(self.replicas[number % self.replicas.len()].port()).await?;
             let mut times = Vec::new();
             for keys in self.workspaces.iter().cycle().skip(number) {
                 let began = Instant::now();
@@ -127,7 +136,7 @@ impl<'a> Service<'a> {
     pub async fn fill(&self, ended: usize) -> Result<()> {
         let begun = Cell::new(0_usize);
         let client = async |_| {
-            let mut connection = Connection::open(&self.replicas[0]).await?;
+            let mut connection = Connection::open(self.replicas[0].port()).await?;
             while begun.get() < ended {
                 if begun.replace(begun.get() + 1).is_multiple_of(10) {
                     Ask::new("shell").request(&mut connection, &self.workspaces[0]).await?;

@@ -12,7 +12,6 @@ mod throughput;
 
 use anyhow::{Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-
 use report::Table;
 use setup::Postgres;
 
@@ -29,7 +28,7 @@ async fn main() -> Result<()> {
     let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, hard.min(1 << 16), hard)?;
 
-    let postgres = Postgres::start()?;
+    let postgres = Postgres::start().await?;
     let mut table = Table::default();
     if runs("throughput") {
         throughput::measure(&postgres, &mut table).await?;

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use crate::ROUNDS;
-use crate::client::{Connection, Keys};
 use crate::lifecycle::Service;
 use crate::report::{Rate, Table, Target};
 use crate::setup::Postgres;
@@ -86,10 +85,8 @@ fn rules() -> Vec<Value> {
 async fn load_rules(service: &mut Service<'_>) -> Result<()> {
     let rules = rules();
     ensure!(rules.len() == RULES, "there are {} rules", rules.len());
-    let mut connection = Connection::open(&service.replicas[0]).await?;
-    let admin = Keys::make_one(&mut connection, 0, "admin").await?;
-    connection.send(format_args!("PUT /v1/policy"), &admin, &json!({"rules": rules}).to_string()).await?;
-    connection.expect(200, &[]).await?;
+    let admin = service.replicas[0].member("team-0", "admin").await;
+    admin.call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok();
     service.workspaces[0].route = BY_THE_LAST_RULE;
     Ok(())
 }

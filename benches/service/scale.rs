@@ -3,12 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use askd_testkit::Connection;
 
 use crate::ROUNDS;
-use crate::client::{Connection, Stream};
+use crate::client::Stream;
 use crate::lifecycle::{Service, USERS};
 use crate::report::{Rate, Spread, Table, Target, median};
-use crate::setup::Postgres;
+use crate::setup::{Postgres, megabytes};
 
 const ENDED: [usize; 2] = [100_000, 1_000_000];
 /// Short, since each round adds to both databases.
@@ -19,7 +20,7 @@ const LISTS: [&str; 4] =
 const PAGE: usize = 50;
 
 async fn list(service: &Service<'_>, query: &str) -> Result<Spread> {
-    let mut connection = Connection::open(&service.replicas[0]).await?;
+    let mut connection = Connection::open(service.replicas[0].port()).await?;
     let mut samples = Vec::new();
     for user in (0..USERS).chain(0..USERS) {
         let user = if query.ends_with("u-") { user.to_string() } else { String::new() };
@@ -40,11 +41,11 @@ async fn list(service: &Service<'_>, query: &str) -> Result<Spread> {
 
 /// The peak memory of a new replica that has streamed one whole snapshot, and the seconds that took.
 async fn snapshot(service: &Service<'_>, pending: usize) -> Result<(f64, f64)> {
-    let replica = service.database.replica()?;
+    let replica = service.database.replica().await?;
     let began = Instant::now();
     let (_, streamed) = Stream::open(&replica, &service.workspaces[0].operator, "").await?;
     ensure!(streamed == pending, "the snapshot had {streamed} asks, not {pending}");
-    Ok((replica.peak_megabytes()?, began.elapsed().as_secs_f64()))
+    Ok((megabytes(&replica, "VmHWM")?, began.elapsed().as_secs_f64()))
 }
 
 /// The rounds of one measurement on each of the two services, taking turns.

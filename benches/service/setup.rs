@@ -1,117 +1,70 @@
 //! The processes under test. PostgreSQL is askd's embedded one, as it ships, and serves the baselines too.
 
 use std::fs;
-use std::io::{BufRead as _, BufReader};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context as _, Result, ensure};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
-
-pub const ROOT_KEY: &str = "the-root-key-of-a-throw-away-benchmark";
-
-/// Runs a program to its end, and gives what it printed.
-pub fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot run {:?}", command.get_program()))?;
-    ensure!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
-}
+use anyhow::{Context as _, Result};
+use askd_testkit::{Process, ROOT_KEY, Server, Settings, askd_binary, postgres_program, run_blocking};
+use nix::sys::signal::Signal;
 
 pub fn bench_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("benches").join(name)
 }
 
-/// A running `askd serve`, with its default log going to a file.
-pub struct Replica {
-    process: Child,
-    pub address: String,
+/// Starts `askd serve` with its default log going to a file. `database` is a flag and its value.
+async fn serve(folder: &Folder, database: [&str; 2]) -> Result<Server> {
+    let log = fs::OpenOptions::new().create(true).append(true).open(folder.0.join("askd.log"))?;
+    let inherited = std::env::vars().filter(|(name, _)| ["PATH", "HOME", "ASKD_PG_BIN"].contains(&&**name));
+    let mut command = Command::new(askd_binary());
+    command.args(["serve", "--listen", "127.0.0.1:0", "--max-pending", "1000000"]).args(database);
+    command.env_clear().envs(inherited).env("ASKD_ROOT_KEY", ROOT_KEY).stdout(Stdio::piped()).stderr(log);
+    let process = Process::spawn_with_own_stdio(&mut command).with_stop_signal(Signal::SIGTERM);
+    Ok(Server::from_process(process, &Settings::default()).await)
 }
 
-impl Replica {
-    fn start(folder: &Path, database: (&str, &str)) -> Result<Self> {
-        let program = std::env::var("ASKD_BIN").unwrap_or(env!("CARGO_BIN_EXE_askd").into());
-        let mut process = Command::new(program)
-            .args(["serve", "--listen", "127.0.0.1:0", "--max-pending", "1000000", database.0, database.1])
-            .env_clear()
-            .envs(
-                std::env::vars().filter(|(name, _)| ["PATH", "HOME", "ASKD_PG_BIN"].contains(&name.as_str())),
-            )
-            .env("ASKD_ROOT_KEY", ROOT_KEY)
-            .stdout(Stdio::piped())
-            .stderr(fs::OpenOptions::new().create(true).append(true).open(folder.join("askd.log"))?)
-            .spawn()?;
-        let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().context("no output")?).read_line(&mut line)?;
-        let replica =
-            Self { process, address: line.trim().trim_start_matches("askd is listening on http://").into() };
-        ensure!(
-            !replica.address.is_empty(),
-            "askd did not start: {}",
-            fs::read_to_string(folder.join("askd.log"))?
-        );
-        Ok(replica)
-    }
-
-    fn megabytes(&self, field: &str) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).context("no memory figure")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
-    }
-
-    pub fn resident_megabytes(&self) -> Result<f64> {
-        self.megabytes("VmRSS:")
-    }
-
-    pub fn peak_megabytes(&self) -> Result<f64> {
-        self.megabytes("VmHWM:")
-    }
-}
-
-impl Drop for Replica {
-    fn drop(&mut self) {
-        let _ = kill(Pid::from_raw(self.process.id() as i32), Signal::SIGTERM);
-        let _ = self.process.wait();
-    }
+/// One of a replica's memory figures: `VmRSS` is its resident size now, and `VmHWM` its peak.
+pub fn megabytes(replica: &Server, field: &str) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", replica.process.pid()))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).context("no memory figure")?;
+    Ok(line.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>()? * 1024.0 / 1e6)
 }
 
 struct Folder(PathBuf);
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        if let (true, Ok(log)) = (std::thread::panicking(), fs::read_to_string(self.0.join("askd.log"))) {
+            log.lines().skip(log.lines().count().saturating_sub(15)).for_each(|line| eprintln!("{line}"));
+        }
         let _ = fs::remove_dir_all(&self.0);
     }
 }
 
 pub struct Postgres {
-    /// An askd that takes no requests: it is there to run PostgreSQL.
-    _host: Replica,
+    /// This askd takes no requests. It only runs PostgreSQL.
+    _host: Server,
     folder: Folder,
 }
 
 impl Postgres {
-    pub fn start() -> Result<Self> {
-        // Not /tmp, which is often in memory, where a commit costs nothing.
+    pub async fn start() -> Result<Self> {
+        // /tmp is often in memory, where a commit would cost nothing.
         let folder = Folder(PathBuf::from(format!("/var/tmp/askd-bench-{}", std::process::id())));
         fs::create_dir(&folder.0)?;
         fs::set_permissions(&folder.0, fs::Permissions::from_mode(0o711))?;
         let data = folder.0.join("data").display().to_string();
-        Ok(Self { _host: Replica::start(&folder.0, ("--data-dir", &data))?, folder })
+        Ok(Self { _host: serve(&folder, ["--data-dir", &data]).await?, folder })
     }
 
     fn url(&self, database: &str) -> String {
         format!("postgresql://askd@localhost/{database}?host={}/data/postgres", self.folder.0.display())
     }
 
-    fn program(name: &str) -> Command {
-        Command::new(
-            std::env::var_os("ASKD_PG_BIN").map_or(name.into(), |folder| Path::new(&folder).join(name)),
-        )
-    }
-
     fn psql(&self, database: &str, sql: &str) -> Result<String> {
-        output(Self::program("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", sql, &self.url(database)]))
+        let mut psql = Command::new(postgres_program("psql"));
+        run_blocking(psql.args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-c", sql, &self.url(database)]))
     }
 
     pub fn describe(&self) -> Result<String> {
@@ -152,23 +105,17 @@ impl Database<'_> {
         Ok(self.sql(&format!("SELECT count(*) FROM {from}"))?.parse()?)
     }
 
-    pub fn replica(&self) -> Result<Replica> {
-        Replica::start(&self.postgres.folder.0, ("--database-url", &self.url()))
+    pub async fn replica(&self) -> Result<Server> {
+        serve(&self.postgres.folder, ["--database-url", &self.url()]).await
     }
 
-    /// Gives pgbench's output, and the time in microseconds of one transaction in ten. Logging all would slow it.
+    /// Returns pgbench's output, and the time in microseconds of one transaction in ten. Logging all would slow it.
     pub fn pgbench(&self, arguments: &[&str], script: &Path) -> Result<(String, Vec<u64>)> {
         let logs = Folder(self.postgres.folder.0.join("pgbench"));
         fs::create_dir(&logs.0)?;
-        let mut command = Postgres::program("pgbench");
-        let printed = output(
-            command
-                .current_dir(&logs.0)
-                .args(arguments)
-                .args(["-l", "--sampling-rate=0.1", "-f"])
-                .arg(script)
-                .arg(self.url()),
-        )?;
+        let mut command = Command::new(postgres_program("pgbench"));
+        command.current_dir(&logs.0).args(arguments).args(["-l", "--sampling-rate=0.1", "-f"]);
+        let printed = run_blocking(command.arg(script).arg(self.url()))?;
         let mut micros = Vec::new();
         for log in fs::read_dir(&logs.0)? {
             for line in fs::read_to_string(log?.path())?.lines() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -46,7 +46,7 @@ async fn follow(page: &str) {
         |(index, (code, _)): (usize, &(&str, &str))| format!("exec > \"$TMPDIR/{index}\" 2>&1\n{code}");
     let script: String = steps.iter().enumerate().map(step).collect();
 
-    let mut shell = Sandbox::command(find_program("bash", &[]).expect("this test needs bash"));
+    let mut shell = Sandbox::command(find_program("bash"));
     shell.args(["-c", &script]).env("PATH", std::env::var_os("PATH").unwrap()).env("TMPDIR", &folder);
     Process::spawn(shell.env("ASKD_URL", app.url()).env("ASKD_ROOT_KEY", ROOT_KEY)).finish().await;
 
@@ -106,8 +106,7 @@ fn code(cell: &str) -> Option<&str> {
 
 #[tokio::test]
 async fn the_configuration_page_has_exactly_the_variables_flags_and_defaults_of_the_help() {
-    let mut askd = Sandbox::command(env!("CARGO_BIN_EXE_askd"));
-    let help = Process::spawn(askd.args(["serve", "--help"])).finish().await.success();
+    let help = Settings::default().run(&["serve", "--help"]).await.success();
     let entries: Vec<String> = help
         .split("\n      --")
         .skip(1)

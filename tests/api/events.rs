@@ -1,6 +1,6 @@
 //! `/v1/events`.
 
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn each_change_is_logged_with_its_actor_time_and_digest() {

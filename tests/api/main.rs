@@ -1,8 +1,6 @@
 //! Black-box tests: each starts the real binary on a database of its own and talks to it over HTTP.
 //! They need PostgreSQL's programs and nginx installed, and nothing running.
 
-mod support;
-
 mod access;
 mod asks;
 mod beyond;

@@ -1,5 +1,8 @@
 //! The real binary with its embedded PostgreSQL, seen from outside.
 
+mod home;
+mod support;
+
 mod crashes;
 mod database;
 mod demo;
@@ -10,4 +13,3 @@ mod programs;
 mod quick_start;
 mod root_key;
 mod shutdown;
-mod support;

@@ -1,71 +1,70 @@
+use askd_testkit::{assert_mentions, ps};
 use nix::sys::signal::{Signal, kill, killpg};
 
-use crate::support::processes::{self, Orphans};
-use crate::support::{Running, Sandbox, assert_mentions, eventually};
+use crate::home::Home;
+use crate::support::*;
 
-#[test]
-fn sigterm_exits_zero_in_five_seconds_and_leaves_no_postgresql() {
-    let sandbox = Sandbox::new();
-    let mut server = sandbox.serve();
-    server.root().store_an_ask();
-    let database = Orphans(processes::descendants(server.process.pid()));
-    assert!(database.0.contains(&sandbox.postmaster().unwrap()));
+#[tokio::test]
+async fn sigterm_exits_zero_in_five_seconds_and_leaves_no_postgresql() {
+    let home = Home::new();
+    let mut server = home.serve().await;
+    store_an_ask(&server.printed_root()).await;
+    let database = Descendants::of(&server.process);
+    assert!(database.0.contains(&home.postmaster().unwrap()));
 
-    server.process.terminate();
-    assert_mentions(&sandbox.log(), &["received fast shutdown request"]);
-    eventually("PostgreSQL is gone", || processes::living(&database.0).is_empty());
+    terminate(&mut server.process).await;
+    assert_mentions(&home.log(), &["received fast shutdown request"]);
+    database.until_gone().await;
 }
 
-#[test]
-fn ctrl_c_reaches_askd_alone_which_stops_the_database() {
-    let sandbox = Sandbox::new();
-    let mut server = sandbox.serve();
-    let database = Orphans(processes::descendants(server.process.pid()));
-    assert_ne!(processes::find(sandbox.postmaster().unwrap()).unwrap().group, server.process.pid());
+#[tokio::test]
+async fn ctrl_c_reaches_askd_alone_which_stops_the_database() {
+    let home = Home::new();
+    let mut server = home.serve().await;
+    let database = Descendants::of(&server.process);
+    assert_ne!(ps::find(home.postmaster().unwrap()).unwrap().group, server.process.pid());
 
     killpg(server.process.pid(), Signal::SIGINT).unwrap();
-    assert!(server.process.wait().success());
+    server.process.finish().await.success();
     assert!(!server.process.stderr().contains("restarting"));
-    eventually("PostgreSQL is gone", || processes::living(&database.0).is_empty());
+    database.until_gone().await;
 }
 
-#[test]
-fn a_frozen_database_neither_delays_the_exit_nor_loses_data() {
-    let sandbox = Sandbox::new();
-    let mut first = sandbox.serve();
-    let root = first.root();
-    let ask = root.store_an_ask();
-    kill(sandbox.postmaster().unwrap(), Signal::SIGSTOP).unwrap();
-    let database = Orphans(processes::descendants(first.process.pid()));
+#[tokio::test]
+async fn a_frozen_database_neither_delays_the_exit_nor_loses_data() {
+    let home = Home::new();
+    let mut first = home.serve().await;
+    let root = first.printed_root();
+    let ask = store_an_ask(&root).await;
+    kill(home.postmaster().unwrap(), Signal::SIGSTOP).unwrap();
+    let database = Descendants::of(&first.process);
 
-    first.process.terminate();
-    eventually("PostgreSQL is gone", || processes::living(&database.0).is_empty());
-    sandbox.serve().api(&root.key).assert_holds(&ask);
+    terminate(&mut first.process).await;
+    database.until_gone().await;
+    assert_holds(&home.serve().await.with_key(&root.secret), &ask).await;
 }
 
-#[test]
-fn sigterm_during_initdb_leaves_no_process_and_spoils_nothing() {
-    let sandbox = Sandbox::new();
-    let mut starting = Running::spawn(&mut sandbox.askd(&["serve"]));
-    eventually("initdb has begun", || {
-        sandbox.names().iter().any(|name| sandbox.data.join(name).join("PG_VERSION").exists())
-    });
-    starting.terminate();
-    eventually("no process is left", || !sandbox.database_is_running());
+#[tokio::test]
+async fn sigterm_during_initdb_leaves_no_process_and_spoils_nothing() {
+    let home = Home::new();
+    let mut starting = spawn(&mut home.askd(&["serve"]));
+    home.until_initdb_begins().await;
+    terminate(&mut starting).await;
+    home.until_database_stops().await;
 
-    let _server = sandbox.serve();
-    assert_eq!(sandbox.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.key"]);
+    let _server = home.serve().await;
+    assert_eq!(home.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.secret"]);
 }
 
-#[test]
-fn sigterm_while_postgresql_starts_leaves_no_process_and_spoils_nothing() {
-    let sandbox = Sandbox::new();
-    let mut starting = Running::spawn(&mut sandbox.askd(&["serve"]));
-    eventually("the postmaster runs", || sandbox.postmaster().is_some());
-    starting.terminate();
-    eventually("no process is left", || !sandbox.database_is_running());
+#[tokio::test]
+async fn sigterm_while_postgresql_starts_leaves_no_process_and_spoils_nothing() {
+    let home = Home::new();
+    let mut starting = spawn(&mut home.askd(&["serve"]));
+    eventually("the postmaster runs", async || home.postmaster().is_some()).await;
+    terminate(&mut starting).await;
+    home.until_database_stops().await;
 
-    let server = sandbox.serve();
-    let key = Running::succeeds(&mut sandbox.askd(&["root-key", "show"]));
-    server.api(key.trim()).store_an_ask();
+    let server = home.serve().await;
+    let key = succeeds(&mut home.askd(&["root-key", "show"])).await;
+    store_an_ask(&server.with_key(key.trim())).await;
 }

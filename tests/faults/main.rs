@@ -4,12 +4,7 @@
 //! `rig` is the servers, `workload` the clients, `inject` the faults, and `check` judges a `history`.
 //! `policies` has the rules that the clients put and the checker knows.
 
-#[allow(dead_code, unused_imports, reason = "these tests use a part of it")]
-#[path = "../api/support/mod.rs"]
-mod support;
-
 mod check;
-mod dice;
 mod history;
 mod inject;
 mod policies;

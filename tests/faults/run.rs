@@ -6,10 +6,10 @@ use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use askd_testkit::Random;
 use futures_util::FutureExt;
 
 use crate::check::check;
-use crate::dice::Dice;
 use crate::history::{History, Op, Tag};
 use crate::inject::Fault;
 use crate::rig::Rig;
@@ -25,7 +25,7 @@ pub struct Plan {
 pub struct Run {
     pub load: Workload,
     pub rig: Rig,
-    pub dice: Dice,
+    pub rng: Random,
     pub overload_time: Duration,
     began: Instant,
     injected: Vec<Fault>,
@@ -62,12 +62,12 @@ impl Plan {
         println!("{}: seed {seed}", self.name);
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         runtime.unwrap().block_on(async {
-            let dice = Dice::new(seed ^ Tag::of(self.name).0);
+            let rng = Random::new(seed ^ Tag::of(self.name).0);
             let rig = Rig::start().await;
-            let load = Workload::start(&rig, self.pace, dice.fork()).await;
+            let load = Workload::start(&rig, self.pace, rng.fork()).await;
             let (began, injected, failures) = (Instant::now(), Vec::new(), Vec::new());
             let mut run =
-                Run { load, rig, dice, overload_time: self.overload_time, began, injected, failures };
+                Run { load, rig, rng, overload_time: self.overload_time, began, injected, failures };
 
             let whole = async {
                 run.load.until_it_moves().await;

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use askd_testkit::Point::*;
+
 use crate::check::{Rule, check};
 use crate::inject::Fault::{self, *};
-use crate::rig::Point::*;
 use crate::run::{Plan, Run, setting};
 use crate::workload::Pace;
 
@@ -84,9 +85,9 @@ fn the_promises_hold_through_a_long_run() {
 
     let script = async |run: &mut Run| {
         loop {
-            run.dice.shuffle(&mut faults);
+            run.rng.shuffle(&mut faults);
             run.inject(&faults).await;
-            run.dice.shuffle(&mut faults);
+            run.rng.shuffle(&mut faults);
             run.inject(&[AddPgBouncer, AddNginx, KillPgBouncer]).await;
             run.inject(&faults).await;
             run.inject(&[RemoveNginx, RemovePgBouncer]).await;

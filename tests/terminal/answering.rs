@@ -1,7 +1,8 @@
 //! `approve` and `deny`.
 
+use askd_testkit::*;
+
 use crate::desk::{Desk, editor_that_writes, plan, questions, short};
-use crate::support::*;
 
 #[tokio::test]
 async fn an_approval_can_be_consumed_and_a_denial_carries_its_reason() {

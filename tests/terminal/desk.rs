@@ -1,7 +1,8 @@
 //! A server, its usual principals, and the environment in which each runs `askd`.
 
+use askd_testkit::*;
+
 use crate::pty::Pty;
-use crate::support::*;
 
 /// An ask's id as lists show it.
 pub fn short(ask: &Ask) -> &str {
@@ -42,16 +43,12 @@ impl Desk {
 
     /// An environment of just `ASKD_URL` and this client's key.
     pub fn shell_of(&self, holder: &Client) -> Settings {
-        let none = Settings::new("").without("DATABASE_URL").without("ASKD_LISTEN").without("ASKD_ROOT_KEY");
-        none.with(&[("ASKD_URL", &self.app.url()), ("ASKD_KEY", &holder.secret)])
+        Settings::for_client(&self.app.url(), &holder.secret)
     }
 
     /// Starts `askd ARGUMENTS` as the operator, in a terminal.
     pub fn at_terminal(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Pty {
-        let mut command = Sandbox::command(env!("CARGO_BIN_EXE_askd"));
-        command.env("ASKD_URL", self.app.url()).env("ASKD_KEY", &self.operator.secret);
-        command.envs(variables.iter().copied()).args(arguments);
-        Pty::start(command)
+        Pty::start(self.shell_of(&self.operator).with(variables).command(arguments))
     }
 
     /// Runs `askd ARGUMENTS` as the operator.

@@ -1,7 +1,8 @@
 //! `grants` and `keys`.
 
+use askd_testkit::*;
+
 use crate::desk::{Desk, short};
-use crate::support::*;
 
 fn first_word_of_row<'a>(table: &'a str, holding: &str) -> &'a str {
     let row = table.lines().find(|row| row.contains(holding));

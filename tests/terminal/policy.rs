@@ -1,7 +1,8 @@
 //! `policy`.
 
+use askd_testkit::*;
+
 use crate::desk::Desk;
-use crate::support::*;
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/policy.toml");
 
@@ -43,7 +44,7 @@ async fn the_example_is_applied_routes_as_it_says_and_is_shown_as_apply_takes_it
 
 #[tokio::test]
 async fn check_needs_no_server_and_names_the_file_line_column_and_rule() {
-    let alone = Settings::new("").without("DATABASE_URL");
+    let alone = Settings::default();
     assert!(alone.run(&["policy", "check", EXAMPLE]).await.success().starts_with("Valid: 4 rules, sha256:"));
     let file = Sandbox::file("[[rules]]\nname = 'reads'\nwhen = 'action.nmae == \"ls\"'\nthen = 'allow'\n");
     for command in ["check", "apply", "test"] {

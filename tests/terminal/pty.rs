@@ -3,19 +3,17 @@
 use std::fs::File;
 use std::io::{Read as _, Write as _};
 use std::os::fd::OwnedFd;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 
+use askd_testkit::*;
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{Termios, tcgetattr};
-use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use crate::support::*;
-
 pub struct Pty {
-    child: Child,
+    process: Process,
     keyboard: File,
     terminal: OwnedFd,
     settings_at_start: Termios,
@@ -27,7 +25,7 @@ impl Pty {
         let pair = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
         let settings_at_start = tcgetattr(&pair.slave).unwrap();
         let end = || pair.slave.try_clone().unwrap();
-        let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let process = Process::spawn_with_own_stdio(command.stdin(end()).stdout(end()).stderr(end()));
         let (keyboard, output) = (File::from(pair.master), Arc::new(Mutex::new(Vec::new())));
         let (mut display, shared) = (keyboard.try_clone().unwrap(), output.clone());
         std::thread::spawn(move || {
@@ -36,7 +34,7 @@ impl Pty {
                 shared.lock().extend(&buffer[..read]);
             }
         });
-        Self { child, keyboard, terminal: pair.slave, settings_at_start, output }
+        Self { process, keyboard, terminal: pair.slave, settings_at_start, output }
     }
 
     /// Every byte that it has written.
@@ -57,15 +55,9 @@ impl Pty {
 
     /// Waits until the screen has all of `texts` at once.
     pub async fn sees(&self, texts: &[&str]) -> String {
-        let deadline = Instant::now() + PATIENCE;
-        loop {
-            let screen = self.screen();
-            if texts.iter().all(|text| screen.contains(text)) {
-                return screen;
-            }
-            assert!(Instant::now() < deadline, "not all of {texts:?} came on the screen:\n{screen}");
-            sleep(Duration::from_millis(30)).await;
-        }
+        let has_all = |screen: &String| texts.iter().all(|text| screen.contains(text));
+        let screen = poll(WAIT_TIMEOUT, async || Some(self.screen()).filter(has_all)).await;
+        screen.unwrap_or_else(|| panic!("not all of {texts:?} came on the screen:\n{}", self.screen()))
     }
 
     pub fn press(&self, keys: &str) {
@@ -73,12 +65,12 @@ impl Pty {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+        kill(self.process.pid(), signal).unwrap();
     }
 
     /// Waits for the end, and for the terminal to be as it was.
     pub async fn finish(&mut self) -> ExitStatus {
-        eventually("the process ends", async || self.child.try_wait().unwrap().is_some()).await;
+        let status = self.process.wait().await;
         assert_eq!(tcgetattr(&self.terminal).unwrap(), self.settings_at_start);
         eventually("the screen is given back", async || {
             let parser = self.emulated();
@@ -86,13 +78,6 @@ impl Pty {
             !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
         })
         .await;
-        self.child.wait().unwrap()
-    }
-}
-
-impl Drop for Pty {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        status
     }
 }

@@ -1,7 +1,8 @@
 //! `pending`, `show`, short ids, `--json`, colour and completions.
 
+use askd_testkit::*;
+
 use crate::desk::{Desk, short};
-use crate::support::*;
 
 const HOSTILE: &str = "a\u{202e}b\u{200b}c\u{2028}d\u{1b}[2Ke\u{9b}f\0\r";
 const SPELT_OUT: &str = "a<U+202E>b<U+200B>c<U+2028>d<U+001B>[2Ke<U+009B>f<U+0000><U+000D>";
@@ -204,13 +205,13 @@ async fn a_missing_key_and_an_absent_server_are_explained() {
 
 #[tokio::test]
 async fn bash_completes_commands_and_their_words() {
-    let script = Sandbox::file(Settings::new("").run(&["completions", "bash"]).await.success());
+    let script = Sandbox::file(Settings::default().run(&["completions", "bash"]).await.success());
     for (words, expected) in [("askd pen", "pending"), ("askd approve --grant se", "session")] {
         let complete = format!(
             "source {script}; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
              _askd askd ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[@]}}"
         );
-        let mut bash = Sandbox::command(find_program("bash", &[]).expect("this test needs bash"));
+        let mut bash = Sandbox::command(find_program("bash"));
         assert_eq!(Process::spawn(bash.args(["-c", &complete])).finish().await.success(), expected);
     }
 }

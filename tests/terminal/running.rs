@@ -6,11 +6,11 @@ use std::os::unix::ffi::OsStrExt as _;
 use std::os::unix::process::ExitStatusExt as _;
 use std::process::Command;
 
+use askd_testkit::*;
 use nix::sys::signal::Signal;
 
 use crate::desk::Desk;
 use crate::pty::Pty;
-use crate::support::*;
 
 /// Says which signals it gets, and ends on SIGUSR1.
 const LISTENER: &str = r#"
@@ -22,7 +22,7 @@ while :; do sleep 0.05; done"#;
 /// `WRAPPER askd run ARGUMENTS` as the agent, with no signal ignored because the tests were started so.
 fn command_under(desk: &Desk, wrapper: &[&str], arguments: &[&str]) -> Command {
     let mut command = Sandbox::command("/usr/bin/env");
-    command.arg("--default-signal").args(wrapper).args([env!("CARGO_BIN_EXE_askd"), "run"]).args(arguments);
+    command.arg("--default-signal").args(wrapper).arg(askd_binary()).arg("run").args(arguments);
     command.env("ASKD_URL", desk.app.url()).env("ASKD_KEY", &desk.agent.secret).env("PATH", "/usr/bin:/bin");
     command
 }
@@ -32,9 +32,8 @@ fn command(desk: &Desk, arguments: &[&str]) -> Command {
 }
 
 async fn pending(desk: &Desk) -> Ask {
-    let list = async || desk.operator.list("state=pending").await;
-    eventually("it asks", async || !list().await.is_empty()).await;
-    Ask::new(list().await.remove(0))
+    let first = async || desk.operator.list("state=pending").await.into_iter().next();
+    Ask::new(wait_for("it asks", first).await)
 }
 
 async fn approved(desk: &Desk, command: &mut Command) -> (Process, Ask) {

@@ -1,7 +1,8 @@
 //! Policy and several approvers, as the commands show them.
 
+use askd_testkit::*;
+
 use crate::desk::{Desk, short};
-use crate::support::*;
 
 fn pay(amount: u32) -> Value {
     json!({"action": {"name": "pay", "arguments": {"amount": amount}}, "binding": {"user": "alice"}, "editable": true})
@@ -27,13 +28,6 @@ async fn team() -> (Desk, Client) {
     (desk, bob)
 }
 
-#[track_caller]
-fn has(text: &str, expected: &[&str]) {
-    for expected in expected {
-        assert!(text.contains(expected), "no {expected:?} in\n{text}");
-    }
-}
-
 #[tokio::test]
 async fn the_commands_say_who_has_approved_and_who_is_still_needed() {
     let (desk, bob) = team().await;
@@ -45,15 +39,27 @@ async fn the_commands_say_who_has_approved_and_who_is_still_needed() {
     let said = desk.askd(&["approve", short(&ask), "--reason", "Invoice 7"]).await.success();
     let needed = "1 of 2. Needs one more from finance, not alice.";
     assert_eq!(said, format!("Recorded, and {} is still pending. {needed}", short(&ask)));
-    has(&desk.askd(&["pending"]).await.success(), &["APPROVALS", "1 of 2 from finance"]);
+    assert_mentions(&desk.askd(&["pending"]).await.success(), &["APPROVALS", "1 of 2 from finance"]);
     let shown = desk.askd(&["show", &ask.id]).await.success();
-    has(&shown, &["rule \"payments\" of policy version 1", "carol has approved.", needed, "\"Invoice 7\""]);
+    assert_mentions(
+        &shown,
+        &["rule \"payments\" of policy version 1", "carol has approved.", needed, "\"Invoice 7\""],
+    );
 
-    has(&desk.shell_of(&bob).run(&["approve", &ask.id, "--reason", "Paid"]).await.success(), &["Approved"]);
-    has(&desk.askd(&["show", &ask.id]).await.success(), &["It was approved by carol and bob.", "\"Paid\""]);
+    assert_mentions(
+        &desk.shell_of(&bob).run(&["approve", &ask.id, "--reason", "Paid"]).await.success(),
+        &["Approved"],
+    );
+    assert_mentions(
+        &desk.askd(&["show", &ask.id]).await.success(),
+        &["It was approved by carol and bob.", "\"Paid\""],
+    );
 
     let unclear = desk.agent.ask(pay(0).plus(json!({"action": {"name": "pay"}}))).await;
-    has(&desk.askd(&["show", &unclear.id]).await.success(), &["could not be evaluated", "Needs 2 approvals"]);
+    assert_mentions(
+        &desk.askd(&["show", &unclear.id]).await.success(),
+        &["could not be evaluated", "Needs 2 approvals"],
+    );
 }
 
 #[tokio::test]
@@ -70,7 +76,10 @@ async fn someone_elses_edit_is_not_approved_unseen() {
     desk.askd(&["approve", &ask.id, "--digest", ask["digest"].text()]).await.failure("bob has edited it");
 
     let digest = edited["ask"]["proposed"]["digest"].text();
-    has(&desk.askd(&["show", &ask.id]).await.success(), &["arguments │ amount: 9000", "bob changed", digest]);
+    assert_mentions(
+        &desk.askd(&["show", &ask.id]).await.success(),
+        &["arguments │ amount: 9000", "bob changed", digest],
+    );
     for _ in 0..2 {
         let said = desk.askd(&["approve", &ask.id, "--digest", digest]).await.success();
         assert_eq!(said, format!("Approved {} as edited", short(&ask)));
@@ -184,6 +193,6 @@ async fn a_key_is_made_in_groups_and_listed_with_them() {
     let root = desk.shell_of(&desk.app.root());
     let create = ["keys", "create", "bob", "--role", "operator", "--group", "finance", "--group", "legal"];
     root.run(&create).await.success();
-    has(&root.run(&["keys"]).await.success(), &["GROUPS", "finance,legal"]);
+    assert_mentions(&root.run(&["keys"]).await.success(), &["GROUPS", "finance,legal"]);
     root.run(&create[..7]).await.failure("groups");
 }

@@ -1,10 +1,10 @@
 //! `watch`, in a terminal and without one.
 
+use askd_testkit::*;
 use nix::sys::signal::Signal;
 
 use crate::desk::{Desk, editor_that_writes, plan, questions, short};
 use crate::pty::Pty;
-use crate::support::*;
 
 /// Waits until `ask` is open and the keys that answer are on offer.
 async fn offers(watch: &Pty, ask: &Ask) -> String {
@@ -188,7 +188,7 @@ async fn how_long_a_stream_may_be_silent_follows_the_servers_heartbeat() {
     let mut app = TestApp::with(&[("ASKD_HEARTBEAT_SECONDS", "1")]).await;
     let operator = app.operator("ops").await;
     assert_eq!(operator.watch("").await.headers()["askd-heartbeat-seconds"], "1");
-    let shell = Settings::new("").with(&[("ASKD_URL", &app.url()), ("ASKD_KEY", &operator.secret)]);
+    let shell = Settings::for_client(&app.url(), &operator.secret);
     let log = shell.spawn(&["watch"]);
     eventually("it is watching", async || log.stderr().contains("Watching")).await;
     app.process.signal(Signal::SIGSTOP);

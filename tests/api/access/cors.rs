@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 const PORTAL: &str = "https://portal.example";
 const ALLOW_ORIGIN: &str = "access-control-allow-origin";

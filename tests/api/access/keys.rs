@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn a_secret_is_shown_once_and_stored_only_as_a_hash() {
@@ -121,7 +121,7 @@ async fn a_replica_that_is_cut_off_does_not_act_on_a_key_revoked_meanwhile() {
     replica.root().revoke_key(&operator).await.ok();
     agent.on(&replica).ask(shell("after the revocation")).await;
     sleep(Duration::from_secs(1)).await;
-    proxy.mend();
+    proxy.repair();
 
     let reply = operator.approve(&ask).await;
     assert!([401, 503].contains(&reply.status), "{reply:?}");

@@ -1,6 +1,6 @@
 //! No new name may look empty, or look like another.
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn make(app: &TestApp, name: &str) -> Call {
     app.root().post("/v1/keys", json!({"name": name, "role": "operator"}))

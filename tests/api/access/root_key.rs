@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 const OTHER_KEY: &str = "another-root-key-0123456789abcdefghij";
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::support::*;
+use askd_testkit::*;
 
 const ROLES: [&str; 4] = ["agent", "operator", "auditor", "admin"];
 const AGENT: &[&str] = &["agent"];

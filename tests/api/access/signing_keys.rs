@@ -1,8 +1,7 @@
+use askd_testkit::*;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use ed25519_dalek::SigningKey;
-
-use crate::support::*;
 
 const SEED: [u8; 32] = [7; 32];
 

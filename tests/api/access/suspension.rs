@@ -1,6 +1,6 @@
 //! Suspending an agent, and what goes when a person loses access.
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn suspend(by: &Client, name: &str) -> Call {
     by.post(&format!("/v1/principals/{}/suspend", escape(name)), "")

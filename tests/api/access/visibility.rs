@@ -1,6 +1,6 @@
 //! What an agent, a key with `only`, and another workspace can see.
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn for_user(user: &str) -> Value {
     shell("ls").plus(json!({"binding": {"user": user, "session": "s"}}))

@@ -1,7 +1,6 @@
+use askd_testkit::*;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-
-use crate::support::*;
 
 #[tokio::test]
 async fn a_consume_returns_a_receipt_that_verifies_offline() {

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn every_published_vector_gives_its_digest_and_can_be_consumed() {
@@ -95,9 +95,9 @@ async fn what_serde_json_would_misread_is_kept_as_sent() {
 async fn doubles_get_the_digest_of_rfc_8785() {
     let app = TestApp::start().await;
     let agent = app.agent("bot").await;
-    let mut random = Random::new(1);
+    let random = Random::new(1);
     for _ in 0..20 {
-        let mut double = || {
+        let double = || {
             let digits = random.below(1_000_000_000) as f64 / 997.0;
             digits * 10f64.powi(random.below(80) as i32 - 40) * random.pick(&[1.0, -1.0])
         };

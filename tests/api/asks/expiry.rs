@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 const NO_SWEEP: [(&str, &str); 1] = [("ASKD_SWEEP_MILLIS", "3600000")];
 

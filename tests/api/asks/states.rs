@@ -1,6 +1,6 @@
 //! Every command in every state, and the order of the checks.
 
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn every_command_in_every_state_does_what_the_table_says() {

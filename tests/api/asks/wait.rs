@@ -1,6 +1,6 @@
 //! `?wait=`, on a read and on a consume.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// Longer than a test's patience, so a waiter that nothing wakes fails the test.
 const LONG: &str = "wait=120";

@@ -1,6 +1,6 @@
 //! Cancel and revoke, of one ask and by filter.
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn bound(binding: Value) -> Value {
     shell("ls").plus(json!({"binding": binding}))

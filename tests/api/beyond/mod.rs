@@ -10,7 +10,7 @@ mod questions;
 mod races;
 mod retention;
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// A request to run `command` in session `s-1` of user `u-7`, as a call of its own.
 fn call(command: &str) -> Value {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, html, link_token};
-use crate::support::*;
 
 #[tokio::test]
 async fn failed_sign_ins_are_logged_and_limited_but_never_keep_out_a_good_key_or_link() {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, html, link_token};
-use crate::support::*;
 
 const PORTAL: &str = "https://portal.test";
 

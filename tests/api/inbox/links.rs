@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, link_token};
-use crate::support::*;
 
 fn press(server: &Server, token: &str) -> Call {
     Browser::signed_out(server).submit("/login/link", &[("token", token), ("proof", PROOF)])

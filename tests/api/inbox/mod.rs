@@ -13,7 +13,7 @@ mod sizes;
 mod suspensions;
 mod votes;
 
-use crate::support::*;
+use askd_testkit::*;
 
 const PROOF: &str = "what-this-browser-keeps-in-its-own-storage";
 

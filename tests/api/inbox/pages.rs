@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, html};
-use crate::support::*;
 
 fn for_user(user: &str, command: &str) -> Value {
     shell(command).plus(json!({"binding": {"user": user}}))

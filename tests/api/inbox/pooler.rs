@@ -1,11 +1,12 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, link_token};
-use crate::support::*;
 
 #[tokio::test]
 async fn links_sessions_and_their_streams_work_behind_a_transaction_pooler() {
     let db = Database::create().await;
-    let (_pooler, port) = pgbouncer(&db).await;
-    let settings = Settings::new(&db.url_with(port, "sslmode=disable"));
+    let (_pooler, url) = db.behind_pgbouncer().await;
+    let settings = Settings::new(&url);
     let (one, other) = (settings.serve().await, settings.serve().await);
     let (agent, operator) = one.pair().await;
     for _ in 0..5 {

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn an_ask_has_the_same_url_in_a_reply_a_list_a_frame_and_a_refusal() {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, html, link_token};
-use crate::support::*;
 
 #[tokio::test]
 async fn a_persons_key_signs_in_and_an_agents_or_a_wrong_one_does_not() {

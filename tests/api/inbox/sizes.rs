@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, html};
-use crate::support::*;
 
 #[tokio::test]
 async fn a_crowd_of_hidden_characters_makes_neither_a_page_nor_a_review_huge() {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, html};
-use crate::support::*;
 
 fn pay(amount: u32) -> Value {
     json!({"action": {"name": "pay", "arguments": {"amount": amount}}, "binding": {"user": "alice"}, "editable": true})

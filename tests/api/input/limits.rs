@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 struct Limits {
     body_bytes: usize,
@@ -131,8 +131,8 @@ async fn the_fixed_limits_are_exact_and_named() {
 async fn the_largest_binding_and_name_are_stored_and_found_though_they_do_not_compress() {
     let app = TestApp::start().await;
     let agent = app.agent("bot").await;
-    let mut random = Random::new(1);
-    let mut noise =
+    let random = Random::new(1);
+    let noise =
         |chars| (0..chars).filter_map(|_| char::from_u32(0x20000 + random.below(40_000) as u32)).collect();
     let binding: serde_json::Map<_, _> = (0..32).map(|_| (noise(1024), Value::String(noise(1024)))).collect();
     let name: String = noise(1000);

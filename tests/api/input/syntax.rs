@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 fn with_arguments(arguments: &str) -> String {
     format!(r#"{{"action":{{"name":"t","arguments":{arguments}}}}}"#)
@@ -121,7 +121,7 @@ async fn a_damaged_body_is_refused_or_read_as_another_parser_reads_it() {
     let app = TestApp::start().await;
     let agent = app.agent("bot").await;
     let good = r#"{"action":{"name":"t\n","arguments":{"a":[1.5,true,null,"é\u00e9"]}},"binding":{"u":"x"},"ttl_seconds":600}"#;
-    let (mut random, mut accepted) = (Random::new(1), 0);
+    let (random, mut accepted) = (Random::new(1), 0);
     for _ in 0..400 {
         let mut body = good.as_bytes().to_vec();
         let (index, byte) = (random.below(body.len()), *random.pick(b"{}[]\",:\\-.019eu \0\n\xff"));

@@ -1,6 +1,6 @@
 //! Clients that stall.
 
-use crate::support::*;
+use askd_testkit::*;
 
 const SHORT: [(&str, &str); 2] = [("ASKD_HEADER_TIMEOUT_SECONDS", "1"), ("ASKD_BODY_TIMEOUT_SECONDS", "1")];
 

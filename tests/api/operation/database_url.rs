@@ -2,18 +2,16 @@
 
 use std::os::unix::fs::PermissionsExt as _;
 
+use askd_testkit::*;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpStream, UnixListener};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::*;
-use crate::teams::slack::tls;
-
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
 async fn psql_connects(url: &str, variables: Variables<'_>) -> bool {
-    let mut psql = Sandbox::command(Cluster::shared().client("psql").get_program());
+    let mut psql = Sandbox::command(postgres_program("psql"));
     psql.env("HOME", Sandbox::folder()).envs(variables.iter().copied());
     Process::spawn(psql.args(["--no-psqlrc", "--no-password", "--command=SELECT", url]))
         .finish()
@@ -90,7 +88,7 @@ async fn a_root_certificate_file_takes_the_place_of_the_systems_authorities() {
 async fn webhooks_still_trust_the_systems_authorities_when_the_database_has_its_own() {
     let (db, authority, mut servers) = (Database::create().await, self_signed_authority(), JoinSet::new());
     let receiver = Receiver::start().await;
-    let address = tls::front(([127, 0, 0, 1], receiver.port).into(), &authority, &mut servers).await;
+    let address = tls_proxy(([127, 0, 0, 1], receiver.port).into(), &authority, &mut servers).await;
     let url = with_query(&db, &format!("sslmode=verify-full&sslrootcert={}", authorities().0));
     let system = Sandbox::file(authority.pem());
     let server = Settings::new(&url).with(&[ALLOW_LOOPBACK, ("SSL_CERT_FILE", &system)]).serve().await;

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn the_probes_need_no_key() {

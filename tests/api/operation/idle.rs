@@ -1,13 +1,13 @@
 //! What an idle replica costs its database, and that it still keeps its bounds.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// Waits for two seconds in which the database runs at most `limit` statements.
 async fn until_quiet(proxy: &Proxy, limit: usize) {
     eventually("polling has backed off", async || {
-        let before = proxy.statements();
+        let before = proxy.counts().statements;
         sleep(Duration::from_secs(2)).await;
-        proxy.statements() - before <= limit
+        proxy.counts().statements - before <= limit
     })
     .await;
 }

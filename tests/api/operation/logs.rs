@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn a_response_has_the_callers_request_id_if_that_is_tidy_and_else_a_fresh_one() {

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn the_gauges_follow_the_pending_asks_of_all_replicas() {

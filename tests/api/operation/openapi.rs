@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 async fn served() -> String {
     TestApp::start().await.anonymous().get("/openapi.yaml").await.expect(200).text

@@ -1,6 +1,6 @@
 //! A database whose default privileges give everything to another role, as Supabase's do.
 
-use crate::support::*;
+use askd_testkit::*;
 
 const KINDS: [&str; 3] = ["TABLES", "SEQUENCES", "FUNCTIONS"];
 

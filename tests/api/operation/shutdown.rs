@@ -1,6 +1,5 @@
+use askd_testkit::*;
 use nix::sys::signal::Signal;
-
-use crate::support::*;
 
 async fn assert_stops_in_time(app: &mut TestApp) {
     within(5.0, "stopping", app.terminate()).await.success();

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn replicas_that_start_at_once_on_an_empty_database_agree_on_everything() {
@@ -94,7 +94,7 @@ async fn the_start_waits_for_a_database_that_comes_late() {
     let process = settings.spawn(&["serve"]);
     eventually("it says that it waits", async || process.stderr().contains("database")).await;
     assert_eq!(process.stdout(), "");
-    proxy.mend();
+    proxy.repair();
     Server::from_process(process, &settings).await.anonymous().get("/readyz").await.expect(200);
 }
 

@@ -1,6 +1,6 @@
 //! A change to more rows than a batch holds is in force with its first commit, and reaches the rows in steps.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// Over two steps' worth.
 const MANY: usize = 1_100;

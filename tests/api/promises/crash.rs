@@ -1,8 +1,7 @@
 //! `kill -9`, and a replica that freezes.
 
+use askd_testkit::*;
 use nix::sys::signal::Signal;
-
-use crate::support::*;
 
 #[tokio::test]
 async fn after_kill_9_asks_in_every_state_are_as_they_were() {

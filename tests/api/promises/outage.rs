@@ -1,6 +1,6 @@
 //! The database goes away, in several manners, and comes back.
 
-use crate::support::*;
+use askd_testkit::*;
 
 async fn until_stored(agent: &Client, request: &Value) {
     eventually("the service is back", async || match agent.post("/v1/asks", request).await {
@@ -43,7 +43,7 @@ async fn assert_rides_out(outage: fn(&Proxy)) {
     operator.on(&replica).deny(&pending).await.ok();
     let missed = agent.on(&replica).ask(shell("missed")).await;
 
-    proxy.mend();
+    proxy.repair();
     stream.expect_for("resolved", &pending.id).await;
     stream.expect_for("pending", &missed.id).await;
     match waiter.await.unwrap() {
@@ -81,7 +81,7 @@ async fn a_consume_whose_commit_is_never_confirmed_is_a_503_and_its_attempt_reco
     app.db.release_commits().await;
     eventually("it commits anyway", async || app.db.count("asks WHERE state = 'consumed'").await == 1).await;
 
-    proxy.mend();
+    proxy.repair();
     until_stored(&agent, &shell("probe")).await;
     // Reads have connections of their own, and one that was in use just before the cut is tried unchecked.
     eventually("reads are back", async || agent.get(&ask.path("")).await.status == 200).await;
@@ -109,7 +109,7 @@ async fn with_every_notification_lost_streams_waits_and_revocations_still_arrive
 
     replica.root().revoke_key(&operator).await.ok();
     within(1.0, "the revocation", stream.until_end()).await;
-    assert!(proxy.notifications_dropped() > 0);
+    assert!(proxy.counts().dropped_notifications > 0);
 }
 
 #[tokio::test]
@@ -143,7 +143,7 @@ async fn two_hundred_hang_ups_on_a_slow_database_leave_no_open_transaction() {
         }
         sleep(Duration::from_millis(70)).await;
     }
-    proxy.mend();
+    proxy.repair();
 
     // Sooner than the database's own timeout would clear one away.
     let none_open =

@@ -1,6 +1,6 @@
 //! Commands that meet each other from two replicas.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// Asserts that exactly one reply has `status`, and returns it and the others.
 fn one_winner(replies: Vec<Reply>, status: u16) -> (Value, Vec<Reply>) {

@@ -1,6 +1,6 @@
 //! What a release stored opens whole. `tests/released` has a dump of each format, and what that release said of it.
 
-use crate::support::*;
+use askd_testkit::*;
 
 const DUMP: &str = include_str!("../../released/d421b4e.sql");
 const ANSWERS: &str = include_str!("../../released/d421b4e.json");

@@ -1,6 +1,6 @@
 //! A database that has lost commits gives no approval back. `tests/faults` does the same to a failover.
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn always() -> Value {
     json!({"decision": "approve", "grant": {"scope": "always"}})
@@ -58,8 +58,8 @@ async fn a_restore_ends_approvals_and_grants_in_every_workspace_before_askd_serv
 #[tokio::test]
 async fn a_restore_with_clean_is_noticed_once_over_connections_that_stay_open_and_through_a_pooler() {
     let app = TestApp::start().await;
-    let (_pooler, port) = pgbouncer(&app.db).await;
-    let pooled = Settings::new(&app.db.url_with(port, "sslmode=disable")).serve().await;
+    let (_pooler, url) = app.db.behind_pgbouncer().await;
+    let pooled = Settings::new(&url).serve().await;
     let (agent, operator) = app.pair().await;
     for server in [&*app, &pooled] {
         let ask = agent.ask_in("approved", &operator, shell("ls")).await;
@@ -142,8 +142,8 @@ async fn a_restart_a_vacuum_and_a_pooler_change_nothing() {
     .finish()
     .await
     .success();
-    let (_pooler, port) = pgbouncer(&app.db).await;
-    app.settings = app.settings.with(&[("DATABASE_URL", &app.db.url_with(port, "sslmode=disable"))]);
+    let (_pooler, url) = app.db.behind_pgbouncer().await;
+    app.settings = app.settings.with(&[("DATABASE_URL", &url)]);
     app.restart().await;
     agent.consume(&ask).await.ok();
     assert_eq!(agent.ask(shell("make")).await["state"], "approved");

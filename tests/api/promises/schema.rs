@@ -1,6 +1,6 @@
 //! The schema's own guards, which hold even against SQL that askd did not write.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// Every column that has to change with the state for a row to make sense.
 const STATE_COLUMNS: &str =

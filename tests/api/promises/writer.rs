@@ -1,8 +1,7 @@
 //! Group commit: commands share a transaction, and neither a fault nor a busy workspace spreads.
 
+use askd_testkit::*;
 use tokio_util::task::AbortOnDropHandle;
-
-use crate::support::*;
 
 /// Sends commands while the log head is held, so that they meet in a batch when it is let go.
 async fn batched(app: &TestApp, calls: Vec<Call>) -> Vec<Reply> {

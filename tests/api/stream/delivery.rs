@@ -1,6 +1,6 @@
 //! Frames reach each watcher at once, whatever other watchers do.
 
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn a_stream_is_neither_compressed_nor_cached() {

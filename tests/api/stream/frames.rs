@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 #[tokio::test]
 async fn a_new_stream_sends_reset_then_the_pending_asks_then_ready() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::*;
+use askd_testkit::*;
 
 const QUERIES: [&str; 4] = ["", "binding.user=a", "action=x", "binding.user=b&action=y&agent=bot"];
 
@@ -16,7 +16,7 @@ struct Writers {
 impl Writers {
     /// One command, on either replica. Many are refused, which must send no frame.
     async fn step(&mut self) {
-        let random = &mut self.random;
+        let random = &self.random;
         let (agent, operator) = (random.pick(&self.agents), random.pick(&self.operators));
         let binding = json!({"user": random.pick(&["a", "b"])});
         let choice = random.below(20);

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 fn at(id: &str) -> View {
     View { last_id: Some(id.to_owned()), ..View::default() }
@@ -130,7 +130,7 @@ async fn an_open_stream_gets_a_reset_when_a_restored_log_has_already_overtaken_i
     app.db.restore(&backup).await;
     let replica = app.replica().await;
     agent.on(&replica).ask_many(3, shell("after the restore")).await;
-    proxy.mend();
+    proxy.repair();
 
     open.expect("reset").await;
     open.until_ready().await;

@@ -1,4 +1,4 @@
-use crate::support::*;
+use askd_testkit::*;
 
 async fn ticket_of(client: &Client) -> String {
     escape(client.post("/v1/stream/tickets", "").await.created()["ticket"].text())

@@ -1,6 +1,6 @@
 //! What teams add: policy, several approvers, webhooks, Slack and sign-on.
 
 mod policy;
-pub mod slack;
+mod slack;
 mod votes;
 mod webhooks;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use askd_testkit::hash_after;
 use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
@@ -10,7 +11,6 @@ use super::life::{Life, Version};
 use super::{Findings, Rule, require};
 use crate::history::{Cause, History, Micros, Outcome, Tag, Via, parse_time};
 use crate::policies::EDITIONS;
-use crate::support::sha256;
 
 pub struct GrantLife {
     pub first_ask: Tag,
@@ -63,12 +63,6 @@ pub struct Data {
     pub max_uses: Option<u32>,
     pub cause: Option<Cause>,
     pub status: Option<Outcome>,
-}
-
-/// The hash of `event`, which has no `hash`, after an event with the hash `previous`.
-pub fn hash_after(previous: Option<&str>, event: &Value) -> String {
-    let previous = previous.and_then(|hash| hex::decode(hash.strip_prefix("sha256:")?).ok());
-    sha256([previous.unwrap_or(vec![0; 32]), serde_json_canonicalizer::to_vec(event).unwrap()].concat())
 }
 
 pub fn replay(history: &History, findings: &mut Findings) -> Log {

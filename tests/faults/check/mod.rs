@@ -17,8 +17,6 @@ mod votes;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-pub use log::hash_after;
-
 use crate::history::{Call, History, Op, Tag, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,14 +4,14 @@ mod votes;
 
 use std::sync::LazyLock;
 
+use askd_testkit::{Point, rehash};
 use serde_json::{Value, json};
 
-use crate::check::{Rule, check, hash_after};
+use crate::check::{Rule, check};
 use crate::history::{
     Ask, Call, Cause, Conflict, Frame, History, Op, Reply, SECOND, Signal, State, Tag, Terms, Via,
 };
 use crate::inject::Fault;
-use crate::rig::Point;
 use crate::run::Plan;
 
 static REAL: LazyLock<Vec<History>> = LazyLock::new(|| {
@@ -56,15 +56,9 @@ fn alter_terms(history: &mut History, id: Tag, alter: impl Fn(&mut Terms)) -> Op
 fn rewrite_log(history: &mut History, alter: impl FnOnce(&mut Vec<Value>) -> Option<()>) -> Option<()> {
     let mut events = history.ending.events.iter().map(|text| serde_json::from_str(text).unwrap()).collect();
     alter(&mut events)?;
-    let mut previous = None;
-    let link = |(mut event, seq): (Value, u64)| {
-        event.as_object_mut().unwrap().remove("hash");
-        event["seq"] = json!(seq);
-        previous = Some(hash_after(previous.as_deref(), &event));
-        event["hash"] = json!(previous);
-        event.to_string().into()
-    };
-    history.ending.events = events.into_iter().zip(1..).map(link).collect();
+    events.iter_mut().zip(1..).for_each(|(event, seq)| event["seq"] = json!(seq));
+    rehash(&mut events);
+    history.ending.events = events.iter().map(|event| event.to_string().into()).collect();
     Some(())
 }
 

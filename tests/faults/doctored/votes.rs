@@ -1,12 +1,12 @@
 //! Histories in which votes or the policy went wrong.
 
+use askd_testkit::ValueExt;
 use serde_json::{Value, json};
 
 use super::{alter_terms, drop_events, drop_frame, find, is_about, rejects, rewrite_log};
 use crate::check::Rule;
 use crate::history::{Ask, Call, History, Op, Reply, Signal, State, Subject, Tag, Terms, Via};
 use crate::policies::MEMBERS;
-use crate::support::ValueExt;
 use crate::workload::OPERATORS;
 
 /// Every edition denies it.

@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicI64, Ordering};
 
 pub use ask::{Answer, Ask, Route, Tally, Vote};
+use askd_testkit::Random;
 use serde::{Deserialize, Serialize, Serializer};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
@@ -43,6 +44,16 @@ impl Tag {
     /// The id of the ask that this tag stands for.
     pub fn id(self) -> Uuid {
         Uuid::from_u64_pair(self.0, self.0)
+    }
+}
+
+pub trait RandomExt {
+    fn tag(&self) -> Tag;
+}
+
+impl RandomExt for Random {
+    fn tag(&self) -> Tag {
+        Tag(self.next_u64())
     }
 }
 

@@ -1,16 +1,16 @@
 //! Losing the primary while it has commits that its standby lacks.
 
+use askd_testkit::{Postgres, Proxy, eventually};
 use nix::sys::signal::Signal;
 
 use super::probe::{succeed, until_unavailable};
 use super::restore::Approvals;
-use crate::rig::{Postgres, Relay};
+use crate::history::RandomExt;
 use crate::run::Run;
-use crate::support::eventually;
 
-async fn add_standby(primary: &Postgres) -> (Postgres, Relay) {
-    let link = Relay::to(primary.port.number).await;
-    (primary.standby(link.port).await, link)
+async fn add_standby(primary: &Postgres) -> (Postgres, Proxy) {
+    let proxy = Proxy::to(primary.port.number).await;
+    (primary.standby(proxy.port).await, proxy)
 }
 
 async fn until_caught_up(primary: &Postgres, mode: &str) {
@@ -24,15 +24,15 @@ async fn until_caught_up(primary: &Postgres, mode: &str) {
 
 /// The old primary's host vanishes: its connections fall silent, and only new ones reach the standby.
 async fn promote(run: &mut Run, standby: Postgres) {
-    run.rig.last_hops().iter().for_each(|relay| relay.silence());
+    run.rig.last_hops().iter().for_each(|proxy| proxy.black_hole());
     run.rig.postgres.crash(Signal::SIGQUIT).await;
     run.rig.postgres = standby;
-    for relay in run.rig.last_hops() {
-        relay.switch_to(run.rig.postgres.port.number);
-        relay.mend();
+    for proxy in run.rig.last_hops() {
+        proxy.switch_to(run.rig.postgres.port.number);
+        proxy.repair();
         // PgBouncer has no timeout of its own for a server that has stopped answering.
         if run.rig.pooler.is_some() {
-            relay.forget();
+            proxy.close_black_holed();
         }
     }
     // For now askd talks to a standby, where it cannot write.
@@ -42,7 +42,7 @@ async fn promote(run: &mut Run, standby: Postgres) {
 
 pub async fn synchronous(run: &mut Run) -> String {
     let primary = &run.rig.postgres;
-    let (standby, link) = add_standby(primary).await;
+    let (standby, proxy) = add_standby(primary).await;
     // Commits begin to wait once the checkpointer has read the setting.
     for sql in
         ["ALTER SYSTEM SET synchronous_standby_names = standby", "SELECT pg_reload_conf()", "CHECKPOINT"]
@@ -51,26 +51,26 @@ pub async fn synchronous(run: &mut Run) -> String {
     }
     until_caught_up(primary, "sync").await;
     let (ask, client) = (run.approved(0).await, run.on(0));
-    succeed(&client, &ask.consume(run.dice.tag())).await;
+    succeed(&client, &ask.consume(run.rng.tag())).await;
 
-    link.silence();
+    proxy.black_hole();
     let waits = "EXISTS (SELECT FROM pg_stat_activity
         WHERE wait_event = 'SyncRep' AND usename = 'askd' AND clock_timestamp() - query_start > '300 ms')";
     eventually("a commit waits for the standby", async || primary.holds(waits).await).await;
     promote(run, standby).await;
 
-    let rival = run.on(0).insist(&ask.consume(run.dice.tag())).await;
+    let rival = run.on(0).insist(&ask.consume(run.rng.tag())).await;
     assert!(!rival.is_done(), "a consumed approval came back: {rival:?}");
     "promoted while a commit was waiting for it".into()
 }
 
 pub async fn asynchronous(run: &mut Run) -> String {
-    let (standby, link) = add_standby(&run.rig.postgres).await;
+    let (standby, proxy) = add_standby(&run.rig.postgres).await;
     // A story whose approval was lost would wait for it for ever.
     let _paused = run.load.pause().await;
     let approvals = Approvals::give(run).await;
     until_caught_up(&run.rig.postgres, "async").await;
-    link.silence();
+    proxy.black_hole();
     approvals.consume(run).await;
     promote(run, standby).await;
     approvals.consume_again(run).await

@@ -1,17 +1,17 @@
 //! SIGSTOP of a replica while PostgreSQL shows it holding a log head.
 //!
-//! No signal can be timed to a byte. So the relay stops the connection at the chosen point and keeps it there while
+//! No signal can be timed to a byte. So the proxy stops the connection at the chosen point and keeps it there while
 //! the replica is frozen, which is how PostgreSQL would see a replica that froze just there.
 
 use std::time::{Duration, Instant};
 
+use askd_testkit::{Point, WAIT_TIMEOUT, sleep};
 use serde_json::json;
 
 use super::probe::{catch, others_write, succeed};
-use crate::history::Cause;
-use crate::rig::{Holder, Point};
+use crate::history::{Cause, RandomExt};
+use crate::rig::Holder;
 use crate::run::Run;
-use crate::support::{PATIENCE, sleep};
 use crate::workload::errand::{self, Errand, Intent};
 use crate::workload::{PROBE, WORKSPACES};
 
@@ -28,18 +28,18 @@ async fn freeze(run: &mut Run, victim: usize) -> Option<Holder> {
 pub async fn anywhere(run: &mut Run) -> String {
     let (victim, began) = (run.victim(), Instant::now());
     // Longer batches are easier to hit.
-    run.rig.replicas[victim].relay.delay(Duration::from_millis(5));
+    run.rig.replicas[victim].proxy.delay(Duration::from_millis(5));
     loop {
         let since = Instant::now();
         if let Some(holder) = freeze(run, victim).await {
             let seen = others_write(run, victim, since).await;
-            run.rig.replicas[victim].relay.mend();
+            run.rig.replicas[victim].proxy.repair();
             run.rig.replicas[victim].thaw();
             return format!("frozen with its session {}; {seen}", holder.doing);
         }
         run.rig.replicas[victim].thaw();
-        assert!(began.elapsed() < PATIENCE, "the replica was never frozen with the log head");
-        sleep(run.dice.millis(100)).await;
+        assert!(began.elapsed() < WAIT_TIMEOUT, "the replica was never frozen with the log head");
+        sleep(run.rng.millis(100)).await;
     }
 }
 
@@ -49,7 +49,7 @@ pub async fn at(run: &mut Run, point: Point) -> String {
     let mut sessions = Vec::new();
     for misses in 0..4 {
         let (errand, marker, intent) = bait(run, victim, point, misses).await;
-        let (caught, request) = catch(run, victim, &errand, point, &marker).await;
+        let (paused, request) = catch(run, victim, &errand, point, &marker).await;
         let since = Instant::now();
         let holder = freeze(run, victim).await;
         sessions.push(holder.as_ref().map(|it| it.doing.clone()));
@@ -65,7 +65,7 @@ pub async fn at(run: &mut Run, point: Point) -> String {
         };
 
         run.rig.replicas[victim].thaw();
-        caught.release();
+        paused.release();
         request.await.unwrap();
         run.beside(victim).insist(&errand).await;
         succeed(
@@ -82,7 +82,7 @@ pub async fn at(run: &mut Run, point: Point) -> String {
 
 /// A request whose transaction comes to `point`, the bytes to know it by, and one of its asks.
 async fn bait(run: &Run, victim: usize, point: Point, misses: u32) -> (Errand, Vec<u8>, Intent) {
-    let word = format!("{:?}", run.dice.tag());
+    let word = format!("{:?}", run.rng.tag());
     match point {
         Point::InStatement | Point::BeforeSync => {
             let large = run.intent().with("action", json!({"arguments": {"text": word.repeat(16 << 10)}}));
@@ -92,19 +92,19 @@ async fn bait(run: &Run, victim: usize, point: Point, misses: u32) -> (Errand, V
         // these must come to more than the buffers on the way hold, which the kernel enlarges on a busy connection.
         Point::InResult => {
             let entries = (0..28).map(|number| (format!("entry-{number}"), json!(word.repeat(250))));
-            let (entries, session) = (serde_json::Value::from_iter(entries), run.dice.tag());
+            let (entries, session) = (serde_json::Value::from_iter(entries), run.rng.tag());
             let count = if run.rig.pooler.is_some() { 30 } else { 12 << misses };
             let mut asks: Vec<_> =
-                (0..count).map(|_| Intent::new(PROBE, run.dice.tag(), session, json!({}))).collect();
+                (0..count).map(|_| Intent::new(PROBE, run.rng.tag(), session, json!({}))).collect();
             // Made elsewhere, since a replica need not read back the asks that it has just written.
             for ask in &asks {
                 succeed(&run.beside(victim), &ask.with("binding", entries.clone()).request()).await;
             }
-            (errand::consume_all(&asks, run.dice.tag()), word.into(), asks.remove(0))
+            (errand::consume_all(&asks, run.rng.tag()), word.into(), asks.remove(0))
         }
         Point::BeforeStatement | Point::BeforeCommit | Point::AfterCommit => {
             let ask = run.approved(victim).await;
-            (ask.consume(run.dice.tag()), ask.terms.id.id().into_bytes().into(), ask)
+            (ask.consume(run.rng.tag()), ask.terms.id.id().into_bytes().into(), ask)
         }
     }
 }

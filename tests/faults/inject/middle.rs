@@ -2,15 +2,16 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::rig::{Nginx, PgBouncer};
+use askd_testkit::{Nginx, eventually};
+
+use crate::rig::Pooler;
 use crate::run::Run;
-use crate::support::eventually;
 
 /// A rolling restart, since a replica looks for a pooler only when it starts. No setting tells it.
 async fn move_replicas(run: &mut Run, port: u16, is_pooler: bool) {
     for replica in &mut run.rig.replicas {
         replica.kill().await;
-        replica.relay.switch_to(port);
+        replica.proxy.switch_to(port);
         replica.revive(&[]).await;
         if is_pooler {
             eventually("the replica says that it has found a pooler", async || replica.has_found_a_pooler())
@@ -20,14 +21,14 @@ async fn move_replicas(run: &mut Run, port: u16, is_pooler: bool) {
 }
 
 pub async fn add_pgbouncer(run: &mut Run) -> String {
-    let pooler = PgBouncer::before(&run.rig.postgres).await;
-    move_replicas(run, pooler.port.number, true).await;
+    let pooler = Pooler::start(&run.rig.postgres).await;
+    move_replicas(run, pooler.pgbouncer.port.number, true).await;
     run.rig.pooler = Some(pooler);
     "every replica found it".into()
 }
 
 pub async fn kill_pgbouncer(run: &mut Run) -> String {
-    run.rig.pooler.as_mut().expect("PgBouncer was added").restart().await;
+    run.rig.pooler.as_mut().expect("PgBouncer was added").pgbouncer.restart().await;
     "killed and started again".into()
 }
 
@@ -38,7 +39,7 @@ pub async fn remove_pgbouncer(run: &mut Run) -> String {
 }
 
 pub async fn add_nginx(run: &mut Run) -> String {
-    let (nginx, net) = (Nginx::before(&run.rig.ports()).await, &run.load.net);
+    let (nginx, net) = (Nginx::start(&run.rig.ports()).await, &run.load.net);
     net.responses_through_front.store(0, Relaxed);
     net.frames_through_front.store(0, Relaxed);
     net.front.store(nginx.port.number, Relaxed);

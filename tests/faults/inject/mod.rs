@@ -11,7 +11,8 @@ mod slow;
 
 use std::time::Instant;
 
-use crate::rig::{Point, Relay};
+use askd_testkit::{Point, Proxy};
+
 use crate::run::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,9 +91,9 @@ impl Fault {
             Self::FreezeAt(point) => freeze::at(run, point).await,
             Self::CrashPostgres => outage::crash_postgres(run).await,
             Self::TerminateConnections => outage::terminate_connections(run).await,
-            Self::Cut => outage::lose_network(run, Relay::cut).await,
+            Self::Cut => outage::lose_network(run, Proxy::cut).await,
             Self::CutAt(point) => outage::cut_at(run, point).await,
-            Self::Silence => outage::lose_network(run, Relay::silence).await,
+            Self::Silence => outage::lose_network(run, Proxy::black_hole).await,
             Self::SilenceAt(point) => outage::silence_at(run, point).await,
             Self::LateBatch => outage::late_batch(run).await,
             Self::Failover => failover::synchronous(run).await,
@@ -119,7 +120,7 @@ impl Fault {
         );
         run.load.until_it_moves().await;
         // Only now, so that askd had to get over a silent connection with no help.
-        run.rig.relays().for_each(|relay| relay.forget());
+        run.rig.proxies().for_each(|proxy| proxy.close_black_holed());
         format!("{seen}; every replica served {:.1} s later", back.as_secs_f64())
     }
 }

@@ -2,15 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use askd_testkit::{Paused, Point, Proxy, eventually, sleep};
 use nix::sys::signal::Signal;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::probe::{catch, others_write, succeed, until_unavailable};
-use crate::history::{self, Op, Reply};
+use crate::history::{self, Op, RandomExt, Reply};
 use crate::policies::MEMBERS;
-use crate::rig::{Caught, Point, Relay};
 use crate::run::Run;
-use crate::support::sleep;
 use crate::workload::errand::{self, Errand, Intent};
 use crate::workload::{OPERATORS, PROBE, WORKSPACES};
 
@@ -24,7 +23,7 @@ pub async fn kill_replica(run: &mut Run) -> String {
 }
 
 pub async fn crash_postgres(run: &mut Run) -> String {
-    let signal = if run.dice.one_in(2) { Signal::SIGKILL } else { Signal::SIGQUIT };
+    let signal = if run.rng.one_in(2) { Signal::SIGKILL } else { Signal::SIGQUIT };
     run.rig.postgres.crash(signal).await;
     until_unavailable(run).await;
     run.rig.postgres.restart().await;
@@ -38,24 +37,22 @@ pub async fn terminate_connections(run: &mut Run) -> String {
     for _ in 0..5 {
         let sql = "SELECT count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = 'askd'";
         ended += run.rig.postgres.sql(sql).await.unwrap().parse::<usize>().unwrap();
-        sleep(run.dice.millis(300)).await;
+        sleep(run.rng.millis(300)).await;
     }
     assert!(ended > 0, "there was no connection to terminate");
     format!("{ended} sessions terminated")
 }
 
-pub async fn lose_network(run: &mut Run, how: fn(&Relay)) -> String {
-    let relays: Vec<_> = run.rig.replicas.iter().map(|replica| &replica.relay).collect();
-    for relay in &relays {
-        relay.count_broken();
-        how(relay);
-    }
+pub async fn lose_network(run: &mut Run, how: fn(&Proxy)) -> String {
+    let proxies: Vec<_> = run.rig.replicas.iter().map(|replica| &replica.proxy).collect();
+    let before: Vec<_> = proxies.iter().map(|proxy| proxy.counts().broken).collect();
+    let broken =
+        || Vec::from_iter(proxies.iter().zip(&before).map(|(it, before)| it.counts().broken - before));
+    proxies.iter().copied().for_each(how);
     until_unavailable(run).await;
-    sleep(Duration::from_millis(300)).await;
-    relays.iter().for_each(|relay| relay.mend());
-    let broken: Vec<_> = relays.iter().map(|relay| relay.count_broken()).collect();
-    assert!(!broken.contains(&0), "a replica lost no connection: {broken:?}");
-    format!("{} connections lost, a 503", broken.iter().sum::<usize>())
+    eventually("every replica has lost a connection", async || !broken().contains(&0)).await;
+    proxies.iter().for_each(|proxy| proxy.repair());
+    format!("{} connections lost, a 503", broken().iter().sum::<usize>())
 }
 
 /// A request whose COMMIT, or the acknowledgement of it, is being held back.
@@ -74,19 +71,19 @@ impl InDoubt {
         ask: &Intent,
         errand: Errand,
         event: usize,
-    ) -> (Self, Caught) {
-        let (caught, request) = catch(run, victim, &errand, point, ask.terms.id.id().as_bytes()).await;
+    ) -> (Self, Paused) {
+        let (paused, request) = catch(run, victim, &errand, point, ask.terms.id.id().as_bytes()).await;
         let is_committed = point == Point::AfterCommit;
         let sql = format!("SELECT count(*) FROM events WHERE ask_id = '{}'", ask.terms.id.id());
         let logged = (event - usize::from(!is_committed)).to_string();
         assert_eq!(run.rig.postgres.sql(&sql).await, Some(logged), "the ask's events at {point:?}");
-        (Self { errand, is_committed, request }, caught)
+        (Self { errand, is_committed, request }, paused)
     }
 
-    async fn consume(run: &Run, victim: usize, point: Point) -> (Self, Caught, Intent) {
+    async fn consume(run: &Run, victim: usize, point: Point) -> (Self, Paused, Intent) {
         let ask = run.approved(victim).await;
-        let (doubt, caught) = Self::begin(run, victim, point, &ask, ask.consume(run.dice.tag()), 3).await;
-        (doubt, caught, ask)
+        let (doubt, paused) = Self::begin(run, victim, point, &ask, ask.consume(run.rng.tag()), 3).await;
+        (doubt, paused, ask)
     }
 
     /// The client must not have been told anything certain, and its retry on another replica must succeed.
@@ -105,17 +102,17 @@ impl InDoubt {
 
 pub async fn cut_at(run: &mut Run, point: Point) -> String {
     let (victim, ask) = (run.victim(), run.intent().payment(Some(500), None));
-    // Under this edition it needs two votes. The victim has to have met it, or the transaction that is caught would
+    // Under this edition it needs two votes. The victim has to have met it, or the transaction that is paused would
     // be one that only refuses a stale route.
     let _unchanged = run.load.workspaces[0].amending.write().await;
     succeed(&run.beside(victim), &errand::enact(0)).await;
     run.lifecycle(&run.on(victim)).await;
 
-    let steps = [ask.request(), ask.vote(MEMBERS[0].0), ask.vote(MEMBERS[1].0), ask.consume(run.dice.tag())];
+    let steps = [ask.request(), ask.vote(MEMBERS[0].0), ask.vote(MEMBERS[1].0), ask.consume(run.rng.tag())];
     let mut seen = "";
     for (errand, event) in steps.into_iter().zip(1..) {
-        let (doubt, caught) = InDoubt::begin(run, victim, point, &ask, errand, event).await;
-        drop(caught);
+        let (doubt, paused) = InDoubt::begin(run, victim, point, &ask, errand, event).await;
+        drop(paused);
         seen = doubt.settle(run, victim).await;
     }
     rival_loses(run, victim, &ask).await;
@@ -134,9 +131,9 @@ pub async fn silence_at(run: &mut Run, point: Point) -> String {
 
 pub async fn kill_at(run: &mut Run, point: Point) -> String {
     let victim = run.victim();
-    let (doubt, caught, ask) = InDoubt::consume(run, victim, point).await;
+    let (doubt, paused, ask) = InDoubt::consume(run, victim, point).await;
     run.rig.replicas[victim].kill().await;
-    drop(caught);
+    drop(paused);
     let seen = doubt.settle(run, victim).await;
     run.rig.replicas[victim].revive(&[]).await;
     rival_loses(run, victim, &ask).await;
@@ -147,7 +144,7 @@ pub async fn kill_at(run: &mut Run, point: Point) -> String {
 async fn rival_loses(run: &Run, victim: usize, ask: &Intent) {
     let client = run.on(victim);
     succeed(&client, &errand::read(PROBE, ask.terms.id, 0.0)).await;
-    let rival = client.insist(&ask.consume(run.dice.tag())).await;
+    let rival = client.insist(&ask.consume(run.rng.tag())).await;
     assert!(!rival.is_done(), "a second attempt won: {rival:?}");
 }
 
@@ -161,16 +158,16 @@ pub async fn late_batch(run: &mut Run) -> String {
         succeed(&client, &ask.request()).await;
         let approved = client.insist(&ask.approve(OPERATORS[0])).await;
         // A head's row has its workspace's name.
-        let (caught, other) =
+        let (paused, other) =
             catch(run, victim, &run.intent().request(), Point::InResult, WORKSPACES[0].as_bytes()).await;
         let Ok(left) = u64::try_from(approved.asks[0].expires_at - history::now()) else { continue };
 
         sleep(Duration::from_micros(left) + Duration::from_millis(10)).await;
         let release = async {
             sleep(Duration::from_millis(300)).await;
-            caught.release();
+            paused.release();
         };
-        let consume = ask.consume(run.dice.tag());
+        let consume = ask.consume(run.rng.tag());
         let (consume, (), _) = tokio::join!(client.insist(&consume), release, other);
         return format!("a consume sent after its deadline, while the batch waited, got {:?}", consume.reply);
     }

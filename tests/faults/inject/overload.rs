@@ -3,24 +3,19 @@
 //! The load comes from the cores that serve it, and could never be ten times what they can do. So the database is
 //! made slower, step by step, until the replica takes little enough of what it is offered.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use askd_testkit::{Connection, Random, WAIT_TIMEOUT, eventually, sleep};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::dice::Dice;
-use crate::history::{self, Call, Reply, Terms};
+use crate::history::{self, Call, RandomExt, Reply, Terms};
 use crate::run::Run;
-use crate::support::{PATIENCE, eventually, sleep};
 use crate::workload::errand::Intent;
-use crate::workload::wire::{self, Response};
-use crate::workload::{PROBE, Workspace};
+use crate::workload::{PROBE, Workspace, wire};
 
 const MOST_DELAY: Duration = Duration::from_millis(240);
 
@@ -85,17 +80,17 @@ async fn overload(run: &mut Run, load: Load) -> String {
 
     let (mut delay, stop, mut senders) =
         (Duration::from_millis(30), CancellationToken::new(), JoinSet::new());
-    replica.relay.delay(delay);
+    replica.proxy.delay(delay);
     let (port, ask) = (replica.port.number, run.intent());
     for _ in 0..load.connections {
-        senders.spawn(send(workspace.clone(), victim, port, ask.clone(), run.dice.fork(), stop.clone()));
+        senders.spawn(send(workspace.clone(), victim, port, ask.clone(), run.rng.fork(), stop.clone()));
     }
     // Until each connection has had its buffers and the queue is full, memory has reason to grow.
     eventually("the load builds up", async || count() >= 2 * load.connections).await;
 
     let (began, mut resident) = (Instant::now(), Vec::new());
     let (tally, is_flat) = loop {
-        let (start, from, before) = (count(), Instant::now(), replica.resident_mb().await);
+        let (start, from, before) = (count(), Instant::now(), replica.resident_mb());
         run.lifecycle(&calm).await;
         while from.elapsed() < run.overload_time {
             run.lifecycle(&calm).await;
@@ -104,7 +99,7 @@ async fn overload(run: &mut Run, load: Load) -> String {
         if (load.is_enough)(&tally) {
             // Memory must stand still for a whole period, at the latest the eighth. A leak would grow in each, while
             // the restarted replica's store of recent frames takes about half a minute to fill.
-            let after = replica.resident_mb().await;
+            let after = replica.resident_mb();
             resident.push(format!("{before:.0} to {after:.0}"));
             let is_flat = after <= before * 1.03 + 1.0;
             if is_flat || resident.len() == 8 {
@@ -112,13 +107,13 @@ async fn overload(run: &mut Run, load: Load) -> String {
             }
             continue;
         }
-        assert!(began.elapsed() < 4 * PATIENCE, "the replica was never overloaded: {tally:?}");
+        assert!(began.elapsed() < 4 * WAIT_TIMEOUT, "the replica was never overloaded: {tally:?}");
         delay = MOST_DELAY.min(delay * 2);
-        replica.relay.delay(delay);
+        replica.proxy.delay(delay);
     };
 
     stop.cancel();
-    replica.relay.mend();
+    replica.proxy.repair();
     senders.join_all().await;
     run.rig.replicas[victim].restart(&[]).await;
 
@@ -135,53 +130,31 @@ async fn overload(run: &mut Run, load: Load) -> String {
     if unanswered == 0 && is_other_served && is_flat { seen } else { run.fail(seen) }
 }
 
-/// The head of a request for an ask.
-pub fn head(key: &str, length: usize) -> String {
-    format!(
-        "POST /v1/asks HTTP/1.1\r\nhost: askd\r\nauthorization: Bearer {key}\r\ncontent-length: {length}\r\n\r\n"
-    )
-}
-
 /// Requests the same action under new ids, on one connection, with no regard for `Retry-After`.
 async fn send(
     workspace: Arc<Workspace>,
     replica: usize,
     port: u16,
     ask: Intent,
-    dice: Dice,
+    rng: Random,
     stop: CancellationToken,
 ) {
     let body = String::from_utf8(ask.request().body.into()).unwrap();
     let (start, end) = body.split_once(&ask.terms.id.id().to_string()).unwrap();
-    let head = head(&workspace.keys[PROBE], body.len());
-    let mut socket = BufReader::new(TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.unwrap());
+    let (key, mut connection) = (&workspace.keys[PROBE], Connection::open(port).await.unwrap());
     while !stop.is_cancelled() {
-        let (terms, sent) = (Terms { id: dice.tag(), ..ask.terms }, history::now());
-        let request = format!("{head}{start}{}{end}", terms.id.id());
-        let got = timeout(PATIENCE, exchange(&mut socket, &request)).await.ok().and_then(Result::ok);
-        let response = got.as_ref().map(|&(status, has_retry_after, ref body)| Response {
-            status,
-            has_retry_after,
-            body,
-        });
+        let (terms, sent) = (Terms { id: rng.tag(), ..ask.terms }, history::now());
+        let (body, connection) = (format!("{start}{}{end}", terms.id.id()), &mut connection);
+        let exchange = async move {
+            connection.send("POST /v1/asks", key, &body).await?;
+            connection.read_response().await
+        };
+        let response = timeout(WAIT_TIMEOUT, exchange).await.ok().and_then(Result::ok);
+        let is_lost = response.is_none();
         workspace.ops.lock().push(wire::record(Call::Request(terms), Some(replica as u8), sent, response));
-        if got.is_none() {
+        if is_lost {
             return;
         }
         sleep(Duration::from_millis(1)).await;
     }
-}
-
-/// An HTTP client would cost as much as the server does. Gives the status, whether `Retry-After` came, and the body.
-async fn exchange(socket: &mut BufReader<TcpStream>, request: &str) -> io::Result<(u16, bool, Vec<u8>)> {
-    socket.write_all(request.as_bytes()).await?;
-    let mut head = String::new();
-    while socket.read_line(&mut head).await? > 2 {}
-    let header = |name| head.lines().find_map(|line| line.strip_prefix(name));
-    let status = head.get(9..12).and_then(|status| status.parse().ok());
-    let length = header("content-length: ").and_then(|length| length.parse().ok());
-    let (status, length) = status.zip(length).ok_or(io::ErrorKind::InvalidData)?;
-    let mut body = vec![0; length];
-    socket.read_exact(&mut body).await?;
-    Ok((status, header("retry-after: ").is_some(), body))
 }

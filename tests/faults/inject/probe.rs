@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use askd_testkit::{Paused, Point, WAIT_TIMEOUT, eventually, wait_for, within};
 use futures_util::future::join_all;
 use serde_json::json;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::history::{Op, Reply};
-use crate::rig::{Caught, Point, REPLICAS};
+use crate::history::{Op, RandomExt, Reply};
+use crate::rig::REPLICAS;
 use crate::run::Run;
-use crate::support::{PATIENCE, eventually, sleep, within};
 use crate::workload::errand::{Errand, Intent};
 use crate::workload::{Client, OPERATORS, PROBE, WORKSPACES};
 
@@ -28,11 +28,11 @@ impl Run {
     }
 
     pub fn victim(&self) -> usize {
-        self.dice.below(REPLICAS)
+        self.rng.below(REPLICAS)
     }
 
     pub fn intent(&self) -> Intent {
-        Intent::new(PROBE, self.dice.tag(), self.dice.tag(), json!({}))
+        Intent::new(PROBE, self.rng.tag(), self.rng.tag(), json!({}))
     }
 
     pub async fn approved(&self, replica: usize) -> Intent {
@@ -44,7 +44,7 @@ impl Run {
 
     pub async fn lifecycle(&self, client: &Client) {
         let intent = self.intent();
-        for errand in [intent.request(), intent.approve(OPERATORS[0]), intent.consume(self.dice.tag())] {
+        for errand in [intent.request(), intent.approve(OPERATORS[0]), intent.consume(self.rng.tag())] {
             succeed(client, &errand).await;
         }
     }
@@ -52,7 +52,7 @@ impl Run {
 
 pub async fn succeed(client: &Client, errand: &Errand) -> Op {
     let what = format!("{} on replica {:?}", errand.path, client.replica);
-    let op = within(PATIENCE.as_secs_f64(), &what, client.insist(errand)).await;
+    let op = within(WAIT_TIMEOUT.as_secs_f64(), &what, client.insist(errand)).await;
     assert!(op.is_done(), "{op:?}");
     op
 }
@@ -80,19 +80,20 @@ pub async fn catch(
     errand: &Errand,
     point: Point,
     marker: &[u8],
-) -> (Caught, AbortOnDropHandle<Op>) {
-    let (mut sprung, began) = (run.rig.replicas[victim].relay.trap(point, marker), Instant::now());
-    loop {
+) -> (Paused, AbortOnDropHandle<Op>) {
+    let mut hit = run.rig.replicas[victim].proxy.break_at(point, marker);
+    wait_for(&format!("a transaction reaches {point:?}"), async || {
         let (client, errand) = (run.on(victim), errand.clone());
-        let mut request = AbortOnDropHandle::new(tokio::spawn(async move { client.once(&errand).await }));
+        let mut response = AbortOnDropHandle::new(tokio::spawn(async move { client.once(&errand).await }));
         let op = tokio::select! {
             biased;
-            caught = &mut sprung => return (caught.unwrap(), request),
-            op = &mut request => op.unwrap(),
+            paused = &mut hit => return Some((paused.unwrap(), response)),
+            op = &mut response => op.unwrap(),
         };
-        assert!(op.needs_retry() && began.elapsed() < PATIENCE, "no transaction came to {point:?}: {op:?}");
-        sleep(Duration::from_millis(50)).await;
-    }
+        assert!(op.needs_retry(), "no transaction came to {point:?}: {op:?}");
+        None
+    })
+    .await
 }
 
 /// While `victim` is stuck, as it has been `since`, another replica must write to every workspace in time.

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 
 use super::probe::succeed;
-use crate::history::Cause;
+use crate::history::{Cause, RandomExt};
 use crate::rig::REPLICAS;
 use crate::run::Run;
 use crate::workload::errand::Intent;
@@ -18,14 +18,14 @@ impl Approvals {
 
     pub async fn consume(&self, run: &Run) {
         for (replica, ask) in self.0.iter().enumerate() {
-            succeed(&run.on(replica), &ask.consume(run.dice.tag())).await;
+            succeed(&run.on(replica), &ask.consume(run.rng.tag())).await;
         }
     }
 
     /// On all replicas at once, each of an approval that another replica had consumed.
     pub async fn consume_again(&self, run: &Run) -> String {
         let again = async |(replica, ask): (usize, &Intent)| {
-            run.beside(replica).insist(&ask.consume(run.dice.tag())).await
+            run.beside(replica).insist(&ask.consume(run.rng.tag())).await
         };
         let tries = join_all(self.0.iter().enumerate().map(again)).await;
         let ended =

@@ -3,15 +3,14 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use askd_testkit::{Socket, WAIT_TIMEOUT, eventually, sleep, within};
 use futures_util::future::join_all;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::probe::succeed;
-use crate::rig::narrow_socket;
 use crate::run::Run;
-use crate::support::{PATIENCE, eventually, sleep, within};
 use crate::workload::PROBE;
 
 const DEAF_WATCHERS: usize = 64;
@@ -26,35 +25,26 @@ pub async fn deaf_watchers(run: &mut Run) -> String {
     let watchers = async || replica.server.metric("askd_watchers").await.unwrap() as usize;
     run.lifecycle(&client).await;
 
-    let request = format!(
-        "GET /v1/stream HTTP/1.1\r\nhost: askd\r\nauthorization: Bearer {}\r\n\r\n",
-        client.workspace.keys[PROBE]
-    );
+    let agent = replica.server.with_key(&client.workspace.keys[PROBE]);
     let mut deaf = Vec::new();
     for _ in 0..DEAF_WATCHERS {
-        let address = (Ipv4Addr::LOCALHOST, replica.port.number).into();
-        let mut socket = narrow_socket().unwrap().connect(address).await.unwrap();
-        socket.write_all(request.as_bytes()).await.unwrap();
-        // Its last read. From here on it is owed every frame.
-        let mut received = Vec::new();
-        while !String::from_utf8_lossy(&received).contains("event: ready") {
-            let read = within(PATIENCE.as_secs_f64(), "ready", socket.read_buf(&mut received)).await;
-            assert!(read.is_ok_and(|read| read > 0), "no stream: {}", String::from_utf8_lossy(&received));
-        }
+        let mut socket = Socket::request(&replica.server, &agent, "GET /v1/stream", "").await;
+        // This is its last read, so askd has to hold every later frame for it.
+        socket.read_until("event: ready").await;
         deaf.push(socket);
     }
     assert!(watchers().await >= DEAF_WATCHERS, "the streams are not open");
 
-    let before = replica.resident_mb().await;
+    let before = replica.resident_mb();
     let mut peak = before;
     for _ in 0..ASKS {
         let large = run.intent().with("action", json!({"arguments": {"text": "x".repeat(ASK_BYTES)}}));
         succeed(&client, &large.request()).await;
         succeed(&client, &large.cancel()).await;
-        peak = peak.max(replica.resident_mb().await);
+        peak = peak.max(replica.resident_mb());
     }
     run.load.until_it_moves().await;
-    let growth = peak.max(replica.resident_mb().await) - before;
+    let growth = peak.max(replica.resident_mb()) - before;
     // The workload has no more than this.
     eventually("the deaf watchers are dropped", async || watchers().await <= run.load.watchers()).await;
     drop(deaf);
@@ -90,12 +80,12 @@ pub async fn trickle(run: &mut Run) -> String {
     run.lifecycle(&client).await;
     // It is not in the history, so the checker would report the ask if it were made.
     let body = String::from_utf8(run.intent().request().body.into()).unwrap();
-    let head = super::overload::head(&client.workspace.keys[PROBE], body.len());
+    let head = Socket::head("POST /v1/asks", &client.workspace.keys[PROBE], body.len());
 
     let heads = join_all((0..TRICKLERS / 2).map(|_| drip(port, "", &head)));
     let bodies = join_all((0..TRICKLERS / 2).map(|_| drip(port, &head, &body)));
     let all = async { tokio::join!(heads, bodies, run.lifecycle(&client)) };
-    let (heads, bodies, ()) = within(PATIENCE.as_secs_f64(), "hanging up on slow clients", all).await;
+    let (heads, bodies, ()) = within(WAIT_TIMEOUT.as_secs_f64(), "hanging up on slow clients", all).await;
     for response in heads.iter().filter(|response| !response.is_empty()) {
         assert!(response.starts_with("HTTP/1.1 408"), "a slow head got {response:?}");
     }

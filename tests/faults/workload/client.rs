@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use askd_testkit::{Random, RawResponse, http_client};
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder};
 use tokio::sync::RwLock;
 use tokio::time::{sleep, timeout};
 
 use super::errand::{self, Errand};
-use super::wire::{self, Response};
-use crate::dice::Dice;
+use super::wire;
 use crate::history::{self, Conflict, Op, Reply};
 
 /// A wait of one second, and the five within which askd must answer.
@@ -32,9 +32,8 @@ pub struct Net {
 
 impl Net {
     pub fn new(replicas: Vec<u16>) -> Self {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
         Self {
-            http: http.pool_idle_timeout(Duration::from_secs(1)).build().unwrap(),
+            http: http_client(Duration::from_secs(1)),
             replicas,
             front: AtomicU16::new(0),
             responses_through_front: AtomicUsize::new(0),
@@ -57,14 +56,14 @@ pub struct Client {
     pub workspace: Arc<Workspace>,
     /// Without one, each try goes to nginx or to any replica, and a few are hung up on.
     pub replica: Option<usize>,
-    pub dice: Dice,
+    pub rng: Random,
 }
 
 impl Client {
     /// A request, and the replica that it goes to unless nginx chooses.
     pub fn begin(&self, who: &str, method: Method, path: &str) -> (RequestBuilder, Option<u8>) {
         let (front, replicas) = (self.net.front.load(Ordering::Relaxed), &self.net.replicas);
-        let replica = self.replica.or_else(|| (front == 0).then(|| self.dice.below(replicas.len())));
+        let replica = self.replica.or_else(|| (front == 0).then(|| self.rng.below(replicas.len())));
         let url = format!("http://127.0.0.1:{}{path}", replica.map_or(front, |replica| replicas[replica]));
         (
             self.net.http.request(method, url).bearer_auth(&self.workspace.keys[who]),
@@ -74,7 +73,7 @@ impl Client {
 
     pub async fn once(&self, errand: &Errand) -> Op {
         let (request, replica) = self.begin(&errand.who, errand.method.clone(), &errand.path);
-        let hangs_up = self.replica.is_none() && self.dice.one_in(40);
+        let hangs_up = self.replica.is_none() && self.rng.one_in(40);
         let exchange = async {
             let response = request.body(errand.body.clone()).send().await.ok()?;
             let (status, has_retry_after) =
@@ -82,12 +81,12 @@ impl Client {
             if status.is_success() && response.headers().get("server").is_some() {
                 self.net.responses_through_front.fetch_add(1, Ordering::Relaxed);
             }
-            Some((status.as_u16(), has_retry_after, response.bytes().await.ok()?))
+            Some((status.as_u16(), has_retry_after, response.text().await.ok()?))
         };
         let sent = history::now();
-        let got = timeout(if hangs_up { self.dice.millis(20) } else { RESPONSE_TIME }, exchange).await;
+        let got = timeout(if hangs_up { self.rng.millis(20) } else { RESPONSE_TIME }, exchange).await;
         let got = got.ok().flatten();
-        let response = got.as_ref().map(|&(status, has_retry_after, ref body)| Response {
+        let response = got.as_ref().map(|&(status, has_retry_after, ref body)| RawResponse {
             status,
             has_retry_after,
             body,
@@ -121,7 +120,7 @@ impl Client {
                 return op;
             }
             assert!(began.elapsed() < GIVE_UP_AFTER, "a client gave up on {op:?}");
-            sleep((began.elapsed() / 4).min(Duration::from_millis(200)) + self.dice.millis(30)).await;
+            sleep((began.elapsed() / 4).min(Duration::from_millis(200)) + self.rng.millis(30)).await;
         }
     }
 }

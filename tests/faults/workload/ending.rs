@@ -1,7 +1,6 @@
 //! Reading all that a workspace holds, once its work has stopped.
 
-use std::time::{Duration, Instant};
-
+use askd_testkit::{WAIT_TIMEOUT, digest_of, escape, wait_for};
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +11,6 @@ use super::AUDITOR;
 use super::client::Client;
 use super::wire::{Page, WireAsk};
 use crate::history::{Ending, Tag};
-use crate::support::{PATIENCE, digest_of, escape, sleep};
 
 pub async fn read(client: &Client) -> Ending {
     let ask = |ask: Value| {
@@ -39,15 +37,11 @@ async fn all<T: DeserializeOwned, U>(client: &Client, path: &str, keep: impl Fn(
 }
 
 async fn page<T: DeserializeOwned>(client: &Client, path: &str) -> Page<T> {
-    let began = Instant::now();
-    loop {
-        let request = client.begin(AUDITOR, Method::GET, path).0.timeout(PATIENCE);
-        match async { request.send().await?.error_for_status()?.bytes().await }.await {
-            Ok(body) => {
-                return serde_json::from_slice(&body).unwrap_or_else(|error| panic!("{path}: {error}"));
-            }
-            Err(error) => assert!(began.elapsed() < PATIENCE, "cannot read {path}: {error}"),
-        }
-        sleep(Duration::from_millis(100)).await;
-    }
+    let read = async || {
+        let request = client.begin(AUDITOR, Method::GET, path).0.timeout(WAIT_TIMEOUT);
+        let body = async { request.send().await?.error_for_status()?.bytes().await };
+        body.await.inspect_err(|error| println!("cannot read {path}: {error}")).ok()
+    };
+    let body = wait_for(&format!("{path} can be read"), read).await;
+    serde_json::from_slice(&body).unwrap_or_else(|error| panic!("{path}: {error}"))
 }

@@ -1,5 +1,6 @@
 //! The requests that clients send, each with the record of it that the history keeps.
 
+use askd_testkit::{ValueExt, digest_of};
 use bytes::Bytes;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -8,7 +9,6 @@ use uuid::Uuid;
 use super::principal_of;
 use crate::history::{Call, Cause, Outcome, Subject, Tag, Terms};
 use crate::policies::EDITIONS;
-use crate::support::{ValueExt, digest_of};
 
 /// Longer than any run.
 const LONG_TTL_SECONDS: u32 = 7 * 86_400;

@@ -11,8 +11,8 @@ pub mod wire;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
+use askd_testkit::{Random, WAIT_TIMEOUT, eventually, poll, sleep, wait_for};
 pub use client::{Client, Net, Workspace};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -23,11 +23,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use watcher::Watcher;
 
-use crate::dice::Dice;
 use crate::history::{Ending, History};
 use crate::policies::{EDITIONS, MEMBERS};
 use crate::rig::{REPLICAS, Rig};
-use crate::support::{self, PATIENCE, eventually, sleep};
 
 pub const OPERATORS: [&str; 2] = ["operator-0", "operator-1"];
 /// Another key of the principal whose name comes before the `#`.
@@ -67,14 +65,14 @@ pub struct Workload {
     stop: CancellationToken,
     workers: JoinSet<()>,
     listeners: JoinSet<()>,
-    dice: Dice,
+    rng: Random,
 }
 
 impl Workload {
-    pub async fn start(rig: &Rig, pace: Pace, dice: Dice) -> Self {
+    pub async fn start(rig: &Rig, pace: Pace, rng: Random) -> Self {
         let (workspaces, watchers, progress, stop, workers, listeners) = Default::default();
         let net = Arc::new(Net::new(rig.ports()));
-        let mut load = Self { net, workspaces, watchers, progress, stop, workers, listeners, dice };
+        let mut load = Self { net, workspaces, watchers, progress, stop, workers, listeners, rng };
         let agents: Vec<_> = (0..pace.agents).map(|number| format!("agent-{number}")).collect();
         for name in WORKSPACES {
             load.add_workspace(&rig.replicas[0].server.root(), name, &agents).await;
@@ -98,7 +96,12 @@ impl Workload {
     }
 
     /// Gives its index.
-    pub async fn add_workspace(&mut self, root: &support::Client, name: &str, agents: &[String]) -> usize {
+    pub async fn add_workspace(
+        &mut self,
+        root: &askd_testkit::Client,
+        name: &str,
+        agents: &[String],
+    ) -> usize {
         let agents = agents.iter().map(String::as_str).chain([PROBE]).map(|agent| (agent, "agent"));
         let mut people = Vec::from_iter(agents.chain(OPERATORS.map(|who| (who, "operator"))));
         people.push((AUDITOR, "auditor"));
@@ -111,12 +114,9 @@ impl Workload {
         for (who, role) in people {
             let groups = MEMBERS.iter().find(|member| member.0 == principal_of(who)).map(|member| member.1);
             let body = json!({"name": principal_of(who), "role": role, "groups": groups, "workspace": name});
-            eventually("a key is made", async || {
-                let reply = root.post("/v1/keys", body.clone()).await;
-                keys.extend(reply.json["secret"].as_str().map(|secret| (who.to_owned(), secret.to_owned())));
-                keys.contains_key(who)
-            })
-            .await;
+            let create =
+                async || Some(root.post("/v1/keys", &body).await.json["secret"].as_str()?.to_owned());
+            keys.insert(who.to_owned(), wait_for("a key is made", create).await);
         }
         let (ops, amending) = Default::default();
         self.workspaces.push(Arc::new(Workspace { name: name.to_owned(), keys, ops, amending }));
@@ -125,7 +125,7 @@ impl Workload {
 
     pub fn client(&self, workspace: usize, replica: Option<usize>) -> Client {
         let (net, workspace) = (self.net.clone(), self.workspaces[workspace].clone());
-        Client { net, workspace, replica, dice: self.dice.fork() }
+        Client { net, workspace, replica, rng: self.rng.fork() }
     }
 
     fn add_watcher(&mut self, watcher: Watcher) -> Arc<Watcher> {
@@ -135,26 +135,26 @@ impl Workload {
     }
 
     fn add_agent(&mut self, workspace: usize, agent: String, pace: Pace) {
-        let (client, dice) = (self.client(workspace, None), self.dice.fork());
+        let (client, rng) = (self.client(workspace, None), self.rng.fork());
         let (stop, progress) = (self.stop.clone(), self.progress.clone());
         self.workers.spawn(async move {
             let mut plots = Vec::new();
             while !stop.is_cancelled() {
                 let Some(plot) = plots.pop() else {
                     plots = Plot::all(workspace == 0);
-                    dice.shuffle(&mut plots);
+                    rng.shuffle(&mut plots);
                     continue;
                 };
                 let playing = progress.stage.read().await;
-                if Story::new(&client, &agent, dice.fork()).play(plot).await {
+                if Story::new(&client, &agent, rng.fork()).play(plot).await {
                     progress.reached.lock().insert(plot);
                 }
                 drop(playing);
                 progress.stories.fetch_add(1, Ordering::Relaxed);
-                sleep(dice.millis(pace.rest_millis)).await;
+                sleep(rng.millis(pace.rest_millis)).await;
             }
             // Left pending, so that the last comparison of maps and list is not of two empty things.
-            let story = Story::new(&client, &agent, dice);
+            let story = Story::new(&client, &agent, rng);
             story.ask().await;
             if workspace == 0 {
                 story.leave_undecided().await;
@@ -163,11 +163,11 @@ impl Workload {
     }
 
     fn add_browser(&mut self, workspace: usize, agents: Vec<String>, pace: Pace) {
-        let (client, dice, stop) = (self.client(workspace, None), self.dice.fork(), self.stop.clone());
+        let (client, rng, stop) = (self.client(workspace, None), self.rng.fork(), self.stop.clone());
         self.workers.spawn(async move {
             while !stop.is_cancelled() {
-                stories::browse(&client, &agents[dice.below(agents.len())], &dice.fork()).await;
-                sleep(dice.millis(pace.rest_millis + 20)).await;
+                stories::browse(&client, &agents[rng.below(agents.len())], &rng.fork()).await;
+                sleep(rng.millis(pace.rest_millis + 20)).await;
             }
         });
     }
@@ -202,7 +202,7 @@ impl Workload {
     /// Plays on until every plot has come to its point, and some watcher has got a `resolved` that it had missed.
     pub async fn until_varied(&self) {
         let client = self.client(0, None);
-        let play = async |plot| Story::new(&client, "agent-0", self.dice.fork()).play(plot).await;
+        let play = async |plot| Story::new(&client, "agent-0", self.rng.fork()).play(plot).await;
         let reach = async |plot| {
             for _ in 0..200 {
                 if self.progress.reached.lock().contains(&plot) || play(plot).await {
@@ -233,14 +233,11 @@ impl Workload {
         for workspace in 0..self.workspaces.len() {
             endings.push(ending::read(&self.client(workspace, None)).await);
         }
-        let began = Instant::now();
         for (workspace, ending) in self.workspaces.iter().zip(&endings) {
             let is_behind =
                 |it: &Arc<Watcher>| it.place.load(Ordering::Relaxed) != ending.events.len() as u64;
-            // One that never arrives is for the checker to report.
-            while self.watchers_of(workspace).any(is_behind) && began.elapsed() < PATIENCE {
-                sleep(Duration::from_millis(20)).await;
-            }
+            // The checker reports a watcher that never catches up.
+            poll(WAIT_TIMEOUT, async || (!self.watchers_of(workspace).any(is_behind)).then_some(())).await;
         }
         self.listeners.shutdown().await;
         endings

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use askd_testkit::{SseBuffer, sse_field};
 use parking_lot::Mutex;
 use reqwest::{Method, Response};
 use serde::Deserialize;
@@ -57,13 +58,13 @@ impl Watcher {
 
     /// Hangs up at any point, stays away for a moment, and sometimes forgets where it was.
     pub async fn roam(&self) {
-        let dice = &self.client.dice;
+        let rng = &self.client.rng;
         loop {
-            let _ = timeout(dice.millis(2_000), self.visit()).await;
-            if dice.one_in(5) {
+            let _ = timeout(rng.millis(2_000), self.visit()).await;
+            if rng.one_in(5) {
                 *self.last_id.lock() = None;
             }
-            sleep(dice.millis(300)).await;
+            sleep(rng.millis(300)).await;
         }
     }
 
@@ -94,18 +95,14 @@ impl Watcher {
 
     /// Until the connection ends or falls silent. Half a frame is no frame.
     async fn read(&self, mut response: Response) {
-        let (mut unread, is_through_front) = (Vec::new(), response.headers().contains_key("server"));
+        let (mut buffer, is_through_front) =
+            (SseBuffer::default(), response.headers().contains_key("server"));
         while let Ok(Ok(Some(chunk))) = timeout(SILENCE, response.chunk()).await {
-            unread.extend_from_slice(&chunk);
-            if !chunk.contains(&b'\n') {
-                continue;
-            }
-            let whole = unread.windows(2).rposition(|pair| pair == b"\n\n").map_or(0, |end| end + 2);
-            for block in String::from_utf8_lossy(&unread[..whole]).split_terminator("\n\n") {
+            buffer.push(&chunk);
+            while let Some(block) = buffer.next_frame() {
                 self.take(block);
                 self.client.net.frames_through_front.fetch_add(is_through_front.into(), Ordering::Relaxed);
             }
-            unread.drain(..whole);
         }
     }
 
@@ -115,10 +112,10 @@ impl Watcher {
             id: Uuid,
             state: State,
         }
-        let field = |name| block.lines().find_map(|line| line.strip_prefix(name));
+        let field = |name| sse_field(block, name);
         let (data, wrong) =
-            (field("data: ").unwrap_or_default(), || Signal::Wrong(format!("{block:.400}").into()));
-        let signal = match field("event: ") {
+            (field("data").unwrap_or_default(), || Signal::Wrong(format!("{block:.400}").into()));
+        let signal = match field("event") {
             Some("reset") => Signal::Reset,
             Some("ready") => {
                 self.is_resuming.store(false, Ordering::Relaxed);
@@ -138,7 +135,7 @@ impl Watcher {
             }
             _ => wrong(),
         };
-        let id = field("id: ");
+        let id = field("id");
         self.frames.lock().push(Frame { at: history::now(), seq: id.and_then(seq_of), signal });
         if let Some(id) = id {
             self.place.store(seq_of(id).unwrap_or(0), Ordering::Relaxed);

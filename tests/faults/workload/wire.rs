@@ -1,5 +1,6 @@
 //! Reading responses into the history's terms.
 
+use askd_testkit::RawResponse;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Deserialize;
@@ -109,39 +110,30 @@ pub struct Page<T> {
     pub next_cursor: Option<String>,
 }
 
-pub struct Response<'a> {
-    pub status: u16,
-    pub has_retry_after: bool,
-    pub body: &'a [u8],
-}
-
 /// Makes the record of an operation that has just ended.
-pub fn record(call: Call, replica: Option<u8>, sent: Micros, response: Option<Response<'_>>) -> Op {
+pub fn record(call: Call, replica: Option<u8>, sent: Micros, response: Option<RawResponse<'_>>) -> Op {
     let (ended, asks, receipts) = (history::now(), Box::default(), Box::default());
     let mut op = Op { sent, ended, replica, call, reply: Reply::Lost, asks, receipts, policy: None };
     if let Some(response) = response {
-        op.reply = read(&mut op, &response).unwrap_or_else(|| {
-            Reply::Wrong(
-                format!("{} {:.400}", response.status, String::from_utf8_lossy(response.body)).into(),
-            )
-        });
+        op.reply = read(&mut op, &response)
+            .unwrap_or_else(|| Reply::Wrong(format!("{} {:.400}", response.status, response.body).into()));
     }
     op
 }
 
-fn read(op: &mut Op, &Response { status, has_retry_after, body }: &Response<'_>) -> Option<Reply> {
+fn read(op: &mut Op, &RawResponse { status, has_retry_after, body }: &RawResponse<'_>) -> Option<Reply> {
     match (status, &op.call) {
         (201, Call::Request(_)) | (200, Call::Request(_) | Call::Read(_)) => {
-            op.asks = [serde_json::from_slice::<WireAsk>(body).ok()?.compact()?].into();
+            op.asks = [serde_json::from_str::<WireAsk>(body).ok()?.compact()?].into();
             Some(Reply::Done { fresh: status == 201, more: false })
         }
         (200, Call::ListPending { .. } | Call::ListNewest) => {
-            let page: Page<WireAsk> = serde_json::from_slice(body).ok()?;
+            let page: Page<WireAsk> = serde_json::from_str(body).ok()?;
             op.asks = page.items.iter().map(WireAsk::compact).collect::<Option<_>>()?;
             Some(Reply::Done { fresh: false, more: page.next_cursor.is_some() })
         }
         (200 | 409, _) => {
-            let whole: Envelope = serde_json::from_slice(body).ok()?;
+            let whole: Envelope = serde_json::from_str(body).ok()?;
             let parts = || [&whole].into_iter().chain(&whole.items);
             op.asks =
                 parts().filter_map(|it| it.ask.as_ref()).map(WireAsk::compact).collect::<Option<_>>()?;
@@ -154,7 +146,7 @@ fn read(op: &mut Op, &Response { status, has_retry_after, body }: &Response<'_>)
             }
         }
         (400, Call::Answer { max_uses: Some(_), .. }) => {
-            (serde_json::from_slice::<Value>(body).ok()?["pointer"] == "/grant").then_some(Reply::NoGrant)
+            (serde_json::from_str::<Value>(body).ok()?["pointer"] == "/grant").then_some(Reply::NoGrant)
         }
         (403, Call::Answer { .. }) => Some(Reply::Forbidden),
         (404, _) => Some(Reply::NotFound),

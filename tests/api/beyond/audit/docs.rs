@@ -1,7 +1,5 @@
 //! The examples in docs/guides/audit.md, as they stand.
 
-use std::path::Path;
-
 use super::*;
 
 const PAGE: &str = include_str!("../../../../docs/guides/audit.md");
@@ -12,15 +10,14 @@ fn blocks(language: &str) -> Vec<&'static str> {
 }
 
 fn program(name: &str) -> Command {
-    Sandbox::command(find_program(name, &[]).unwrap_or_else(|| panic!("install {name} to run this test")))
+    Sandbox::command(find_program(name))
 }
 
 #[tokio::test]
 async fn the_shell_examples_run_in_order_and_print_what_the_page_shows() {
     let (app, _) = with_log().await;
     let key = app.member("default", "auditor").await.secret;
-    let binaries = Path::new(env!("CARGO_BIN_EXE_askd")).parent().unwrap();
-    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", askd_binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut shell = program("bash");
     shell.args(["-e", "-o", "pipefail", "-c", &blocks("sh").concat()]).current_dir(Sandbox::folder());
     shell.envs([("PATH", path), ("ASKD_URL", app.url()), ("ASKD_KEY", key)]);

@@ -27,9 +27,7 @@ impl Auditor {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Sandbox::command(env!("CARGO_BIN_EXE_askd"));
-        command.envs([("ASKD_URL", &self.url), ("ASKD_KEY", &self.key)]).arg("audit").args(arguments);
-        command
+        Settings::for_client(&self.url, &self.key).command(&[&["audit"], arguments].concat())
     }
 
     async fn run(&self, arguments: &[&str]) -> Output {
@@ -103,16 +101,6 @@ async fn with_log() -> (TestApp, Auditor) {
     }
     let auditor = Auditor::of(&app).await;
     (app, auditor)
-}
-
-/// Makes every hash fit again, as a forger would.
-fn rehash(events: &mut [Value]) {
-    let mut previous = vec![0; 32];
-    for event in events {
-        event.as_object_mut().unwrap().remove("hash");
-        event["hash"] = json!(sha256([previous, serde_json_canonicalizer::to_vec(event).unwrap()].concat()));
-        previous = hex::decode(hex_of(event)).unwrap();
-    }
 }
 
 fn hex_of(event: &Value) -> &str {

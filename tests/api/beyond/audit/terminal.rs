@@ -22,7 +22,7 @@ async fn on_terminal(mut command: Command) -> (String, String) {
         }
     });
     let ended = tokio::task::spawn_blocking(|| child.wait_with_output());
-    let output = within(PATIENCE.as_secs_f64(), "the command", ended).await.unwrap().unwrap();
+    let output = within(WAIT_TIMEOUT.as_secs_f64(), "the command", ended).await.unwrap().unwrap();
     let mut text = String::new();
     eventually("the progress line is ended", async || {
         text.extend(shown.try_iter());

@@ -8,9 +8,10 @@ mod provider;
 mod settings;
 mod tokens;
 
-use super::{Browser, PROOF, html};
-use crate::support::*;
+use askd_testkit::*;
 use provider::{CLIENT, Provider, SECRET, query};
+
+use super::{Browser, PROOF, html};
 
 const CALLBACK: &str = "/login/oidc/callback";
 

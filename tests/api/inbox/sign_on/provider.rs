@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
+use askd_testkit::*;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -16,8 +17,6 @@ use ring::signature::{self as schemes, EcdsaKeyPair, Ed25519KeyPair, KeyPair, Rs
 use ring::{digest, hmac};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
-
-use crate::support::*;
 
 pub(super) const CLIENT: &str = "askd-inbox";
 pub(super) const SECRET: &str = "s3cret+with/odd:characters";

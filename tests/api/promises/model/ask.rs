@@ -1,8 +1,9 @@
 //! What the API should make of one ask.
 
+use askd_testkit::*;
+
 use super::Subject;
 use super::rule::Rule;
-use crate::support::*;
 
 #[derive(Debug)]
 pub struct Modelled {

@@ -3,8 +3,8 @@
 mod ask;
 mod rule;
 
-use crate::support::*;
 use ask::Modelled;
+use askd_testkit::*;
 use rule::{FINANCE, Rule};
 
 const AGENTS: [&str; 2] = ["bot", "other"];
@@ -21,7 +21,7 @@ struct Subject {
 }
 
 impl Subject {
-    fn any(random: &mut Random) -> Self {
+    fn any(random: &Random) -> Self {
         let (name, user) = (*random.pick(&ACTIONS), *random.pick(&USERS));
         Self { name, user }
     }
@@ -47,13 +47,13 @@ impl Run {
 
     /// No rule matches the last action.
     async fn change_policy(&mut self) {
-        self.rules = ACTIONS[..2].iter().map(|action| (*action, Rule::any(&mut self.random))).collect();
+        self.rules = ACTIONS[..2].iter().map(|action| (*action, Rule::any(&self.random))).collect();
         let rules: Vec<_> = self.rules.iter().map(|(action, rule)| rule.body(action)).collect();
         self.client("admin").call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok();
     }
 
     async fn request(&mut self) {
-        let (agent, subject) = (*self.random.pick(&AGENTS), Subject::any(&mut self.random));
+        let (agent, subject) = (*self.random.pick(&AGENTS), Subject::any(&self.random));
         let (id, coalesce) = match self.random.below(5) {
             0 => (None, false),
             1 => (Some(new_id()), true),
@@ -85,7 +85,7 @@ impl Run {
 
     async fn command(&mut self) {
         let index = self.asks.len() - 1 - self.random.below(self.asks.len().min(5));
-        let (random, ask) = (&mut self.random, &mut self.asks[index]);
+        let (random, ask) = (&self.random, &mut self.asks[index]);
         let agent = if random.one_in(6) { *random.pick(&AGENTS) } else { ask.agent };
         let (who, route, body, expected) = match random.below(16) {
             0..=7 => {

@@ -1,6 +1,6 @@
 //! The rule that a policy has for one action.
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// The operators in the one group. `a` is also a user whom agents act for.
 pub const FINANCE: [&str; 2] = ["ops", "a"];
@@ -13,7 +13,7 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub fn any(random: &mut Random) -> Self {
+    pub fn any(random: &Random) -> Self {
         match random.below(8) {
             0 => Self::Allow,
             1 => Self::Deny,

@@ -4,7 +4,7 @@ mod backtest;
 mod routing;
 mod versions;
 
-use crate::support::*;
+use askd_testkit::*;
 
 fn rule(name: &str, when: &str, then: &str) -> Value {
     json!({"name": name, "when": when, "then": then})

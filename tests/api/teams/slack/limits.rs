@@ -1,6 +1,6 @@
 //! What Slack's references allow in a message, for the blocks that askd uses. Any other block is refused.
 
-use crate::support::*;
+use askd_testkit::*;
 
 type Checked = Result<(), &'static str>;
 

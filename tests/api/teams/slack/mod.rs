@@ -3,7 +3,6 @@
 mod limits;
 mod socket_mode;
 mod stand_in;
-pub mod tls;
 mod web_api;
 
 mod connection;
@@ -16,9 +15,8 @@ mod presses;
 mod settings;
 mod votes;
 
+use askd_testkit::*;
 use stand_in::{ALICE, BOB, CAROL, Slack};
-
-use crate::support::*;
 
 /// The stand-in, an askd that uses it, an agent, and the operator `alice`.
 async fn start() -> (Slack, TestApp, Client, Client) {

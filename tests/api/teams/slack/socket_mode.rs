@@ -1,5 +1,6 @@
 //! The stand-in's end of Socket Mode.
 
+use askd_testkit::*;
 use futures_util::{SinkExt as _, StreamExt as _};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -8,7 +9,6 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::server::{Callback, ErrorResponse, Request, Response};
 
 use super::web_api::Shared;
-use crate::support::*;
 
 /// What a test can have a socket do.
 pub enum Order {

@@ -1,5 +1,6 @@
 //! A Slack on this machine, and what its users can see and do.
 
+use askd_testkit::*;
 use axum::Router;
 use axum::routing::post;
 use parking_lot::MutexGuard;
@@ -8,9 +9,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use super::socket_mode::{self, Order};
-use super::tls;
 use super::web_api::{self, APP_TOKEN, BOT_TOKEN, CHANNEL, Shared, TEAM, World};
-use crate::support::*;
 
 pub const ALICE: &str = "U0ALICE";
 pub const BOB: &str = "U0BOB";
@@ -86,11 +85,11 @@ impl Slack {
         let mut servers = JoinSet::new();
         let api_url = match of_web {
             None => format!("http://{web_at}/api"),
-            Some(authority) => format!("https://{}/api", tls::front(web_at, authority, &mut servers).await),
+            Some(authority) => format!("https://{}/api", tls_proxy(web_at, authority, &mut servers).await),
         };
         let socket_origin = match of_sockets {
             None => format!("ws://{sockets_at}"),
-            Some(authority) => format!("wss://{}", tls::front(sockets_at, authority, &mut servers).await),
+            Some(authority) => format!("wss://{}", tls_proxy(sockets_at, authority, &mut servers).await),
         };
         world.lock().socket_origin = socket_origin;
         let router = Router::new().route("/api/{method}", post(web_api::call)).with_state(world.clone());
@@ -129,16 +128,12 @@ impl Slack {
 
     /// The ask's only message, once it says `words`.
     pub async fn until_shown(&self, ask: &Ask, words: &str) -> Message {
-        let deadline = Instant::now() + PATIENCE;
-        loop {
+        let shown = poll(WAIT_TIMEOUT, async || {
             let mut messages = self.messages_about(ask);
             assert!(messages.len() <= 1, "posted more than once: {messages:?}");
-            if let Some(message) = messages.pop_if(|message| message.text().contains(words)) {
-                return message;
-            }
-            assert!(Instant::now() < deadline, "no message says {words:?}: {messages:?}");
-            sleep(Duration::from_millis(20)).await;
-        }
+            messages.pop_if(|message| message.text().contains(words))
+        });
+        shown.await.unwrap_or_else(|| panic!("no message says {words:?}: {:?}", self.messages_about(ask)))
     }
 
     pub async fn until_posted(&self, ask: &Ask) -> Message {

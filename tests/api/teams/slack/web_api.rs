@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use askd_testkit::*;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse as _, Response};
@@ -12,7 +13,6 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::limits;
 use super::socket_mode::Order;
-use crate::support::*;
 
 pub const APP_TOKEN: &str = "xapp-1-stand-in-app-secret";
 pub const BOT_TOKEN: &str = "xoxb-stand-in-bot-secret";

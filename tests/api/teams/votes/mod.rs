@@ -6,7 +6,7 @@ mod groups;
 mod kept;
 mod ruled;
 
-use crate::support::*;
+use askd_testkit::*;
 
 /// `ann` and `bo` are in finance, `cy` is in legal, and the action `pay` is routed by one rule.
 struct Team {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Hook, start};
-use crate::support::*;
 
 /// Ways to write the listener's own address.
 const HOSTS: [&str; 5] = ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"];

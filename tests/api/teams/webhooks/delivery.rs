@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Hook, start};
-use crate::support::*;
 
 #[tokio::test]
 async fn each_event_comes_once_and_in_order_as_the_log_has_it_with_its_asks_url() {

@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Hook, askd, start};
-use crate::support::*;
 
 #[tokio::test]
 async fn a_410_disables_a_webhook_until_a_replay_which_loses_no_event() {

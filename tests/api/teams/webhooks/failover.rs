@@ -1,7 +1,8 @@
 //! A failover can take back events that a replica has read. Their numbers then go to others.
 
+use askd_testkit::*;
+
 use super::{Hook, start};
-use crate::support::*;
 
 #[tokio::test]
 async fn events_that_take_the_numbers_of_lost_ones_are_delivered() {

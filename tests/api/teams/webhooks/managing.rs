@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Hook, start};
-use crate::support::*;
 
 #[tokio::test]
 async fn the_secret_is_shown_once_and_the_log_has_neither_it_nor_the_urls_path() {

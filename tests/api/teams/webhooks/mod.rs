@@ -8,7 +8,7 @@ mod managing;
 mod replicas;
 mod rotation;
 
-use crate::support::*;
+use askd_testkit::*;
 
 async fn start() -> TestApp {
     TestApp::with(&[ALLOW_LOOPBACK]).await
@@ -50,13 +50,7 @@ impl Hook {
 
     /// Its state, once that meets `condition`.
     async fn until(&self, what: &str, condition: impl Fn(&Value) -> bool) -> Value {
-        let mut state = Value::Null;
-        eventually(what, async || {
-            state = self.admin.get(&self.path()).await.ok();
-            condition(&state)
-        })
-        .await;
-        state
+        wait_for(what, async || Some(self.admin.get(&self.path()).await.ok()).filter(&condition)).await
     }
 
     /// Its position, once that is the end of the log.

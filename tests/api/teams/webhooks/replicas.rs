@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
+use askd_testkit::*;
 use nix::sys::signal::Signal;
 
 use super::{Hook, start};
-use crate::support::*;
 
 /// Each where it first came.
 fn without_repeats(mut seqs: Vec<i64>) -> Vec<i64> {
@@ -34,9 +34,8 @@ async fn two_replicas_deliver_each_event_once() {
 #[tokio::test]
 async fn two_replicas_behind_a_transaction_pooler_deliver_each_event_once() {
     let db = Database::create().await;
-    let (_pooler, port) = pgbouncer(&db).await;
-    two_replicas_deliver_once(Settings::new(&db.url_with(port, "sslmode=disable")).with(&[ALLOW_LOOPBACK]))
-        .await;
+    let (_pooler, url) = db.behind_pgbouncer().await;
+    two_replicas_deliver_once(Settings::new(&url).with(&[ALLOW_LOOPBACK])).await;
 }
 
 #[tokio::test]

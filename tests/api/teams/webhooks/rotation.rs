@@ -1,7 +1,8 @@
 //! Rotating a secret. `tests/gates` checks the signatures themselves.
 
+use askd_testkit::*;
+
 use super::{Hook, askd, start};
-use crate::support::*;
 
 #[tokio::test]
 async fn a_rotation_is_logged_and_the_old_secret_signs_for_a_day() {

@@ -5,6 +5,7 @@ mod payments;
 
 use std::time::Duration;
 
+use askd_testkit::Random;
 use futures_util::future::join_all;
 use serde_json::json;
 use tokio::join;
@@ -13,8 +14,7 @@ use tokio::time::sleep;
 use super::OPERATORS;
 use super::client::Client;
 use super::errand::{self, Errand, Intent};
-use crate::dice::Dice;
-use crate::history::{self, Cause, Conflict, Op, Outcome, Reply, Tag, Via};
+use crate::history::{self, Cause, Conflict, Op, Outcome, RandomExt, Reply, Tag, Via};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Plot {
@@ -80,7 +80,7 @@ pub struct Story<'a> {
     agent: &'a str,
     operator: &'a str,
     session: Tag,
-    dice: Dice,
+    rng: Random,
 }
 
 fn is_refused(op: &Op, conflict: Conflict) -> bool {
@@ -88,8 +88,8 @@ fn is_refused(op: &Op, conflict: Conflict) -> bool {
 }
 
 impl<'a> Story<'a> {
-    pub fn new(client: &'a Client, agent: &'a str, dice: Dice) -> Self {
-        Self { client, agent, operator: OPERATORS[dice.below(OPERATORS.len())], session: dice.tag(), dice }
+    pub fn new(client: &'a Client, agent: &'a str, rng: Random) -> Self {
+        Self { client, agent, operator: OPERATORS[rng.below(OPERATORS.len())], session: rng.tag(), rng }
     }
 
     /// Says whether the story came to the case that it is there for.
@@ -121,7 +121,7 @@ impl<'a> Story<'a> {
     }
 
     pub fn intent(&self) -> Intent {
-        Intent::new(self.agent, self.dice.tag(), self.session, json!({"command": self.dice.tag()}))
+        Intent::new(self.agent, self.rng.tag(), self.session, json!({"command": self.rng.tag()}))
     }
 
     pub async fn ask(&self) -> Intent {
@@ -132,23 +132,23 @@ impl<'a> Story<'a> {
 
     /// After a moment, so that a race goes now one way and now the other.
     async fn soon(&self, errand: Errand) -> Op {
-        sleep(self.dice.millis(15)).await;
+        sleep(self.rng.millis(15)).await;
         self.client.insist(&errand).await
     }
 
     async fn consume(&self, intent: &Intent) -> Op {
-        self.client.see_through(&intent.consume(self.dice.tag())).await
+        self.client.see_through(&intent.consume(self.rng.tag())).await
     }
 
     /// The agent's cancel or an operator's revoke.
     fn withdrawer(&self) -> (&str, Cause) {
-        if self.dice.one_in(2) { (self.agent, Cause::Cancelled) } else { (self.operator, Cause::Revoked) }
+        if self.rng.one_in(2) { (self.agent, Cause::Cancelled) } else { (self.operator, Cause::Revoked) }
     }
 
     async fn plain(&self) -> bool {
         let ask = self.ask().await;
         let (consumed, _) = join!(self.consume(&ask), self.soon(ask.approve(self.operator)));
-        let outcome = if self.dice.one_in(2) { Outcome::Succeeded } else { Outcome::Failed };
+        let outcome = if self.rng.one_in(2) { Outcome::Succeeded } else { Outcome::Failed };
         consumed.is_done() && self.soon(ask.report(outcome)).await.is_done()
     }
 
@@ -167,18 +167,18 @@ impl<'a> Story<'a> {
 
     async fn wrong_action(&self) -> bool {
         let ask = self.ask().await;
-        let wrong = match self.dice.one_in(2) {
+        let wrong = match self.rng.one_in(2) {
             true => ask.with("action", json!({"arguments": {"command": "something else"}})),
             false => ask.with("binding", json!({"call": "another"})),
         };
         let (refused, _) =
-            join!(self.soon(wrong.consume(self.dice.tag())), self.soon(ask.approve(self.operator)));
+            join!(self.soon(wrong.consume(self.rng.tag())), self.soon(ask.approve(self.operator)));
         self.consume(&ask).await.is_done() && is_refused(&refused, Conflict::DigestMismatch)
     }
 
     async fn edit(&self) -> bool {
         let ask = self.ask().await;
-        let edited = ask.with("action", json!({"arguments": {"command": self.dice.tag(), "dry_run": true}}));
+        let edited = ask.with("action", json!({"arguments": {"command": self.rng.tag(), "dry_run": true}}));
         let (original, _) = join!(self.consume(&ask), self.soon(edited.approve_as_edit(self.operator)));
         self.consume(&edited).await.is_done() && is_refused(&original, Conflict::ActionEdited)
     }
@@ -186,8 +186,8 @@ impl<'a> Story<'a> {
     /// The consume, and sometimes the answer too, comes within a few milliseconds of the deadline.
     async fn deadline(&self) -> bool {
         let mut ask = self.intent();
-        let answers_late = self.dice.one_in(3);
-        match answers_late || self.dice.one_in(2) {
+        let answers_late = self.rng.one_in(3);
+        match answers_late || self.rng.one_in(2) {
             true => ask.terms.ttl_seconds = 1,
             false => ask.terms.use_within_seconds = Some(1),
         }
@@ -198,7 +198,7 @@ impl<'a> Story<'a> {
         let left =
             latest.asks.iter().filter(|it| it.state.is_live()).map(|it| it.expires_at - history::now()).sum();
         let left = Duration::from_micros(i64::clamp(left, 0, history::SECOND) as u64);
-        sleep(left.saturating_sub(self.dice.millis(30))).await;
+        sleep(left.saturating_sub(self.rng.millis(30))).await;
 
         let look = self.soon(errand::read(self.operator, ask.terms.id, 0.0));
         let (consumed, ..) = join!(self.consume(&ask), self.soon(ask.approve(self.operator)), look);
@@ -223,9 +223,9 @@ impl<'a> Story<'a> {
     async fn all_or_none(&self) -> bool {
         let asks = join_all([(); 3].map(|()| self.ask())).await;
         let answer = |ask: &Intent| {
-            if self.dice.one_in(8) { ask.deny(self.operator) } else { ask.approve(self.operator) }
+            if self.rng.one_in(8) { ask.deny(self.operator) } else { ask.approve(self.operator) }
         };
-        let sets = [&asks[..2], &asks[1..]].map(|set| errand::consume_all(set, self.dice.tag()));
+        let sets = [&asks[..2], &asks[1..]].map(|set| errand::consume_all(set, self.rng.tag()));
         let (tries, _) = join!(
             join_all(sets.iter().map(|set| self.client.see_through(set))),
             join_all(asks.iter().map(|ask| self.soon(answer(ask)))),
@@ -237,10 +237,10 @@ impl<'a> Story<'a> {
     /// More asks race for a grant than it has uses, along with one for another action and one in another session.
     async fn grant(&self, revokes: bool) -> bool {
         let first = self.ask().await;
-        let command = json!({"command": "make", "target": self.dice.tag()});
-        let like = |session| Intent::new(self.agent, self.dice.tag(), session, command.clone());
-        let (giver, elsewhere) = (like(self.session), like(self.dice.tag()));
-        let (scope, max_uses) = (["session", "always"][self.dice.below(2)], 1 + self.dice.below(2));
+        let command = json!({"command": "make", "target": self.rng.tag()});
+        let like = |session| Intent::new(self.agent, self.rng.tag(), session, command.clone());
+        let (giver, elsewhere) = (like(self.session), like(self.rng.tag()));
+        let (scope, max_uses) = (["session", "always"][self.rng.below(2)], 1 + self.rng.below(2));
         self.client.insist(&giver.request()).await;
 
         let rivals = [like(self.session), like(self.session), like(self.session), elsewhere];
@@ -250,7 +250,7 @@ impl<'a> Story<'a> {
         );
         let grant = given.asks.iter().find_map(|ask| ask.answer?.grant);
         let revoke = async {
-            let revoke = match self.dice.one_in(2) {
+            let revoke = match self.rng.one_in(2) {
                 true => errand::revoke_grant(self.operator, grant.filter(|_| revokes)?),
                 false => errand::withdraw(self.operator, revokes.then_some(giver.terms.id)?, Cause::Revoked),
             };
@@ -277,12 +277,12 @@ impl<'a> Story<'a> {
 }
 
 /// One round of an operator who browses an agent's asks on any replica, and now and then acts on one.
-pub async fn browse(client: &Client, agent: &str, dice: &Dice) {
-    let operator = OPERATORS[dice.below(OPERATORS.len())];
-    let list = if dice.one_in(2) { errand::list_pending } else { errand::list_newest };
+pub async fn browse(client: &Client, agent: &str, rng: &Random) {
+    let operator = OPERATORS[rng.below(OPERATORS.len())];
+    let list = if rng.one_in(2) { errand::list_pending } else { errand::list_newest };
     for ask in client.insist(&list(operator, agent)).await.asks.iter().take(3) {
-        let errand = match dice.below(20) {
-            0 => errand::answer(operator, ask.id, ask.digest, dice.one_in(2)),
+        let errand = match rng.below(20) {
+            0 => errand::answer(operator, ask.id, ask.digest, rng.one_in(2)),
             1 => errand::withdraw(operator, ask.id, Cause::Revoked),
             2..6 => errand::read(operator, ask.id, 0.05),
             _ => errand::read(operator, ask.id, 0.0),

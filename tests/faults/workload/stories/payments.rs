@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use tokio::join;
 
 use super::{Story, is_refused};
-use crate::history::{Ask, Conflict, Op, Reply, State, Via};
+use crate::history::{Ask, Conflict, Op, RandomExt, Reply, State, Via};
 use crate::policies::{EDITIONS, LENIENT, MEMBERS, STRICT};
 use crate::workload::errand::{self, Intent};
 use crate::workload::{OPERATORS, SECOND_KEY};
@@ -34,7 +34,7 @@ fn is_by(via: Via) -> impl Fn(&Ask) -> bool {
 
 impl Story<'_> {
     fn amount(&self, magnitude: u32) -> u32 {
-        magnitude * (1 + self.dice.below(9) as u32)
+        magnitude * (1 + self.rng.below(9) as u32)
     }
 
     fn payment(&self, amount: Option<u32>, requester: Option<&str>) -> Intent {
@@ -93,19 +93,19 @@ impl Story<'_> {
     /// Requests race a new policy, between one that comes before it and one that comes after.
     pub(super) async fn amendment(&self) -> bool {
         let ask = async || {
-            let magnitude = [TINY, SMALL, MEDIUM][self.dice.below(3)];
+            let magnitude = [TINY, SMALL, MEDIUM][self.rng.below(3)];
             let seen = self.take_or_leave(&self.payment(Some(self.amount(magnitude)), None)).await;
             seen.asks.first().and_then(|ask| ask.route).map(|route| route.policy)
         };
         let before = ask().await;
-        join!(self.client.enact(self.dice.below(EDITIONS.len())), ask(), ask());
+        join!(self.client.enact(self.rng.below(EDITIONS.len())), ask(), ask());
         before < ask().await
     }
 
     /// First an outsider and the requester try to settle it.
     pub(super) async fn quorum(&self) -> bool {
         let ask = self.pay(LARGE).await;
-        let answer = |who| self.soon(if self.dice.one_in(2) { ask.vote(who) } else { ask.deny(who) });
+        let answer = |who| self.soon(if self.rng.one_in(2) { ask.vote(who) } else { ask.deny(who) });
         let barred = join_all([self.operator, REQUESTER].map(answer)).await;
         ran_after_several_votes(&self.decide(&ask).await.0)
             && barred.iter().all(|op| op.reply == Reply::Forbidden)
@@ -122,7 +122,7 @@ impl Story<'_> {
     pub(super) async fn veto(&self) -> bool {
         let ask = self.pay(MEDIUM).await;
         self.soon(ask.vote(SENIOR)).await;
-        let deny = self.soon(ask.deny(MEMBERS[self.dice.below(2)].0));
+        let deny = self.soon(ask.deny(MEMBERS[self.rng.below(2)].0));
         let (_, (consume, _)) = join!(deny, self.decide(&ask));
         is_refused(&consume, Conflict::Denied) && shows(&consume, |it| it.tally.votes > 0)
     }
@@ -131,9 +131,9 @@ impl Story<'_> {
     pub(super) async fn edit_between_votes(&self) -> bool {
         let ask = self.pay(LARGE).await;
         let first = self.soon(ask.vote(SENIOR)).await;
-        let magnitude = [TINY, MEDIUM, MEDIUM, LARGE][self.dice.below(4)];
-        let edited = ask.with_amount(self.amount(magnitude), self.dice.tag());
-        let (editor, rival) = (MEMBERS[[0, 2, 4][self.dice.below(3)]].0, MEMBERS[3].0);
+        let magnitude = [TINY, MEDIUM, MEDIUM, LARGE][self.rng.below(4)];
+        let edited = ask.with_amount(self.amount(magnitude), self.rng.tag());
+        let (editor, rival) = (MEMBERS[[0, 2, 4][self.rng.below(3)]].0, MEMBERS[3].0);
         join!(self.soon(edited.approve_as_edit(editor)), self.soon(ask.vote(rival)));
 
         // One of these names the old digest, and the other none.
@@ -147,7 +147,7 @@ impl Story<'_> {
 
     pub(super) async fn denied_edit(&self) -> bool {
         let ask = self.pay(LARGE).await;
-        let edited = ask.with_amount(self.amount(HUGE), self.dice.tag());
+        let edited = ask.with_amount(self.amount(HUGE), self.rng.tag());
         let edit = self.soon(edited.approve_as_edit(SENIOR)).await;
         self.decide(&ask).await.0.is_done() && is_refused(&edit, Conflict::DeniedByPolicy)
     }
@@ -162,12 +162,12 @@ impl Story<'_> {
     /// A grant is given under one policy, and asks that it covers race the next, which wants more of them.
     pub(super) async fn overruled_grant(&self) -> bool {
         let giver = self.payment(Some(self.amount(SMALL)), Some(REQUESTER));
-        let repeat = async || self.take_or_leave(&giver.again(self.dice.tag())).await;
-        self.client.enact(LENIENT[self.dice.below(2)]).await;
+        let repeat = async || self.take_or_leave(&giver.again(self.rng.tag())).await;
+        self.client.enact(LENIENT[self.rng.below(2)]).await;
         self.client.insist(&giver.request()).await;
         let given = self.soon(giver.grant(self.operator, "session", 9)).await;
         let covered = repeat().await;
-        join!(self.client.enact(STRICT[self.dice.below(2)]), repeat());
+        join!(self.client.enact(STRICT[self.rng.below(2)]), repeat());
         let overruled = repeat().await;
         self.client.insist(&giver.cancel()).await;
         given.is_done() && shows(&covered, is_by(Via::Grant)) && !shows(&overruled, is_by(Via::Grant))
@@ -177,7 +177,7 @@ impl Story<'_> {
     pub(super) async fn refused_grant(&self) -> bool {
         let ask = self.pay(LARGE).await;
         let given = self.soon(ask.grant(SENIOR, "always", 9)).await;
-        self.take_or_leave(&ask.again(self.dice.tag())).await;
+        self.take_or_leave(&ask.again(self.rng.tag())).await;
         self.decide(&ask).await.0.is_done() && given.reply == Reply::NoGrant
     }
 
