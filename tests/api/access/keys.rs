@@ -120,6 +120,7 @@ async fn a_replica_that_is_cut_off_does_not_act_on_a_key_revoked_meanwhile() {
     proxy.cut();
     replica.root().revoke_key(&operator).await.ok();
     agent.on(&replica).ask(shell("after the revocation")).await;
+    // A replica may trust a cached key for up to a second.
     sleep(Duration::from_secs(1)).await;
     proxy.repair();
 

@@ -150,6 +150,7 @@ async fn no_reader_sees_expired_while_a_consume_from_before_the_deadline_is_comm
     app.db.slow_commits("NEW.type = 'ask.consumed'", 1.8).await;
     let ask = agent.ask(shell("ls").plus(json!({"use_within_seconds": 2}))).await;
     let deadline = operator.approve(&ask).await.ok()["ask"]["expires_at"].clone();
+    // The consume starts late enough for its commit to be in progress at the deadline.
     sleep(Duration::from_millis(700)).await;
     let consume = agent.consume(&ask).spawn();
     app.db.until_a_commit_is_slow().await;

@@ -32,12 +32,13 @@ async fn one_refusal_burns_no_approval_and_the_first_is_pointed_at() {
     let (agent, operator) = app.pair().await;
     let approved = async |request| agent.ask_in("approved", &operator, request).await;
     let (a, b) = (approved(call("a")).await, approved(call("b")).await);
-    let overdue = approved(call("c").plus(json!({"use_within_seconds": 1}))).await;
+    let overdue = agent.ask(call("c").plus(json!({"use_within_seconds": 1}))).await;
+    let deadline = operator.approve(&overdue).await.ok()["ask"]["expires_at"].take();
     let denied = agent.ask_in("denied", &operator, call("d")).await;
     let edited = agent.ask(call("e").plus(json!({"editable": true}))).await;
     operator.answer(&edited, approve_with(json!({"arguments": {}}))).await.ok();
     let foreign = app.agent("bot-2").await.ask_in("approved", &operator, call("f")).await;
-    sleep(Duration::from_millis(1100)).await;
+    sleep_past(&deadline).await;
 
     for (third, code) in [
         (overdue, "expired"),

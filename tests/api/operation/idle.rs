@@ -19,6 +19,7 @@ async fn an_idle_replica_backs_off_and_still_signs_with_a_new_key_within_a_secon
     until_quiet(&proxy, 2).await;
 
     let kid = Settings::new(&app.db.url()).run(&["signing-key", "rotate"]).await.success();
+    // A second is how long askd promises that it may take.
     sleep(Duration::from_secs(1)).await;
     let checkpoint = app.root().get("/v1/checkpoint").await.ok()["checkpoint"].take();
     assert_eq!(app.verify(&checkpoint).await.header["kid"], kid);

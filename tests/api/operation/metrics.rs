@@ -24,6 +24,7 @@ async fn answers_batches_and_requests_are_counted() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask(shell("ls")).await;
+    // This is the time to answer that the metric must show.
     sleep(Duration::from_millis(200)).await;
     operator.approve(&ask).await.ok();
     operator.approve(&ask).await.ok();

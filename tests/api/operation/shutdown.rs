@@ -1,4 +1,5 @@
 use askd_testkit::*;
+use futures_util::future::select_all;
 use nix::sys::signal::Signal;
 
 async fn assert_stops_in_time(app: &mut TestApp) {
@@ -27,18 +28,20 @@ async fn sigterm_ends_streams_and_waits_and_changes_no_ask() {
 
 #[tokio::test]
 async fn sigterm_finishes_the_write_in_flight_and_those_queued_behind_it() {
-    let mut app = TestApp::start().await;
+    let mut app = TestApp::with(&[("ASKD_MAX_QUEUE", "1")]).await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask_in("approved", &operator, shell("ls")).await;
     app.db.slow_commits("NEW.type = 'ask.consumed'", 1.5).await;
     let consume = agent.consume(&ask).spawn();
     app.db.until_a_commit_is_slow().await;
-    let queued = agent.post("/v1/asks", shell("queued")).spawn();
-    sleep(Duration::from_millis(500)).await;
+    // The queue holds one command, so a 429 for one of these shows that the other is queued.
+    let both = [(); 2].map(|()| agent.post("/v1/asks", shell("queued")).spawn());
+    let (refused, _, mut queued) = select_all(both).await;
+    refused.unwrap().problem(429, "too_many");
 
     assert_stops_in_time(&mut app).await;
     consume.await.unwrap().ok();
-    queued.await.unwrap().created();
+    queued.remove(0).await.unwrap().created();
     assert_eq!(app.db.count("asks WHERE state IN ('consumed', 'pending')").await, 2);
 }
 
@@ -65,9 +68,10 @@ async fn a_silent_database_does_not_hold_up_the_exit() {
     let (mut app, proxy) = TestApp::behind_proxy(&[]).await;
     let agent = app.agent("bot").await;
     agent.ask(shell("ls")).await;
+    let in_flight = proxy.break_at(Point::BeforeStatement, b"in flight");
+    let write = tokio::spawn(agent.post("/v1/asks", shell("in flight")).try_send());
+    let _paused = within(WAIT_TIMEOUT.as_secs_f64(), "starting the write", in_flight).await.unwrap();
     proxy.black_hole();
-    let write = tokio::spawn(agent.post("/v1/asks", shell("ls")).try_send());
-    sleep(Duration::from_millis(200)).await;
 
     assert_stops_in_time(&mut app).await;
     assert!(!write.await.unwrap().is_ok_and(|reply| reply.status != 503));

@@ -141,6 +141,7 @@ async fn two_hundred_hang_ups_on_a_slow_database_leave_no_open_transaction() {
             sockets.push(Socket::request(&app, &operator, "GET /v1/stream", "").await);
             sockets.push(Socket::begin(&app, &agent, "POST /v1/asks", 100).await);
         }
+        // The hang-up comes after one round trip to the database and before the second has ended.
         sleep(Duration::from_millis(70)).await;
     }
     proxy.repair();

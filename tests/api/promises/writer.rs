@@ -3,19 +3,26 @@
 use askd_testkit::*;
 use tokio_util::task::AbortOnDropHandle;
 
-/// Sends commands while the log head is held, so that they meet in a batch when it is let go.
+/// Sends commands while the log head is locked, so that they meet in one batch when it is released.
+///
+/// `ASKD_MAX_QUEUE` must be one less than their number. A 429 for the last one to arrive then shows that all the others
+/// are queued. That one is sent again.
 async fn batched(app: &TestApp, calls: Vec<Call>) -> Vec<Reply> {
     let head = app.db.hold_head("default").await;
-    let (replies, ()) = tokio::join!(all(calls), async {
-        sleep(Duration::from_millis(500)).await;
-        head.release().await;
-    });
+    let sent: Vec<_> = calls.iter().cloned().map(Call::spawn).collect();
+    eventually("the queue is full", async || sent.iter().any(AbortOnDropHandle::is_finished)).await;
+    head.release().await;
+    let mut replies = Vec::new();
+    for (call, reply) in calls.into_iter().zip(sent) {
+        let reply = reply.await.unwrap();
+        replies.push(if reply.status == 429 { call.await } else { reply });
+    }
     replies
 }
 
 #[tokio::test]
 async fn commands_that_have_queued_share_a_transaction() {
-    let app = TestApp::start().await;
+    let app = TestApp::with(&[("ASKD_MAX_QUEUE", "59")]).await;
     let agent = app.agent("bot").await;
     for reply in batched(&app, (0..60).map(|_| agent.post("/v1/asks", shell("ls"))).collect()).await {
         reply.created();
@@ -38,7 +45,9 @@ async fn commands_on_one_ask_in_one_batch_each_see_the_one_before() {
         [agent.post("/v1/asks", request), operator.approve(&ask), agent.consume(&ask), agent.cancel(&ask)]
     {
         sent.push(call.spawn());
+        // The pause also fixes the order of the commands. askd shows no queue length that a test could wait for.
         sleep(Duration::from_millis(300)).await;
+        assert!(!sent.iter().any(AbortOnDropHandle::is_finished), "a command did not wait for the log head");
     }
     head.release().await;
 
@@ -83,7 +92,7 @@ async fn a_replica_does_not_go_by_what_it_remembers_of_a_log_that_was_restored_a
 
 #[tokio::test]
 async fn a_command_that_the_database_refuses_fails_alone_and_leaves_nothing() {
-    let app = TestApp::start().await;
+    let app = TestApp::with(&[("ASKD_MAX_QUEUE", "21")]).await;
     let (agent, operator) = app.pair().await;
     let approved = agent.ask_in("approved", &operator, shell("ls")).await;
     let doomed = shell("doomed");

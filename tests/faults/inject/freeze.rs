@@ -21,6 +21,7 @@ async fn freeze(run: &mut Run, victim: usize) -> Option<Holder> {
     run.rig.replicas[victim].until_frozen().await;
     let first =
         run.rig.holder_of(WORKSPACES[0]).await.filter(|it| it.replica == run.rig.replicas[victim].name)?;
+    // The transaction must not end during this pause.
     sleep(Duration::from_millis(200)).await;
     run.rig.holder_of(WORKSPACES[0]).await.filter(|second| second.transaction == first.transaction)
 }
@@ -39,6 +40,7 @@ pub async fn anywhere(run: &mut Run) -> String {
         }
         run.rig.replicas[victim].thaw();
         assert!(began.elapsed() < WAIT_TIMEOUT, "the replica was never frozen with the log head");
+        // A random pause makes the next try hit another point of a batch.
         sleep(run.rng.millis(100)).await;
     }
 }

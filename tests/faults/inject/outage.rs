@@ -37,6 +37,7 @@ pub async fn terminate_connections(run: &mut Run) -> String {
     for _ in 0..5 {
         let sql = "SELECT count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM pg_stat_activity WHERE usename = 'askd'";
         ended += run.rig.postgres.sql(sql).await.unwrap().parse::<usize>().unwrap();
+        // Random intervals catch the sessions at different points of their work.
         sleep(run.rng.millis(300)).await;
     }
     assert!(ended > 0, "there was no connection to terminate");
@@ -164,6 +165,7 @@ pub async fn late_batch(run: &mut Run) -> String {
 
         sleep(Duration::from_micros(left) + Duration::from_millis(10)).await;
         let release = async {
+            // The batch stays paused while the consume is sent and queued, which askd does not show.
             sleep(Duration::from_millis(300)).await;
             paused.release();
         };
