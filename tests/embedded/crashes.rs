@@ -39,7 +39,7 @@ async fn after_kill_9_during_initdb_the_next_start_works() {
     kill_9(&mut starting).await;
 
     store_an_ask(&home.serve().await.printed_root()).await;
-    assert_eq!(home.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.secret"]);
+    assert_eq!(home.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.key"]);
 }
 
 #[tokio::test]

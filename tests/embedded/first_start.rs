@@ -50,7 +50,7 @@ async fn the_database_is_unprivileged_and_cannot_replace_the_root_key() {
         (metadata.uid(), metadata.mode() & 0o777)
     };
     assert_eq!(owner_and_mode("postgres"), (postmaster.uid, 0o700));
-    assert_eq!(owner_and_mode("root.secret"), (home.uid(), 0o600));
+    assert_eq!(owner_and_mode("root.key"), (home.uid(), 0o600));
     let (owner, mode) = owner_and_mode(".");
     assert_eq!((owner, mode & 0o066), (home.uid(), 0));
 }

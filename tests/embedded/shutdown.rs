@@ -53,7 +53,7 @@ async fn sigterm_during_initdb_leaves_no_process_and_spoils_nothing() {
     home.until_database_stops().await;
 
     let _server = home.serve().await;
-    assert_eq!(home.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.secret"]);
+    assert_eq!(home.names(), ["askd.lock", "postgres", "postgres.lock", "postgres.log", "root.key"]);
 }
 
 #[tokio::test]
