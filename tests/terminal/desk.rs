@@ -9,6 +9,11 @@ pub fn short(ask: &Ask) -> &str {
     &ask.id[28..]
 }
 
+pub fn first_word_of_row<'a>(table: &'a str, holding: &str) -> &'a str {
+    let row = table.lines().find(|row| row.contains(holding));
+    row.unwrap_or_else(|| panic!("no {holding:?} in\n{table}")).split(' ').next().unwrap()
+}
+
 /// An `EDITOR` that replaces the file's text.
 pub fn editor_that_writes(text: &str) -> String {
     format!("/bin/cp {}", Sandbox::file(text))

@@ -3,10 +3,12 @@
 mod desk;
 mod pty;
 
-mod answering;
-mod managing;
+mod answer;
+mod asks;
+mod grants;
+mod keys;
 mod policy;
-mod reading;
-mod running;
-mod voting;
-mod watching;
+mod principals;
+mod run;
+mod votes;
+mod watch;

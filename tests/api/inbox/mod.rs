@@ -8,91 +8,90 @@ mod pooler;
 mod public_url;
 mod restore;
 mod sessions;
-mod sign_on;
 mod sizes;
 mod suspensions;
 mod votes;
 
 use askd_testkit::*;
 
-const PROOF: &str = "what-this-browser-keeps-in-its-own-storage";
+pub const PROOF: &str = "what-this-browser-keeps-in-its-own-storage";
 
 /// A cookie, sent as one of the inbox's own pages would send it.
 #[derive(Clone)]
-struct Browser {
-    client: Client,
+pub struct Browser {
+    pub client: Client,
     /// `name=value`
-    cookie: String,
+    pub cookie: String,
 }
 
 impl Browser {
-    fn signed_out(server: &Server) -> Self {
+    pub fn signed_out(server: &Server) -> Self {
         Self { client: server.anonymous(), cookie: "other=1".into() }
     }
 
-    async fn sign_in(server: &Server, holder: &Client) -> Self {
+    pub async fn sign_in(server: &Server, holder: &Client) -> Self {
         Self::from_reply(server, Self::signed_out(server).offer_key(&holder.secret).await)
     }
 
-    fn offer_key(&self, key: &str) -> Call {
+    pub fn offer_key(&self, key: &str) -> Call {
         self.submit("/login", &[("key", key), ("proof", PROOF), ("previous_proof", PROOF)])
     }
 
     #[track_caller]
-    fn from_reply(server: &Server, reply: Reply) -> Self {
+    pub fn from_reply(server: &Server, reply: Reply) -> Self {
         let reply = reply.expect(303);
         let cookie = reply.header("set-cookie").expect("a cookie").split(';').next().unwrap();
         Self { client: server.anonymous(), cookie: cookie.into() }
     }
 
-    fn on(&self, server: &Server) -> Self {
+    pub fn on(&self, server: &Server) -> Self {
         Self { client: server.anonymous(), ..self.clone() }
     }
 
-    fn token(&self) -> &str {
+    pub fn token(&self) -> &str {
         self.cookie.split_once('=').unwrap().1
     }
 
     /// With the cookie, and nothing that says where it comes from.
-    fn call(&self, method: &str, path: &str) -> Call {
+    pub fn call(&self, method: &str, path: &str) -> Call {
         self.client.call(method, path).header("cookie", &self.cookie)
     }
 
-    fn get(&self, path: &str) -> Call {
+    pub fn get(&self, path: &str) -> Call {
         self.call("GET", path).header("askd-proof", PROOF)
     }
 
-    fn post(&self, path: &str, body: impl ToString) -> Call {
+    pub fn post(&self, path: &str, body: impl ToString) -> Call {
         self.post_unproven(path, body).header("askd-proof", PROOF)
     }
 
-    fn post_unproven(&self, path: &str, body: impl ToString) -> Call {
+    pub fn post_unproven(&self, path: &str, body: impl ToString) -> Call {
         self.call("POST", path).header("sec-fetch-site", "same-origin").body(body.to_string())
     }
 
-    fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Call {
+    pub fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Call {
         let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}={}", escape(value))).collect();
         self.post(path, fields.join("&"))
     }
 
-    fn approve(&self, ask: &Ask) -> Call {
+    pub fn approve(&self, ask: &Ask) -> Call {
         self.post(
             &format!("/inbox/asks/{}/answer", ask.id),
             json!({"decision": "approve", "digest": ask["digest"]}),
         )
     }
 
-    async fn page(&self, path: &str) -> String {
+    pub async fn page(&self, path: &str) -> String {
         html(self.get(path).await.expect(200))
     }
 
-    async fn is_signed_in(&self) -> bool {
+    pub async fn is_signed_in(&self) -> bool {
         let reply = self.get("/history").await;
         assert!([200, 303].contains(&reply.status), "{reply:?}");
         reply.status == 200
     }
 
-    async fn watch(&self) -> Stream {
+    pub async fn watch(&self) -> Stream {
         let mut stream = self.get("/inbox/stream").stream().await;
         stream.until_ready().await;
         stream
@@ -100,13 +99,13 @@ impl Browser {
 }
 
 #[track_caller]
-fn html(reply: Reply) -> String {
+pub fn html(reply: Reply) -> String {
     assert_eq!(reply.header("content-type"), Some("text/html; charset=utf-8"), "{reply:?}");
     reply.text
 }
 
 /// The token of a new one-time link.
-async fn link_token(holder: &Client) -> String {
+pub async fn link_token(holder: &Client) -> String {
     let link = holder.post("/v1/login-links", "").await.created();
     link["url"].text().split_once("/login/link#").expect("a token in the fragment").1.to_owned()
 }

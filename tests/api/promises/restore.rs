@@ -2,9 +2,7 @@
 
 use askd_testkit::*;
 
-fn always() -> Value {
-    json!({"decision": "approve", "grant": {"scope": "always"}})
-}
+use crate::fixtures::approve_always;
 
 /// The first answer that is not a 503.
 async fn settled(call: impl Fn() -> Call) -> Reply {
@@ -26,7 +24,7 @@ async fn a_restore_ends_approvals_and_grants_in_every_workspace_before_askd_serv
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let (granted, pending) = (agent.ask(shell("make")).await, agent.ask(shell("ls")).await);
-    operator.answer(&granted, always()).await.ok();
+    operator.answer(&granted, approve_always()).await.ok();
     // More than one step's worth.
     let by_grant = agent.ask_many(520, shell("make")).await;
     let (far_agent, far_operator) = (app.member("far", "agent").await, app.member("far", "operator").await);
@@ -119,7 +117,7 @@ async fn a_new_grant_does_not_approve_an_ask_whose_answer_a_restore_may_have_los
     app.db.restore(&backup).await;
     let request = shell("pay");
     let next = Ask::new(settled(|| agent.post("/v1/asks", &request)).await.json);
-    operator.answer(&next, always()).await.ok();
+    operator.answer(&next, approve_always()).await.ok();
     agent.consume(&ran).await.conflict("still_pending");
 }
 
@@ -128,7 +126,7 @@ async fn a_restart_a_vacuum_and_a_pooler_change_nothing() {
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask(shell("make")).await;
-    operator.answer(&ask, always()).await.ok();
+    operator.answer(&ask, approve_always()).await.ok();
 
     app.terminate().await;
     let mut vacuum = Cluster::shared().client("vacuumdb");
@@ -154,7 +152,7 @@ async fn a_database_that_was_moved_whole_and_adopted_keeps_its_approvals_and_gra
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask(shell("make")).await;
-    operator.answer(&ask, always()).await.ok();
+    operator.answer(&ask, approve_always()).await.ok();
     app.terminate().await;
 
     // Into a database on which another askd is running, as the embedded one is.

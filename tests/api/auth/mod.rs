@@ -1,0 +1,4 @@
+//! Signing keys and single sign-on.
+
+mod signing_keys;
+mod sso;

@@ -1,0 +1,65 @@
+//! Requests and assertions that tests in several folders share.
+
+use askd_testkit::*;
+
+/// A request to run `command` in session `s-1` of user `u-7`, as a call of its own.
+pub fn call(command: &str) -> Value {
+    call_in(command, "u-7", "s-1")
+}
+
+pub fn call_in(command: &str, user: &str, session: &str) -> Value {
+    shell(command).plus(json!({"binding": {"user": user, "session": session, "call": new_id()}}))
+}
+
+pub fn approve_with(fields: Value) -> Value {
+    json!({"decision": "approve"}).plus(fields)
+}
+
+/// A grant's id, and the ask whose answer made it.
+pub struct Granted {
+    pub id: String,
+    pub first: Ask,
+}
+
+impl Granted {
+    pub async fn new(agent: &Client, operator: &Client, request: impl ToString, terms: Value) -> Self {
+        let first = agent.ask(request).await;
+        let answered = operator.answer(&first, approve_with(json!({"grant": terms}))).await.ok();
+        Self { id: answered["ask"]["answer"]["grant_id"].text().to_owned(), first }
+    }
+
+    pub fn path(&self) -> String {
+        format!("/v1/grants/{}", self.id)
+    }
+
+    /// The grant as it is listed now.
+    pub async fn read(&self, reader: &Client) -> Value {
+        let grants = list_grants(reader, "").await;
+        grants.into_iter().find(|grant| grant["id"] == self.id).expect("the grant is listed")
+    }
+}
+
+pub async fn list_grants(reader: &Client, query: &str) -> Vec<Value> {
+    reader.pages(&format!("/v1/grants?{query}")).await.concat()
+}
+
+pub async fn states(reader: &Client, asks: &[&Ask]) -> Vec<String> {
+    let replies = all(asks.iter().map(|ask| reader.get(&ask.path("")))).await;
+    replies.into_iter().map(|reply| reply.ok()["state"].text().to_owned()).collect()
+}
+
+/// The body that consumes all of `asks`.
+pub fn claims(asks: &[&Ask]) -> Value {
+    json!({"items": asks.iter().map(|ask| ask.claim().plus(json!({"id": ask.id}))).collect::<Vec<_>>()})
+}
+
+/// Asserts that `value` has these members, among others.
+#[track_caller]
+pub fn assert_has(value: &Value, members: Value) {
+    assert_eq!(*value, value.plus(members));
+}
+
+/// An answer that approves, and gives a grant with no limit on its scope.
+pub fn approve_always() -> Value {
+    approve_with(json!({"grant": {"scope": "always"}}))
+}

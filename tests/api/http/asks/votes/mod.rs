@@ -1,0 +1,74 @@
+//! Several approvers, and what else a route does to an ask.
+
+mod counting;
+mod edits;
+mod groups;
+mod policy;
+mod storage;
+
+use askd_testkit::*;
+
+use crate::fixtures::approve_with;
+
+/// `ann` and `bo` are in finance, `cy` is in legal, and the action `pay` is routed by one rule.
+struct Team {
+    app: TestApp,
+    agent: Client,
+    ann: Client,
+    bo: Client,
+    cy: Client,
+}
+
+impl Team {
+    async fn needing(needs: Value) -> Self {
+        Self::with(&[], json!([payments(needs)])).await
+    }
+
+    async fn with(settings: &[(&str, &str)], rules: Value) -> Self {
+        let app = TestApp::with(settings).await;
+        set_policy(&app, rules).await;
+        let (ann, bo) = (person(&app, "ann", "finance").await, person(&app, "bo", "finance").await);
+        Self { agent: app.agent("bot").await, ann, bo, cy: person(&app, "cy", "legal").await, app }
+    }
+}
+
+async fn person(app: &Server, name: &str, group: &str) -> Client {
+    app.key(json!({"name": name, "role": "operator", "groups": [group]})).await
+}
+
+async fn set_policy(app: &Server, rules: Value) {
+    app.root().call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok();
+}
+
+fn payments(needs: Value) -> Value {
+    json!({"name": "payments", "when": "action.name == 'pay'", "then": "ask"}).plus(needs)
+}
+
+/// An editable request to pay `to`, made for the user `eve`.
+fn pay(to: &str) -> Value {
+    let action = json!({"name": "pay", "arguments": {"to": to}});
+    json!({"id": new_id(), "action": action, "binding": {"user": "eve"}, "editable": true})
+}
+
+fn edit(to: &str) -> Value {
+    approve_with(json!({"arguments": {"to": to}}))
+}
+
+/// `pending: ann bo`
+fn standing(ask: &Value) -> String {
+    let voters = ask["votes"].list().iter().map(|vote| format!(" {}", vote["by"].text()));
+    format!("{}:{}", ask["state"].text(), String::from_iter(voters))
+}
+
+/// The standing after an answer that must not be a replay.
+async fn counted(answer: Call) -> String {
+    let reply = answer.await.ok();
+    assert_eq!(reply["replayed"], false);
+    standing(&reply["ask"])
+}
+
+async fn replayed(answer: Call) -> String {
+    let reply = answer.await.ok();
+    assert_eq!(reply["replayed"], true);
+    standing(&reply["ask"])
+}

@@ -1,0 +1,19 @@
+//! Grants: how they are given, matched, listed and revoked.
+
+mod giving;
+mod listing;
+mod matching;
+mod races;
+mod revoking;
+
+use askd_testkit::*;
+
+use crate::fixtures::*;
+
+fn session() -> Value {
+    json!({"scope": "session"})
+}
+
+fn always() -> Value {
+    json!({"scope": "always"})
+}

@@ -1,0 +1,230 @@
+//! Every route against every role, no key, and a second workspace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use askd_testkit::*;
+
+const ROLES: [&str; 4] = ["agent", "operator", "auditor", "admin"];
+const AGENT: &[&str] = &["agent"];
+const DECIDERS: &[&str] = &["operator", "admin"];
+const PEOPLE: &[&str] = &["operator", "auditor", "admin"];
+const AUDITORS: &[&str] = &["auditor", "admin"];
+const ADMIN: &[&str] = &["admin"];
+
+const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "GET /.well-known/jwks.json"];
+
+/// It is for the default workspace alone, and `status/metrics.rs` tries it with every role.
+const METRICS: &str = "GET /metrics";
+
+/// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
+const GUARDED: [(&str, &[&str], u16, u16); 36] = [
+    ("POST /v1/asks", AGENT, 201, 201),
+    ("GET /v1/asks", &ROLES, 200, 200),
+    ("GET /v1/asks/{id}", &ROLES, 200, 404),
+    ("POST /v1/asks/{id}/answer", DECIDERS, 200, 404),
+    ("POST /v1/asks/{id}/consume", AGENT, 200, 404),
+    ("POST /v1/asks/{id}/cancel", AGENT, 200, 404),
+    ("POST /v1/asks/{id}/revoke", DECIDERS, 200, 404),
+    ("POST /v1/asks/{id}/outcome", AGENT, 200, 404),
+    ("POST /v1/asks/cancel", AGENT, 200, 200),
+    ("POST /v1/asks/revoke", DECIDERS, 200, 200),
+    ("POST /v1/asks/consume", AGENT, 200, 404),
+    ("GET /v1/stream", &ROLES, 200, 200),
+    ("POST /v1/stream/tickets", &ROLES, 201, 201),
+    ("GET /v1/grants", PEOPLE, 200, 200),
+    ("GET /v1/grants/{id}", PEOPLE, 200, 404),
+    ("DELETE /v1/grants/{id}", DECIDERS, 200, 404),
+    ("GET /v1/events", AUDITORS, 200, 200),
+    ("GET /v1/checkpoint", AUDITORS, 200, 200),
+    ("GET /v1/accounts", ADMIN, 200, 200),
+    ("POST /v1/accounts/{id}/sign-out", ADMIN, 200, 404),
+    ("DELETE /v1/accounts/{id}", ADMIN, 200, 404),
+    ("POST /v1/keys", ADMIN, 201, 201),
+    ("GET /v1/keys", ADMIN, 200, 200),
+    ("DELETE /v1/keys/{id}", ADMIN, 200, 404),
+    ("POST /v1/principals/{name}/suspend", DECIDERS, 200, 404),
+    ("POST /v1/principals/{name}/resume", DECIDERS, 200, 404),
+    ("PUT /v1/policy", ADMIN, 200, 200),
+    ("GET /v1/policy", AUDITORS, 200, 200),
+    ("POST /v1/policy/test", AUDITORS, 200, 200),
+    ("POST /v1/login-links", PEOPLE, 201, 201),
+    ("POST /v1/webhooks", ADMIN, 201, 201),
+    ("GET /v1/webhooks", ADMIN, 200, 200),
+    ("GET /v1/webhooks/{id}", ADMIN, 200, 404),
+    ("POST /v1/webhooks/{id}/replay", ADMIN, 200, 404),
+    ("POST /v1/webhooks/{id}/rotate", ADMIN, 200, 404),
+    ("DELETE /v1/webhooks/{id}", ADMIN, 200, 404),
+];
+
+type Members = BTreeMap<&'static str, Client>;
+
+async fn members(app: &TestApp, workspace: &str) -> Members {
+    let mut members = Members::new();
+    for role in ROLES {
+        members.insert(role, app.member(workspace, role).await);
+    }
+    members
+}
+
+/// A request that would succeed, and the id of the ask, grant or key that it is about.
+struct Attempt {
+    method: &'static str,
+    path: String,
+    body: Value,
+    subject: String,
+    _receiver: Receiver,
+}
+
+impl Attempt {
+    async fn prepare(route: &'static str, home: &Members, db: &Database) -> Self {
+        let (method, path) = route.split_once(' ').unwrap();
+        let state = match path.rsplit('/').next().unwrap() {
+            "consume" => "approved",
+            "outcome" => "consumed",
+            _ => "pending",
+        };
+        let filter = json!({"binding": {"user": "u-7"}});
+        let ask = home["agent"].ask_in(state, &home["operator"], shell(&new_id()).plus(filter.clone())).await;
+        let _receiver = Receiver::start().await;
+        let webhook = json!({"url": _receiver.url, "types": ["grant.erased"]});
+        let policy = |name: &str| json!({"rules": [{"name": name, "when": "false", "then": "deny"}]});
+        if route == "GET /v1/policy" {
+            home["admin"].call("PUT", path).body(policy(&ask.id).to_string()).await.ok();
+        }
+        let subject = if path.starts_with("/v1/grants") {
+            let answer = json!({"decision": "approve", "grant": {"scope": "always"}});
+            home["operator"].answer(&ask, answer).await.ok()["ask"]["answer"]["grant_id"].clone()
+        } else if path.starts_with("/v1/accounts") {
+            json!(db.add_account("default").await)
+        } else if path.starts_with("/v1/keys") {
+            home["admin"].create_key(json!({"name": "spare", "role": "agent"})).await.key["id"].clone()
+        } else if path.starts_with("/v1/principals") {
+            home["admin"].create_key(json!({"name": new_id(), "role": "agent"})).await.key["name"].clone()
+        } else if path.starts_with("/v1/webhooks") {
+            home["admin"].post("/v1/webhooks", &webhook).await.created()["id"].clone()
+        } else {
+            ask["id"].clone()
+        };
+        let body = match route {
+            "POST /v1/asks" => shell("ls"),
+            "POST /v1/asks/{id}/answer" => json!({"decision": "approve"}),
+            "POST /v1/asks/{id}/consume" => ask.claim(),
+            "POST /v1/asks/{id}/outcome" => json!({"status": "succeeded"}),
+            "POST /v1/asks/cancel" | "POST /v1/asks/revoke" => filter,
+            "POST /v1/asks/consume" => json!({"items": [ask.claim().plus(json!({"id": ask.id}))]}),
+            "PUT /v1/policy" => policy(&new_id()),
+            "POST /v1/policy/test" => json!({"rules": [{"name": "all", "when": "true", "then": "deny"}]}),
+            "POST /v1/keys" => json!({"name": "new", "role": "agent"}),
+            "POST /v1/webhooks" => webhook,
+            "POST /v1/webhooks/{id}/replay" => json!({"after": 0}),
+            _ => json!({}),
+        };
+        Self {
+            method,
+            path: path.replace("{id}", subject.text()).replace("{name}", subject.text()),
+            body,
+            subject: subject.text().to_owned(),
+            _receiver,
+        }
+    }
+
+    fn by(&self, client: &Client) -> Call {
+        if matches!(self.method, "POST" | "PUT") {
+            client.call(self.method, &self.path).body(self.body.to_string())
+        } else {
+            client.call(self.method, &self.path)
+        }
+    }
+
+    /// Asserts the status, and says whether the response shows the subject.
+    async fn shows_subject(&self, client: &Client, status: u16) -> bool {
+        match (self.path.as_str(), status) {
+            ("/v1/events", _) => json!(client.pages(&self.path).await).to_string().contains(&self.subject),
+            ("/v1/stream", _) => client.watch("").await.view.pending.contains_key(&self.subject),
+            (_, 404) => !self.by(client).await.problem(404, "not_found").json["ask"].is_null(),
+            _ => self.by(client).await.expect(status).text.contains(&self.subject),
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_route_in_the_openapi_document_has_an_entry_here() {
+    let app = TestApp::start().await;
+    let spec: Value =
+        yaml_serde::from_str(&app.anonymous().get("/openapi.yaml").await.expect(200).text).unwrap();
+    let mut served = BTreeSet::new();
+    for (path, item) in spec["paths"].as_object().unwrap() {
+        let operations =
+            item.as_object().unwrap().iter().filter(|(_, entry)| entry.get("responses").is_some());
+        served.extend(operations.map(|(method, _)| format!("{} {path}", method.to_uppercase())));
+    }
+    let listed =
+        PUBLIC.into_iter().chain([METRICS]).chain(GUARDED.map(|entry| entry.0)).map(String::from).collect();
+    assert_eq!(served, listed, "say in PUBLIC or GUARDED who may call each route");
+}
+
+#[tokio::test]
+async fn a_public_route_answers_everyone() {
+    let app = TestApp::start().await;
+    let members = members(&app, "default").await;
+    for route in PUBLIC {
+        let (method, path) = route.split_once(' ').unwrap();
+        for client in members.values().chain([&app.anonymous(), &app.with_key("wrong")]) {
+            client.call(method, path).await.expect(200);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_guarded_route_serves_its_roles_in_their_workspace_and_nobody_else() {
+    let app = TestApp::with(&[ALLOW_LOOPBACK]).await;
+    let (home, abroad) = (members(&app, "default").await, members(&app, "other").await);
+    let revoked = app.member("default", "admin").await;
+    app.root().revoke_key(&revoked).await.ok();
+    let head = async || app.db.scalar::<i64>("SELECT head_seq FROM workspaces WHERE name = 'default'").await;
+
+    for (route, allowed, status, status_abroad) in GUARDED {
+        let attempt = Attempt::prepare(route, &home, &app.db).await;
+        let before = head().await;
+        for keyless in [&app.anonymous(), &app.with_key("askd_wrong"), &revoked] {
+            attempt.by(keyless).await.problem(401, "unauthenticated");
+        }
+        for role in ROLES {
+            if allowed.contains(&role) {
+                assert!(
+                    !attempt.shows_subject(&abroad[role], status_abroad).await,
+                    "{route} leaks to {role}"
+                );
+            } else {
+                attempt.by(&home[role]).await.problem(403, "forbidden");
+                attempt.by(&abroad[role]).await.problem(403, "forbidden");
+            }
+        }
+        assert_eq!(head().await, before, "{route} changed something for a caller who may not");
+
+        for role in allowed {
+            let shown =
+                Attempt::prepare(route, &home, &app.db).await.shows_subject(&home[role], status).await;
+            if route.starts_with("GET") && route != "GET /v1/checkpoint" {
+                assert!(shown, "{route} hides from {role} what it should show");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_link_scanner_decides_and_uses_up_nothing() {
+    let app = TestApp::with(&[ALLOW_LOOPBACK]).await;
+    let home = members(&app, "default").await;
+    for (route, allowed, ..) in GUARDED.into_iter().filter(|entry| entry.0 != "GET /v1/stream") {
+        let attempt = Attempt::prepare(route, &home, &app.db).await;
+        let before = app.db.count("events").await;
+        for method in ["GET", "HEAD"] {
+            for client in [&app.anonymous(), &home[allowed[0]]] {
+                let reply = client.call(method, &attempt.path).await;
+                assert!([200, 401, 403, 405].contains(&reply.status), "{reply:?}");
+            }
+        }
+        assert_eq!(app.db.count("events").await, before, "{route}");
+    }
+}

@@ -1,0 +1,5 @@
+//! `/v1/stream` as a route. `feed` tests which frames it sends.
+
+mod frames;
+mod nginx;
+mod tickets;

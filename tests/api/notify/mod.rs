@@ -1,0 +1,3 @@
+//! Delivering events to other services.
+
+pub mod webhooks;

@@ -1,0 +1,10 @@
+//! The database: connecting to it, its schema, the writer and background work.
+
+mod bulk;
+mod database_url;
+mod idle;
+mod privileges;
+mod released;
+mod retention;
+mod schema;
+mod writer;

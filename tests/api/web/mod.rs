@@ -1,0 +1,7 @@
+//! Bodies, parameters and connections. Bad input gets a refusal that names the fault, never a 500, and stores nothing.
+
+mod fields;
+mod limits;
+mod logs;
+mod syntax;
+mod timeouts;
