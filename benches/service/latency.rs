@@ -10,15 +10,15 @@ use tokio::time::sleep;
 use crate::ROUNDS;
 use crate::client::Stream;
 use crate::lifecycle::{Ask, Service};
-use crate::report::{Spread, Table, Target};
+use crate::report::{Percentiles, Table, Target};
 use crate::setup::{Postgres, bench_file};
 
 const SAMPLES: usize = 100;
-/// Both as in the baseline's script.
+/// This and the pause before each sample are the same as in the baseline's script.
 const WARM_UP: usize = 10;
-const SETTLE: Duration = Duration::from_millis(30);
+const PAUSE: Duration = Duration::from_millis(30);
 
-fn dbos(postgres: &Postgres) -> Result<Spread> {
+fn dbos(postgres: &Postgres) -> Result<Percentiles> {
     let database = postgres.database("dbos")?;
     let python = std::env::var("BENCH_PYTHON")
         .context("BENCH_PYTHON must name a Python that has dbos; use scripts/bench")?;
@@ -26,23 +26,23 @@ fn dbos(postgres: &Postgres) -> Result<Spread> {
         Command::new(python).arg(bench_file("dbos/send_recv.py")).args([database.url(), SAMPLES.to_string()]),
     )?;
     let seconds = printed.lines().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-    Ok(Spread::of(seconds.into_iter().map(Duration::from_secs_f64)))
+    Ok(Percentiles::of(seconds.into_iter().map(Duration::from_secs_f64)))
 }
 
-/// From sending the answer until `heard` returns.
+/// The time from sending the answer until `notified` returns.
 async fn time(
     ask: &Ask,
     service: &Service<'_>,
     operator: &mut Connection,
-    heard: impl Future<Output = Result<()>>,
+    notified: impl Future<Output = Result<()>>,
 ) -> Result<Duration> {
-    sleep(SETTLE).await;
+    sleep(PAUSE).await;
     let sent = Instant::now();
-    let listen = async { heard.await.map(|()| sent.elapsed()) };
+    let listen = async { notified.await.map(|()| sent.elapsed()) };
     Ok(tokio::try_join!(ask.approve(operator, &service.workspaces[0]), listen)?.1)
 }
 
-async fn to_consume(postgres: &Postgres) -> Result<Spread> {
+async fn to_consume(postgres: &Postgres) -> Result<Percentiles> {
     let service = Service::start(postgres.database("bench")?, 1, 1).await?;
     let (replica, keys) = (&service.replicas[0], &service.workspaces[0]);
     let (mut agent, mut operator) =
@@ -54,10 +54,10 @@ async fn to_consume(postgres: &Postgres) -> Result<Spread> {
         ask.send_consume(&mut agent, keys, "?wait=30").await?;
         samples.push(time(&ask, &service, &mut operator, ask.expect_receipt(&mut agent)).await?);
     }
-    Ok(Spread::of(samples.split_off(WARM_UP)))
+    Ok(Percentiles::of(samples.split_off(WARM_UP)))
 }
 
-async fn to_frame(postgres: &Postgres) -> Result<Spread> {
+async fn to_frame(postgres: &Postgres) -> Result<Percentiles> {
     let service = Service::start(postgres.database("bench")?, 2, 1).await?;
     let keys = &service.workspaces[0];
     let mut connection = Connection::open(service.replicas[0].port()).await?;
@@ -69,7 +69,7 @@ async fn to_frame(postgres: &Postgres) -> Result<Spread> {
         stream.expect("pending", &ask.id).await?;
         samples.push(time(&ask, &service, &mut connection, stream.expect("resolved", &ask.id)).await?);
     }
-    Ok(Spread::of(samples.split_off(WARM_UP)))
+    Ok(Percentiles::of(samples.split_off(WARM_UP)))
 }
 
 pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
@@ -79,7 +79,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
         consumes.push(to_consume(postgres).await?);
         frames.push(to_frame(postgres).await?);
     }
-    let [baseline, consume, frame] = [baselines, consumes, frames].map(|rounds| Spread::median(&rounds));
+    let [baseline, consume, frame] = [baselines, consumes, frames].map(|rounds| Percentiles::median(&rounds));
     table.row("DBOS: `send` to `recv`", baseline, Target::None);
     table.row(
         "Answer to a waiting agent's consume, over DBOS",

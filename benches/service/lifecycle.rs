@@ -10,14 +10,14 @@ use futures_util::stream::FuturesUnordered;
 use uuid::Uuid;
 
 use crate::client::Keys;
-use crate::report::{Rate, Spread};
+use crate::report::{Percentiles, Rate};
 use crate::setup::Database;
 
 pub const USERS: u128 = 100;
 const WARM_UP: Duration = Duration::from_millis(500);
 
 /// Runs the futures together on this thread.
-pub async fn together<T>(work: impl Iterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
+pub async fn run_all<T>(work: impl Iterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
     let mut running: FuturesUnordered<_> = work.collect();
     let mut results = Vec::new();
     while let Some(result) = running.next().await {
@@ -29,24 +29,24 @@ pub async fn together<T>(work: impl Iterator<Item = impl Future<Output = Result<
 /// An ask with a random id, arguments of its own and three binding entries.
 pub struct Ask {
     pub id: String,
-    /// The members that a request and a consume share.
-    bound: String,
+    /// The JSON members that a request and a consume share.
+    claim: String,
 }
 
 impl Ask {
     pub fn new(action: &str) -> Self {
         let id = Uuid::new_v4();
         let (user, session, call) = (id.as_u128() % USERS, id.as_u128() % (USERS * 100), id.as_fields().0);
-        let bound = format!(
+        let claim = format!(
             r#""action":{{"name":"{action}","arguments":{{"command":"rm -rf build/{call}"}},"effect":"execute"}},"binding":{{"user":"u-{user}","session":"s-{session}","call":"call_{call}"}}"#
         );
-        Self { id: id.to_string(), bound }
+        Self { id: id.to_string(), claim }
     }
 
     pub async fn request(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         let body = format!(
             r#"{{"id":"{}",{},"title":"Delete the build folder","ttl_seconds":7200}}"#,
-            self.id, self.bound
+            self.id, self.claim
         );
         connection.send("POST /v1/asks", &keys.agent, &body).await?;
         connection.expect(201, &[&self.id, r#""state":"pending""#, keys.route]).await.map(drop)
@@ -64,7 +64,7 @@ impl Ask {
     }
 
     pub async fn send_consume(&self, connection: &mut Connection, keys: &Keys, query: &str) -> Result<()> {
-        let body = format!(r#"{{{},"attempt":"{}"}}"#, self.bound, Uuid::new_v4());
+        let body = format!(r#"{{{},"attempt":"{}"}}"#, self.claim, Uuid::new_v4());
         connection.send(format_args!("POST /v1/asks/{}/consume{query}", self.id), &keys.agent, &body).await
     }
 
@@ -75,7 +75,7 @@ impl Ask {
             .map(drop)
     }
 
-    async fn live(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
+    async fn run_lifecycle(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         self.request(connection, keys).await?;
         self.approve(connection, keys).await?;
         self.send_consume(connection, keys, "").await?;
@@ -110,7 +110,7 @@ impl<'a> Service<'a> {
         })
     }
 
-    /// Each connection runs one lifecycle after another, going round the workspaces.
+    /// Each connection runs one lifecycle after another, and cycles through the workspaces.
     pub async fn run(&self, connections: usize, time: Duration) -> Result<Rate> {
         let counted_from = Instant::now() + WARM_UP;
         let client = async |number: usize| {
@@ -118,7 +118,7 @@ impl<'a> Service<'a> {
             let mut times = Vec::new();
             for keys in self.workspaces.iter().cycle().skip(number) {
                 let began = Instant::now();
-                Ask::new("shell").live(&mut connection, keys).await?;
+                Ask::new("shell").run_lifecycle(&mut connection, keys).await?;
                 self.consumed.update(|count| count + 1);
                 match Instant::now().checked_duration_since(counted_from) {
                     Some(elapsed) if elapsed >= time => break,
@@ -128,8 +128,8 @@ impl<'a> Service<'a> {
             }
             Ok(times)
         };
-        let times = together((0..connections).map(client)).await?.concat();
-        Ok(Rate { per_second: times.len() as f64 / time.as_secs_f64(), latency: Spread::of(times) })
+        let times = run_all((0..connections).map(client)).await?.concat();
+        Ok(Rate { per_second: times.len() as f64 / time.as_secs_f64(), latency: Percentiles::of(times) })
     }
 
     /// Adds this many consumed asks, with a pending one after every tenth.
@@ -142,15 +142,15 @@ impl<'a> Service<'a> {
                     Ask::new("shell").request(&mut connection, &self.workspaces[0]).await?;
                     self.pending.update(|count| count + 1);
                 }
-                Ask::new("shell").live(&mut connection, &self.workspaces[0]).await?;
+                Ask::new("shell").run_lifecycle(&mut connection, &self.workspaces[0]).await?;
                 self.consumed.update(|count| count + 1);
             }
             Ok(())
         };
-        together((0..256).map(client)).await.map(drop)
+        run_all((0..256).map(client)).await.map(drop)
     }
 
-    /// The database must hold exactly what was acknowledged.
+    /// Checks that the database holds exactly what was acknowledged.
     pub fn check_rows(&self) -> Result<()> {
         let (consumed, pending) = (self.consumed.get(), self.pending.get());
         let tables = ["asks", "asks WHERE state = 'consumed'", "events WHERE type LIKE 'ask.%'"];

@@ -1,7 +1,7 @@
 //! The benchmark that `scripts/bench` runs. docs/internals/performance.md says what each row means.
 
 mod client;
-mod crowd;
+mod connections;
 mod latency;
 mod lifecycle;
 mod policy;
@@ -15,11 +15,11 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use report::Table;
 use setup::Postgres;
 
-/// Each figure is the median of this many rounds, which take turns with their baseline's.
+/// Each figure is the median of this many rounds, which alternate with the rounds of its baseline.
 const ROUNDS: usize = 3;
-const PARTS: [&str; 5] = ["throughput", "policy", "latency", "crowd", "scale"];
+const PARTS: [&str; 5] = ["throughput", "policy", "latency", "connections", "scale"];
 
-// One thread: the generator shares the cores with askd and PostgreSQL.
+// The load generator uses one thread, because it shares the cores with askd and PostgreSQL.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
@@ -39,8 +39,8 @@ async fn main() -> Result<()> {
     if runs("latency") {
         latency::measure(&postgres, &mut table).await?;
     }
-    if runs("crowd") {
-        crowd::measure(&postgres, &mut table).await?;
+    if runs("connections") {
+        connections::measure(&postgres, &mut table).await?;
     }
     if runs("scale") {
         scale::measure(&postgres, &mut table).await?;

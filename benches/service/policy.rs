@@ -13,7 +13,7 @@ use crate::setup::Postgres;
 const ROUND: Duration = Duration::from_secs(5);
 const CONNECTIONS: usize = 256;
 const RULES: usize = 100;
-/// What an ask says of its route once it has been through every rule.
+/// An ask's route contains this text once the ask has been through every rule.
 const BY_THE_LAST_RULE: &str = r#""rule":"any-other-command""#;
 
 /// Each is a team and the program that it runs.
@@ -103,21 +103,21 @@ async fn round(postgres: &Postgres, has_rules: bool) -> Result<Rate> {
 }
 
 pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
-    let (mut plain, mut ruled) = (Vec::new(), Vec::new());
+    let (mut without_rules, mut with_rules) = (Vec::new(), Vec::new());
     for number in 1..=ROUNDS {
         let (without, with) = (round(postgres, false).await?, round(postgres, true).await?);
         eprintln!(
             "round {number}: no policy {:.0}, {RULES} rules {:.0}",
             without.per_second, with.per_second
         );
-        plain.push(without);
-        ruled.push(with);
+        without_rules.push(without);
+        with_rules.push(with);
     }
-    let (plain, ruled) = (Rate::median(&plain), Rate::median(&ruled));
+    let (without_rules, with_rules) = (Rate::median(&without_rules), Rate::median(&with_rules));
     table.row(
         format!("Lifecycles, {CONNECTIONS} connections: {RULES} rules over none"),
-        format!("{ruled} (none: {plain})"),
-        Target::RatioAtLeast(ruled.per_second / plain.per_second, 0.8),
+        format!("{with_rules} (none: {without_rules})"),
+        Target::RatioAtLeast(with_rules.per_second / without_rules.per_second, 0.8),
     );
     Ok(())
 }

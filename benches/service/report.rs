@@ -12,14 +12,14 @@ fn quantile(values: &mut [f64], fraction: f64) -> f64 {
     values[((values.len() - 1) as f64 * fraction).round() as usize]
 }
 
-/// In milliseconds.
+/// Latencies in milliseconds.
 #[derive(Clone, Copy)]
-pub struct Spread {
+pub struct Percentiles {
     pub p50: f64,
     pub p99: f64,
 }
 
-impl Spread {
+impl Percentiles {
     pub fn of(samples: impl IntoIterator<Item = Duration>) -> Self {
         let mut millis: Vec<f64> = samples.into_iter().map(|sample| sample.as_secs_f64() * 1e3).collect();
         Self { p50: quantile(&mut millis, 0.5), p99: quantile(&mut millis, 0.99) }
@@ -33,7 +33,7 @@ impl Spread {
     }
 }
 
-impl fmt::Display for Spread {
+impl fmt::Display for Percentiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "p50 {:.2} ms, p99 {:.2} ms", self.p50, self.p99)
     }
@@ -43,14 +43,14 @@ impl fmt::Display for Spread {
 #[derive(Clone, Copy)]
 pub struct Rate {
     pub per_second: f64,
-    pub latency: Spread,
+    pub latency: Percentiles,
 }
 
 impl Rate {
     pub fn median(rounds: &[Self]) -> Self {
         Self {
             per_second: median(rounds.iter().map(|round| round.per_second)),
-            latency: Spread::median(&Vec::from_iter(rounds.iter().map(|round| round.latency))),
+            latency: Percentiles::median(&Vec::from_iter(rounds.iter().map(|round| round.latency))),
         }
     }
 }

@@ -8,18 +8,18 @@ use askd_testkit::Connection;
 use crate::ROUNDS;
 use crate::client::Stream;
 use crate::lifecycle::{Service, USERS};
-use crate::report::{Rate, Spread, Table, Target, median};
+use crate::report::{Percentiles, Rate, Table, Target, median};
 use crate::setup::{Postgres, megabytes};
 
 const ENDED: [usize; 2] = [100_000, 1_000_000];
-/// Short, since each round adds to both databases.
+/// A round is short, because each one adds to both databases.
 const ROUND: Duration = Duration::from_secs(3);
 /// A query that ends in `u-` is asked for each user in turn. Every user has ten times the asks in the larger database.
 const LISTS: [&str; 4] =
     ["order=newest", "state=pending", "binding.user=u-", "state=pending&binding.user=u-"];
 const PAGE: usize = 50;
 
-async fn list(service: &Service<'_>, query: &str) -> Result<Spread> {
+async fn list(service: &Service<'_>, query: &str) -> Result<Percentiles> {
     let mut connection = Connection::open(service.replicas[0].port()).await?;
     let mut samples = Vec::new();
     for user in (0..USERS).chain(0..USERS) {
@@ -36,7 +36,7 @@ async fn list(service: &Service<'_>, query: &str) -> Result<Spread> {
         samples.push(began.elapsed());
         ensure!(page.matches(r#""requested_by""#).count() == PAGE, "a page of {query}{user} is not full");
     }
-    Ok(Spread::of(samples))
+    Ok(Percentiles::of(samples))
 }
 
 /// The peak memory of a new replica that has streamed one whole snapshot, and the seconds that took.
@@ -48,7 +48,7 @@ async fn snapshot(service: &Service<'_>, pending: usize) -> Result<(f64, f64)> {
     Ok((megabytes(&replica, "VmHWM")?, began.elapsed().as_secs_f64()))
 }
 
-/// The rounds of one measurement on each of the two services, taking turns.
+/// Runs the rounds of one measurement on the two services alternately.
 async fn on_both<T>(
     services: &[Service<'_>],
     measure: impl AsyncFn(&Service<'_>, usize) -> Result<T>,
@@ -74,7 +74,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
             format!("{rate:.0}/s"),
             Target::None,
         );
-        // So that autovacuum, catching up on one database, does not run during the other's rounds.
+        // This keeps autovacuum from catching up on one database during the other's rounds.
         service.database.sql("VACUUM ANALYZE")?;
         services.push(service);
     }
@@ -85,7 +85,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     for query in LISTS {
         let [small, large] = on_both(&services, async |service, _| list(service, query).await)
             .await?
-            .map(|rounds| Spread::median(&rounds));
+            .map(|rounds| Percentiles::median(&rounds));
         let measure = format!("A page of {PAGE}, `{}`: large over small", query.replace("u-", "…"));
         table.row(
             measure,

@@ -6,12 +6,12 @@ use anyhow::{Context as _, Result, ensure};
 
 use crate::ROUNDS;
 use crate::lifecycle::Service;
-use crate::report::{Rate, Spread, Table, Target};
+use crate::report::{Percentiles, Rate, Table, Target};
 use crate::setup::{Postgres, bench_file};
 
 const ROUND: Duration = Duration::from_secs(5);
-/// Replicas, workspaces and connections. The first four are the plain case.
-const SHAPES: [(usize, usize, usize); 6] =
+/// The numbers of replicas, workspaces and connections. The first four have one replica and one workspace.
+const SETUPS: [(usize, usize, usize); 6] =
     [(1, 1, 32), (1, 1, 64), (1, 1, 128), (1, 1, 256), (2, 1, 256), (1, 100, 256)];
 
 fn floor(postgres: &Postgres) -> Result<Rate> {
@@ -26,14 +26,17 @@ fn floor(postgres: &Postgres) -> Result<Rate> {
     };
     let (rate, count) = (after("tps = ")?, after("actually processed: ")?.parse::<usize>()?);
     ensure!(database.count("floor_asks WHERE state = 'consumed'")? == count, "pgbench left asks unconsumed");
-    Ok(Rate { per_second: rate.parse()?, latency: Spread::of(micros.into_iter().map(Duration::from_micros)) })
+    Ok(Rate {
+        per_second: rate.parse()?,
+        latency: Percentiles::of(micros.into_iter().map(Duration::from_micros)),
+    })
 }
 
 pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
-    let (mut floors, mut rounds) = (Vec::new(), SHAPES.map(|_| Vec::new()));
+    let (mut floors, mut rounds) = (Vec::new(), SETUPS.map(|_| Vec::new()));
     for round in 1..=ROUNDS {
         floors.push(floor(postgres)?);
-        for ((replicas, workspaces, connections), rates) in SHAPES.into_iter().zip(&mut rounds) {
+        for ((replicas, workspaces, connections), rates) in SETUPS.into_iter().zip(&mut rounds) {
             let service = Service::start(postgres.database("bench")?, replicas, workspaces).await?;
             service.database.sql("CHECKPOINT")?;
             rates.push(service.run(connections, ROUND).await?);
@@ -46,8 +49,8 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     let (floor, rates) = (Rate::median(&floors), rounds.map(|rates| Rate::median(&rates)));
     let best = rates[..4].iter().map(|rate| rate.per_second).fold(0.0, f64::max);
     table.row("The floor: pgbench, 32 clients", floor, Target::None);
-    for ((replicas, workspaces, connections), rate) in SHAPES.into_iter().zip(rates) {
-        let (shape, target) = match (replicas, workspaces) {
+    for ((replicas, workspaces, connections), rate) in SETUPS.into_iter().zip(rates) {
+        let (setup, target) = match (replicas, workspaces) {
             (1, 1) if rate.per_second < best => (String::new(), Target::None),
             (1, 1) => (", over the floor".into(), Target::RatioAtLeast(best / floor.per_second, 1.0)),
             (1, _) => (
@@ -59,7 +62,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
                 Target::RatioAtLeast(rate.per_second / best, 0.7),
             ),
         };
-        table.row(format!("Lifecycles, {connections} connections{shape}"), rate, target);
+        table.row(format!("Lifecycles, {connections} connections{setup}"), rate, target);
     }
     Ok(())
 }

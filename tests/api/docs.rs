@@ -1,4 +1,4 @@
-//! The manual and the examples in openapi.yaml, as they stand.
+//! The manual and the examples in openapi.yaml, run exactly as written.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -100,7 +100,8 @@ async fn a_database_that_cannot_restart_is_retried_until_it_can() {
     until_readable(&root, &ask).await;
 }
 
-/// This is the state after a power cut: everything died, and the recorded id now belongs to another of the user's processes.
+/// This is the state after a power cut: everything died, and the recorded id now belongs to another of the user's
+/// processes.
 #[tokio::test]
 async fn a_reused_process_id_neither_blocks_the_start_nor_gets_a_signal() {
     let (home, neighbour) = (Home::unprivileged(), Home::unprivileged());

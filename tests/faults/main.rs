@@ -1,16 +1,17 @@
-//! Agents, operators and watchers work against three real replicas while faults are injected, and the history
-//! of all that they sent and got is checked against the six promises. docs/internals/reliability.md describes it.
+//! Agents, operators and watchers work against three real replicas while faults are injected. The history of all that
+//! they sent and received is checked against the six promises. docs/internals/reliability.md describes this.
 //!
-//! `rig` is the servers, `workload` the clients, `inject` the faults, and `check` judges a `history`.
-//! `policies` has the rules that the clients put and the checker knows.
+//! `servers` runs the servers, `workload` runs the clients, `inject` has the faults, and `check` judges a `history`.
+//! `policies` has the rules that the clients apply and the checker knows. `survives` has the test runs, and `mutations`
+//! tests the checker.
 
 mod check;
 mod history;
 mod inject;
 mod policies;
-mod rig;
 mod run;
+mod servers;
 mod workload;
 
-mod doctored;
+mod mutations;
 mod survives;

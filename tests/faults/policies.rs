@@ -1,4 +1,4 @@
-//! The policies that take turns in a run, the people whom they name, and the harness's own reading of both.
+//! The policies that a run switches between, the people whom they name, and the harness's own evaluation of them.
 //!
 //! Every rule is about payments within a range of amounts. askd gets it as CEL, and the checker compares the numbers.
 
@@ -45,17 +45,17 @@ const fn ask_others(approvals: usize, groups: &'static [&'static str]) -> Then {
 
 const ANY_OPERATOR: Then = ask(1, &[]);
 
-pub struct Edition {
-    /// Nobody else puts it, so the log's `actor` says which edition each version is.
+pub struct PolicyVariant {
+    /// The only admin who applies it, so the log's `actor` says which variant each version is.
     pub admin: &'static str,
-    /// The first that has the amount applies.
+    /// The first rule whose range contains the amount applies.
     rules: &'static [(&'static str, Range<u32>, Then)],
-    /// For a payment with no amount, on which the first rule fails.
+    /// The result for a payment with no amount, on which the first rule fails.
     on_failure: Then,
 }
 
-pub const EDITIONS: [Edition; 4] = [
-    Edition {
+pub const POLICIES: [PolicyVariant; 4] = [
+    PolicyVariant {
         admin: "admin-0",
         rules: &[
             ("tiny", 0..10, Then::Allow),
@@ -65,7 +65,7 @@ pub const EDITIONS: [Edition; 4] = [
         ],
         on_failure: ask_others(3, BOTH),
     },
-    Edition {
+    PolicyVariant {
         admin: "admin-1",
         rules: &[
             ("huge", 10_000..100_000, Then::Deny),
@@ -76,7 +76,7 @@ pub const EDITIONS: [Edition; 4] = [
         ],
         on_failure: ask_others(3, FINANCE),
     },
-    Edition {
+    PolicyVariant {
         admin: "admin-2",
         rules: &[
             ("tiny", 0..10, Then::Allow),
@@ -85,10 +85,10 @@ pub const EDITIONS: [Edition; 4] = [
             ("large", 1_000..10_000, ask_others(2, SECURITY)),
             ("rest", 0..100_000, Then::Deny),
         ],
-        // The count of one rule, with the groups and the exclusion of another.
+        // This combines the count of one rule with the groups and the exclusion of another.
         on_failure: ask_others(3, SECURITY),
     },
-    Edition {
+    PolicyVariant {
         admin: "admin-3",
         rules: &[
             ("small", 10..100, ANY_OPERATOR),
@@ -100,7 +100,7 @@ pub const EDITIONS: [Edition; 4] = [
     },
 ];
 
-/// The editions under which a payment of 10 to 99 may be granted, and those under which it may not.
+/// The variants under which a payment of 10 to 99 may be granted, and those under which it may not.
 pub const LENIENT: [usize; 2] = [0, 3];
 pub const STRICT: [usize; 2] = [1, 2];
 
@@ -112,7 +112,7 @@ pub struct Verdict {
     requester: Option<Tag>,
 }
 
-impl Edition {
+impl PolicyVariant {
     /// The body of `PUT /v1/policy`.
     pub fn to_json(&self) -> Value {
         let rule = |(name, Range { start, end }, then): &(&str, Range<u32>, Then)| {
@@ -144,7 +144,7 @@ impl Edition {
 }
 
 impl Verdict {
-    /// Also that of no policy.
+    /// The verdict when no rule matches, or when there is no policy.
     pub const NO_RULE: Self = Self { rule: None, then: ANY_OPERATOR, requester: None };
 
     /// An edit that a rule allows needs only its editor.
@@ -160,7 +160,7 @@ impl Verdict {
             && !(needs.excludes_requester && self.requester == Some(operator))
     }
 
-    pub fn suits_a_grant(&self) -> bool {
+    pub fn allows_a_grant(&self) -> bool {
         self.then == ANY_OPERATOR
     }
 }

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 use crate::check::check;
 use crate::history::{History, Op, Tag};
 use crate::inject::Fault;
-use crate::rig::Rig;
+use crate::servers::Servers;
 use crate::workload::{Pace, WORKSPACES, Workload};
 
 pub struct Plan {
@@ -24,7 +24,7 @@ pub struct Plan {
 
 pub struct Run {
     pub load: Workload,
-    pub rig: Rig,
+    pub servers: Servers,
     pub rng: Random,
     pub overload_time: Duration,
     began: Instant,
@@ -32,11 +32,11 @@ pub struct Run {
     failures: Vec<String>,
 }
 
-/// What a run left behind.
+/// The results of a run.
 pub struct Record {
     name: &'static str,
     seed: u64,
-    pub histories: Vec<History>,
+    pub hiscenarios: Vec<History>,
     /// What went wrong while it ran, apart from anything that the checker finds.
     pub failures: Vec<String>,
     logs: String,
@@ -48,9 +48,9 @@ pub fn setting(name: &str, default: u64) -> u64 {
 }
 
 impl Plan {
-    /// Light enough that two such runs can share two cores with debug builds.
+    /// A run that is light enough for two of them to share two cores with debug builds.
     pub fn short(name: &'static str) -> Self {
-        Self { name, pace: Pace { agents: 2, rest_millis: 400 }, overload_time: Duration::from_secs(3) }
+        Self { name, pace: Pace { agents: 2, pause_millis: 400 }, overload_time: Duration::from_secs(3) }
     }
 
     pub fn run(self, faults: &[Fault]) -> Record {
@@ -63,19 +63,19 @@ impl Plan {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         runtime.unwrap().block_on(async {
             let rng = Random::new(seed ^ Tag::of(self.name).0);
-            let rig = Rig::start().await;
-            let load = Workload::start(&rig, self.pace, rng.fork()).await;
+            let servers = Servers::start().await;
+            let load = Workload::start(&servers, self.pace, rng.fork()).await;
             let (began, injected, failures) = (Instant::now(), Vec::new(), Vec::new());
             let mut run =
-                Run { load, rig, rng, overload_time: self.overload_time, began, injected, failures };
+                Run { load, servers, rng, overload_time: self.overload_time, began, injected, failures };
 
             let whole = async {
-                run.load.until_it_moves().await;
+                run.load.until_progress().await;
                 script(&mut run).await;
-                run.load.until_varied().await;
-                run.load.wind_down().await
+                run.load.until_all_cases_occur().await;
+                run.load.finish().await
             };
-            let endings = AssertUnwindSafe(whole).catch_unwind().await.unwrap_or_else(|panic| {
+            let end_states = AssertUnwindSafe(whole).catch_unwind().await.unwrap_or_else(|panic| {
                 let cause = panic
                     .downcast_ref::<String>()
                     .map(String::as_str)
@@ -84,14 +84,14 @@ impl Plan {
                 Vec::new()
             });
 
-            let mut logs = format!("--- PostgreSQL, since its last start\n{}", run.rig.postgres.log());
-            for (name, log) in run.rig.replicas.iter().map(|replica| (&replica.name, replica.log())) {
+            let mut logs = format!("--- PostgreSQL, since its last start\n{}", run.servers.postgres.log());
+            for (name, log) in run.servers.replicas.iter().map(|replica| (&replica.name, replica.log())) {
                 run.failures.extend(log.contains("panicked").then(|| format!("{name} panicked")));
                 logs += &format!("--- {name}\n{log}");
             }
-            let histories = run.load.histories(endings);
-            summarise(&run, &histories[..WORKSPACES.len()]);
-            Record { name: self.name, seed, histories, failures: std::mem::take(&mut run.failures), logs }
+            let hiscenarios = run.load.hiscenarios(end_states);
+            summarise(&run, &hiscenarios[..WORKSPACES.len()]);
+            Record { name: self.name, seed, hiscenarios, failures: std::mem::take(&mut run.failures), logs }
         })
     }
 }
@@ -113,12 +113,12 @@ impl Run {
     }
 }
 
-fn summarise(run: &Run, histories: &[History]) {
-    let sum = |count: &dyn Fn(&History) -> usize| histories.iter().map(count).sum::<usize>();
+fn summarise(run: &Run, hiscenarios: &[History]) {
+    let sum = |count: &dyn Fn(&History) -> usize| hiscenarios.iter().map(count).sum::<usize>();
     let ops = |test: fn(&Op) -> bool| sum(&|history| history.ops.iter().filter(|op| test(op)).count());
     let events = |kind: &str| {
         let start = format!(r#""type":"{kind}"#);
-        sum(&|history| history.ending.events.iter().filter(|event| event.contains(&start)).count())
+        sum(&|history| history.end_state.events.iter().filter(|event| event.contains(&start)).count())
     };
     println!(
         "{} faults in {:.0} s: {} operations, {} with an unknown outcome; \
@@ -127,21 +127,21 @@ fn summarise(run: &Run, histories: &[History]) {
         run.began.elapsed().as_secs_f64(),
         ops(|_| true),
         ops(Op::is_unknown),
-        sum(&|history| history.ending.asks.len()),
+        sum(&|history| history.end_state.asks.len()),
         events("policy.applied"),
         events("ask.voted"),
-        sum(&|history| history.ending.events.len()),
+        sum(&|history| history.end_state.events.len()),
         sum(&|history| history.watches.iter().map(|watch| watch.frames.len()).sum()),
     );
 }
 
 impl Record {
     /// Panics, with the seed and the place of the saved history, unless all went well and the checker finds nothing.
-    pub fn assert_sound(&self) {
+    pub fn assert_passed(&self) {
         let mut failures = self.failures.clone();
-        // A run that stopped early has no ending to check against, and has failed already.
+        // A run that stopped early has no end state to check against, and has failed already.
         for history in
-            self.histories.iter().filter(|it| self.failures.is_empty() || !it.ending.events.is_empty())
+            self.hiscenarios.iter().filter(|it| self.failures.is_empty() || !it.end_state.events.is_empty())
         {
             let findings = check(history);
             failures.extend((!findings.is_empty()).then(|| format!("in {}:\n{findings}", history.workspace)));
@@ -161,7 +161,7 @@ impl Record {
         std::fs::create_dir_all(folder)?;
         std::fs::write(folder.join("servers.log"), &self.logs)?;
         let mut file = BufWriter::new(File::create(folder.join("history"))?);
-        self.histories.iter().try_for_each(|history| history.write(&mut file))?;
+        self.hiscenarios.iter().try_for_each(|history| history.write(&mut file))?;
         file.flush()
     }
 }

@@ -1,4 +1,5 @@
-//! The runs. Between them the short ones inject every fault but `Crowd`, which is too much for a debug build.
+//! The test runs. Between them, the short ones inject every fault except `ManyConnections`, which is too much for a
+//! debug build.
 
 use std::time::Duration;
 
@@ -19,26 +20,27 @@ fn the_promises_hold_when_processes_die() {
         CrashPostgres,
         Failover,
     ];
-    Plan::short("deaths").run(&faults).assert_sound();
+    Plan::short("deaths").run(&faults).assert_passed();
 }
 
 #[test]
 fn the_promises_hold_when_the_network_breaks() {
     let (before, after) = (BeforeCommit, AfterCommit);
-    let faults = [Cut, CutAt(before), CutAt(after), SilenceAt(before), SilenceAt(after), Silence, LateBatch];
-    Plan::short("network").run(&faults).assert_sound();
+    let faults =
+        [Cut, CutAt(before), CutAt(after), BlackHoleAt(before), BlackHoleAt(after), BlackHole, LateBatch];
+    Plan::short("network").run(&faults).assert_passed();
 }
 
 #[test]
 fn a_frozen_replica_keeps_the_log_head_for_under_ten_seconds() {
     let faults = [Freeze, FreezeAt(BeforeStatement), FreezeAt(BeforeCommit)];
-    Plan::short("frozen").run(&faults).assert_sound();
+    Plan::short("frozen").run(&faults).assert_passed();
 }
 
 #[test]
 fn a_replica_frozen_within_a_large_statement_keeps_the_log_head_for_under_ten_seconds() {
     let faults = [FreezeAt(InStatement), FreezeAt(BeforeSync), FreezeAt(InResult)];
-    Plan::short("frozen-large").run(&faults).assert_sound();
+    Plan::short("frozen-large").run(&faults).assert_passed();
 }
 
 #[test]
@@ -52,24 +54,24 @@ fn the_promises_hold_between_nginx_and_pgbouncer() {
         KillReplica,
         RemoveNginx,
     ];
-    Plan::short("middle").run(&faults).assert_sound();
+    Plan::short("proxies").run(&faults).assert_passed();
 }
 
 #[test]
 fn slow_clients_are_dropped_and_hold_up_nobody() {
-    Plan::short("slow").run(&[DeafWatchers, Trickle]).assert_sound();
+    Plan::short("slow").run(&[StalledWatchers, SlowRequests]).assert_passed();
 }
 
 #[test]
 fn an_overloaded_replica_refuses_in_flat_memory_and_serves_another_workspace() {
-    Plan::short("overload").run(&[Flood]).assert_sound();
+    Plan::short("overload").run(&[Flood]).assert_passed();
 }
 
 #[test]
 fn no_approval_is_consumed_twice_across_a_restore_and_a_failover_to_an_asynchronous_standby() {
     let record = Plan::short("lost-commits").run(&[Restore, AsynchronousFailover]);
     assert_eq!(record.failures, [""; 0]);
-    let findings = check(&record.histories[0]);
+    let findings = check(&record.hiscenarios[0]);
     assert!(findings.has(Rule::ChangeLost) && !findings.has(Rule::ConsumedTwice), "{findings}");
 }
 
@@ -97,6 +99,6 @@ fn the_promises_hold_through_a_long_run() {
             }
         }
     };
-    let pace = Pace { agents: setting("ASKD_FAULTS_AGENTS", 24) as usize, rest_millis: 20 };
-    Plan { name: "long", pace, overload_time: Duration::from_secs(10) }.run_script(script).assert_sound();
+    let pace = Pace { agents: setting("ASKD_FAULTS_AGENTS", 24) as usize, pause_millis: 20 };
+    Plan { name: "long", pace, overload_time: Duration::from_secs(10) }.run_script(script).assert_passed();
 }

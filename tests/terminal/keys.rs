@@ -2,15 +2,15 @@
 
 use askd_testkit::*;
 
-use crate::desk::{Desk, first_word_of_row};
+use crate::context::{Context, first_word_of_row};
 
 #[tokio::test]
 async fn a_key_is_made_listed_without_its_secret_and_revoked() {
-    let desk = Desk::start().await;
-    let root = desk.shell_of(&desk.app.root());
+    let ctx = Context::start().await;
+    let root = ctx.env_of(&ctx.app.root());
     let create = ["keys", "create", "portal", "--role", "operator", "--only", "user=u-7", "--ttl", "2d"];
     let secret = root.run(&create).await.success();
-    let portal = desk.app.with_key(&secret);
+    let portal = ctx.app.with_key(&secret);
     portal.get("/v1/asks").await.ok();
 
     let list = root.run(&["keys"]).await.success();
@@ -20,13 +20,13 @@ async fn a_key_is_made_listed_without_its_secret_and_revoked() {
     assert!(!mistaken.stderr.contains(&secret));
     root.run(&["keys", "revoke", first_word_of_row(&list, "portal")]).await.success();
     portal.get("/v1/asks").await.problem(401, "unauthenticated");
-    desk.askd(&["keys"]).await.failure("forbidden");
+    ctx.askd(&["keys"]).await.failure("forbidden");
 }
 
 #[tokio::test]
 async fn the_root_key_manages_another_workspace() {
-    let desk = Desk::start().await;
-    let root = desk.shell_of(&desk.app.root());
+    let ctx = Context::start().await;
+    let root = ctx.env_of(&ctx.app.root());
     let made =
         root.run(&["keys", "create", "lead", "--role", "admin", "--workspace", "blue", "--json"]).await;
     assert_eq!(serde_json::from_str::<Value>(&made.success()).unwrap()["workspace"], "blue");
@@ -38,8 +38,8 @@ async fn the_root_key_manages_another_workspace() {
 
 #[tokio::test]
 async fn a_key_is_made_in_groups_and_listed_with_them() {
-    let desk = Desk::start().await;
-    let root = desk.shell_of(&desk.app.root());
+    let ctx = Context::start().await;
+    let root = ctx.env_of(&ctx.app.root());
     let create = ["keys", "create", "bob", "--role", "operator", "--group", "finance", "--group", "legal"];
     root.run(&create).await.success();
     assert_mentions(&root.run(&["keys"]).await.success(), &["GROUPS", "finance,legal"]);

@@ -1,6 +1,6 @@
 //! The terminal commands: each test runs the real binary against a real server.
 
-mod desk;
+mod context;
 mod pty;
 
 mod answer;

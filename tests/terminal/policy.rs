@@ -2,16 +2,16 @@
 
 use askd_testkit::*;
 
-use crate::desk::Desk;
+use crate::context::Context;
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/policy.toml");
 
 #[tokio::test]
 async fn the_example_is_applied_routes_as_it_says_and_is_shown_as_apply_takes_it() {
-    let desk = Desk::start().await;
-    let admin = desk.shell_of(&desk.app.root());
+    let ctx = Context::start().await;
+    let admin = ctx.env_of(&ctx.app.root());
     assert!(admin.run(&["policy", "show"]).await.success().ends_with("rules = []"));
-    desk.askd(&["policy", "apply", EXAMPLE]).await.failure("admin");
+    ctx.askd(&["policy", "apply", EXAMPLE]).await.failure("admin");
     assert_eq!(
         admin.run(&["policy", "apply", EXAMPLE]).await.success(),
         "Version 1 is in force, with 4 rules."
@@ -26,7 +26,7 @@ async fn the_example_is_applied_routes_as_it_says_and_is_shown_as_apply_takes_it
         (refund(-5.0), "ask", 1),
         (refund(500.01), "ask", 2),
     ] {
-        let route = &desk.agent.ask(&request).await["route"];
+        let route = &ctx.agent.ask(&request).await["route"];
         assert_eq!((&route["then"], &route["approvals"]), (&json!(then), &json!(approvals)), "{request}");
     }
 
@@ -56,16 +56,16 @@ async fn check_needs_no_server_and_names_the_file_line_column_and_rule() {
 
 #[tokio::test]
 async fn test_follows_every_page_and_lists_each_denial_that_would_be_allowed() {
-    let desk = Desk::start().await;
-    let denied = desk.agent.ask_many(25, shell("ls")).await;
-    for reply in all(denied.iter().map(|ask| desk.operator.deny(ask))).await {
+    let ctx = Context::start().await;
+    let denied = ctx.agent.ask_many(25, shell("ls")).await;
+    for reply in all(denied.iter().map(|ask| ctx.operator.deny(ask))).await {
         reply.ok();
     }
-    desk.agent.ask_many(1000, shell("make")).await;
-    desk.agent.ask(shell("make test")).await;
-    desk.agent.ask(shell("\u{1b}[2J git push -f")).await;
+    ctx.agent.ask_many(1000, shell("make")).await;
+    ctx.agent.ask(shell("make test")).await;
+    ctx.agent.ask(shell("\u{1b}[2J git push -f")).await;
 
-    let auditor = desk.shell_of(&desk.app.member("default", "auditor").await);
+    let auditor = ctx.env_of(&ctx.app.member("default", "auditor").await);
     let report = auditor.run(&["policy", "test", EXAMPLE]).await.stdout;
     assert!(
         report.contains("saved 26 of 1027 prompts") && report.contains("a person denied it: 25"),
@@ -79,19 +79,19 @@ async fn test_follows_every_page_and_lists_each_denial_that_would_be_allowed() {
 
 #[tokio::test]
 async fn test_exits_with_1_if_the_draft_overrules_a_person_or_has_a_rule_that_fails() {
-    let desk = Desk::start().await;
-    let admin = desk.shell_of(&desk.app.root());
+    let ctx = Context::start().await;
+    let admin = ctx.env_of(&ctx.app.root());
     let rule =
         |when: &str, then: &str| Sandbox::file(format!("[[rules]]\nname = 'r'\nwhen = '{when}'\n{then}"));
     let is = |command: &str| format!("action.arguments.command == \"{command}\"");
-    let ask = async |command: &str| desk.agent.ask(shell(command).plus(json!({"editable": true}))).await;
+    let ask = async |command: &str| ctx.agent.ask(shell(command).plus(json!({"editable": true}))).await;
     let edit = json!({"decision": "approve", "arguments": {"command": "ls"}});
-    desk.operator.approve(&ask("approved").await).await.ok();
-    desk.operator.deny(&ask("denied").await).await.ok();
-    desk.operator.answer(&ask("edited").await, &edit).await.ok();
-    desk.operator.revoke(&ask("revoked").await).await.ok();
+    ctx.operator.approve(&ask("approved").await).await.ok();
+    ctx.operator.deny(&ask("denied").await).await.ok();
+    ctx.operator.answer(&ask("edited").await, &edit).await.ok();
+    ctx.operator.revoke(&ask("revoked").await).await.ok();
     admin.run(&["policy", "apply", &rule("true", "then = 'ask'\napprovals = 2")]).await.success();
-    desk.operator.answer(&ask("proposed").await, &edit).await.ok();
+    ctx.operator.answer(&ask("proposed").await, &edit).await.ok();
     admin.run(&["policy", "apply", &rule("true", "then = 'deny'")]).await.success();
     ask("blocked").await;
 

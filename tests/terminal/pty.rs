@@ -48,13 +48,13 @@ impl Pty {
         parser
     }
 
-    /// Row by row, so a row that the terminal wrapped is two lines.
+    /// The screen's rows. A line that the terminal wrapped is two rows.
     pub fn screen(&self) -> String {
         self.emulated().screen().rows(0, 80).collect::<Vec<_>>().join("\n")
     }
 
     /// Waits until the screen has all of `texts` at once.
-    pub async fn sees(&self, texts: &[&str]) -> String {
+    pub async fn until_shows(&self, texts: &[&str]) -> String {
         let has_all = |screen: &String| texts.iter().all(|text| screen.contains(text));
         let screen = poll(WAIT_TIMEOUT, async || Some(self.screen()).filter(has_all)).await;
         screen.unwrap_or_else(|| panic!("not all of {texts:?} came on the screen:\n{}", self.screen()))

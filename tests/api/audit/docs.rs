@@ -1,4 +1,4 @@
-//! The examples in docs/guides/audit.md, as they stand.
+//! The examples in docs/guides/audit.md, run exactly as written.
 
 use super::*;
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::sys::signal::Signal;
 
-use super::mock::{Act, Mock, send};
+use super::mock::{Behaviour, Mock, send};
 use super::*;
 
 fn auditor_of(mock: &Mock) -> Auditor {
@@ -12,7 +12,7 @@ fn auditor_of(mock: &Mock) -> Auditor {
 }
 
 /// A log of two events, in pages of one. An export copies without checking, so they need not be real.
-fn serve(path: &str) -> Act {
+fn serve(path: &str) -> Behaviour {
     let page = |seq: u8| json!({"items": [{"seq": seq}]});
     match path.split('&').next().unwrap() {
         "/v1/checkpoint" => {
@@ -24,7 +24,7 @@ fn serve(path: &str) -> Act {
     }
 }
 
-fn busy(status: &str) -> Act {
+fn busy(status: &str) -> Behaviour {
     send(
         &format!("{status}\r\nretry-after: 0"),
         json!({"code": "unavailable", "detail": "Later\u{1b}[2K\u{202e}"}),
@@ -36,7 +36,7 @@ async fn an_export_rides_out_a_busy_server_and_a_broken_connection() {
     let mock = Mock::start(|path, count| match count {
         0 => busy("503 Service Unavailable"),
         2 => busy("429 Too Many Requests"),
-        4 => Act::HangUp,
+        4 => Behaviour::HangUp,
         _ => serve(path),
     })
     .await;
@@ -70,7 +70,7 @@ async fn an_export_that_gives_up_leaves_the_old_file_and_nothing_else() {
 #[tokio::test]
 async fn an_export_that_is_stopped_half_way_leaves_nothing_under_its_name() {
     for (signal, files_left) in [(Signal::SIGINT, 0), (Signal::SIGTERM, 0), (Signal::SIGKILL, 1)] {
-        let mock = Mock::start(|path, count| if count < 2 { serve(path) } else { Act::Stall }).await;
+        let mock = Mock::start(|path, count| if count < 2 { serve(path) } else { Behaviour::Stall }).await;
         let folder = Sandbox::folder();
         let mut export =
             Process::spawn(auditor_of(&mock).command(&["export", "-o", "log"]).current_dir(&folder));
@@ -87,7 +87,7 @@ async fn an_export_that_is_stopped_half_way_leaves_nothing_under_its_name() {
 
 #[tokio::test]
 async fn an_answer_that_is_not_askds_is_an_error_that_names_the_cause() {
-    type Script = fn(&str, usize) -> Act;
+    type Script = fn(&str, usize) -> Behaviour;
     let cases: [(Script, &str); 5] = [
         (|_, _| send("200 OK", "<html>Sign in</html>"), "no checkpoint"),
         (|_, _| send("404 Not Found", "<html>"), "404"),
@@ -125,7 +125,7 @@ async fn plain_http_needs_no_certificates_on_the_machine() {
 
 #[tokio::test]
 async fn a_server_that_is_not_running_could_not_be_checked() {
-    // Bound and not listening, so that the port refuses connections and nothing else can take it.
+    // The socket is bound and not listening, so the port refuses connections and nothing else can take it.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());

@@ -1,4 +1,4 @@
-//! A stand-in for a server, or a proxy before one, that misbehaves.
+//! A mock server, or a mock proxy in front of one, that misbehaves.
 
 use std::sync::Arc;
 
@@ -7,15 +7,15 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(super) enum Act {
-    /// The status line's end with any more headers, and the body.
+pub(super) enum Behaviour {
+    /// The rest of the status line with any more headers, and the body.
     Send(String, String),
     HangUp,
     Stall,
 }
 
-pub(super) fn send(status: &str, body: impl ToString) -> Act {
-    Act::Send(status.to_owned(), body.to_string())
+pub(super) fn send(status: &str, body: impl ToString) -> Behaviour {
+    Behaviour::Send(status.to_owned(), body.to_string())
 }
 
 pub(super) struct Mock {
@@ -26,7 +26,7 @@ pub(super) struct Mock {
 
 impl Mock {
     /// `script` gets each request's path, and how many requests came before it.
-    pub(super) async fn start(script: impl Fn(&str, usize) -> Act + Send + 'static) -> Self {
+    pub(super) async fn start(script: impl Fn(&str, usize) -> Behaviour + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let paths = Arc::new(Mutex::new(Vec::new()));
@@ -36,16 +36,16 @@ impl Mock {
                 let (mut socket, mut head) = (BufReader::new(socket), String::new());
                 while socket.read_line(&mut head).await.is_ok_and(|length| length > "\r\n".len()) {}
                 let path = head.split(' ').nth(1).unwrap_or_default();
-                let act = script(path, seen.lock().len());
+                let behaviour = script(path, seen.lock().len());
                 seen.lock().push(path.to_owned());
-                match act {
-                    Act::Send(status, body) => {
+                match behaviour {
+                    Behaviour::Send(status, body) => {
                         let headers = format!("connection: close\r\ncontent-length: {}", body.len());
                         let response = format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}");
                         let _ = socket.write_all(response.as_bytes()).await;
                     }
-                    Act::HangUp => {}
-                    Act::Stall => std::future::pending().await,
+                    Behaviour::HangUp => {}
+                    Behaviour::Stall => std::future::pending().await,
                 }
             }
         });

@@ -23,7 +23,7 @@ pub struct Auditor {
 }
 
 impl Auditor {
-    /// With the root key, so that the log gains no event.
+    /// Uses the root key, so that the log gains no event.
     pub async fn of(server: &Server) -> Self {
         Self { url: server.url(), key: ROOT_KEY.into(), jwks: Sandbox::file(server.jwks().await.to_string()) }
     }
@@ -55,7 +55,7 @@ impl Auditor {
     }
 }
 
-/// How a command ended. None of these allows a control character, or progress, in its output.
+/// The output of an audit command. Every assertion on it also rejects control characters and progress lines.
 pub struct Report(Output);
 
 impl Report {

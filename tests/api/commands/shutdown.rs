@@ -53,12 +53,12 @@ async fn clients_that_stall_do_not_hold_up_the_exit() {
     let mut half_a_head = Socket::open(&app).await;
     half_a_head.send("POST /v1/asks HTTP/1.1\r\nhost: a").await;
     let _no_body = Socket::begin(&app, &agent, "POST /v1/asks", 100).await;
-    let _deaf_watcher = Socket::request(&app, &operator, "GET /v1/stream", "").await;
+    let _stalled_watcher = Socket::request(&app, &operator, "GET /v1/stream", "").await;
     for _ in 0..56 {
         agent.ask(large_request()).await;
     }
-    let mut deaf_reader = Socket::request(&app, &operator, "GET /v1/asks", "").await;
-    deaf_reader.read_until("200 OK").await;
+    let mut stalled_reader = Socket::request(&app, &operator, "GET /v1/asks", "").await;
+    stalled_reader.read_until("200 OK").await;
 
     assert_stops_in_time(&mut app).await;
 }

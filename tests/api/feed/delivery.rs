@@ -36,7 +36,7 @@ async fn a_watcher_that_never_reads_is_dropped_and_holds_up_nobody() {
     let mut healthy = operator.watch("binding.size=small").await;
     app.until_metric("askd_watchers", 2).await;
 
-    // More than the kernel will buffer for one connection.
+    // This is more than the kernel will buffer for one connection.
     for _ in 0..64 {
         agent.ask(large_request()).await;
         let small = agent.ask(shell("ls").plus(json!({"binding": {"size": "small"}}))).await;
@@ -51,7 +51,7 @@ async fn a_watcher_that_falls_far_behind_misses_nothing_when_it_reads_on_or_resu
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let mut stream = operator.watch("").await;
-    // More than the kernel's buffers and the replica's memory of recent frames hold together.
+    // This is more than the kernel's buffers and the replica's cache of recent frames hold together.
     let mut asks = Vec::new();
     for _ in 0..220 {
         asks.push(agent.ask(large_request()).await);

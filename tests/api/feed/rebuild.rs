@@ -14,7 +14,7 @@ struct Writers {
 }
 
 impl Writers {
-    /// One command, on either replica. Many are refused, which must send no frame.
+    /// Sends one command to either replica. Many are refused, which must send no frame.
     async fn step(&mut self) {
         let random = &self.random;
         let (agent, operator) = (random.pick(&self.agents), random.pick(&self.operators));
@@ -40,7 +40,7 @@ impl Writers {
 }
 
 struct Reader {
-    /// One key, on each replica.
+    /// The same key, once for each replica.
     clients: [Client; 2],
     query: &'static str,
     view: View,

@@ -26,7 +26,7 @@ async fn a_name_with_something_that_cannot_be_seen_is_refused() {
 #[tokio::test]
 async fn a_name_that_looks_like_another_in_its_workspace_is_refused() {
     let app = TestApp::start().await;
-    // Cyrillic letters among Latin ones, and an accent that is a character of its own.
+    // These have Cyrillic letters among Latin ones, and a combining accent.
     for (known, twin) in [
         ("ann", "\u{430}nn"),
         ("\u{412}ob", "bob"),

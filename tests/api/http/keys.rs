@@ -219,7 +219,7 @@ async fn changes_that_wait_for_held_log_heads_do_not_hold_up_another_workspace()
     let app = TestApp::start().await;
     let leaver = app.operator("leaver").await;
     let (mut held, mut waiting) = (Vec::new(), Vec::new());
-    // More workspaces than there are connections for requests.
+    // There are more workspaces than database connections for requests.
     let names = Vec::from_iter((0..12).map(|number| format!("stuck-{number}")));
     for name in &names {
         app.member(name, "agent").await;

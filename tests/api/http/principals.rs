@@ -144,7 +144,7 @@ impl Approvals {
         assert_eq!(agent.ask(shell("make")).await["state"], "pending");
         agent.consume(&self.by_another).await.ok();
 
-        // The same person, under a new name, is still only one voter.
+        // The same person under a new name still counts as one voter.
         let after = app.operator("ann-in-finance").await.approve(&self.voted).await.ok()["ask"].take();
         assert_eq!((after["state"].text(), after["votes"].list().len()), ("pending", 1));
         let void = &after["void_votes"][0];

@@ -49,14 +49,14 @@ async fn a_webhook_that_is_removed_during_a_delivery_does_not_get_its_backlog() 
     let (app, removed, kept) = (start().await, Receiver::start().await, Receiver::start().await);
     let (agent, _) = app.pair().await;
     removed.hang_after(0);
-    let (witness, hook) = (Hook::to(&app.root(), &kept).await, Hook::to(&app.root(), &removed).await);
+    let (control, hook) = (Hook::to(&app.root(), &kept).await, Hook::to(&app.root(), &removed).await);
     hook.replay(0).await.ok();
     removed.until(1).await;
     app.root().delete(&hook.path()).await.ok();
     // A replica learns of the removal when it saves the progress of all its webhooks.
     let save = async || {
         agent.ask(shell("ls")).await;
-        witness.caught_up().await;
+        control.caught_up().await;
     };
     save().await;
     save().await;

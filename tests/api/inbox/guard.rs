@@ -69,7 +69,7 @@ async fn the_cookie_alone_reads_nothing_changes_nothing_and_signs_nobody_out() {
     let (random, hash) = browser.token().split_once('.').unwrap();
     assert!(!browser.cookie.contains(PROOF));
 
-    // Nor can the token be given the ending of another proof.
+    // The token also cannot be given the suffix of another proof.
     let other = "a-proof-that-whoever-has-the-cookie-made-up";
     let form = [("key", &*operator.secret), ("proof", other), ("previous_proof", hash)];
     let own = Browser::from_reply(&app, browser.submit("/login", &form).await);

@@ -20,7 +20,7 @@ pub const PROOF: &str = "what-this-browser-keeps-in-its-own-storage";
 #[derive(Clone)]
 pub struct Browser {
     pub client: Client,
-    /// `name=value`
+    /// The cookie as `name=value`.
     pub cookie: String,
 }
 
@@ -52,7 +52,7 @@ impl Browser {
         self.cookie.split_once('=').unwrap().1
     }
 
-    /// With the cookie, and nothing that says where it comes from.
+    /// A request with the cookie, and no header that says where it comes from.
     pub fn call(&self, method: &str, path: &str) -> Call {
         self.client.call(method, path).header("cookie", &self.cookie)
     }

@@ -16,16 +16,16 @@ async fn a_restore_ends_sessions_and_links_warns_of_each_pending_ask_and_tells_a
     let new = agent.ask(shell("pwd")).await;
     Browser::signed_out(&app).submit("/login/link", &[("token", &link), ("proof", PROOF)]).await.expect(403);
 
-    let (desk, as_admin) = (Browser::sign_in(&app, &operator).await, Browser::sign_in(&app, &admin).await);
+    let (browser, as_admin) = (Browser::sign_in(&app, &operator).await, Browser::sign_in(&app, &admin).await);
     let is_warned = async |ask: &Ask| {
-        desk.page(&format!("/asks/{}", ask.id)).await.contains("may have been answered before")
+        browser.page(&format!("/asks/{}", ask.id)).await.contains("may have been answered before")
     };
     assert!(is_warned(&old).await && !is_warned(&new).await);
-    assert_eq!(desk.page("/").await.matches("may have been answered").count(), 1);
+    assert_eq!(browser.page("/").await.matches("may have been answered").count(), 1);
 
     let notice = "policy and webhooks are as of the backup";
-    assert!(as_admin.page("/").await.contains(notice) && !desk.page("/").await.contains(notice));
-    desk.post("/restore/dismiss", "").await.expect(403);
+    assert!(as_admin.page("/").await.contains(notice) && !browser.page("/").await.contains(notice));
+    browser.post("/restore/dismiss", "").await.expect(403);
     as_admin.post("/restore/dismiss", "").await.expect(303);
     let last = app.events().await.pop().unwrap();
     assert_eq!([&last["type"], &last["actor"]], ["database.restore_dismissed", "admin"]);

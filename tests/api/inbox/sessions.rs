@@ -104,7 +104,7 @@ async fn the_sweep_reads_each_overdue_login_a_few_times_and_no_live_one() {
         .await;
     let last = format!("logins WHERE token_hash = int4send(2 * {EACH})");
     eventually("they are swept", async || app.db.count(&last).await == 0).await;
-    // A connection reports what it has done when it ends, at the latest.
+    // PostgreSQL updates a connection's statistics when it ends, at the latest.
     app.terminate().await;
     let counted = "pg_stat_user_tables WHERE relname = 'logins'";
     let reported = format!("{counted} AND n_tup_del = {EACH}");

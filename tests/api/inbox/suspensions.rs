@@ -1,4 +1,4 @@
-//! The stop button.
+//! Suspending and resuming from the inbox.
 
 use super::*;
 
@@ -6,18 +6,20 @@ use super::*;
 async fn an_operator_suspends_an_agent_from_its_ask_and_resumes_it() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
-    let (desk, ask) = (Browser::sign_in(&app, &operator).await, agent.ask(shell("ls")).await);
-    assert!(desk.page(&format!("/asks/{}", ask.id)).await.contains("/suspended?name=bot"));
+    let (browser, ask) = (Browser::sign_in(&app, &operator).await, agent.ask(shell("ls")).await);
+    assert!(browser.page(&format!("/asks/{}", ask.id)).await.contains("/suspended?name=bot"));
     assert!(
-        html(desk.submit("/suspend", &[("name", "bto")]).await.expect(404))
+        html(browser.submit("/suspend", &[("name", "bto")]).await.expect(404))
             .contains("Nobody here has that name")
     );
-    assert!(html(desk.submit("/suspend", &[("name", "root")]).await.expect(403)).contains("Only an admin"));
+    assert!(
+        html(browser.submit("/suspend", &[("name", "root")]).await.expect(403)).contains("Only an admin")
+    );
 
-    desk.submit("/suspend", &[("name", " bot ")]).await.expect(303);
+    browser.submit("/suspend", &[("name", " bot ")]).await.expect(303);
     agent.post("/v1/asks", shell("ls")).await.problem(403, "suspended");
-    assert!(desk.page("/suspended").await.contains("Resume bot"));
-    desk.submit("/resume", &[("name", "bot")]).await.expect(303);
+    assert!(browser.page("/suspended").await.contains("Resume bot"));
+    browser.submit("/resume", &[("name", "bot")]).await.expect(303);
     agent.ask(shell("ls")).await;
 }
 
@@ -25,7 +27,8 @@ async fn an_operator_suspends_an_agent_from_its_ask_and_resumes_it() {
 async fn a_suspended_person_is_signed_out_and_cannot_sign_in() {
     let app = TestApp::start().await;
     let operator = app.operator("ann").await;
-    let (desk, admin) = (Browser::sign_in(&app, &operator).await, Browser::sign_in(&app, &app.root()).await);
+    let (browser, admin) =
+        (Browser::sign_in(&app, &operator).await, Browser::sign_in(&app, &app.root()).await);
     admin.submit("/suspend", &[("name", "ann")]).await.expect(303);
     Browser::signed_out(&app)
         .submit("/login", &[("key", &operator.secret), ("proof", PROOF)])
@@ -33,5 +36,5 @@ async fn a_suspended_person_is_signed_out_and_cannot_sign_in() {
         .expect(403);
 
     admin.submit("/resume", &[("name", "ann")]).await.expect(303);
-    assert!(!desk.is_signed_in().await && Browser::sign_in(&app, &operator).await.is_signed_in().await);
+    assert!(!browser.is_signed_in().await && Browser::sign_in(&app, &operator).await.is_signed_in().await);
 }

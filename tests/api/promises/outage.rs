@@ -1,4 +1,4 @@
-//! The database goes away, in several manners, and comes back.
+//! The database goes away in several ways, and comes back.
 
 use askd_testkit::*;
 
@@ -10,7 +10,7 @@ async fn until_stored(agent: &Client, request: &Value) {
     .await;
 }
 
-async fn assert_rides_out(outage: fn(&Proxy)) {
+async fn assert_survives(outage: fn(&Proxy)) {
     let (app, proxy) =
         TestApp::behind_proxy(&[("ASKD_HEARTBEAT_SECONDS", "1"), ("ASKD_METRICS_LISTEN", "127.0.0.1:0")])
             .await;
@@ -59,12 +59,12 @@ async fn assert_rides_out(outage: fn(&Proxy)) {
 
 #[tokio::test]
 async fn with_the_database_down_requests_get_503_and_streams_stay_open_and_catch_up() {
-    assert_rides_out(Proxy::cut).await;
+    assert_survives(Proxy::cut).await;
 }
 
 #[tokio::test]
 async fn with_the_database_silent_requests_get_503_and_streams_stay_open_and_catch_up() {
-    assert_rides_out(Proxy::black_hole).await;
+    assert_survives(Proxy::black_hole).await;
 }
 
 #[tokio::test]
@@ -146,7 +146,7 @@ async fn two_hundred_hang_ups_on_a_slow_database_leave_no_open_transaction() {
     }
     proxy.repair();
 
-    // Sooner than the database's own timeout would clear one away.
+    // The deadline is shorter than the database's own timeout for idle transactions.
     let none_open =
         eventually("none is open", async || app.db.connections("state LIKE 'idle in%'").await == 0);
     within(3.0, "closing transactions", none_open).await;

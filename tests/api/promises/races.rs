@@ -1,4 +1,4 @@
-//! Commands that meet each other from two replicas.
+//! Commands that race each other on two replicas.
 
 use askd_testkit::*;
 

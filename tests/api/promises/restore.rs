@@ -25,7 +25,7 @@ async fn a_restore_ends_approvals_and_grants_in_every_workspace_before_askd_serv
     let (agent, operator) = app.pair().await;
     let (granted, pending) = (agent.ask(shell("make")).await, agent.ask(shell("ls")).await);
     operator.answer(&granted, approve_always()).await.ok();
-    // More than one step's worth.
+    // This is more than one step of a bulk change handles.
     let by_grant = agent.ask_many(520, shell("make")).await;
     let (far_agent, far_operator) = (app.member("far", "agent").await, app.member("far", "operator").await);
     let far = far_agent.ask_in("approved", &far_operator, shell("ls")).await;
@@ -155,7 +155,7 @@ async fn a_database_that_was_moved_whole_and_adopted_keeps_its_approvals_and_gra
     operator.answer(&ask, approve_always()).await.ok();
     app.terminate().await;
 
-    // Into a database on which another askd is running, as the embedded one is.
+    // This restores into a database on which another askd is running, as happens with the embedded one.
     let target = TestApp::start().await;
     target.db.run_script(&(app.db.dump_to_replace().await + "CALL public.adopt_database();")).await;
     let agent = agent.on(&target);

@@ -2,7 +2,7 @@
 
 use askd_testkit::*;
 
-/// Longer than a test's patience, so a waiter that nothing wakes fails the test.
+/// This is longer than `WAIT_TIMEOUT`, so a waiter that nothing wakes fails the test.
 const LONG: &str = "wait=120";
 
 #[tokio::test]
@@ -101,7 +101,7 @@ async fn a_waiter_that_has_hung_up_consumes_nothing() {
     drop(socket);
     app.until_metric("askd_waiters", 0).await;
 
-    // Once a watcher has the news, any waiter that was left behind has had it too.
+    // Once a watcher has received the answer, any waiter that was left behind has received it too.
     let mut stream = operator.watch("").await;
     operator.approve(&ask).await.ok();
     stream.expect_for("resolved", &ask.id).await;
@@ -173,7 +173,7 @@ async fn waiters_that_wake_together_are_not_turned_away_by_a_short_queue() {
     for count in 1..=12 {
         waiting.push(agent.post(&ask.path("/consume?wait=60"), ask.claim()).spawn());
         app.until_metric("askd_waiters", count).await;
-        // Through the writer, and so behind that waiter's first try.
+        // This goes through the writer, so it returns after that waiter's first try.
         agent.consume(&ask).await.conflict("still_pending");
     }
     operator.deny(&ask).await.ok();
@@ -190,7 +190,7 @@ async fn a_consume_that_commits_with_its_answer_is_reported_even_if_its_wait_end
     app.db.slow_commits("NEW.type = 'ask.consumed'", 2.0).await;
     let waiting = agent.post(&ask.path("/consume?wait=2"), ask.claim()).spawn();
     app.until_metric("askd_waiters", 1).await;
-    // Through the writer, and so behind the waiter's first try.
+    // This goes through the writer, so it returns after the waiter's first try.
     agent.consume(&ask).await.conflict("still_pending");
 
     assert_eq!(operator.approve(&ask).await.ok()["ask"]["state"], "approved");

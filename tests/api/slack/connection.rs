@@ -1,6 +1,6 @@
-//! The socket, when Slack or the network ends it.
+//! What happens when Slack or the network ends the socket.
 
-use super::mock::socket_mode::Order;
+use super::mock::socket_mode::SocketCommand;
 use super::mock::web_api::{APP_TOKEN, BOT_TOKEN, TICKET};
 use super::*;
 
@@ -10,9 +10,9 @@ async fn approve_on(socket: usize, slack: &Slack, agent: &Client) {
     slack.until_shown(&ask, "Approved by alice.").await;
 }
 
-fn disconnect(reason: &str) -> Order {
-    Order::Send(
-        json!({"type": "disconnect", "reason": reason, "debug_info": {"host": "stand-in"}}).to_string(),
+fn disconnect(reason: &str) -> SocketCommand {
+    SocketCommand::Send(
+        json!({"type": "disconnect", "reason": reason, "debug_info": {"host": "mock"}}).to_string(),
     )
 }
 
@@ -22,11 +22,11 @@ async fn a_socket_that_ends_is_replaced_and_no_secret_is_logged() {
     let endings = [
         disconnect("refresh_requested"),
         disconnect("link_disabled"),
-        Order::Drop,
-        Order::Send("x".repeat(2 << 20)),
+        SocketCommand::Drop,
+        SocketCommand::Send("x".repeat(2 << 20)),
     ];
     for (socket, ending) in endings.into_iter().enumerate() {
-        slack.order(socket, ending).await;
+        slack.command(socket, ending).await;
         approve_on(socket + 1, &slack, &agent).await;
     }
 
@@ -46,8 +46,8 @@ async fn a_socket_is_still_heard_after_its_warning_and_after_a_frame_that_is_not
     let (slack, _app, agent, _) = start().await;
     let ask = agent.ask(shell("make")).await;
     let message = slack.until_posted(&ask).await;
-    slack.order(0, Order::Send("not JSON".into())).await;
-    slack.order(0, disconnect("warning")).await;
+    slack.command(0, SocketCommand::Send("not JSON".into())).await;
+    slack.command(0, disconnect("warning")).await;
     slack.send_on(0, message.press(ALICE, "Approve")).await;
     slack.until_shown(&ask, "Approved by alice.").await;
     approve_on(1, &slack, &agent).await;
@@ -56,10 +56,10 @@ async fn a_socket_is_still_heard_after_its_warning_and_after_a_frame_that_is_not
 #[tokio::test]
 async fn a_socket_that_has_gone_silent_is_replaced_and_one_that_answers_pings_is_kept() {
     let (slack, app, ..) = start_with(&[("ASKD_HEARTBEAT_SECONDS", "1")]).await;
-    slack.order(0, Order::GoDeaf).await;
+    slack.command(0, SocketCommand::StopReading).await;
     slack.until_sockets(2).await;
     eventually("the log says why", async || app.process.stderr().contains("gone silent")).await;
-    eventually("one socket is pinged again", async || slack.world().most_pings >= 2).await;
+    eventually("one socket is pinged again", async || slack.state().most_pings >= 2).await;
 }
 
 #[tokio::test]
@@ -76,7 +76,7 @@ async fn calls_and_sockets_go_over_tls_and_only_with_a_trusted_certificate() {
     let slack = Slack::start_with_tls([Some(&*trusted), Some(&*stranger)]).await;
     let app = slack.askd(&trusting).await;
     eventually("the log says why", async || app.process.stderr().contains("invalid peer certificate")).await;
-    assert!(slack.calls("apps.connections.open") > 0 && slack.world().sockets.is_empty());
+    assert!(slack.calls("apps.connections.open") > 0 && slack.state().sockets.is_empty());
     assert!(!app.process.stderr().contains(TICKET));
 }
 
@@ -93,7 +93,7 @@ async fn a_web_api_without_tls_can_give_a_socket_with_it() {
 #[tokio::test]
 async fn too_many_sockets_is_logged_with_its_cause_and_askd_connects_again() {
     let (slack, app, agent, _) = start().await;
-    slack.order(0, disconnect("too_many_websockets")).await;
+    slack.command(0, disconnect("too_many_websockets")).await;
     eventually("the log says why", async || app.process.stderr().contains("an app can have ten sockets"))
         .await;
     approve_on(1, &slack, &agent).await;

@@ -75,7 +75,7 @@ async fn a_secret_in_an_edit_a_reason_or_a_brief_message_is_masked() {
         alice.answer(&ask, answer).await.ok();
         assert_masked(&slack.until_shown(&ask, " by alice.").await);
     }
-    slack.world().errors.push_back("msg_blocks_too_long");
+    slack.state().errors.push_back("msg_blocks_too_long");
     assert_masked(
         &slack.until_shown(&agent.ask(json!({"action": {"name": token()}})).await, "too long").await,
     );

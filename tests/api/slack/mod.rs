@@ -1,4 +1,4 @@
-//! Slack, against a stand-in on this machine. Nothing here dials the real service.
+//! Slack, against a mock on this machine. Nothing here dials the real service.
 
 mod connection;
 mod failures;
@@ -14,7 +14,7 @@ mod votes;
 use askd_testkit::*;
 use mock::{ALICE, BOB, CAROL, Slack};
 
-/// The stand-in, an askd that uses it, an agent, and the operator `alice`.
+/// The mock, an askd that uses it, an agent, and the operator `alice`.
 async fn start() -> (Slack, TestApp, Client, Client) {
     start_with(&[]).await
 }

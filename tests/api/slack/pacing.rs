@@ -22,7 +22,7 @@ async fn by_default_each_method_keeps_to_slacks_rate() {
     {
         eventually("all the calls are made", async || slack.calls(method) == 3).await;
         let times =
-            Vec::from_iter(slack.world().calls.iter().filter(|call| call.0 == method).map(|call| call.1));
+            Vec::from_iter(slack.state().calls.iter().filter(|call| call.0 == method).map(|call| call.1));
         assert!(
             times.windows(2).all(|pair| pair[1] - pair[0] >= Duration::from_millis(least_ms)),
             "{method}"
@@ -36,17 +36,17 @@ async fn a_429_on_one_method_does_not_hold_up_the_other() {
         let (slack, _app, agent, alice) = start().await;
         let first = agent.ask(shell("make")).await;
         slack.until_posted(&first).await;
-        slack.world().limit_next = Some((limited, 200));
+        slack.state().limit_next = Some((limited, 200));
         if limited == "chat.update" {
             alice.deny(&first).await.ok();
-            eventually("the update is refused", async || slack.world().limit_next.is_none()).await;
+            eventually("the update is refused", async || slack.state().limit_next.is_none()).await;
             catch_up(&slack, &agent).await;
         } else {
             agent.ask(shell("make all")).await;
-            eventually("the post is refused", async || slack.world().limit_next.is_none()).await;
+            eventually("the post is refused", async || slack.state().limit_next.is_none()).await;
             alice.deny(&first).await.ok();
             slack.until_shown(&first, "Denied by alice.").await;
         }
-        assert_eq!(slack.world().too_early, 0);
+        assert_eq!(slack.state().too_early, 0);
     }
 }

@@ -33,7 +33,7 @@ async fn turning_slack_on_posts_what_is_pending_in_its_workspace_and_no_history(
     app.restart().await;
     slack.until_posted(&pending).await;
     catch_up(&slack, &agent).await;
-    assert_eq!(slack.world().messages.len(), 2);
+    assert_eq!(slack.state().messages.len(), 2);
 }
 
 #[tokio::test]
@@ -58,7 +58,7 @@ async fn what_a_grant_answers_is_not_posted() {
 #[tokio::test]
 async fn askd_works_while_slack_is_down_and_then_posts_what_still_needs_a_person() {
     let slack = Slack::start().await;
-    slack.world().is_down = true;
+    slack.state().is_down = true;
     let app = slack.askd(&[]).await;
     let (agent, alice) = (app.agent("bot").await, app.operator("alice").await);
     let waiting = agent.ask(shell("make")).await;
@@ -66,7 +66,7 @@ async fn askd_works_while_slack_is_down_and_then_posts_what_still_needs_a_person
     app.anonymous().get("/readyz").await.ok();
     eventually("a post has failed", async || slack.calls("chat.postMessage") > 0).await;
 
-    slack.world().is_down = false;
+    slack.state().is_down = false;
     slack.send(slack.until_posted(&waiting).await.press(ALICE, "Approve")).await;
     slack.until_shown(&waiting, "Approved by alice.").await;
     assert!(slack.messages_about(&done).is_empty());
@@ -76,37 +76,37 @@ async fn askd_works_while_slack_is_down_and_then_posts_what_still_needs_a_person
 async fn no_replica_calls_before_retry_after_is_over() {
     let (slack, app, agent, _) = start().await;
     let _other = app.replica().await;
-    slack.world().limit_next = Some(("chat.postMessage", 3));
+    slack.state().limit_next = Some(("chat.postMessage", 3));
     for ask in agent.ask_many(3, shell("make")).await {
         slack.until_posted(&ask).await;
     }
     assert_eq!(slack.calls("chat.postMessage"), 4);
-    assert_eq!(slack.world().too_early, 0);
+    assert_eq!(slack.state().too_early, 0);
 }
 
 #[tokio::test]
 async fn a_message_that_slack_refuses_gets_a_link_instead_or_is_passed_over() {
     let (slack, _app, agent, alice) = start().await;
-    slack.world().errors.push_back("msg_blocks_too_long");
+    slack.state().errors.push_back("msg_blocks_too_long");
     let linked = agent.ask(shell("make")).await;
     assert_eq!(slack.until_shown(&linked, "approve it in the inbox").await.buttons(), ["Deny"]);
 
-    slack.world().errors.extend(["invalid_blocks"; 2]);
+    slack.state().errors.extend(["invalid_blocks"; 2]);
     let lost = agent.ask(shell("make")).await;
     catch_up(&slack, &agent).await;
     assert!(slack.messages_about(&lost).is_empty());
 
     // Someone deletes the messages.
-    slack.world().messages.clear();
+    slack.state().messages.clear();
     alice.deny(&linked).await.ok();
     catch_up(&slack, &agent).await;
-    assert_eq!(slack.world().messages.len(), 1);
+    assert_eq!(slack.state().messages.len(), 1);
 }
 
 #[tokio::test]
 async fn nothing_is_lost_while_the_bot_is_not_in_the_channel() {
     let (slack, app, agent, _) = start().await;
-    slack.world().errors.push_back("not_in_channel");
+    slack.state().errors.push_back("not_in_channel");
     let ask = agent.ask(shell("make")).await;
     assert_eq!(slack.until_posted(&ask).await.buttons(), ["Approve", "Deny"]);
     eventually("the log says why", async || app.process.stderr().contains("not_in_channel")).await;
@@ -131,14 +131,14 @@ async fn a_former_channel_that_is_gone_does_not_hold_up_the_new_one() {
     eventually("they are stored", async || app.db.count("slack_messages").await == 2).await;
 
     app.terminate().await.success();
-    slack.world().moved_to = Some("C0NEW");
+    slack.state().moved_to = Some("C0NEW");
     app.settings = app.settings.with(&[("ASKD_SLACK_CHANNEL", "C0NEW")]);
     app.restart().await;
     alice.deny(&old).await.ok();
     assert_eq!(slack.until_posted(&agent.ask(shell("ls")).await).await.0["channel"], "C0NEW");
     eventually("the update is tried", async || slack.calls("chat.update") > 0).await;
 
-    slack.world().chokes_on = Some((mock::web_api::CHANNEL.into(), "restricted_action"));
+    slack.state().fails_on = Some((mock::web_api::CHANNEL.into(), "restricted_action"));
     alice.deny(&other).await.ok();
     let next = agent.ask(shell("make")).await;
     slack.until_posted(&next).await;

@@ -18,7 +18,7 @@ async fn a_press_on_any_replica_is_the_operators_answer() {
         );
         assert_eq!(agent.consume(&ask).await.status, if label == "Approve" { 200 } else { 409 });
     }
-    assert!(slack.world().ephemeral.is_empty());
+    assert!(slack.state().ephemeral.is_empty());
 }
 
 #[tokio::test]
@@ -120,9 +120,9 @@ async fn a_late_or_repeated_press_is_told_what_happened() {
     slack.until_shown(&ask, "Approved").await;
 
     slack.refused(message.press(ALICE, "Approve"), "already given this answer").await;
-    slack.world().limit_next = Some(("chat.postEphemeral", 1));
+    slack.state().limit_next = Some(("chat.postEphemeral", 1));
     slack.refused(message.press(BOB, "Deny"), "no longer open. Approved by alice.").await;
-    assert_eq!(slack.world().too_early, 0);
+    assert_eq!(slack.state().too_early, 0);
     agent.cancel(&ask).await.ok();
     slack.refused(message.press(BOB, "Approve"), "The agent has cancelled this ask.").await;
     assert_eq!(app.history(&ask.id).await, ["ask.requested", "ask.approved", "ask.expired"]);

@@ -29,7 +29,7 @@ async fn a_setting_that_is_missing_or_wrong_stops_the_start_and_is_named() {
     }
     let help = whole.run(&["serve", "--help"]).await.success();
     assert!(!help.contains(APP_TOKEN) && !help.contains(BOT_TOKEN));
-    assert!(slack.world().calls.is_empty());
+    assert!(slack.state().calls.is_empty());
 }
 
 #[tokio::test]
@@ -39,7 +39,7 @@ async fn empty_settings_leave_slack_off() {
     let mut app = slack.askd(&empty).await;
     app.agent("bot").await.ask(shell("make")).await;
     app.terminate().await.success();
-    assert!(slack.world().calls.is_empty());
+    assert!(slack.state().calls.is_empty());
     assert_eq!(app.db.count("cursors").await, 0);
 }
 

@@ -4,7 +4,7 @@ use askd_testkit::*;
 
 use crate::fixtures::approve_always;
 
-/// Over two steps' worth.
+/// This is more than two steps of a bulk change handle.
 const MANY: usize = 1_100;
 
 fn in_session() -> Value {
@@ -42,14 +42,14 @@ async fn a_grant_that_a_revoke_by_filter_has_yet_to_reach_approves_nothing_withi
     let (agent, operator) = app.pair().await;
     let request = || shell("make").plus(in_session());
     operator.answer(&agent.ask(request()).await, approve_always()).await.ok();
-    // Too many for the next request's batch to load.
+    // These are too many for the next request's batch to load.
     agent.ask_many(520, request()).await;
     refuse_events_of(&app.db, &agent.ask(shell("stuck").plus(in_session())).await).await;
     operator.post("/v1/asks/revoke", in_session()).await.expect(500);
     assert_eq!(agent.ask(request()).await["state"], "pending");
 }
 
-/// The stop has committed, and each of its steps fails, as if the replica that took it had died.
+/// The bulk change has committed, and each of its steps fails, as if the replica that took it had died.
 async fn is_in_force_before_it_has_reached_any_row(stop: &str, body: Value) {
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
@@ -68,7 +68,7 @@ async fn is_in_force_before_it_has_reached_any_row(stop: &str, body: Value) {
     assert_eq!(agent.ask(shell("ls")).await["state"], "pending");
 
     app.db.execute("DROP TRIGGER stuck ON events").await;
-    // It would be left to its request for ten seconds.
+    // Other replicas would otherwise leave the change to its own request for ten seconds.
     app.db
         .execute(
             r#"UPDATE workspaces SET bulk = regexp_replace(bulk, '"began_at":"\d+', '"began_at":"2000')"#,

@@ -1,4 +1,5 @@
-//! What a release stored opens whole. `tests/released` has a dump of each format, and what that release said of it.
+//! Data that a release stored is read back unchanged. `tests/released` has a dump of each format, and that release's
+//! responses about it.
 
 use askd_testkit::*;
 

@@ -5,7 +5,7 @@ use askd_testkit::*;
 use crate::audit::Auditor;
 use crate::fixtures::*;
 
-/// Under a second.
+/// A retention period of under a second.
 const BRIEF: [(&str, &str); 1] = [("ASKD_RETENTION_DAYS", "0.00001")];
 
 async fn restart_with(app: &mut TestApp, settings: &[(&str, &str)]) {
@@ -19,21 +19,21 @@ async fn until_erased(reader: &Client, ask: &Ask) -> Value {
 }
 
 /// A request with `word` in every place that holds free text.
-fn wordy(word: &str) -> Value {
+fn full_of(word: &str) -> Value {
     call(word).plus(json!({"title": word, "detail": word, "metadata": {word: word}, "editable": true}))
 }
 
 /// An ended ask of each kind and state, with `word` wherever it can go.
 async fn ended_asks(agent: &Client, operator: &Client, word: &str) -> Vec<Ask> {
     let of_kind = |kind: &str, arguments: Value| {
-        wordy(word)
+        full_of(word)
             .plus(json!({"kind": kind, "editable": null, "action": {"name": kind, "arguments": arguments}}))
     };
     let questions = json!({"questions": [{"header": word, "question": word, "options": [{"label": word}]}]});
-    let mut asks = vec![agent.ask_in("expired", operator, wordy(word)).await];
+    let mut asks = vec![agent.ask_in("expired", operator, full_of(word)).await];
     for (request, answer) in [
-        (wordy(word), json!({"decision": "deny"})),
-        (wordy(word), json!({"arguments": {"edited": word}, "on_behalf_of": "ada"})),
+        (full_of(word), json!({"decision": "deny"})),
+        (full_of(word), json!({"arguments": {"edited": word}, "on_behalf_of": "ada"})),
         (
             of_kind("question", questions),
             json!({"answers": [{"header": word, "selected": [word], "note": word}]}),
@@ -58,7 +58,7 @@ async fn no_erased_text_is_left_in_the_database_and_all_else_stays_and_verifies(
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let asks = ended_asks(&agent, &operator, "PRIVATE").await;
-    let grant = Granted::new(&agent, &operator, wordy("PRIVATE"), json!({"scope": "always"})).await;
+    let grant = Granted::new(&agent, &operator, full_of("PRIVATE"), json!({"scope": "always"})).await;
     operator.delete(&grant.path()).await.ok();
     let (before, events) = (agent.list("").await, app.events().await);
     let earlier = Auditor::of(&app).await.save_checkpoint().await;
@@ -102,7 +102,7 @@ async fn no_erased_text_is_left_in_the_database_and_all_else_stays_and_verifies(
 async fn an_erased_ask_keeps_its_id_and_cannot_be_brought_back_or_written_to() {
     let app = TestApp::with(&BRIEF).await;
     let (agent, operator) = app.pair().await;
-    let request = wordy("PRIVATE");
+    let request = full_of("PRIVATE");
     let ask = agent.ask_in("consumed", &operator, request.clone()).await;
     let erased = until_erased(&agent, &ask).await;
 
@@ -127,9 +127,9 @@ async fn an_erased_ask_keeps_its_id_and_cannot_be_brought_back_or_written_to() {
 async fn live_asks_and_live_grants_are_untouched_however_old() {
     let app = TestApp::with(&BRIEF).await;
     let (agent, operator) = app.pair().await;
-    let pending = agent.ask(wordy("pending")).await;
-    let approved = agent.ask_in("approved", &operator, wordy("approved")).await;
-    let grant = Granted::new(&agent, &operator, wordy("granted"), json!({"scope": "always"})).await;
+    let pending = agent.ask(full_of("pending")).await;
+    let approved = agent.ask_in("approved", &operator, full_of("approved")).await;
+    let grant = Granted::new(&agent, &operator, full_of("granted"), json!({"scope": "always"})).await;
     let before = (agent.read(&approved).await, grant.read(&operator).await);
     agent.consume(&grant.first).await.ok();
 
@@ -137,14 +137,14 @@ async fn live_asks_and_live_grants_are_untouched_however_old() {
     until_erased(&agent, &grant.first).await;
     assert_eq!(agent.read(&pending).await, pending.json);
     assert_eq!((agent.read(&approved).await, grant.read(&operator).await), before);
-    assert_eq!(agent.ask(wordy("granted")).await["state"], "approved");
+    assert_eq!(agent.ask(full_of("granted")).await["state"], "approved");
 }
 
 #[tokio::test]
 async fn an_ask_is_erased_only_once_it_has_been_ended_for_the_whole_period() {
     let app = TestApp::with(&[("ASKD_RETENTION_DAYS", "0.00003")]).await;
     let (agent, operator) = app.pair().await;
-    let ask = agent.ask(wordy("old")).await;
+    let ask = agent.ask(full_of("old")).await;
     let backdate = "UPDATE asks SET created_at = now() - interval '9 days'";
     app.db.execute(&format!("SET LOCAL session_replication_role = replica; {backdate}")).await;
     operator.deny(&ask).await.ok();
@@ -158,7 +158,7 @@ async fn an_ask_is_erased_only_once_it_has_been_ended_for_the_whole_period() {
 async fn two_replicas_erase_a_backlog_in_small_batches_and_each_ask_once() {
     let mut app = TestApp::start().await;
     let agent = app.agent("bot").await;
-    agent.ask_many(450, wordy("PRIVATE")).await;
+    agent.ask_many(450, full_of("PRIVATE")).await;
     agent.post("/v1/asks/cancel", json!({"binding": {"user": "u-7"}})).await.ok();
     restart_with(&mut app, &BRIEF).await;
     let _replica = app.replica().await;

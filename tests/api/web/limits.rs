@@ -18,7 +18,7 @@ async fn assert_enforced(app: &TestApp, limits: Limits) {
     let with = |fields| shell("ls").plus(fields).to_string();
     let entries = |count| (0..count).map(|index: usize| (index.to_string(), "v")).collect::<Value>();
     let fields: [(usize, &str, BodyOfSize); 6] = [
-        // Characters of several bytes, to tell the two kinds of limit apart.
+        // Multi-byte characters tell a limit in bytes from a limit in characters.
         (limits.title_chars, "/title", &|size| with(json!({"title": "🌍".repeat(size)}))),
         (limits.binding_entries, "/binding", &|size| with(json!({"binding": entries(size)}))),
         (limits.binding_bytes, "/binding/k", &|size| {
@@ -186,7 +186,7 @@ async fn the_cap_on_pending_asks_is_per_agent_and_holds_across_replicas() {
     }
     assert_eq!((asks.len(), app.db.count("asks").await), (5, 5));
 
-    // A repeat and a join add nothing, so the cap does not stop them.
+    // A repeated or coalesced request adds no ask, so the cap does not stop it.
     agent.post("/v1/asks", asks[0].claim().plus(json!({"id": asks[0].id}))).await.ok();
     agent.post("/v1/asks", asks[0].claim()).await.ok();
     app.agent("other").await.ask(shell("ls")).await;

@@ -12,7 +12,7 @@ async fn a_byte_order_mark_crlf_and_curls_content_type_are_accepted() {
     let ask = agent.ask(plain).await;
     let windows = format!("\u{feff}{}\r\n", plain.replace(':', ":\r\n\t"));
     for body in [plain, &windows] {
-        // A 200 is a join, so it was read as the very same request.
+        // A 200 means that it was coalesced, so askd read it as the very same request.
         assert_eq!(agent.call("POST", "/v1/asks").body(body).await.ok(), ask.json);
         for content_type in ["application/x-www-form-urlencoded", "application/json; charset=utf-8"] {
             let call = agent.call("POST", "/v1/asks").header("content-type", content_type).body(body);

@@ -5,7 +5,7 @@ use askd_testkit::*;
 const SHORT: [(&str, &str); 2] = [("ASKD_HEADER_TIMEOUT_SECONDS", "1"), ("ASKD_BODY_TIMEOUT_SECONDS", "1")];
 
 /// Sends a little at a time, which would defeat a timeout that each byte resets.
-async fn drip(socket: &mut Socket) {
+async fn send_slowly(socket: &mut Socket) {
     while socket.send(" ").await {
         sleep(Duration::from_millis(100)).await;
     }
@@ -18,7 +18,7 @@ async fn a_connection_that_sends_no_whole_head_in_time_is_closed() {
         tokio::join!(Socket::open(&app), Socket::open(&app), Socket::open(&app));
     idle.send("GET /healthz HTTP/1.1\r\nhost: askd\r\n\r\n").await;
     slow.send("GET /healthz HTTP/1.1\r\nx-slow: ").await;
-    let closing = async { tokio::join!(silent.read_to_end(), idle.read_to_end(), drip(&mut slow)) };
+    let closing = async { tokio::join!(silent.read_to_end(), idle.read_to_end(), send_slowly(&mut slow)) };
     assert!(within(8.0, "closing all three", closing).await.1.starts_with("HTTP/1.1 200"));
 }
 
@@ -32,7 +32,7 @@ async fn a_body_that_does_not_come_in_time_gets_a_408_and_stores_nothing() {
 
     let both_refused = app.until_metric(r#"askd_http_requests_total{route="/v1/asks",status="408"}"#, 2);
     let dripping = async {
-        drip(&mut slow).await;
+        send_slowly(&mut slow).await;
         std::future::pending().await
     };
     tokio::select! {

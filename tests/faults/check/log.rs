@@ -1,4 +1,4 @@
-//! The log: an unbroken chain of legal steps, which ends in the asks that the service holds.
+//! Checks that the log is an unbroken chain of legal steps, which ends in the asks that the service holds.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::life::{Life, Version};
+use super::timeline::{Timeline, Version};
 use super::{Findings, Rule, require};
 use crate::history::{Cause, History, Micros, Outcome, Tag, Via, parse_time};
-use crate::policies::EDITIONS;
+use crate::policies::POLICIES;
 
-pub struct GrantLife {
+pub struct LoggedGrant {
     pub first_ask: Tag,
     pub for_one_session: bool,
     pub max_uses: Option<u32>,
@@ -21,19 +21,19 @@ pub struct GrantLife {
     pub revoked: Option<(u64, Micros)>,
 }
 
-pub struct Enactment {
-    pub edition: usize,
+pub struct AppliedPolicy {
+    pub variant: usize,
     pub at: Micros,
 }
 
 #[derive(Default)]
 pub struct Log {
-    /// The first is version 1.
-    pub policies: Vec<Enactment>,
+    /// The policies in order, starting with version 1.
+    pub policies: Vec<AppliedPolicy>,
     /// The `seq` of each `database.restored`, and of the events with no actor that directly follow one.
-    pub of_restores: HashSet<u64>,
-    pub asks: BTreeMap<Tag, Life>,
-    pub grants: BTreeMap<Uuid, GrantLife>,
+    pub restore_seqs: HashSet<u64>,
+    pub asks: BTreeMap<Tag, Timeline>,
+    pub grants: BTreeMap<Uuid, LoggedGrant>,
 }
 
 #[derive(Deserialize)]
@@ -67,7 +67,7 @@ pub struct Data {
 
 pub fn replay(history: &History, findings: &mut Findings) -> Log {
     let (mut log, mut previous, mut next_seq) = (Log::default(), None::<String>, 1);
-    for text in &history.ending.events {
+    for text in &history.end_state.events {
         let mut value: Value = serde_json::from_str(text).unwrap_or_default();
         let hash = value.as_object_mut().and_then(|event| event.remove("hash"));
         let (Some(Value::String(hash)), Ok(event)) = (hash, Event::deserialize(&value)) else {
@@ -82,8 +82,8 @@ pub fn replay(history: &History, findings: &mut Findings) -> Log {
     }
 
     let mut listed = HashSet::new();
-    for (ask, content) in &history.ending.asks {
-        let logged = log.asks.get(&ask.id).map(|life| life.last().ask);
+    for (ask, content) in &history.end_state.asks {
+        let logged = log.asks.get(&ask.id).map(|timeline| timeline.last().ask);
         require!(findings, LogDisagrees, logged == Some(*ask), "it holds {ask:?}, and logged {logged:?}");
         require!(
             findings,
@@ -100,23 +100,23 @@ pub fn replay(history: &History, findings: &mut Findings) -> Log {
 }
 
 impl Log {
-    /// `None` if the event lacks something, or cannot follow those before it.
+    /// Returns `None` if the event lacks a field, or cannot follow those before it.
     fn apply(&mut self, event: &Event) -> Option<()> {
         let Event { seq, data, .. } = event;
         if event.kind == "key.created" {
             return Some(());
         }
         if event.kind == "database.restored" {
-            self.of_restores.insert(*seq);
+            self.restore_seqs.insert(*seq);
             return Some(());
         }
-        if event.actor.is_none() && self.of_restores.contains(&(seq - 1)) {
-            self.of_restores.insert(*seq);
+        if event.actor.is_none() && self.restore_seqs.contains(&(seq - 1)) {
+            self.restore_seqs.insert(*seq);
         }
         let (at, policy) = (parse_time(&event.at)?, self.policies.len());
         if event.kind == "policy.applied" {
-            let edition = EDITIONS.iter().position(|it| event.actor.as_deref() == Some(it.admin))?;
-            self.policies.push(Enactment { edition, at });
+            let variant = POLICIES.iter().position(|it| event.actor.as_deref() == Some(it.admin))?;
+            self.policies.push(AppliedPolicy { variant, at });
             return (data.version? == policy + 1).then_some(());
         }
         let id = Tag::of_id(event.ask_id?);
@@ -124,11 +124,11 @@ impl Log {
             "ask.requested" if !self.asks.contains_key(&id) => {
                 let (agent, version) =
                     (Tag::of(event.actor.as_ref()?), Version::requested(id, event, at, policy)?);
-                self.asks.insert(id, Life { agent, versions: vec![version] });
+                self.asks.insert(id, Timeline { agent, versions: vec![version] });
             }
             "ask.mismatch" if self.asks.contains_key(&id) => {}
             "grant.created" => {
-                let grant = GrantLife {
+                let grant = LoggedGrant {
                     first_ask: id,
                     for_one_session: data.scope.as_ref()? == "session",
                     max_uses: data.max_uses,
@@ -142,8 +142,8 @@ impl Log {
                 self.grants.get_mut(&data.grant_id?)?.revoked.replace((*seq, at)).is_none().then_some(())?;
             }
             _ => {
-                let life = self.asks.get_mut(&id)?;
-                life.versions.push(life.last().step(event, at, policy)?);
+                let timeline = self.asks.get_mut(&id)?;
+                timeline.versions.push(timeline.last().step(event, at, policy)?);
             }
         }
         Some(())

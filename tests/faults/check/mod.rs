@@ -6,18 +6,18 @@
 mod causes;
 mod consumes;
 mod grants;
-mod life;
 mod log;
 mod order;
 mod replies;
 mod routes;
 mod streams;
+mod timeline;
 mod votes;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use crate::history::{Call, History, Op, Tag, Terms};
+use crate::history::{AskFields, Call, History, Op, Tag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
@@ -43,7 +43,7 @@ pub enum Rule {
     ChangeLost,
     ChangeRepeated,
     // Closed on failure.
-    ChangeUnasked,
+    ChangeUnrequested,
     WrongResponse,
     // One truth.
     WentBackwards,
@@ -102,22 +102,22 @@ macro_rules! require {
 use require;
 
 /// A history, indexed.
-struct Evidence<'a> {
+struct Context<'a> {
     history: &'a History,
     log: log::Log,
     /// The operations that name each ask.
     ops: HashMap<Tag, Vec<&'a Op>>,
-    /// Those that put a policy.
-    enactments: Vec<&'a Op>,
+    /// The operations that apply a policy.
+    policy_changes: Vec<&'a Op>,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> Context<'a> {
     fn ops_on(&self, id: Tag) -> impl Iterator<Item = &'a Op> {
         self.ops.get(&id).into_iter().flatten().copied()
     }
 
-    fn terms(&self, id: Tag) -> Option<&'a Terms> {
-        self.ops_on(id).find_map(|op| if let Call::Request(terms) = &op.call { Some(terms) } else { None })
+    fn fields(&self, id: Tag) -> Option<&'a AskFields> {
+        self.ops_on(id).find_map(|op| if let Call::Request(fields) = &op.call { Some(fields) } else { None })
     }
 }
 
@@ -128,8 +128,9 @@ pub fn check(history: &History) -> Findings {
     for op in &history.ops {
         op.call.ids().into_iter().for_each(|id| ops.entry(id).or_default().push(op));
     }
-    let enactments = history.ops.iter().filter(|op| matches!(op.call, Call::Enact { .. })).collect();
-    let evidence = Evidence { history, log, ops, enactments };
+    let policy_changes =
+        history.ops.iter().filter(|op| matches!(op.call, Call::ApplyPolicy { .. })).collect();
+    let ctx = Context { history, log, ops, policy_changes };
     for part in [
         replies::check,
         consumes::check,
@@ -140,7 +141,7 @@ pub fn check(history: &History) -> Findings {
         order::check,
         streams::check,
     ] {
-        part(&evidence, &mut findings);
+        part(&ctx, &mut findings);
     }
     findings
 }

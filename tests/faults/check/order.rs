@@ -2,38 +2,39 @@
 
 use std::collections::HashMap;
 
-use super::life::Version;
-use super::{Evidence, Findings, require};
-use crate::history::{Call, Micros, Op, Reply, Signal, State, Tag};
+use super::timeline::Version;
+use super::{Context, Findings, require};
+use crate::history::{Call, FrameKind, Micros, Op, Reply, State, Tag};
 
-pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
-    let (history, asks) = (evidence.history, &evidence.log.asks);
-    let sightings = || {
+pub fn check(ctx: &Context<'_>, findings: &mut Findings) {
+    let (history, asks) = (ctx.history, &ctx.log.asks);
+    let observations = || {
         let shown = history.ops.iter().flat_map(|op| op.asks.iter().map(move |ask| (op, ask)));
-        shown.filter_map(|(op, ask)| Some((op, ask, asks.get(&ask.id)?.place_of(ask)?)))
+        shown.filter_map(|(op, ask)| Some((op, ask, asks.get(&ask.id)?.index_of(ask)?)))
     };
 
-    // When some client first had each version. A stream may lag, so its frames only count in this direction.
+    // This records when any client first saw each version. A stream may lag, so a frame shows that a version exists,
+    // but not that it is the latest.
     let mut known = HashMap::<Tag, Vec<Micros>>::new();
-    let mut learn = |id, place: usize, at: Micros| {
+    let mut learn = |id, index: usize, at: Micros| {
         let first =
-            &mut known.entry(id).or_insert_with(|| vec![Micros::MAX; asks[&id].versions.len()])[place];
+            &mut known.entry(id).or_insert_with(|| vec![Micros::MAX; asks[&id].versions.len()])[index];
         *first = at.min(*first);
     };
-    sightings().for_each(|(op, ask, place)| learn(ask.id, place, op.ended));
+    observations().for_each(|(op, ask, index)| learn(ask.id, index, op.ended));
     for frame in history.watches.iter().flat_map(|watch| &watch.frames) {
-        let (Signal::Pending(id, _) | Signal::Resolved(id, _)) = frame.signal else { continue };
-        let is_shown = |Version { ask, .. }: &Version| match frame.signal {
-            Signal::Pending(_, tally) => ask.tally == tally,
+        let (FrameKind::Pending(id, _) | FrameKind::Resolved(id, _)) = frame.kind else { continue };
+        let is_shown = |Version { ask, .. }: &Version| match frame.kind {
+            FrameKind::Pending(_, tally) => ask.tally == tally,
             _ => ask.state != State::Pending,
         };
-        if let Some(place) = asks.get(&id).and_then(|life| life.versions.iter().position(is_shown)) {
-            learn(id, place, frame.at);
+        if let Some(index) = asks.get(&id).and_then(|timeline| timeline.versions.iter().position(is_shown)) {
+            learn(id, index, frame.at);
         }
     }
 
-    for (op, ask, place) in sightings() {
-        let later = known[&ask.id][place + 1..].iter().min().copied().unwrap_or(Micros::MAX);
+    for (op, ask, index) in observations() {
+        let later = known[&ask.id][index + 1..].iter().min().copied().unwrap_or(Micros::MAX);
         require!(
             findings,
             WentBackwards,
@@ -43,21 +44,24 @@ pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
         let is_overdue = ask.state.is_live() && op.sent >= ask.expires_at;
         require!(findings, LiveAfterDeadline, !is_overdue, "{ask:?} in {op:?}");
     }
-    check_lists(evidence, &known, findings);
+    check_lists(ctx, &known, findings);
 }
 
-/// A whole list holds each ask that a client knew of before it was sent, and that was still pending after it came.
-fn check_lists(evidence: &Evidence<'_>, known: &HashMap<Tag, Vec<Micros>>, findings: &mut Findings) {
+/// Checks that a complete list has each ask that a client knew of before the request, and that was still pending after
+/// the response.
+fn check_lists(ctx: &Context<'_>, known: &HashMap<Tag, Vec<Micros>>, findings: &mut Findings) {
     let mut spans = Vec::new();
-    for (id, life) in &evidence.log.asks {
-        let until =
-            life.left().map_or(Micros::MAX, |version| version.at).min(life.versions[0].ask.expires_at);
-        spans.extend(known.get(id).map(|first| (first[0], until, life.agent, *id)));
+    for (id, timeline) in &ctx.log.asks {
+        let until = timeline
+            .left()
+            .map_or(Micros::MAX, |version| version.at)
+            .min(timeline.versions[0].ask.expires_at);
+        spans.extend(known.get(id).map(|first| (first[0], until, timeline.agent, *id)));
     }
     spans.sort_unstable();
 
-    let is_whole = |op: &&Op| matches!(op.reply, Reply::Done { more: false, .. });
-    let mut lists: Vec<_> = evidence.history.ops.iter().filter(is_whole).collect();
+    let is_complete = |op: &&Op| matches!(op.reply, Reply::Done { more: false, .. });
+    let mut lists: Vec<_> = ctx.history.ops.iter().filter(is_complete).collect();
     lists.sort_unstable_by_key(|op| op.sent);
     let (mut spans, mut open) = (spans.into_iter().peekable(), Vec::new());
     for op in lists {

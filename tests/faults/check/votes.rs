@@ -1,18 +1,18 @@
-//! People approve an ask only as enough distinct and eligible principals, all for the digest that will run.
+//! Checks that an approval by people has enough distinct and eligible voters, all for the digest that will run.
 
 use std::collections::HashSet;
 
-use super::life::{Life, Version};
-use super::{Evidence, Findings, require};
+use super::timeline::{Timeline, Version};
+use super::{Context, Findings, require};
 use crate::history::{Call, Op, State, Tag};
 
-pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
-    for (id, life) in &evidence.log.asks {
-        for (before, after) in life.versions.iter().zip(&life.versions[1..]) {
-            check_step(evidence, before, after, findings);
+pub fn check(ctx: &Context<'_>, findings: &mut Findings) {
+    for (id, timeline) in &ctx.log.asks {
+        for (before, after) in timeline.versions.iter().zip(&timeline.versions[1..]) {
+            check_step(ctx, before, after, findings);
         }
-        if let Some(approved) = life.first_in(State::Approved) {
-            let is_listed = approved.approved_by == Some(life.approvers());
+        if let Some(approved) = timeline.first_in(State::Approved) {
+            let is_listed = approved.approved_by == Some(timeline.approvers());
             require!(
                 findings,
                 LogDisagrees,
@@ -20,13 +20,12 @@ pub fn check(evidence: &Evidence<'_>, findings: &mut Findings) {
                 "the event that approved {id:?} names other approvers"
             );
         }
-        check_acknowledged(life, evidence.ops_on(*id), findings);
+        check_acknowledged(timeline, ctx.ops_on(*id), findings);
     }
 }
 
-fn check_step(evidence: &Evidence<'_>, before: &Version, after: &Version, findings: &mut Findings) {
-    let (Some(operator), Some(old), Some(new)) =
-        (after.operator, evidence.verdict(before), evidence.verdict(after))
+fn check_step(ctx: &Context<'_>, before: &Version, after: &Version, findings: &mut Findings) {
+    let (Some(operator), Some(old), Some(new)) = (after.operator, ctx.verdict(before), ctx.verdict(after))
     else {
         return;
     };
@@ -38,7 +37,7 @@ fn check_step(evidence: &Evidence<'_>, before: &Version, after: &Version, findin
 
     let voters: HashSet<_> = after.voters().collect();
     require!(findings, VoteCountedTwice, voters.len() == after.votes.len(), "{:?} on {ask:?}", after.votes);
-    // An editor may be ineligible for what they have made of it, and then has no vote.
+    // An editor may be ineligible to approve the edited action, and then has no vote.
     let is_counted = voters.contains(&operator);
     require!(findings, IneligibleAnswer, !is_counted || new.admits(operator), "under {new:?}: {ask:?}");
     require!(findings, ChangeLost, is_counted || !new.admits(operator), "{operator:?} has no vote: {ask:?}");
@@ -50,13 +49,13 @@ fn check_step(evidence: &Evidence<'_>, before: &Version, after: &Version, findin
     }
 }
 
-/// Each answer that was told that it was new has an event of its own, from while it was under way.
-fn check_acknowledged<'a>(life: &Life, ops: impl Iterator<Item = &'a Op>, findings: &mut Findings) {
+/// Checks that each answer that got `replayed: false` has its own event, written while the request was in flight.
+fn check_acknowledged<'a>(timeline: &Timeline, ops: impl Iterator<Item = &'a Op>, findings: &mut Findings) {
     let by = |op: &Op| if let Call::Answer { by, .. } = op.call { Some(by) } else { None };
     let fresh: Vec<(Tag, &Op)> =
         ops.filter(|op| op.is_fresh()).filter_map(|op| Some((by(op)?, op))).collect();
     for (operator, op) in &fresh {
-        let steps = || life.versions.iter().filter(|version| version.operator == Some(*operator));
+        let steps = || timeline.versions.iter().filter(|version| version.operator == Some(*operator));
         let is_logged = steps().any(|version| op.can_have_acted(version.at));
         require!(findings, ChangeLost, is_logged, "the log lacks {op:?}");
         let told = fresh.iter().filter(|(other, _)| other == operator).count();

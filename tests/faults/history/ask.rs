@@ -27,14 +27,14 @@ impl Ask {
     }
 
     /// The digest that votes are for.
-    pub fn at_stake(&self) -> Tag {
+    pub fn voted_digest(&self) -> Tag {
         self.tally.proposed.unwrap_or(self.runs())
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Route {
-    /// Its version.
+    /// The policy's version.
     pub policy: usize,
     pub rule: Option<Tag>,
 }
@@ -46,11 +46,11 @@ pub struct Vote {
     pub at: Micros,
 }
 
-/// How far the voting on an ask has come.
+/// A summary of an ask's votes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Tally {
     pub votes: u8,
-    /// Of all that the votes say.
+    /// The hash of all the votes' fields.
     pub content: Tag,
     /// The digest of an edit that is not approved.
     pub proposed: Option<Tag>,

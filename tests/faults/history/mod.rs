@@ -30,7 +30,7 @@ impl Tag {
         u64::from_str_radix(digest.strip_prefix("sha256:")?.get(..16)?, 16).ok().map(Self)
     }
 
-    /// The same in any order.
+    /// The hash of a set of tags, which does not depend on their order.
     pub fn of_all(tags: impl IntoIterator<Item = Self>) -> Self {
         let mut tags = Vec::from_iter(tags);
         tags.sort_unstable();
@@ -73,7 +73,7 @@ impl Serialize for Tag {
 pub type Micros = i64;
 pub const SECOND: Micros = 1_000_000;
 
-/// Never the same twice and never backwards, so that comparing two readings says which came first.
+/// The time, which never repeats or goes backwards, so comparing two readings says which came first.
 pub fn now() -> Micros {
     static LAST: AtomicI64 = AtomicI64::new(0);
     let wall = (OffsetDateTime::now_utc().unix_timestamp_nanos() / 1_000) as Micros;
@@ -85,7 +85,7 @@ pub fn parse_time(text: &str) -> Option<Micros> {
     OffsetDateTime::parse(text, &Rfc3339).ok().map(|time| (time.unix_timestamp_nanos() / 1_000) as Micros)
 }
 
-macro_rules! words {
+macro_rules! string_enums {
     ($($name:ident { $($word:ident),* })*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
@@ -93,7 +93,7 @@ macro_rules! words {
     )*};
 }
 
-words! {
+string_enums! {
     State { Pending, Approved, Denied, Consumed, Expired }
     Cause { Deadline, Cancelled, Revoked, Restored }
     Outcome { Succeeded, Failed }
@@ -109,7 +109,7 @@ impl State {
     }
 }
 
-/// What the rules can tell of an action and its binding.
+/// The parts of an action and its binding that the policies look at.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
@@ -117,9 +117,9 @@ pub enum Subject {
     Payment { amount: Option<u32>, requester: Option<Tag> },
 }
 
-/// What a request asked for. Every digest here is the client's own work.
+/// The fields of a request. The client computes every digest here itself.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct Terms {
+pub struct AskFields {
     pub id: Tag,
     pub agent: Tag,
     pub digest: Tag,
@@ -133,19 +133,19 @@ pub struct Terms {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Call {
-    Request(Terms),
+    Request(AskFields),
     Answer {
         id: Tag,
         by: Tag,
         approves: bool,
         runs: Tag,
-        /// It sent `runs` as its `digest`.
+        /// Whether it sent `runs` as its `digest`.
         names_digest: bool,
-        /// What it made of the action.
+        /// The action after its edit.
         edit: Option<Subject>,
         max_uses: Option<u32>,
     },
-    /// Ids with the digests presented for them. Several are all or none.
+    /// The ids, with the digest presented for each. Several are consumed all together or not at all.
     Consume {
         items: Box<[(Tag, Tag)]>,
         attempt: Tag,
@@ -164,8 +164,8 @@ pub enum Call {
     },
     RevokeGrant(Uuid),
     /// `PUT /v1/policy`.
-    Enact {
-        edition: usize,
+    ApplyPolicy {
+        variant: usize,
     },
     Read(Tag),
     ListPending {
@@ -178,7 +178,7 @@ impl Call {
     /// The asks that it names.
     pub fn ids(&self) -> Vec<Tag> {
         match self {
-            Self::Request(Terms { id, .. })
+            Self::Request(AskFields { id, .. })
             | Self::Answer { id, .. }
             | Self::Report { id, .. }
             | Self::Withdraw { id, .. }
@@ -193,9 +193,9 @@ impl Call {
 pub struct Receipt {
     pub id: Tag,
     pub digest: Tag,
-    /// Of `approved_by`.
+    /// The hash of `approved_by`.
     pub approvers: Tag,
-    /// Of all its text.
+    /// The hash of the whole token.
     pub text: Tag,
 }
 
@@ -213,12 +213,12 @@ pub enum Reply {
     NoGrant,
     NotFound,
     /// A 429 or a 408: nothing was done.
-    TurnedAway,
+    Rejected,
     /// A 503, or nginx's 502 or 504: the outcome is unknown.
     Unavailable,
     /// No whole response came: the outcome is unknown.
     Lost,
-    /// Anything that the contract has no place for.
+    /// Any response that the API's contract does not allow.
     Wrong(Box<str>),
 }
 
@@ -227,7 +227,7 @@ pub enum Reply {
 pub struct Op {
     pub sent: Micros,
     pub ended: Micros,
-    /// `None` for nginx.
+    /// This is `None` if the request went through nginx.
     pub replica: Option<u8>,
     pub call: Call,
     pub reply: Reply,
@@ -257,14 +257,14 @@ impl Op {
     }
 
     pub fn needs_retry(&self) -> bool {
-        matches!(self.reply, Reply::Unavailable | Reply::Lost | Reply::TurnedAway)
+        matches!(self.reply, Reply::Unavailable | Reply::Lost | Reply::Rejected)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Signal {
-    /// Not a frame: the client has a new connection, which it began with an id to resume from, or without.
+pub enum FrameKind {
+    /// This is not a frame. It marks a new connection, and says whether the client sent an id to resume from.
     Connected {
         resumes: bool,
     },
@@ -279,9 +279,9 @@ pub enum Signal {
 #[derive(Clone, Debug, Serialize)]
 pub struct Frame {
     pub at: Micros,
-    /// The place in the log that the frame's id stands for.
+    /// The position in the log that the frame's id stands for.
     pub seq: Option<u64>,
-    pub signal: Signal,
+    pub kind: FrameKind,
 }
 
 /// All that one watcher got, over all its connections.
@@ -302,13 +302,13 @@ pub struct Grant {
 
 /// What the service held once all work had stopped.
 #[derive(Clone, Debug, Default)]
-pub struct Ending {
-    /// Each with the digest of the action and binding that came with it.
+pub struct EndState {
+    /// Each ask, with the digest of the action and binding that came with it.
     pub asks: Vec<(Ask, Tag)>,
     /// What `state=pending` lists.
     pub pending: Vec<Tag>,
     pub grants: Vec<Grant>,
-    /// As they came, in JSON.
+    /// The events' JSON, as it was received.
     pub events: Vec<Box<str>>,
 }
 
@@ -317,7 +317,7 @@ pub struct History {
     pub workspace: String,
     pub ops: Vec<Op>,
     pub watches: Vec<Watch>,
-    pub ending: Ending,
+    pub end_state: EndState,
 }
 
 impl History {
@@ -332,13 +332,13 @@ impl History {
                 line(&format!("watcher-{number}"), &serde_json::to_string(frame)?)?;
             }
         }
-        for (ask, _) in &self.ending.asks {
+        for (ask, _) in &self.end_state.asks {
             line("ask", &serde_json::to_string(ask)?)?;
         }
-        line("pending", &serde_json::to_string(&self.ending.pending)?)?;
-        for grant in &self.ending.grants {
+        line("pending", &serde_json::to_string(&self.end_state.pending)?)?;
+        for grant in &self.end_state.grants {
             line("grant", &serde_json::to_string(grant)?)?;
         }
-        self.ending.events.iter().try_for_each(|event| line("event", event))
+        self.end_state.events.iter().try_for_each(|event| line("event", event))
     }
 }

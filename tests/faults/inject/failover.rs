@@ -24,24 +24,24 @@ async fn until_caught_up(primary: &Postgres, mode: &str) {
 
 /// The old primary's host vanishes: its connections fall silent, and only new ones reach the standby.
 async fn promote(run: &mut Run, standby: Postgres) {
-    run.rig.last_hops().iter().for_each(|proxy| proxy.black_hole());
-    run.rig.postgres.crash(Signal::SIGQUIT).await;
-    run.rig.postgres = standby;
-    for proxy in run.rig.last_hops() {
-        proxy.switch_to(run.rig.postgres.port.number);
+    run.servers.last_hops().iter().for_each(|proxy| proxy.black_hole());
+    run.servers.postgres.crash(Signal::SIGQUIT).await;
+    run.servers.postgres = standby;
+    for proxy in run.servers.last_hops() {
+        proxy.switch_to(run.servers.postgres.port.number);
         proxy.repair();
         // PgBouncer has no timeout of its own for a server that has stopped answering.
-        if run.rig.pooler.is_some() {
+        if run.servers.pooler.is_some() {
             proxy.close_black_holed();
         }
     }
-    // For now askd talks to a standby, where it cannot write.
+    // Until the promotion, askd is connected to a standby and cannot write.
     until_unavailable(run).await;
-    assert!(run.rig.postgres.holds("pg_promote(true, 120)").await, "the standby was not promoted");
+    assert!(run.servers.postgres.holds("pg_promote(true, 120)").await, "the standby was not promoted");
 }
 
 pub async fn synchronous(run: &mut Run) -> String {
-    let primary = &run.rig.postgres;
+    let primary = &run.servers.postgres;
     let (standby, proxy) = add_standby(primary).await;
     // Commits begin to wait once the checkpointer has read the setting.
     for sql in
@@ -59,17 +59,17 @@ pub async fn synchronous(run: &mut Run) -> String {
     eventually("a commit waits for the standby", async || primary.holds(waits).await).await;
     promote(run, standby).await;
 
-    let rival = run.on(0).insist(&ask.consume(run.rng.tag())).await;
-    assert!(!rival.is_done(), "a consumed approval came back: {rival:?}");
+    let competitor = run.on(0).retry(&ask.consume(run.rng.tag())).await;
+    assert!(!competitor.is_done(), "a consumed approval came back: {competitor:?}");
     "promoted while a commit was waiting for it".into()
 }
 
 pub async fn asynchronous(run: &mut Run) -> String {
-    let (standby, proxy) = add_standby(&run.rig.postgres).await;
-    // A story whose approval was lost would wait for it for ever.
+    let (standby, proxy) = add_standby(&run.servers.postgres).await;
+    // A scenario whose approval was lost would wait for it for ever.
     let _paused = run.load.pause().await;
     let approvals = Approvals::give(run).await;
-    until_caught_up(&run.rig.postgres, "async").await;
+    until_caught_up(&run.servers.postgres, "async").await;
     proxy.black_hole();
     approvals.consume(run).await;
     promote(run, standby).await;

@@ -2,10 +2,10 @@
 
 mod failover;
 mod freeze;
-mod middle;
 mod outage;
 mod overload;
 mod probe;
+mod proxies;
 mod restore;
 mod slow;
 
@@ -29,12 +29,12 @@ pub enum Fault {
     Cut,
     CutAt(Point),
     /// Every connection to the database drops its traffic, and so do new ones.
-    Silence,
-    SilenceAt(Point),
+    BlackHole,
+    BlackHoleAt(Point),
     /// The reply to a batch's lock is held back over an ask's deadline.
     LateBatch,
     Failover,
-    /// It loses commits, and so does `Restore`. Of the promises, only *once* holds across them.
+    /// This loses commits, and so does `Restore`. Of the promises, only *once* holds across them.
     AsynchronousFailover,
     /// `pg_restore --clean`, under the running replicas.
     Restore,
@@ -43,16 +43,16 @@ pub enum Fault {
     RemovePgBouncer,
     AddNginx,
     RemoveNginx,
-    DeafWatchers,
-    Trickle,
-    /// Ten times the requests that the service takes.
+    StalledWatchers,
+    SlowRequests,
+    /// A replica gets ten times the requests that it can handle.
     Flood,
-    /// More connections that write at once than the default queue holds.
-    Crowd,
+    /// More connections write at once than the default queue holds.
+    ManyConnections,
 }
 
 impl Fault {
-    /// Those that suit any shape of the rig, and leave it as it was.
+    /// The faults that work with or without PgBouncer and nginx, and leave the servers as they were.
     pub const ANYWHERE: [Self; 23] = [
         Self::KillReplica,
         Self::KillAt(Point::BeforeCommit),
@@ -68,21 +68,21 @@ impl Fault {
         Self::Cut,
         Self::CutAt(Point::BeforeCommit),
         Self::CutAt(Point::AfterCommit),
-        Self::Silence,
-        Self::SilenceAt(Point::BeforeCommit),
-        Self::SilenceAt(Point::AfterCommit),
+        Self::BlackHole,
+        Self::BlackHoleAt(Point::BeforeCommit),
+        Self::BlackHoleAt(Point::AfterCommit),
         Self::LateBatch,
         Self::Failover,
-        Self::DeafWatchers,
-        Self::Trickle,
+        Self::StalledWatchers,
+        Self::SlowRequests,
         Self::Flood,
-        Self::Crowd,
+        Self::ManyConnections,
     ];
 
-    /// Injects it, and waits until work goes on.
+    /// Injects the fault, and waits until the workload makes progress again.
     pub async fn inject(self, run: &mut Run) -> String {
         let identified_at =
-            async |run: &Run| run.rig.postgres.sql("SELECT identified_at FROM installation").await;
+            async |run: &Run| run.servers.postgres.sql("SELECT identified_at FROM installation").await;
         let before = identified_at(run).await;
         let seen = match self {
             Self::KillReplica => outage::kill_replica(run).await,
@@ -93,21 +93,21 @@ impl Fault {
             Self::TerminateConnections => outage::terminate_connections(run).await,
             Self::Cut => outage::lose_network(run, Proxy::cut).await,
             Self::CutAt(point) => outage::cut_at(run, point).await,
-            Self::Silence => outage::lose_network(run, Proxy::black_hole).await,
-            Self::SilenceAt(point) => outage::silence_at(run, point).await,
+            Self::BlackHole => outage::lose_network(run, Proxy::black_hole).await,
+            Self::BlackHoleAt(point) => outage::black_hole_at(run, point).await,
             Self::LateBatch => outage::late_batch(run).await,
             Self::Failover => failover::synchronous(run).await,
             Self::AsynchronousFailover => failover::asynchronous(run).await,
             Self::Restore => restore::clean(run).await,
-            Self::AddPgBouncer => middle::add_pgbouncer(run).await,
-            Self::KillPgBouncer => middle::kill_pgbouncer(run).await,
-            Self::RemovePgBouncer => middle::remove_pgbouncer(run).await,
-            Self::AddNginx => middle::add_nginx(run).await,
-            Self::RemoveNginx => middle::remove_nginx(run).await,
-            Self::DeafWatchers => slow::deaf_watchers(run).await,
-            Self::Trickle => slow::trickle(run).await,
+            Self::AddPgBouncer => proxies::add_pgbouncer(run).await,
+            Self::KillPgBouncer => proxies::kill_pgbouncer(run).await,
+            Self::RemovePgBouncer => proxies::remove_pgbouncer(run).await,
+            Self::AddNginx => proxies::add_nginx(run).await,
+            Self::RemoveNginx => proxies::remove_nginx(run).await,
+            Self::StalledWatchers => slow::stalled_watchers(run).await,
+            Self::SlowRequests => slow::slow_requests(run).await,
             Self::Flood => overload::flood(run).await,
-            Self::Crowd => overload::crowd(run).await,
+            Self::ManyConnections => overload::many_connections(run).await,
         };
         let ended = Instant::now();
         probe::until_every_replica_serves(run).await;
@@ -118,9 +118,9 @@ impl Fault {
             may_lose_commits,
             "whether askd took it for a restore"
         );
-        run.load.until_it_moves().await;
-        // Only now, so that askd had to get over a silent connection with no help.
-        run.rig.proxies().for_each(|proxy| proxy.close_black_holed());
+        run.load.until_progress().await;
+        // This comes last, so that askd has to recover from a black-holed connection without help.
+        run.servers.proxies().for_each(|proxy| proxy.close_black_holed());
         format!("{seen}; every replica served {:.1} s later", back.as_secs_f64())
     }
 }

@@ -12,29 +12,33 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::history::{self, Call, RandomExt, Reply, Terms};
+use crate::history::{self, AskFields, Call, RandomExt, Reply};
 use crate::run::Run;
-use crate::workload::errand::Intent;
+use crate::workload::request::AskSpec;
 use crate::workload::{PROBE, Workspace, wire};
 
-const MOST_DELAY: Duration = Duration::from_millis(240);
+const MAX_DELAY: Duration = Duration::from_millis(240);
 
 struct Load {
     connections: usize,
     settings: &'static [(&'static str, &'static str)],
-    is_enough: fn(&Tally) -> bool,
+    is_enough: fn(&Counts) -> bool,
 }
 
 pub async fn flood(run: &mut Run) -> String {
     let settings = &[("ASKD_MAX_QUEUE", "16")];
     overload(
         run,
-        Load { connections: 64, settings, is_enough: |it| it.taken > 0 && it.offered() >= 10 * it.taken },
+        Load {
+            connections: 64,
+            settings,
+            is_enough: |it| it.accepted > 0 && it.offered() >= 10 * it.accepted,
+        },
     )
     .await
 }
 
-pub async fn crowd(run: &mut Run) -> String {
+pub async fn many_connections(run: &mut Run) -> String {
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
     setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(10_000)), hard).unwrap();
     // The cap on pending asks would refuse them before the queue does.
@@ -43,45 +47,45 @@ pub async fn crowd(run: &mut Run) -> String {
 }
 
 #[derive(Debug, Default)]
-struct Tally {
-    taken: usize,
+struct Counts {
+    accepted: usize,
     /// A 429 or a 503, with `Retry-After`.
     refused: usize,
     unanswered: usize,
 }
 
-impl Tally {
+impl Counts {
     fn since(workspace: &Workspace, start: usize) -> Self {
-        let mut tally = Self::default();
+        let mut counts = Self::default();
         for op in &workspace.ops.lock()[start..] {
             *match op.reply {
-                Reply::Done { .. } => &mut tally.taken,
-                Reply::TurnedAway | Reply::Unavailable => &mut tally.refused,
-                _ => &mut tally.unanswered,
+                Reply::Done { .. } => &mut counts.accepted,
+                Reply::Rejected | Reply::Unavailable => &mut counts.refused,
+                _ => &mut counts.unanswered,
             } += 1;
         }
-        tally
+        counts
     }
 
     fn offered(&self) -> usize {
-        self.taken + self.refused + self.unanswered
+        self.accepted + self.refused + self.unanswered
     }
 }
 
 async fn overload(run: &mut Run, load: Load) -> String {
     let victim = run.victim();
-    run.rig.replicas[victim].restart(load.settings).await;
-    let (root, number) = (run.rig.replicas[victim].server.root(), run.load.workspaces.len());
+    run.servers.replicas[victim].restart(load.settings).await;
+    let (root, number) = (run.servers.replicas[victim].server.root(), run.load.workspaces.len());
     let index = run.load.add_workspace(&root, &format!("flood-{number}"), &[]).await;
-    let calm = run.load.add_workspace(&root, &format!("calm-{number}"), &[]).await;
-    let calm = run.load.client(calm, Some(victim));
-    let (workspace, replica) = (run.load.workspaces[index].clone(), &run.rig.replicas[victim]);
+    let quiet = run.load.add_workspace(&root, &format!("calm-{number}"), &[]).await;
+    let quiet = run.load.client(quiet, Some(victim));
+    let (workspace, replica) = (run.load.workspaces[index].clone(), &run.servers.replicas[victim]);
     let count = || workspace.ops.lock().len();
 
     let (mut delay, stop, mut senders) =
         (Duration::from_millis(30), CancellationToken::new(), JoinSet::new());
     replica.proxy.delay(delay);
-    let (port, ask) = (replica.port.number, run.intent());
+    let (port, ask) = (replica.port.number, run.new_ask());
     for _ in 0..load.connections {
         senders.spawn(send(workspace.clone(), victim, port, ask.clone(), run.rng.fork(), stop.clone()));
     }
@@ -89,69 +93,69 @@ async fn overload(run: &mut Run, load: Load) -> String {
     eventually("the load builds up", async || count() >= 2 * load.connections).await;
 
     let (began, mut resident) = (Instant::now(), Vec::new());
-    let (tally, is_flat) = loop {
+    let (counts, is_flat) = loop {
         let (start, from, before) = (count(), Instant::now(), replica.resident_mb());
-        run.lifecycle(&calm).await;
+        run.lifecycle(&quiet).await;
         while from.elapsed() < run.overload_time {
-            run.lifecycle(&calm).await;
+            run.lifecycle(&quiet).await;
         }
-        let tally = Tally::since(&workspace, start);
-        if (load.is_enough)(&tally) {
+        let counts = Counts::since(&workspace, start);
+        if (load.is_enough)(&counts) {
             // Memory must stand still for a whole period, at the latest the eighth. A leak would grow in each, while
             // the restarted replica's store of recent frames takes about half a minute to fill.
             let after = replica.resident_mb();
             resident.push(format!("{before:.0} to {after:.0}"));
             let is_flat = after <= before * 1.03 + 1.0;
             if is_flat || resident.len() == 8 {
-                break (tally, is_flat);
+                break (counts, is_flat);
             }
             continue;
         }
-        assert!(began.elapsed() < 4 * WAIT_TIMEOUT, "the replica was never overloaded: {tally:?}");
-        delay = MOST_DELAY.min(delay * 2);
+        assert!(began.elapsed() < 4 * WAIT_TIMEOUT, "the replica was never overloaded: {counts:?}");
+        delay = MAX_DELAY.min(delay * 2);
         replica.proxy.delay(delay);
     };
 
     stop.cancel();
     replica.proxy.repair();
     senders.join_all().await;
-    run.rig.replicas[victim].restart(&[]).await;
+    run.servers.replicas[victim].restart(&[]).await;
 
-    let (Tally { taken, refused, .. }, resident) = (tally, resident.join(", "));
-    let unanswered = Tally::since(&workspace, 0).unanswered;
-    let turned_away = calm.workspace.ops.lock().iter().filter(|op| op.reply == Reply::TurnedAway).count();
-    let other = Tally::since(&calm.workspace, 0);
+    let (Counts { accepted, refused, .. }, resident) = (counts, resident.join(", "));
+    let unanswered = Counts::since(&workspace, 0).unanswered;
+    let rejected = quiet.workspace.ops.lock().iter().filter(|op| op.reply == Reply::Rejected).count();
+    let other = Counts::since(&quiet.workspace, 0);
     let seen = format!(
-        "with {delay:?} for each round trip it took {taken}, refused {refused} and left {unanswered} unanswered; \
-         resident {resident} MB; another workspace had {} requests served, {} refused and {turned_away} 429s",
-        other.taken, other.refused
+        "with {delay:?} for each round trip it took {accepted}, refused {refused} and left {unanswered} unanswered; \
+         resident {resident} MB; another workspace had {} requests served, {} refused and {rejected} 429s",
+        other.accepted, other.refused
     );
-    let is_other_served = turned_away == 0 && other.refused * 2 <= other.taken;
+    let is_other_served = rejected == 0 && other.refused * 2 <= other.accepted;
     if unanswered == 0 && is_other_served && is_flat { seen } else { run.fail(seen) }
 }
 
-/// Requests the same action under new ids, on one connection, with no regard for `Retry-After`.
+/// Requests the same action under new ids, on one connection, and ignores `Retry-After`.
 async fn send(
     workspace: Arc<Workspace>,
     replica: usize,
     port: u16,
-    ask: Intent,
+    ask: AskSpec,
     rng: Random,
     stop: CancellationToken,
 ) {
     let body = String::from_utf8(ask.request().body.into()).unwrap();
-    let (start, end) = body.split_once(&ask.terms.id.id().to_string()).unwrap();
+    let (start, end) = body.split_once(&ask.fields.id.id().to_string()).unwrap();
     let (key, mut connection) = (&workspace.keys[PROBE], Connection::open(port).await.unwrap());
     while !stop.is_cancelled() {
-        let (terms, sent) = (Terms { id: rng.tag(), ..ask.terms }, history::now());
-        let (body, connection) = (format!("{start}{}{end}", terms.id.id()), &mut connection);
+        let (fields, sent) = (AskFields { id: rng.tag(), ..ask.fields }, history::now());
+        let (body, connection) = (format!("{start}{}{end}", fields.id.id()), &mut connection);
         let exchange = async move {
             connection.send("POST /v1/asks", key, &body).await?;
             connection.read_response().await
         };
         let response = timeout(WAIT_TIMEOUT, exchange).await.ok().and_then(Result::ok);
         let is_lost = response.is_none();
-        workspace.ops.lock().push(wire::record(Call::Request(terms), Some(replica as u8), sent, response));
+        workspace.ops.lock().push(wire::record(Call::Request(fields), Some(replica as u8), sent, response));
         if is_lost {
             return;
         }

@@ -9,13 +9,13 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::history::{Op, RandomExt, Reply};
-use crate::rig::REPLICAS;
 use crate::run::Run;
-use crate::workload::errand::{Errand, Intent};
+use crate::servers::REPLICAS;
+use crate::workload::request::{AskSpec, Request};
 use crate::workload::{Client, OPERATORS, PROBE, WORKSPACES};
 
-/// The most that one replica may keep the others from writing.
-const HEAD_TIME: Duration = Duration::from_secs(10);
+/// The longest that one replica may keep the others from writing.
+const MAX_LOCK_TIME: Duration = Duration::from_secs(10);
 
 impl Run {
     /// A client of the first workspace.
@@ -23,7 +23,7 @@ impl Run {
         self.load.client(0, Some(replica))
     }
 
-    pub fn beside(&self, replica: usize) -> Client {
+    pub fn on_other_than(&self, replica: usize) -> Client {
         self.on((replica + 1) % REPLICAS)
     }
 
@@ -31,28 +31,28 @@ impl Run {
         self.rng.below(REPLICAS)
     }
 
-    pub fn intent(&self) -> Intent {
-        Intent::new(PROBE, self.rng.tag(), self.rng.tag(), json!({}))
+    pub fn new_ask(&self) -> AskSpec {
+        AskSpec::new(PROBE, self.rng.tag(), self.rng.tag(), json!({}))
     }
 
-    pub async fn approved(&self, replica: usize) -> Intent {
-        let (client, intent) = (self.on(replica), self.intent());
-        succeed(&client, &intent.request()).await;
-        succeed(&client, &intent.approve(OPERATORS[0])).await;
-        intent
+    pub async fn approved(&self, replica: usize) -> AskSpec {
+        let (client, ask) = (self.on(replica), self.new_ask());
+        succeed(&client, &ask.request()).await;
+        succeed(&client, &ask.approve(OPERATORS[0])).await;
+        ask
     }
 
     pub async fn lifecycle(&self, client: &Client) {
-        let intent = self.intent();
-        for errand in [intent.request(), intent.approve(OPERATORS[0]), intent.consume(self.rng.tag())] {
-            succeed(client, &errand).await;
+        let ask = self.new_ask();
+        for request in [ask.request(), ask.approve(OPERATORS[0]), ask.consume(self.rng.tag())] {
+            succeed(client, &request).await;
         }
     }
 }
 
-pub async fn succeed(client: &Client, errand: &Errand) -> Op {
-    let what = format!("{} on replica {:?}", errand.path, client.replica);
-    let op = within(WAIT_TIMEOUT.as_secs_f64(), &what, client.insist(errand)).await;
+pub async fn succeed(client: &Client, request: &Request) -> Op {
+    let what = format!("{} on replica {:?}", request.path, client.replica);
+    let op = within(WAIT_TIMEOUT.as_secs_f64(), &what, client.retry(request)).await;
     assert!(op.is_done(), "{op:?}");
     op
 }
@@ -64,27 +64,28 @@ pub async fn until_every_replica_serves(run: &Run) {
 
 /// Waits until a write gets a 503 with `Retry-After`.
 pub async fn until_unavailable(run: &Run) {
-    let (client, request) = (run.on(run.victim()), run.intent().request());
+    let (client, request) = (run.on(run.victim()), run.new_ask().request());
     eventually("a write gets a 503", async || {
-        let op = client.once(&request).await;
+        let op = client.send(&request).await;
         assert!(!op.is_done(), "a write was acknowledged with no database: {op:?}");
         op.reply == Reply::Unavailable
     })
     .await;
 }
 
-/// Sends `errand` to a replica, and stops the connection of its transaction at `point`. The request is still open.
-pub async fn catch(
+/// Sends `request` to a replica, and pauses the connection of its transaction at `point`. The response is still
+/// outstanding.
+pub async fn pause_at(
     run: &Run,
     victim: usize,
-    errand: &Errand,
+    request: &Request,
     point: Point,
     marker: &[u8],
 ) -> (Paused, AbortOnDropHandle<Op>) {
-    let mut hit = run.rig.replicas[victim].proxy.break_at(point, marker);
+    let mut hit = run.servers.replicas[victim].proxy.break_at(point, marker);
     wait_for(&format!("a transaction reaches {point:?}"), async || {
-        let (client, errand) = (run.on(victim), errand.clone());
-        let mut response = AbortOnDropHandle::new(tokio::spawn(async move { client.once(&errand).await }));
+        let (client, request) = (run.on(victim), request.clone());
+        let mut response = AbortOnDropHandle::new(tokio::spawn(async move { client.send(&request).await }));
         let op = tokio::select! {
             biased;
             paused = &mut hit => return Some((paused.unwrap(), response)),
@@ -96,17 +97,18 @@ pub async fn catch(
     .await
 }
 
-/// While `victim` is stuck, as it has been `since`, another replica must write to every workspace in time.
+/// Checks that another replica can write to every workspace in time, while `victim` is stuck. `since` is when it got
+/// stuck.
 pub async fn others_write(run: &mut Run, victim: usize, since: Instant) -> String {
     let write = async |workspace| {
         let client = run.load.client(workspace, Some((victim + 1) % REPLICAS));
-        succeed(&client, &run.intent().request()).await
+        succeed(&client, &run.new_ask().request()).await
     };
     let written =
-        timeout(HEAD_TIME.saturating_sub(since.elapsed()), join_all((0..WORKSPACES.len()).map(write)));
+        timeout(MAX_LOCK_TIME.saturating_sub(since.elapsed()), join_all((0..WORKSPACES.len()).map(write)));
     if written.await.is_ok() {
         return format!("the others wrote after {:.1} s", since.elapsed().as_secs_f64());
     }
-    let holder = run.rig.holder_of(WORKSPACES[0]).await;
-    run.fail(format!("the others could not write within {HEAD_TIME:?}; the log head is with {holder:?}"))
+    let holder = run.servers.holder_of(WORKSPACES[0]).await;
+    run.fail(format!("the others could not write within {MAX_LOCK_TIME:?}; the log head is with {holder:?}"))
 }

@@ -4,12 +4,12 @@ use futures_util::future::join_all;
 
 use super::probe::succeed;
 use crate::history::{Cause, RandomExt};
-use crate::rig::REPLICAS;
 use crate::run::Run;
-use crate::workload::errand::Intent;
+use crate::servers::REPLICAS;
+use crate::workload::request::AskSpec;
 
-/// One for each replica, whose consumes are going to be lost.
-pub struct Approvals(Vec<Intent>);
+/// One approved ask for each replica. Their consumes are going to be lost.
+pub struct Approvals(Vec<AskSpec>);
 
 impl Approvals {
     pub async fn give(run: &Run) -> Self {
@@ -22,10 +22,10 @@ impl Approvals {
         }
     }
 
-    /// On all replicas at once, each of an approval that another replica had consumed.
+    /// Consumes them again, all at once, each on a different replica from the first time.
     pub async fn consume_again(&self, run: &Run) -> String {
-        let again = async |(replica, ask): (usize, &Intent)| {
-            run.beside(replica).insist(&ask.consume(run.rng.tag())).await
+        let again = async |(replica, ask): (usize, &AskSpec)| {
+            run.on_other_than(replica).retry(&ask.consume(run.rng.tag())).await
         };
         let tries = join_all(self.0.iter().enumerate().map(again)).await;
         let ended =
@@ -35,11 +35,11 @@ impl Approvals {
 }
 
 pub async fn clean(run: &mut Run) -> String {
-    // A story whose approval was lost would wait for it for ever.
+    // A scenario whose approval was lost would wait for it for ever.
     let _paused = run.load.pause().await;
     let approvals = Approvals::give(run).await;
-    run.rig.postgres.back_up().await;
+    run.servers.postgres.back_up().await;
     approvals.consume(run).await;
-    run.rig.postgres.restore().await;
+    run.servers.postgres.restore().await;
     approvals.consume_again(run).await
 }

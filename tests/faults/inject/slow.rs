@@ -1,4 +1,4 @@
-//! Clients that do not do their part. The replica's timeouts for them are shortened to seconds.
+//! Clients that stop reading or send too slowly. The replica's timeouts for them are shortened to seconds.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -13,50 +13,51 @@ use super::probe::succeed;
 use crate::run::Run;
 use crate::workload::PROBE;
 
-const DEAF_WATCHERS: usize = 64;
-const TRICKLERS: usize = 200;
+const STALLED_WATCHERS: usize = 64;
+const SLOW_CLIENTS: usize = 200;
 const ASKS: usize = 12;
 const ASK_BYTES: usize = 128 << 10;
 
-pub async fn deaf_watchers(run: &mut Run) -> String {
+pub async fn stalled_watchers(run: &mut Run) -> String {
     let victim = run.victim();
-    run.rig.replicas[victim].restart(&[("ASKD_SEND_TIMEOUT_SECONDS", "3")]).await;
-    let (replica, client) = (&run.rig.replicas[victim], run.on(victim));
+    run.servers.replicas[victim].restart(&[("ASKD_SEND_TIMEOUT_SECONDS", "3")]).await;
+    let (replica, client) = (&run.servers.replicas[victim], run.on(victim));
     let watchers = async || replica.server.metric("askd_watchers").await.unwrap() as usize;
     run.lifecycle(&client).await;
 
     let agent = replica.server.with_key(&client.workspace.keys[PROBE]);
-    let mut deaf = Vec::new();
-    for _ in 0..DEAF_WATCHERS {
+    let mut stalled = Vec::new();
+    for _ in 0..STALLED_WATCHERS {
         let mut socket = Socket::request(&replica.server, &agent, "GET /v1/stream", "").await;
         // This is its last read, so askd has to hold every later frame for it.
         socket.read_until("event: ready").await;
-        deaf.push(socket);
+        stalled.push(socket);
     }
-    assert!(watchers().await >= DEAF_WATCHERS, "the streams are not open");
+    assert!(watchers().await >= STALLED_WATCHERS, "the streams are not open");
 
     let before = replica.resident_mb();
     let mut peak = before;
     for _ in 0..ASKS {
-        let large = run.intent().with("action", json!({"arguments": {"text": "x".repeat(ASK_BYTES)}}));
+        let large = run.new_ask().with("action", json!({"arguments": {"text": "x".repeat(ASK_BYTES)}}));
         succeed(&client, &large.request()).await;
         succeed(&client, &large.cancel()).await;
         peak = peak.max(replica.resident_mb());
     }
-    run.load.until_it_moves().await;
+    run.load.until_progress().await;
     let growth = peak.max(replica.resident_mb()) - before;
-    // The workload has no more than this.
-    eventually("the deaf watchers are dropped", async || watchers().await <= run.load.watchers()).await;
-    drop(deaf);
-    run.rig.replicas[victim].restart(&[]).await;
+    // Only the workload's own watchers may be left.
+    eventually("the stalled watchers are dropped", async || watchers().await <= run.load.watchers()).await;
+    drop(stalled);
+    run.servers.replicas[victim].restart(&[]).await;
 
-    let owed = (DEAF_WATCHERS * ASKS * ASK_BYTES) >> 20;
-    let seen = format!("{DEAF_WATCHERS} were owed {owed} MB and dropped; the replica grew by {growth:.0} MB");
+    let owed = (STALLED_WATCHERS * ASKS * ASK_BYTES) >> 20;
+    let seen =
+        format!("{STALLED_WATCHERS} were owed {owed} MB and dropped; the replica grew by {growth:.0} MB");
     if growth < owed as f64 / 3.0 { seen } else { run.fail(seen) }
 }
 
-/// Sends `at_once`, then a byte of `slowly` each second, and gives what came before the server hung up.
-async fn drip(port: u16, at_once: &str, slowly: &str) -> String {
+/// Sends `at_once`, then a byte of `slowly` each second, and returns what arrived before the server hung up.
+async fn send_slowly(port: u16, at_once: &str, slowly: &str) -> String {
     let (mut from, mut to) = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.unwrap().into_split();
     to.write_all(at_once.as_bytes()).await.unwrap();
     let send = async {
@@ -72,18 +73,18 @@ async fn drip(port: u16, at_once: &str, slowly: &str) -> String {
     }
 }
 
-pub async fn trickle(run: &mut Run) -> String {
+pub async fn slow_requests(run: &mut Run) -> String {
     let victim = run.victim();
     let timeouts = [("ASKD_HEADER_TIMEOUT_SECONDS", "3"), ("ASKD_BODY_TIMEOUT_SECONDS", "3")];
-    run.rig.replicas[victim].restart(&timeouts).await;
-    let (port, client) = (run.rig.replicas[victim].port.number, run.on(victim));
+    run.servers.replicas[victim].restart(&timeouts).await;
+    let (port, client) = (run.servers.replicas[victim].port.number, run.on(victim));
     run.lifecycle(&client).await;
     // It is not in the history, so the checker would report the ask if it were made.
-    let body = String::from_utf8(run.intent().request().body.into()).unwrap();
+    let body = String::from_utf8(run.new_ask().request().body.into()).unwrap();
     let head = Socket::head("POST /v1/asks", &client.workspace.keys[PROBE], body.len());
 
-    let heads = join_all((0..TRICKLERS / 2).map(|_| drip(port, "", &head)));
-    let bodies = join_all((0..TRICKLERS / 2).map(|_| drip(port, &head, &body)));
+    let heads = join_all((0..SLOW_CLIENTS / 2).map(|_| send_slowly(port, "", &head)));
+    let bodies = join_all((0..SLOW_CLIENTS / 2).map(|_| send_slowly(port, &head, &body)));
     let all = async { tokio::join!(heads, bodies, run.lifecycle(&client)) };
     let (heads, bodies, ()) = within(WAIT_TIMEOUT.as_secs_f64(), "hanging up on slow clients", all).await;
     for response in heads.iter().filter(|response| !response.is_empty()) {
@@ -92,6 +93,6 @@ pub async fn trickle(run: &mut Run) -> String {
     for response in &bodies {
         assert!(response.starts_with("HTTP/1.1 408"), "a slow body got {response:?}");
     }
-    run.rig.replicas[victim].restart(&[]).await;
+    run.servers.replicas[victim].restart(&[]).await;
     format!("{} slow heads were hung up on, and {} slow bodies got a 408", heads.len(), bodies.len())
 }

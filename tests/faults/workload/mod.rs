@@ -2,9 +2,9 @@
 //! The first workspace has a policy, which keeps changing, and the second has none.
 
 mod client;
-mod ending;
-pub mod errand;
-mod stories;
+mod end_state;
+pub mod request;
+mod scenarios;
 mod watcher;
 pub mod wire;
 
@@ -13,19 +13,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use askd_testkit::{Random, WAIT_TIMEOUT, eventually, poll, sleep, wait_for};
-pub use client::{Client, Net, Workspace};
+pub use client::{Client, Network, Workspace};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
+use scenarios::{Case, Scenario};
 use serde_json::json;
-use stories::{Plot, Story};
 use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use watcher::Watcher;
 
-use crate::history::{Ending, History};
-use crate::policies::{EDITIONS, MEMBERS};
-use crate::rig::{REPLICAS, Rig};
+use crate::history::{EndState, History};
+use crate::policies::{MEMBERS, POLICIES};
+use crate::servers::{REPLICAS, Servers};
 
 pub const OPERATORS: [&str; 2] = ["operator-0", "operator-1"];
 /// Another key of the principal whose name comes before the `#`.
@@ -41,23 +41,23 @@ fn principal_of(key: &str) -> &str {
 
 #[derive(Clone, Copy)]
 pub struct Pace {
-    /// In each workspace.
+    /// The number of agents in each workspace.
     pub agents: usize,
-    /// The most that a client rests between two stories.
-    pub rest_millis: usize,
+    /// The longest that a client pauses between two scenarios.
+    pub pause_millis: usize,
 }
 
 #[derive(Default)]
 struct Progress {
-    stories: AtomicUsize,
-    /// The plots that have come to their point.
-    reached: Mutex<BTreeSet<Plot>>,
-    /// Shared by the stories in progress.
-    stage: Arc<RwLock<()>>,
+    scenarios: AtomicUsize,
+    /// The cases that have occurred.
+    covered: Mutex<BTreeSet<Case>>,
+    /// Each scenario in progress holds a read lock.
+    pause_lock: Arc<RwLock<()>>,
 }
 
 pub struct Workload {
-    pub net: Arc<Net>,
+    pub net: Arc<Network>,
     /// [`WORKSPACES`], then any that faults have added.
     pub workspaces: Vec<Arc<Workspace>>,
     watchers: Vec<Arc<Watcher>>,
@@ -69,33 +69,34 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub async fn start(rig: &Rig, pace: Pace, rng: Random) -> Self {
+    pub async fn start(servers: &Servers, pace: Pace, rng: Random) -> Self {
         let (workspaces, watchers, progress, stop, workers, listeners) = Default::default();
-        let net = Arc::new(Net::new(rig.ports()));
+        let net = Arc::new(Network::new(servers.ports()));
         let mut load = Self { net, workspaces, watchers, progress, stop, workers, listeners, rng };
         let agents: Vec<_> = (0..pace.agents).map(|number| format!("agent-{number}")).collect();
         for name in WORKSPACES {
-            load.add_workspace(&rig.replicas[0].server.root(), name, &agents).await;
+            load.add_workspace(&servers.replicas[0].server.root(), name, &agents).await;
         }
         for workspace in 0..WORKSPACES.len() {
             agents.iter().for_each(|agent| load.add_agent(workspace, agent.clone(), pace));
-            (0..pace.agents.div_ceil(4)).for_each(|_| load.add_browser(workspace, agents.clone(), pace));
+            (0..pace.agents.div_ceil(4)).for_each(|_| load.add_reader(workspace, agents.clone(), pace));
             for agent in [None, Some(agents[0].clone())] {
                 let watcher = load.add_watcher(Watcher::new(load.client(workspace, None), agent));
-                load.listeners.spawn(async move { watcher.roam().await });
+                load.listeners.spawn(async move { watcher.reconnect_at_random().await });
             }
         }
-        // One on each replica never leaves by choice, so a stream that an outage has stalled cannot go unnoticed.
+        // One watcher on each replica never disconnects voluntarily, so a stream that an outage has stalled cannot go
+        // unnoticed.
         for replica in 0..REPLICAS {
             let watcher = load.add_watcher(Watcher::new(load.client(0, Some(replica)), None));
-            load.listeners.spawn(async move { watcher.stay().await });
+            load.listeners.spawn(async move { watcher.stay_connected().await });
         }
-        // Only now, so that the first policy meets work under way as the later ones do.
-        load.client(0, None).enact(0).await;
+        // This comes last, so that the first policy is applied during the workload, as the later ones are.
+        load.client(0, None).apply_policy(0).await;
         load
     }
 
-    /// Gives its index.
+    /// Returns its index.
     pub async fn add_workspace(
         &mut self,
         root: &askd_testkit::Client,
@@ -108,7 +109,7 @@ impl Workload {
         if self.workspaces.is_empty() {
             people.extend(MEMBERS.map(|(who, _)| (who, "operator")));
             people.push((SECOND_KEY, "operator"));
-            people.extend(EDITIONS.map(|edition| (edition.admin, "admin")));
+            people.extend(POLICIES.map(|variant| (variant.admin, "admin")));
         }
         let mut keys = HashMap::new();
         for (who, role) in people {
@@ -118,8 +119,8 @@ impl Workload {
                 async || Some(root.post("/v1/keys", &body).await.json["secret"].as_str()?.to_owned());
             keys.insert(who.to_owned(), wait_for("a key is made", create).await);
         }
-        let (ops, amending) = Default::default();
-        self.workspaces.push(Arc::new(Workspace { name: name.to_owned(), keys, ops, amending }));
+        let (ops, policy_lock) = Default::default();
+        self.workspaces.push(Arc::new(Workspace { name: name.to_owned(), keys, ops, policy_lock }));
         self.workspaces.len() - 1
     }
 
@@ -138,119 +139,121 @@ impl Workload {
         let (client, rng) = (self.client(workspace, None), self.rng.fork());
         let (stop, progress) = (self.stop.clone(), self.progress.clone());
         self.workers.spawn(async move {
-            let mut plots = Vec::new();
+            let mut cases = Vec::new();
             while !stop.is_cancelled() {
-                let Some(plot) = plots.pop() else {
-                    plots = Plot::all(workspace == 0);
-                    rng.shuffle(&mut plots);
+                let Some(case) = cases.pop() else {
+                    cases = Case::all(workspace == 0);
+                    rng.shuffle(&mut cases);
                     continue;
                 };
-                let playing = progress.stage.read().await;
-                if Story::new(&client, &agent, rng.fork()).play(plot).await {
-                    progress.reached.lock().insert(plot);
+                let running = progress.pause_lock.read().await;
+                if Scenario::new(&client, &agent, rng.fork()).run(case).await {
+                    progress.covered.lock().insert(case);
                 }
-                drop(playing);
-                progress.stories.fetch_add(1, Ordering::Relaxed);
-                sleep(rng.millis(pace.rest_millis)).await;
+                drop(running);
+                progress.scenarios.fetch_add(1, Ordering::Relaxed);
+                sleep(rng.millis(pace.pause_millis)).await;
             }
-            // Left pending, so that the last comparison of maps and list is not of two empty things.
-            let story = Story::new(&client, &agent, rng);
-            story.ask().await;
+            // These asks stay pending, so that the final comparison of the watchers' maps with the list is not trivial.
+            let scenario = Scenario::new(&client, &agent, rng);
+            scenario.ask().await;
             if workspace == 0 {
-                story.leave_undecided().await;
+                scenario.leave_undecided().await;
             }
         });
     }
 
-    fn add_browser(&mut self, workspace: usize, agents: Vec<String>, pace: Pace) {
+    fn add_reader(&mut self, workspace: usize, agents: Vec<String>, pace: Pace) {
         let (client, rng, stop) = (self.client(workspace, None), self.rng.fork(), self.stop.clone());
         self.workers.spawn(async move {
             while !stop.is_cancelled() {
-                stories::browse(&client, &agents[rng.below(agents.len())], &rng.fork()).await;
-                sleep(rng.millis(pace.rest_millis + 20)).await;
+                scenarios::browse(&client, &agents[rng.below(agents.len())], &rng.fork()).await;
+                sleep(rng.millis(pace.pause_millis + 20)).await;
             }
         });
     }
 
-    /// Lets the stories in progress end, and holds back new ones until the guard is dropped.
+    /// Lets the scenarios in progress end, and holds back new ones until the guard is dropped.
     pub async fn pause(&self) -> OwnedRwLockWriteGuard<()> {
-        self.progress.stage.clone().write_owned().await
+        self.progress.pause_lock.clone().write_owned().await
     }
 
     pub fn watchers(&self) -> usize {
         self.watchers.len()
     }
 
-    /// In [`WORKSPACES`], which leaves out floods.
+    /// The number of operations in [`WORKSPACES`], which leaves out those of floods.
     pub fn operations(&self) -> usize {
         self.workspaces[..WORKSPACES.len()].iter().map(|workspace| workspace.ops.lock().len()).sum()
     }
 
-    /// Waits until more stories have ended and every watcher without a filter has had a new `resolved`.
-    pub async fn until_it_moves(&self) {
+    /// Waits until more scenarios have ended and every watcher without a filter has had a new `resolved`.
+    pub async fn until_progress(&self) {
         let counters = self.watchers.iter().filter(|watcher| watcher.agent.is_none()).map(|it| &it.resolved);
         let before: Vec<_> = counters.map(|count| (count, count.load(Ordering::Relaxed))).collect();
-        let stories = self.progress.stories.load(Ordering::Relaxed);
-        eventually("agents go on", async || self.progress.stories.load(Ordering::Relaxed) >= stories + 2)
-            .await;
+        let scenarios = self.progress.scenarios.load(Ordering::Relaxed);
+        eventually("agents make progress", async || {
+            self.progress.scenarios.load(Ordering::Relaxed) >= scenarios + 2
+        })
+        .await;
         for (count, before) in before {
             eventually("every watcher gets frames again", async || count.load(Ordering::Relaxed) > before)
                 .await;
         }
     }
 
-    /// Plays on until every plot has come to its point, and some watcher has got a `resolved` that it had missed.
-    pub async fn until_varied(&self) {
+    /// Runs scenarios until every case has occurred, and some watcher has received a `resolved` that it had missed.
+    pub async fn until_all_cases_occur(&self) {
         let client = self.client(0, None);
-        let play = async |plot| Story::new(&client, "agent-0", self.rng.fork()).play(plot).await;
-        let reach = async |plot| {
+        let run = async |case| Scenario::new(&client, "agent-0", self.rng.fork()).run(case).await;
+        let cover = async |case| {
             for _ in 0..200 {
-                if self.progress.reached.lock().contains(&plot) || play(plot).await {
+                if self.progress.covered.lock().contains(&case) || run(case).await {
                     return;
                 }
             }
-            panic!("no story of the plot {plot:?} came to its point");
+            panic!("the case {case:?} never occurred");
         };
-        join_all(Plot::all(true).into_iter().map(reach)).await;
+        join_all(Case::all(true).into_iter().map(cover)).await;
         eventually("a watcher catches up on what it missed", async || {
             self.watchers.iter().any(|watcher| watcher.has_caught_up.load(Ordering::Relaxed))
         })
         .await;
     }
 
-    /// Lets the stories end, reads what the service holds, and gives the watchers time to get there.
-    pub async fn wind_down(&mut self) -> Vec<Ending> {
+    /// Lets the scenarios end, reads what the service holds, and waits for the watchers to catch up.
+    pub async fn finish(&mut self) -> Vec<EndState> {
         self.stop.cancel();
         while let Some(ended) = self.workers.join_next().await {
             ended.expect("every client sees its work through");
         }
         self.listeners.shutdown().await;
         for watcher in self.watchers.clone() {
-            self.listeners.spawn(async move { watcher.stay().await });
+            self.listeners.spawn(async move { watcher.stay_connected().await });
         }
 
-        let mut endings = Vec::new();
+        let mut end_states = Vec::new();
         for workspace in 0..self.workspaces.len() {
-            endings.push(ending::read(&self.client(workspace, None)).await);
+            end_states.push(end_state::read(&self.client(workspace, None)).await);
         }
-        for (workspace, ending) in self.workspaces.iter().zip(&endings) {
+        for (workspace, end_state) in self.workspaces.iter().zip(&end_states) {
             let is_behind =
-                |it: &Arc<Watcher>| it.place.load(Ordering::Relaxed) != ending.events.len() as u64;
+                |it: &Arc<Watcher>| it.position.load(Ordering::Relaxed) != end_state.events.len() as u64;
             // The checker reports a watcher that never catches up.
             poll(WAIT_TIMEOUT, async || (!self.watchers_of(workspace).any(is_behind)).then_some(())).await;
         }
         self.listeners.shutdown().await;
-        endings
+        end_states
     }
 
-    /// One for each workspace. Without `endings` they cannot be checked, only saved.
-    pub fn histories(&self, endings: Vec<Ending>) -> Vec<History> {
-        let mut endings = endings.into_iter();
+    /// Returns each workspace's history. Without `end_states` they can be saved but not checked.
+    pub fn hiscenarios(&self, end_states: Vec<EndState>) -> Vec<History> {
+        let mut end_states = end_states.into_iter();
         let history = |workspace: &Arc<Workspace>| History {
             workspace: workspace.name.clone(),
             ops: std::mem::take(&mut workspace.ops.lock()),
             watches: self.watchers_of(workspace).map(|watcher| watcher.watch()).collect(),
-            ending: endings.next().unwrap_or_default(),
+            end_state: end_states.next().unwrap_or_default(),
         };
         self.workspaces.iter().map(history).collect()
     }

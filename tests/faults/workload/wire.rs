@@ -1,4 +1,4 @@
-//! Reading responses into the history's terms.
+//! Parsing responses into the history's types.
 
 use askd_testkit::RawResponse;
 use base64::Engine;
@@ -150,8 +150,8 @@ fn read(op: &mut Op, &RawResponse { status, has_retry_after, body }: &RawRespons
         }
         (403, Call::Answer { .. }) => Some(Reply::Forbidden),
         (404, _) => Some(Reply::NotFound),
-        (408, _) => Some(Reply::TurnedAway),
-        (429, _) if has_retry_after => Some(Reply::TurnedAway),
+        (408, _) => Some(Reply::Rejected),
+        (429, _) if has_retry_after => Some(Reply::Rejected),
         (503, _) if has_retry_after => Some(Reply::Unavailable),
         (502 | 504, _) if op.replica.is_none() => Some(Reply::Unavailable),
         _ => None,

@@ -1,11 +1,11 @@
-//! The trip to the provider and back.
+//! The redirect to the provider, and the callback.
 
 use super::provider::ACCESS_TOKEN;
 use super::*;
 
 #[tokio::test]
 async fn a_sign_in_that_ends_on_another_replica_leads_to_the_ask_and_answers_it() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     let (other, ask) = (app.replica().await, app.agent("bot").await.ask(shell("ls")).await);
     assert!(provider.script().paths.is_empty());
 
@@ -34,7 +34,7 @@ async fn a_sign_in_that_ends_on_another_replica_leads_to_the_ask_and_answers_it(
 
 #[tokio::test]
 async fn a_state_admits_once_although_the_provider_would_take_its_code_again() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     let (other, url) = (app.replica().await, begin(&app, "/").await);
     let code = provider.authorize(&url, ana());
     let replies = all([&*app, &other, &*app, &other].map(|server| finish(server, &url, &code))).await;
@@ -46,7 +46,7 @@ async fn a_state_admits_once_although_the_provider_would_take_its_code_again() {
 
 #[tokio::test]
 async fn only_the_browser_that_began_can_finish_and_only_from_the_inboxs_own_page() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     let (url, browser) = (begin(&app, "/").await, Browser::signed_out(&app));
     let (code, state) = (provider.authorize(&url, ana()), query(&url)["state"].clone());
     let wrong = [
@@ -69,14 +69,14 @@ async fn only_the_browser_that_began_can_finish_and_only_from_the_inboxs_own_pag
     refused(browser.get(&format!("{CALLBACK}?{form}")).await, 200, "Signing in");
     assert_eq!((provider.requests("/token"), app.db.count("logins").await), (0, 0));
 
-    // Nor does the code fit another attempt.
+    // The code does not work for another attempt either.
     refused(finish(&app, &begin(&app, "/").await, &code).await, 502, "invalid_grant");
     browser.post(CALLBACK, form).await.expect(303);
 }
 
 #[tokio::test]
 async fn a_sign_in_leads_only_to_this_site() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     for next in
         ["https://other.test/", "//other.test", "/\\other.test", "/\t/other.test", &"/long".repeat(200)]
     {
@@ -88,8 +88,8 @@ async fn a_sign_in_leads_only_to_this_site() {
 
 #[tokio::test]
 async fn the_providers_words_stay_text_and_no_secret_reaches_a_page_or_the_log() {
-    let mut scene = Scene::start(&[("ASKD_LOG", "debug")]).await;
-    let (url, browser) = (begin(&scene.app, "/").await, Browser::signed_out(&scene.app));
+    let mut ctx = Context::start(&[("ASKD_LOG", "debug")]).await;
+    let (url, browser) = (begin(&ctx.app, "/").await, Browser::signed_out(&ctx.app));
     let markup = "\"><script>1</script>";
     let relay = browser.page(&format!("{CALLBACK}?error={}", escape(markup))).await;
     let state = &query(&url)["state"];
@@ -103,14 +103,14 @@ async fn the_providers_words_stay_text_and_no_secret_reaches_a_page_or_the_log()
 
     let code = "a-code-that-the-provider-repeats";
     browser.page(&format!("{CALLBACK}?state={state}&code={code}")).await;
-    let mut shown = html(finish(&scene.app, &url, code).await.expect(502));
-    shown += &html(scene.attempt(ana().plus(json!({"nonce": "other"}))).await.expect(502));
-    scene.provider.script().user_info = ana();
-    let session = scene.sign_in(json!({"sub": "id-ana"})).await;
-    shown += &json!(scene.app.events().await).to_string();
-    shown += &scene.app.terminate().await.stderr;
+    let mut shown = html(finish(&ctx.app, &url, code).await.expect(502));
+    shown += &html(ctx.attempt(ana().plus(json!({"nonce": "other"}))).await.expect(502));
+    ctx.provider.script().user_info = ana();
+    let session = ctx.sign_in(json!({"sub": "id-ana"})).await;
+    shown += &json!(ctx.app.events().await).to_string();
+    shown += &ctx.app.terminate().await.stderr;
     assert!(shown.contains("a sign-in failed"));
-    let secrets = scene.provider.script().secrets.clone();
+    let secrets = ctx.provider.script().secrets.clone();
     for secret in secrets.iter().map(String::as_str).chain(["s3cret", ACCESS_TOKEN, PROOF, session.token()]) {
         assert!(!shown.contains(secret), "{secret} is in {shown}");
     }
@@ -118,7 +118,7 @@ async fn the_providers_words_stay_text_and_no_secret_reaches_a_page_or_the_log()
 
 #[tokio::test]
 async fn a_provider_that_promises_to_name_itself_in_its_answer_must() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     provider.script().discovery["authorization_response_iss_parameter_supported"] = json!(true);
     let url = begin(&app, "/").await;
     let (code, state) = (provider.authorize(&url, ana()), query(&url)["state"].clone());
@@ -130,7 +130,7 @@ async fn a_provider_that_promises_to_name_itself_in_its_answer_must() {
 
 #[tokio::test]
 async fn each_attempt_of_one_browser_has_its_own_state_nonce_and_verifier() {
-    let Scene { app, provider } = Scene::start(&[]).await;
+    let Context { app, provider } = Context::start(&[]).await;
     let mut addresses = Vec::new();
     for _ in 0..2 {
         let url = begin(&app, "/").await;

@@ -4,32 +4,32 @@ use super::*;
 
 #[tokio::test]
 async fn an_address_that_authentik_does_not_vouch_for_is_refused_with_both_ways_out() {
-    let scene = Scene::start(&[]).await;
+    let ctx = Context::start(&[]).await;
     let unverified = ana().plus(json!({"email_verified": false}));
-    scene.provider.script().user_info = unverified.clone();
+    ctx.provider.script().user_info = unverified.clone();
     for way_out in ["scope mapping", "ASKD_OIDC_NAME_CLAIM"] {
-        refused(scene.attempt(unverified.clone()).await, 403, way_out);
+        refused(ctx.attempt(unverified.clone()).await, 403, way_out);
     }
 }
 
 #[tokio::test]
 async fn someone_in_too_many_entra_groups_is_told_what_to_change() {
-    let scene = Scene::start(&[]).await;
-    scene.provider.script().user_info = json!({"sub": "id-ana"});
+    let ctx = Context::start(&[]).await;
+    ctx.provider.script().user_info = json!({"sub": "id-ana"});
     let overage = json!({
         "groups": null,
         "_claim_names": {"groups": "src1"},
-        "_claim_sources": {"src1": {"endpoint": format!("{}/getMemberObjects", scene.provider.url)}},
+        "_claim_sources": {"src1": {"endpoint": format!("{}/getMemberObjects", ctx.provider.url)}},
     });
-    refused(scene.attempt(ana().plus(overage)).await, 403, "only the groups assigned to the application");
-    assert_eq!(scene.provider.requests("/getMemberObjects"), 0);
+    refused(ctx.attempt(ana().plus(overage)).await, 403, "only the groups assigned to the application");
+    assert_eq!(ctx.provider.requests("/getMemberObjects"), 0);
 }
 
 #[tokio::test]
 async fn entras_common_issuer_is_refused_with_advice_that_can_be_followed() {
-    let scene = Scene::start(&[]).await;
-    scene.provider.script().discovery["issuer"] = json!("https://login.microsoftonline.com/{tenantid}/v2.0");
-    let reply = Browser::signed_out(&scene.app).submit("/login/oidc", &[("proof", PROOF)]).await;
+    let ctx = Context::start(&[]).await;
+    ctx.provider.script().discovery["issuer"] = json!("https://login.microsoftonline.com/{tenantid}/v2.0");
+    let reply = Browser::signed_out(&ctx.app).submit("/login/oidc", &[("proof", PROOF)]).await;
     refused(reply, 502, "tenant ID");
 }
 
@@ -42,7 +42,7 @@ async fn another_account_is_asked_for_with_the_prompt_that_the_provider_takes() 
         (json!({}), "login"),
     ];
     for (published, prompt) in cases {
-        let Scene { app, provider } = Scene::start(&[]).await;
+        let Context { app, provider } = Context::start(&[]).await;
         let discovery = provider.script().discovery.clone();
         provider.script().discovery = discovery.plus(published);
         let form = [("proof", PROOF), ("afresh", "true")];

@@ -54,12 +54,12 @@ fn refused(reply: Reply, status: u16, words: &str) {
     assert!(page.contains(words), "no {words:?} in {page}");
 }
 
-struct Scene {
+struct Context {
     app: TestApp,
     provider: Provider,
 }
 
-impl Scene {
+impl Context {
     async fn start(more: &[(&str, &str)]) -> Self {
         let provider = Provider::start().await;
         Self { app: TestApp::with(&[&settings(&provider.url)[..], more].concat()).await, provider }

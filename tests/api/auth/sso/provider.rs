@@ -1,4 +1,4 @@
-//! A stand-in for an OpenID Connect provider, which can be told to misbehave. tests/browser has a real one.
+//! A mock OpenID Connect provider, which can be told to misbehave. tests/browser has a real one.
 
 use std::collections::HashMap;
 use std::process::Command;
@@ -104,12 +104,12 @@ pub(super) struct Script {
     pub(super) keys: Vec<Value>,
     pub(super) signer: SigningKey,
     pub(super) user_info: Value,
-    /// What to answer at a path instead. A redirect leads to `/elsewhere`.
+    /// Responses that replace the normal one at a path. A redirect leads to `/elsewhere`.
     pub(super) faults: HashMap<&'static str, (u16, String)>,
     pub(super) paths: Vec<String>,
     /// The codes, verifiers and ID tokens that have passed through.
     pub(super) secrets: Vec<String>,
-    /// By code: the request for it, and the token's claims. Unlike a sound provider's, a code works many times.
+    /// Each code's authorization request and token claims. Unlike a real provider's, a code works many times.
     codes: HashMap<String, (HashMap<String, String>, Value)>,
 }
 
@@ -157,7 +157,7 @@ impl Provider {
         self.script().paths.iter().filter(|seen| *seen == path).count()
     }
 
-    /// Stands for a person who signs in at `url`, and gives the code. A claim that is `null` is left out.
+    /// Acts as a person who signs in at `url`, and returns the code. A claim that is `null` is left out.
     pub(super) fn authorize(&self, url: &str, claims: Value) -> String {
         let (asked, code, now) = (query(url), new_id(), time::OffsetDateTime::now_utc().unix_timestamp());
         let usual =

@@ -1,11 +1,11 @@
-//! What is believed of the provider, and what happens when it fails.
+//! Which of the provider's tokens are trusted, and what happens when it fails.
 
 use super::provider::{DISCOVERY, SigningKey};
 use super::*;
 
 #[tokio::test]
 async fn a_token_that_is_not_the_providers_for_askd_now_and_this_attempt_admits_nobody() {
-    let scene = Scene::start(&[]).await;
+    let ctx = Context::start(&[]).await;
     let now = time::OffsetDateTime::now_utc().unix_timestamp();
     let cases = [
         (json!({"iss": "https://other.test"}), "another issuer"),
@@ -26,20 +26,20 @@ async fn a_token_that_is_not_the_providers_for_askd_now_and_this_attempt_admits_
         (json!({"sub": "a\0b"}), "no usable sub"),
     ];
     for (change, words) in cases {
-        refused(scene.attempt(ana().plus(change)).await, 502, words);
+        refused(ctx.attempt(ana().plus(change)).await, 502, words);
     }
-    assert!(scene.accounts().await.is_empty());
-    scene.sign_in(ana().plus(json!({"aud": [CLIENT, "other"], "azp": CLIENT}))).await;
+    assert!(ctx.accounts().await.is_empty());
+    ctx.sign_in(ana().plus(json!({"aud": [CLIENT, "other"], "azp": CLIENT}))).await;
 }
 
 #[tokio::test]
 async fn only_a_signature_by_a_published_public_key_counts() {
-    let scene = Scene::start(&[]).await;
+    let ctx = Context::start(&[]).await;
     let sound = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
     let mut sound = sound.map(|alg| SigningKey::new(alg, alg));
     let (shared, sealing) = (SigningKey::new("HS256", "shared"), SigningKey::new("ES256", "sealing"));
     let published = sound.iter().chain([&shared]).map(|key| key.jwk.clone());
-    scene.provider.script().keys = published.chain([sealing.jwk.plus(json!({"use": "enc"}))]).collect();
+    ctx.provider.script().keys = published.chain([sealing.jwk.plus(json!({"use": "enc"}))]).collect();
 
     let mut other_padding = SigningKey::new("PS256", "RS256");
     other_padding.header["alg"] = json!("RS256");
@@ -53,24 +53,24 @@ async fn only_a_signature_by_a_published_public_key_counts() {
         (sealing, "any of its keys"),
     ];
     for (key, words) in unsound {
-        scene.provider.script().signer = key;
-        refused(scene.attempt(ana()).await, 502, words);
+        ctx.provider.script().signer = key;
+        refused(ctx.attempt(ana()).await, 502, words);
     }
     // Without a `kid`, each key is tried.
     sound[7].header = json!({"alg": "ES384"});
     for key in sound {
-        scene.provider.script().signer = key;
-        scene.sign_in(ana()).await;
+        ctx.provider.script().signer = key;
+        ctx.sign_in(ana()).await;
     }
 }
 
 #[tokio::test]
 async fn a_key_that_is_published_without_a_kid_is_tried_for_any() {
-    let scene = Scene::start(&[]).await;
-    scene.provider.script().keys[1].as_object_mut().unwrap().remove("kid").unwrap();
-    scene.sign_in(ana()).await;
-    scene.provider.script().signer = SigningKey::new("ES256", "first");
-    refused(scene.attempt(ana()).await, 502, "any of its keys");
+    let ctx = Context::start(&[]).await;
+    ctx.provider.script().keys[1].as_object_mut().unwrap().remove("kid").unwrap();
+    ctx.sign_in(ana()).await;
+    ctx.provider.script().signer = SigningKey::new("ES256", "first");
+    refused(ctx.attempt(ana()).await, 502, "any of its keys");
 }
 
 #[tokio::test]
@@ -78,33 +78,33 @@ async fn an_issuer_may_end_in_a_slash() {
     let provider = Provider::start().await;
     let issuer = format!("{}/", provider.url);
     provider.script().discovery["issuer"] = json!(issuer);
-    let scene = Scene { app: TestApp::with(&settings(&issuer)).await, provider };
-    refused(scene.attempt(ana()).await, 502, "another issuer");
-    scene.sign_in(ana().plus(json!({"iss": issuer}))).await;
+    let ctx = Context { app: TestApp::with(&settings(&issuer)).await, provider };
+    refused(ctx.attempt(ana()).await, 502, "another issuer");
+    ctx.sign_in(ana().plus(json!({"iss": issuer}))).await;
 }
 
 #[tokio::test]
 async fn a_new_key_is_fetched_at_once_but_not_for_every_unknown_one() {
-    let scene = Scene::start(&[]).await;
+    let ctx = Context::start(&[]).await;
     for _ in 0..2 {
-        scene.sign_in(ana()).await;
+        ctx.sign_in(ana()).await;
     }
-    assert_eq!(scene.provider.requests("/keys"), 1);
+    assert_eq!(ctx.provider.requests("/keys"), 1);
 
     let (began, new) = (Instant::now(), SigningKey::new("EdDSA", "second"));
-    scene.provider.script().keys = vec![new.jwk.clone()];
-    let old = std::mem::replace(&mut scene.provider.script().signer, new);
-    scene.sign_in(ana()).await;
-    scene.provider.script().signer = old;
+    ctx.provider.script().keys = vec![new.jwk.clone()];
+    let old = std::mem::replace(&mut ctx.provider.script().signer, new);
+    ctx.sign_in(ana()).await;
+    ctx.provider.script().signer = old;
     for _ in 0..10 {
-        refused(scene.attempt(ana()).await, 502, "any of its keys");
+        refused(ctx.attempt(ana()).await, 502, "any of its keys");
     }
-    assert!(scene.provider.requests("/keys") as u64 <= 2 + began.elapsed().as_secs() / 10);
+    assert!(ctx.provider.requests("/keys") as u64 <= 2 + began.elapsed().as_secs() / 10);
 }
 
 #[tokio::test]
 async fn a_token_endpoint_that_misbehaves_is_named_and_not_followed() {
-    let scene = Scene::start(&[]).await;
+    let ctx = Context::start(&[]).await;
     let faults = [
         (307, String::new(), "redirect"),
         (500, "<h1>Oops</h1>".into(), "token endpoint answered 500"),
@@ -115,16 +115,16 @@ async fn a_token_endpoint_that_misbehaves_is_named_and_not_followed() {
         (200, " ".repeat(2 << 20), "more than 1048576 bytes"),
     ];
     for (status, body, words) in faults {
-        scene.provider.script().faults.insert("/token", (status, body));
-        refused(scene.attempt(ana()).await, 502, words);
+        ctx.provider.script().faults.insert("/token", (status, body));
+        refused(ctx.attempt(ana()).await, 502, words);
     }
-    assert_eq!(scene.provider.requests("/elsewhere"), 0);
+    assert_eq!(ctx.provider.requests("/elsewhere"), 0);
 }
 
 #[tokio::test]
 async fn a_provider_that_is_down_or_misdescribed_stops_only_single_sign_on_and_only_meanwhile() {
-    let scene = Scene::start(&[]).await;
-    let (app, provider) = (&scene.app, &scene.provider);
+    let ctx = Context::start(&[]).await;
+    let (app, provider) = (&ctx.app, &ctx.provider);
     let until = async |words: &str| {
         let press = || Browser::signed_out(app).submit("/login/oidc", &[("proof", PROOF)]);
         eventually(words, async || press().await.text.contains(words)).await;
@@ -143,7 +143,7 @@ async fn a_provider_that_is_down_or_misdescribed_stops_only_single_sign_on_and_o
     provider.script().discovery =
         sound.plus(json!({"token_endpoint_auth_methods_supported": ["client_secret_post"]}));
     until("Go on to").await;
-    scene.sign_in(ana()).await;
+    ctx.sign_in(ana()).await;
 }
 
 #[tokio::test]

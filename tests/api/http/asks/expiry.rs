@@ -32,7 +32,7 @@ async fn an_overdue_ask_is_expired_for_whichever_command_meets_it_first() {
         };
         assert_eq!(seen, seen.plus(json!({"state": "expired", "cause": "deadline"})), "{command}");
         assert_ne!(seen["answer"]["decision"], "deny");
-        // Whoever was told "expired" was told of something committed.
+        // Every response that said "expired" was about a committed change.
         let event = app.events().await.pop().unwrap();
         assert_eq!(event, event.plus(json!({"type": "ask.expired", "ask_id": ask.id, "actor": null})));
     }
@@ -41,7 +41,7 @@ async fn an_overdue_ask_is_expired_for_whichever_command_meets_it_first() {
 #[tokio::test]
 async fn before_any_sweep_an_overdue_ask_is_not_listed_streamed_joined_or_cancelled_as_live() {
     let app = TestApp::with(&NO_SWEEP).await;
-    // An agent for each way of looking, so that no look expires the ask for the next.
+    // Each way of reading has its own agent, so that no read expires the ask for the next.
     let (mut agents, mut asks) = (Vec::new(), Vec::new());
     let request = json!({"action": {"name": "t"}, "binding": {"user": "u"}, "ttl_seconds": 1});
     for name in ["pending", "expired", "all", "stream", "join", "cancel"] {

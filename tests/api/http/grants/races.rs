@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Sends the two together, with each in front by turns, and returns the replies in the order given.
+/// Sends the two together, alternating which goes first, and returns the replies in the order given.
 async fn race(round: usize, first: Call, second: Call) -> (Reply, Reply) {
     if round.is_multiple_of(2) {
         tokio::join!(first.into_future(), second.into_future())

@@ -1,4 +1,4 @@
-//! The three ways to end a grant: itself, one of its asks, and the stop button.
+//! The three ways to end a grant: revoking it, revoking one of its asks, and revoking by filter.
 
 use super::*;
 

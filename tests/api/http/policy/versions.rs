@@ -1,4 +1,4 @@
-//! Applying and reading.
+//! Applying a policy, and reading its versions.
 
 use super::*;
 

@@ -32,7 +32,7 @@ async fn each_ask_is_sent_once_as_pending_and_once_as_resolved_on_another_replic
     {
         let ask = agent.ask_in(state, &operator, shell(state)).await;
         let now = agent.read(&ask).await;
-        // Neither a mismatch nor the end of an approval is news for a map of pending asks.
+        // Neither a mismatch nor the end of an approval changes a map of pending asks.
         agent.consume_with(&ask, json!({"action": {"name": "other"}})).await.expect(409);
         operator.revoke(&ask).await;
 

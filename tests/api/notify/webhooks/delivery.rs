@@ -9,7 +9,7 @@ async fn each_event_comes_once_and_in_order_as_the_log_has_it_with_its_asks_url(
     let (agent, operator) = app.pair().await;
     agent.ask_in("consumed", &operator, shell("echo hunter2")).await;
     app.member("other", "agent").await.ask(shell("ls")).await;
-    // More than a page.
+    // This is more than one page of events.
     agent.ask_many(250, shell("ls")).await;
 
     let expected = hook.expected().await;
@@ -114,7 +114,7 @@ async fn endpoints_that_hang_or_fail_hold_up_no_other() {
     silent.hang_after(0);
     broken.answer(503, &[]);
     let (agent, mut stuck) = (app.agent("bot").await, Vec::new());
-    // Far more than askd has connections to the database.
+    // This is far more than the number of askd's database connections.
     for _ in 0..18 {
         stuck.push(Hook::to(&app.root(), &silent).await);
     }

@@ -5,7 +5,7 @@ use super::{Hook, askd, start};
 #[tokio::test]
 async fn a_410_disables_a_webhook_until_a_replay_which_loses_no_event() {
     let (app, receiver, other) = (start().await, Receiver::start().await, Receiver::start().await);
-    let (witness, hook) = (Hook::to(&app.root(), &other).await, Hook::to(&app.root(), &receiver).await);
+    let (control, hook) = (Hook::to(&app.root(), &other).await, Hook::to(&app.root(), &receiver).await);
     receiver.answer(410, &[]);
     let agent = app.agent("bot").await;
     let state = hook.failing().await;
@@ -17,12 +17,12 @@ async fn a_410_disables_a_webhook_until_a_replay_which_loses_no_event() {
         assert!(table.contains(words), "no {words:?} in {table}");
     }
 
-    // With no backoff left, it would be claimed together with the witness.
+    // With no backoff left, it would be claimed together with the control webhook.
     receiver.answer(200, &[]);
     app.db.execute("UPDATE cursors SET free_at = now() WHERE holder IS NULL").await;
     for _ in 0..2 {
         agent.ask(shell("ls")).await;
-        witness.caught_up().await;
+        control.caught_up().await;
     }
     assert_eq!(receiver.seqs(), [hook.start() + 1]);
     let logged = app.events().await.into_iter().filter(|event| event["type"] == "webhook.disabled");

@@ -52,7 +52,7 @@ async fn a_failover_between_two_pages_of_a_backlog_skips_nothing() {
     hook.replay(0).await.ok();
     let lost = receiver.until(PAGE).await.swap_remove(PAGE - 1);
 
-    // To a replica, other events are other hashes.
+    // A replica tells different events apart by their hashes.
     let replace = format!("UPDATE events SET hash = sha256(hash) WHERE seq >= {}", lost.seq());
     app.db.execute(&format!("SET LOCAL session_replication_role = replica; {replace}")).await;
     receiver.hang_after(usize::MAX);

@@ -47,12 +47,12 @@ impl Hook {
         self.admin.post(&format!("{}/replay", self.path()), json!({"after": after.into()}))
     }
 
-    /// Its state, once that meets `condition`.
+    /// Waits until its state meets `condition`, and returns that state.
     pub async fn until(&self, what: &str, condition: impl Fn(&Value) -> bool) -> Value {
         wait_for(what, async || Some(self.admin.get(&self.path()).await.ok()).filter(&condition)).await
     }
 
-    /// Its position, once that is the end of the log.
+    /// Waits until its position is the end of the log, and returns that position.
     pub async fn caught_up(&self) -> i64 {
         self.until("the webhook has caught up", |state| state["backlog"] == 0).await["position"]
             .as_i64()
@@ -63,7 +63,7 @@ impl Hook {
         self.until("the webhook fails", |state| state["failures"] != 0).await
     }
 
-    /// Each `seq` from its start to the end of the log, once it has got there.
+    /// Waits until it has caught up, and returns each `seq` from its start to the end of the log.
     pub async fn expected(&self) -> Vec<i64> {
         (self.start() + 1..=self.caught_up().await).collect()
     }

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 
 use super::{Hook, start};
 
-/// Each where it first came.
+/// Keeps the first occurrence of each `seq`.
 fn without_repeats(mut seqs: Vec<i64>) -> Vec<i64> {
     let mut seen = BTreeSet::new();
     seqs.retain(|seq| seen.insert(*seq));
@@ -86,7 +86,7 @@ async fn killing_the_replicas_during_deliveries_loses_none() {
 async fn a_frozen_replica_is_replaced_and_neither_sends_nor_moves_the_cursor_when_it_wakes() {
     let (mut app, receiver) = (start().await, Receiver::start().await);
     let (agent, mut other) = (app.agent("bot").await, app.replica().await);
-    // So that the first replica is the one that claims the webhook.
+    // This makes sure that the first replica is the one that claims the webhook.
     other.process.signal(Signal::SIGSTOP);
     receiver.hang_after(3);
     let hook = Hook::to(&app.root(), &receiver).await;
@@ -95,7 +95,7 @@ async fn a_frozen_replica_is_replaced_and_neither_sends_nor_moves_the_cursor_whe
     hook.until("its place is saved", |state| state["position"] == hook.start() + 3).await;
     app.process.signal(Signal::SIGSTOP);
     other.process.signal(Signal::SIGCONT);
-    // A signal takes a moment, in which an answer would let the first replica go on.
+    // The signal takes a moment to arrive, and a response in that time would let the first replica continue.
     receiver.until(5).await;
     receiver.hang_after(usize::MAX);
     let hook = Hook { admin: other.root(), ..hook };
@@ -103,7 +103,7 @@ async fn a_frozen_replica_is_replaced_and_neither_sends_nor_moves_the_cursor_whe
 
     app.process.signal(Signal::SIGCONT);
     agent.ask(shell("ls")).await;
-    // On stopping it saves whatever it still believes it holds.
+    // When it stops, it saves its position in every webhook that it believes it still holds.
     app.terminate().await.success();
     let mut expected = hook.expected().await;
     expected.insert(3, expected[3]);

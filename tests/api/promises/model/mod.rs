@@ -13,7 +13,7 @@ const ACTIONS: [&str; 3] = ["x", "y", "z"];
 const USERS: [&str; 2] = ["a", "b"];
 const ATTEMPTS: [Option<&str>; 3] = [None, Some("attempt-number-one"), Some("attempt-number-two")];
 
-/// Few enough actions and bindings that requests often are the same.
+/// There are few actions and bindings, so that requests are often the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Subject {
     name: &'static str,

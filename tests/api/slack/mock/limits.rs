@@ -6,11 +6,11 @@ type Checked = Result<(), &'static str>;
 
 const INVALID: &str = "invalid_blocks";
 
-/// Gives Slack's error code.
+/// The error is Slack's error code.
 pub fn check(message: &Value) -> Checked {
     let blocks = items(&message["blocks"], 50)?;
     require(message["text"].as_str().is_some_and(|text| text.chars().count() <= 4_000), "msg_too_long")?;
-    // Slack does not document this one. It is reported to lie a little above this.
+    // Slack does not document this limit. It is reported to be a little higher.
     require(message["blocks"].to_string().chars().count() <= 12_000, "msg_blocks_too_long")?;
     blocks.iter().try_for_each(|block| match block["type"].as_str() {
         Some("rich_text") => items(&block["elements"], usize::MAX)?.iter().try_for_each(paragraph),

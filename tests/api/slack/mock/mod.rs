@@ -1,4 +1,4 @@
-//! A Slack on this machine, and what its users can see and do.
+//! A mock Slack on this machine, and what its users can see and do.
 
 mod limits;
 pub mod socket_mode;
@@ -9,10 +9,10 @@ use axum::Router;
 use axum::routing::post;
 use parking_lot::MutexGuard;
 use rcgen::{Issuer, KeyPair};
-use socket_mode::Order;
+use socket_mode::SocketCommand;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
-use web_api::{APP_TOKEN, BOT_TOKEN, CHANNEL, Shared, TEAM, World};
+use web_api::{APP_TOKEN, BOT_TOKEN, CHANNEL, MockState, Shared, TEAM};
 
 pub const ALICE: &str = "U0ALICE";
 pub const BOB: &str = "U0BOB";
@@ -20,7 +20,7 @@ pub const CAROL: &str = "W0CAROL";
 
 pub struct Slack {
     api_url: String,
-    world: Shared,
+    state: Shared,
     _servers: JoinSet<()>,
 }
 
@@ -63,7 +63,7 @@ impl Message {
         json!({
             "type": "block_actions",
             "api_app_id": "A0APP",
-            "team": {"id": TEAM, "domain": "stand-in"},
+            "team": {"id": TEAM, "domain": "mock"},
             "user": {"id": user, "username": "someone", "team_id": TEAM},
             "channel": {"id": CHANNEL, "name": "approvals"},
             "container": {"type": "message", "message_ts": self.0["ts"], "channel_id": CHANNEL, "is_ephemeral": false},
@@ -80,10 +80,10 @@ impl Slack {
         Self::start_with_tls([None, None]).await
     }
 
-    /// With certificates from these authorities, for the Web API and for the sockets.
+    /// Starts it with certificates from these authorities, for the Web API and for the sockets.
     pub async fn start_with_tls([of_web, of_sockets]: [Option<&Issuer<'_, KeyPair>>; 2]) -> Self {
         let bind = async || TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (web, sockets, world) = (bind().await, bind().await, Shared::default());
+        let (web, sockets, state) = (bind().await, bind().await, Shared::default());
         let (web_at, sockets_at) = (web.local_addr().unwrap(), sockets.local_addr().unwrap());
         let mut servers = JoinSet::new();
         let api_url = match of_web {
@@ -94,14 +94,14 @@ impl Slack {
             None => format!("ws://{sockets_at}"),
             Some(authority) => format!("wss://{}", tls_proxy(sockets_at, authority, &mut servers).await),
         };
-        world.lock().socket_origin = socket_origin;
-        let router = Router::new().route("/api/{method}", post(web_api::call)).with_state(world.clone());
+        state.lock().socket_origin = socket_origin;
+        let router = Router::new().route("/api/{method}", post(web_api::call)).with_state(state.clone());
         servers.spawn(async { axum::serve(web, router).await.unwrap() });
-        servers.spawn(socket_mode::serve(sockets, world.clone()));
-        Self { api_url, world, _servers: servers }
+        servers.spawn(socket_mode::serve(sockets, state.clone()));
+        Self { api_url, state, _servers: servers }
     }
 
-    /// What points askd at this stand-in.
+    /// The settings that point askd at this mock.
     pub fn settings(&self) -> [(&str, &str); 5] {
         [
             ("ASKD_SLACK_API_URL", &self.api_url),
@@ -112,21 +112,21 @@ impl Slack {
         ]
     }
 
-    /// It hardly pauses between calls, which keeps the tests quick.
+    /// Starts an askd that uses this mock. It hardly pauses between calls, which keeps the tests quick.
     pub async fn askd(&self, more: &[(&str, &str)]) -> TestApp {
         TestApp::with(&[&self.settings()[..], &[("ASKD_SLACK_POST_INTERVAL_MS", "1")], more].concat()).await
     }
 
-    pub fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock()
+    pub fn state(&self) -> MutexGuard<'_, MockState> {
+        self.state.lock()
     }
 
     pub fn calls(&self, method: &str) -> usize {
-        self.world().calls.iter().filter(|(called, _)| called == method).count()
+        self.state().calls.iter().filter(|(called, _)| called == method).count()
     }
 
     pub fn messages_about(&self, ask: &Ask) -> Vec<Message> {
-        self.world().messages.iter().cloned().map(Message).filter(|message| message.is_about(ask)).collect()
+        self.state().messages.iter().cloned().map(Message).filter(|message| message.is_about(ask)).collect()
     }
 
     /// The ask's only message, once it says `words`.
@@ -145,35 +145,35 @@ impl Slack {
 
     /// Waits until this many sockets have been opened, in all.
     pub async fn until_sockets(&self, count: usize) {
-        eventually(&format!("socket {count} is open"), async || self.world().sockets.len() >= count).await;
+        eventually(&format!("socket {count} is open"), async || self.state().sockets.len() >= count).await;
     }
 
     /// Sockets are numbered from 0, in the order that they were opened.
-    pub async fn order(&self, socket: usize, order: Order) {
+    pub async fn command(&self, socket: usize, command: SocketCommand) {
         self.until_sockets(socket + 1).await;
-        assert!(self.world().sockets[socket].send(order).is_ok(), "socket {socket} is closed");
+        assert!(self.state().sockets[socket].send(command).is_ok(), "socket {socket} is closed");
     }
 
     /// Sends an envelope, and waits until it is acknowledged.
     pub async fn send_on(&self, socket: usize, payload: Value) {
         let id = new_id();
         let envelope = json!({"type": "interactive", "envelope_id": id, "accepts_response_payload": false, "payload": payload});
-        self.order(socket, Order::Send(envelope.to_string())).await;
-        eventually("the envelope is acknowledged", async || self.world().acknowledged.contains(&id)).await;
+        self.command(socket, SocketCommand::Send(envelope.to_string())).await;
+        eventually("the envelope is acknowledged", async || self.state().acknowledged.contains(&id)).await;
     }
 
-    /// On the newest socket.
+    /// Sends an envelope on the newest socket.
     pub async fn send(&self, payload: Value) {
-        let opened = self.world().sockets.len();
+        let opened = self.state().sockets.len();
         self.send_on(opened.saturating_sub(1), payload).await;
     }
 
     /// Sends a press, and asserts that only its user is told `words`.
     pub async fn refused(&self, payload: Value, words: &str) {
-        let before = self.world().ephemeral.len();
+        let before = self.state().ephemeral.len();
         self.send(payload.clone()).await;
-        eventually("the user is told", async || self.world().ephemeral.len() > before).await;
-        let notice = Message(self.world().ephemeral[before].clone());
+        eventually("the user is told", async || self.state().ephemeral.len() > before).await;
+        let notice = Message(self.state().ephemeral[before].clone());
         assert_eq!(
             [&notice.0["user"], &notice.0["channel"]],
             [&payload["user"]["id"], &payload["channel"]["id"]]

@@ -1,4 +1,4 @@
-//! The stand-in's Web API, written from Slack's references for each method.
+//! The mock's Web API, written from Slack's references for each method.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -12,31 +12,31 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::limits;
-use super::socket_mode::Order;
+use super::socket_mode::SocketCommand;
 
-pub const APP_TOKEN: &str = "xapp-1-stand-in-app-secret";
-pub const BOT_TOKEN: &str = "xoxb-stand-in-bot-secret";
+pub const APP_TOKEN: &str = "xapp-1-mock-app-secret";
+pub const BOT_TOKEN: &str = "xoxb-mock-bot-secret";
 pub const TEAM: &str = "T0TEAM";
 pub const ENTERPRISE: &str = "E0ORG";
 pub const CHANNEL: &str = "C0APPROVALS";
-pub const TICKET: &str = "stand-in-ticket";
+pub const TICKET: &str = "mock-ticket";
 
-pub type Shared = Arc<Mutex<World>>;
+pub type Shared = Arc<Mutex<MockState>>;
 
-/// All that the stand-in knows. A test reads it, and changes it to make things go wrong.
+/// The mock's state. A test reads it, and changes it to inject failures.
 #[derive(Default)]
-pub struct World {
+pub struct MockState {
     pub socket_origin: String,
     /// The arguments of each message, as last updated.
     pub messages: Vec<Value>,
     pub ephemeral: Vec<Value>,
     /// The methods that were called, and when, in order.
     pub calls: Vec<(String, Instant)>,
-    /// Each can be used once.
+    /// Each socket ticket can be used once.
     pub tickets: Vec<String>,
-    pub sockets: Vec<UnboundedSender<Order>>,
+    pub sockets: Vec<UnboundedSender<SocketCommand>>,
     pub acknowledged: Vec<String>,
-    /// The most that one socket has been sent.
+    /// The most pings that one socket has received.
     pub most_pings: usize,
     /// The bot's only channel, if that is no longer [`CHANNEL`].
     pub moved_to: Option<&'static str>,
@@ -45,7 +45,7 @@ pub struct World {
     /// The next `chat.` calls get these error codes.
     pub errors: VecDeque<&'static str>,
     /// Every `chat.` call whose arguments hold this text gets this error code.
-    pub chokes_on: Option<(String, &'static str)>,
+    pub fails_on: Option<(String, &'static str)>,
     /// The next post is made, and its reply is held back until this is notified.
     pub holds_next_post: Option<Arc<Notify>>,
     /// The next call of this method gets a 429 with this `Retry-After`.
@@ -56,39 +56,39 @@ pub struct World {
 }
 
 pub async fn call(
-    State(world): State<Shared>,
+    State(state): State<Shared>,
     Path(method): Path<String>,
     headers: HeaderMap,
     body: String,
 ) -> Response {
-    let hold = world.lock().holds_next_post.take_if(|_| method == "chat.postMessage");
-    let response = respond(&mut world.lock(), &method, &headers, &body);
+    let hold = state.lock().holds_next_post.take_if(|_| method == "chat.postMessage");
+    let response = respond(&mut state.lock(), &method, &headers, &body);
     if let Some(release) = hold {
         release.notified().await;
     }
     response
 }
 
-fn respond(world: &mut World, method: &str, headers: &HeaderMap, body: &str) -> Response {
-    world.calls.push((method.to_owned(), Instant::now()));
-    if world.is_down {
+fn respond(state: &mut MockState, method: &str, headers: &HeaderMap, body: &str) -> Response {
+    state.calls.push((method.to_owned(), Instant::now()));
+    if state.is_down {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
-    world.too_early +=
-        usize::from(world.limited_until.get(method).is_some_and(|until| Instant::now() < *until));
-    if let Some((_, seconds)) = world.limit_next.take_if(|(limited, _)| *limited == method) {
-        world.limited_until.insert(method.to_owned(), Instant::now() + Duration::from_secs(seconds));
+    state.too_early +=
+        usize::from(state.limited_until.get(method).is_some_and(|until| Instant::now() < *until));
+    if let Some((_, seconds)) = state.limit_next.take_if(|(limited, _)| *limited == method) {
+        state.limited_until.insert(method.to_owned(), Instant::now() + Duration::from_secs(seconds));
         let body = json!({"ok": false, "error": "ratelimited"}).to_string();
         return (StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds.to_string())], body).into_response();
     }
-    let reply = match world.answer(method, headers, body) {
+    let reply = match state.answer(method, headers, body) {
         Ok(reply) => reply.plus(json!({"ok": true})),
         Err(code) => json!({"ok": false, "error": code}),
     };
     ([("content-type", "application/json; charset=utf-8")], reply.to_string()).into_response()
 }
 
-impl World {
+impl MockState {
     fn answer(&mut self, method: &str, headers: &HeaderMap, body: &str) -> Result<Value, &'static str> {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
         let token = header("authorization").and_then(|it| it.strip_prefix("Bearer ")).ok_or("not_authed")?;
@@ -117,7 +117,7 @@ impl World {
 
     fn chat(&mut self, method: &str, arguments: Value) -> Result<Value, &'static str> {
         self.errors.pop_front().map_or(Ok(()), Err)?;
-        if let Some((text, code)) = &self.chokes_on
+        if let Some((text, code)) = &self.fails_on
             && arguments.to_string().contains(text)
         {
             return Err(*code);

@@ -89,7 +89,7 @@ async fn each_vote_is_a_pending_frame_on_every_replica_and_on_resume() {
     let mut resumed = cy.on(&replica).resume("", &before).await;
     for stream in streams.iter_mut().chain([&mut resumed]) {
         for expected in ["pending:", "pending: ann", "pending: ann bo"] {
-            assert_eq!(standing(&stream.expect_for("pending", &ask.id).await.data), expected);
+            assert_eq!(state_and_voters(&stream.expect_for("pending", &ask.id).await.data), expected);
         }
         assert_eq!(stream.view.pending, cy.pending("").await);
     }

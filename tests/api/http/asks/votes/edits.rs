@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Two approvals for a payment, but for the payees that have a rule of their own.
+/// A payment needs two approvals, except for the payees that have a rule of their own.
 async fn team() -> Team {
     let to = |name: &str, then: &str| json!({"name": name, "when": format!("action.arguments.to == '{name}'"), "then": then});
     let lawyers = to("lawyers", "ask").plus(json!({"groups": ["legal"]}));
@@ -88,7 +88,7 @@ async fn an_edit_goes_through_the_policy_again() {
         (&json!("staff"), &json!("operator"))
     );
 
-    // The new route is not for its editor.
+    // The editor is not eligible under the new route.
     let ask = agent.ask(pay("a")).await;
     assert_eq!(counted(ann.answer(&ask, edit("lawyers"))).await, "pending:");
     assert_eq!(replayed(ann.answer(&ask, edit("lawyers"))).await, "pending:");
@@ -131,7 +131,7 @@ async fn a_vote_that_races_an_edit_never_counts_for_the_edit() {
     for _ in 0..20 {
         let ask = agent.ask(pay("a")).await;
         all([ann.approve(&ask), bo.on(&replica).answer(&ask, edit("b"))]).await;
-        assert_eq!(standing(&agent.read(&ask).await), "pending: bo");
+        assert_eq!(state_and_voters(&agent.read(&ask).await), "pending: bo");
     }
 }
 

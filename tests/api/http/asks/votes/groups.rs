@@ -1,4 +1,4 @@
-//! Who has a say.
+//! Who may vote.
 
 use super::*;
 

@@ -54,21 +54,21 @@ fn edit(to: &str) -> Value {
     approve_with(json!({"arguments": {"to": to}}))
 }
 
-/// `pending: ann bo`
-fn standing(ask: &Value) -> String {
+/// The ask's state and its voters, such as `pending: ann bo`.
+fn state_and_voters(ask: &Value) -> String {
     let voters = ask["votes"].list().iter().map(|vote| format!(" {}", vote["by"].text()));
     format!("{}:{}", ask["state"].text(), String::from_iter(voters))
 }
 
-/// The standing after an answer that must not be a replay.
+/// Asserts that an answer is not a replay, and returns the ask's state and voters.
 async fn counted(answer: Call) -> String {
     let reply = answer.await.ok();
     assert_eq!(reply["replayed"], false);
-    standing(&reply["ask"])
+    state_and_voters(&reply["ask"])
 }
 
 async fn replayed(answer: Call) -> String {
     let reply = answer.await.ok();
     assert_eq!(reply["replayed"], true);
-    standing(&reply["ask"])
+    state_and_voters(&reply["ask"])
 }

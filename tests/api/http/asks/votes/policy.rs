@@ -1,4 +1,4 @@
-//! Routes beside grants, caps, the stop button and later policies.
+//! How routes interact with grants, caps, revoking by filter and later policies.
 
 use super::*;
 
@@ -39,7 +39,7 @@ async fn what_a_rule_answers_is_not_held_up_by_the_cap_and_the_stop_button_ends_
 
     let denied = agent.ask(pay("thief")).await;
     assert_eq!(
-        (standing(&denied.json).as_str(), denied["answer"]["by"].text()),
+        (state_and_voters(&denied.json).as_str(), denied["answer"]["by"].text()),
         ("denied:", "policy:no-theft")
     );
     stream.expect_for("resolved", &denied.id).await;

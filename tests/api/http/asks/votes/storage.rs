@@ -49,8 +49,11 @@ async fn retention_erases_the_text_of_votes_and_proposals_and_the_log_still_veri
     eventually("both are erased", async || app.db.count("asks WHERE erased_at IS NULL").await == 0).await;
     assert!(!app.db.dump().await.contains("PRIVATE"));
     let erased = agent.read(&cancelled).await;
-    assert_eq!((standing(&erased).as_str(), &erased["proposed"]["arguments"]), ("expired: ann", &json!({})));
-    assert_eq!(standing(&agent.read(&consumed).await), "consumed: ann bo");
+    assert_eq!(
+        (state_and_voters(&erased).as_str(), &erased["proposed"]["arguments"]),
+        ("expired: ann", &json!({}))
+    );
+    assert_eq!(state_and_voters(&agent.read(&consumed).await), "consumed: ann bo");
 
     let auditor = app.settings.with(&[("ASKD_URL", &app.url()), ("ASKD_KEY", ROOT_KEY)]);
     assert!(auditor.run(&["audit", "verify"]).await.success().starts_with("INTACT"));

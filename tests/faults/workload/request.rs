@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::principal_of;
-use crate::history::{Call, Cause, Outcome, Subject, Tag, Terms};
-use crate::policies::EDITIONS;
+use crate::history::{AskFields, Call, Cause, Outcome, Subject, Tag};
+use crate::policies::POLICIES;
 
-/// Longer than any run.
+/// This is longer than any run.
 const LONG_TTL_SECONDS: u32 = 7 * 86_400;
 
 #[derive(Clone)]
-pub struct Errand {
+pub struct Request {
     /// The name of the key that sends it.
     pub who: String,
     pub method: Method,
@@ -23,31 +23,31 @@ pub struct Errand {
     pub call: Call,
 }
 
-fn get(who: &str, path: String, call: Call) -> Errand {
-    Errand { who: who.to_owned(), method: Method::GET, path, body: Bytes::new(), call }
+fn get(who: &str, path: String, call: Call) -> Request {
+    Request { who: who.to_owned(), method: Method::GET, path, body: Bytes::new(), call }
 }
 
-fn post(who: &str, path: String, body: Value, call: Call) -> Errand {
-    Errand { method: Method::POST, body: body.to_string().into(), ..get(who, path, call) }
+fn post(who: &str, path: String, body: Value, call: Call) -> Request {
+    Request { method: Method::POST, body: body.to_string().into(), ..get(who, path, call) }
 }
 
 fn verb(cause: Cause) -> &'static str {
     if cause == Cause::Cancelled { "cancel" } else { "revoke" }
 }
 
-/// Something that an agent means to run. Its `binding.owner` is the agent's name, which gives watchers a filter.
+/// An ask as its agent builds it. Its `binding.owner` is the agent's name, which gives watchers a filter.
 #[derive(Clone)]
-pub struct Intent {
+pub struct AskSpec {
     pub agent: String,
-    pub terms: Terms,
+    pub fields: AskFields,
     /// The action and the binding.
     claim: Value,
 }
 
-impl Intent {
+impl AskSpec {
     pub fn new(agent: &str, id: Tag, session: Tag, arguments: Value) -> Self {
         let binding = json!({"owner": agent, "session": session, "call": id});
-        let terms = Terms {
+        let fields = AskFields {
             id,
             agent: Tag::of(agent),
             digest: Tag(0),
@@ -59,7 +59,7 @@ impl Intent {
         };
         Self {
             agent: agent.to_owned(),
-            terms,
+            fields,
             claim: json!({"action": {"name": "shell"}, "binding": binding}),
         }
         .with("action", json!({"arguments": arguments}))
@@ -69,8 +69,8 @@ impl Intent {
     pub fn with(&self, part: &str, members: Value) -> Self {
         let mut changed = self.clone();
         changed.claim[part] = self.claim[part].plus(members);
-        changed.terms.digest = Tag::of_digest(&digest_of(&changed.claim)).unwrap();
-        changed.terms.action = Tag::of(changed.claim["action"].to_string());
+        changed.fields.digest = Tag::of_digest(&digest_of(&changed.claim)).unwrap();
+        changed.fields.action = Tag::of(changed.claim["action"].to_string());
         changed
     }
 
@@ -80,17 +80,17 @@ impl Intent {
         let mut changed = self
             .with(
                 "action",
-                json!({"name": "pay", "arguments": arguments.plus(json!({"invoice": self.terms.id}))}),
+                json!({"name": "pay", "arguments": arguments.plus(json!({"invoice": self.fields.id}))}),
             )
             .with("binding", requester.map_or(json!({}), |name| json!({"user": name})));
-        changed.terms.subject = Subject::Payment { amount, requester: requester.map(Tag::of) };
+        changed.fields.subject = Subject::Payment { amount, requester: requester.map(Tag::of) };
         changed
     }
 
     /// This payment as an edit would leave it.
     pub fn with_amount(&self, new: u32, invoice: Tag) -> Self {
         let mut changed = self.with("action", json!({"arguments": {"amount": new, "invoice": invoice}}));
-        if let Subject::Payment { amount, .. } = &mut changed.terms.subject {
+        if let Subject::Payment { amount, .. } = &mut changed.fields.subject {
             *amount = Some(new);
         }
         changed
@@ -99,77 +99,77 @@ impl Intent {
     /// Another ask for the same action in the same session.
     pub fn again(&self, id: Tag) -> Self {
         let mut changed = self.with("binding", json!({"call": id}));
-        changed.terms.id = id;
+        changed.fields.id = id;
         changed
     }
 
     fn path(&self, rest: &str) -> String {
-        format!("/v1/asks/{}/{rest}", self.terms.id.id())
+        format!("/v1/asks/{}/{rest}", self.fields.id.id())
     }
 
-    pub fn request(&self) -> Errand {
-        let Terms { id, ttl_seconds, use_within_seconds, .. } = self.terms;
+    pub fn request(&self) -> Request {
+        let AskFields { id, ttl_seconds, use_within_seconds, .. } = self.fields;
         let body = self.claim.plus(json!({
             "id": id.id(), "editable": true, "ttl_seconds": ttl_seconds, "use_within_seconds": use_within_seconds,
         }));
-        post(&self.agent, "/v1/asks".into(), body, Call::Request(self.terms))
+        post(&self.agent, "/v1/asks".into(), body, Call::Request(self.fields))
     }
 
-    /// It waits a second for an answer.
-    pub fn consume(&self, attempt: Tag) -> Errand {
-        let call = Call::Consume { items: [(self.terms.id, self.terms.digest)].into(), attempt };
+    /// A consume that waits a second for an answer.
+    pub fn consume(&self, attempt: Tag) -> Request {
+        let call = Call::Consume { items: [(self.fields.id, self.fields.digest)].into(), attempt };
         post(&self.agent, self.path("consume?wait=1"), self.claim.plus(json!({"attempt": attempt})), call)
     }
 
-    pub fn report(&self, outcome: Outcome) -> Errand {
-        let call = Call::Report { id: self.terms.id, outcome };
+    pub fn report(&self, outcome: Outcome) -> Request {
+        let call = Call::Report { id: self.fields.id, outcome };
         post(&self.agent, self.path("outcome"), json!({"status": outcome}), call)
     }
 
-    pub fn cancel(&self) -> Errand {
-        withdraw(&self.agent, self.terms.id, Cause::Cancelled)
+    pub fn cancel(&self) -> Request {
+        withdraw(&self.agent, self.fields.id, Cause::Cancelled)
     }
 
-    pub fn approve(&self, by: &str) -> Errand {
-        answer(by, self.terms.id, self.terms.digest, true)
+    pub fn approve(&self, by: &str) -> Request {
+        answer(by, self.fields.id, self.fields.digest, true)
     }
 
-    /// An approval that says which digest it is for. Each key speaks for somebody else, which must not matter.
-    pub fn vote(&self, by: &str) -> Errand {
+    /// An approval that names its digest. Each key sends a different `on_behalf_of`, which must not matter.
+    pub fn vote(&self, by: &str) -> Request {
         let body = json!({"decision": "approve", "digest": digest_of(&self.claim), "on_behalf_of": by});
         self.approval(by, body, None)
     }
 
-    pub fn deny(&self, by: &str) -> Errand {
-        answer(by, self.terms.id, self.terms.digest, false)
+    pub fn deny(&self, by: &str) -> Request {
+        answer(by, self.fields.id, self.fields.digest, false)
     }
 
-    /// An answer that edits the ask into this intent.
-    pub fn approve_as_edit(&self, by: &str) -> Errand {
+    /// An answer that edits the ask to have these arguments.
+    pub fn approve_as_edit(&self, by: &str) -> Request {
         let body = json!({"decision": "approve", "arguments": self.claim["action"]["arguments"]});
         self.approval(by, body, None)
     }
 
-    pub fn grant(&self, by: &str, scope: &str, max_uses: u32) -> Errand {
+    pub fn grant(&self, by: &str, scope: &str, max_uses: u32) -> Request {
         let body = json!({"decision": "approve", "grant": {"scope": scope, "max_uses": max_uses}});
         self.approval(by, body, Some(max_uses))
     }
 
-    fn approval(&self, by: &str, body: Value, max_uses: Option<u32>) -> Errand {
+    fn approval(&self, by: &str, body: Value, max_uses: Option<u32>) -> Request {
         let call = Call::Answer {
-            id: self.terms.id,
+            id: self.fields.id,
             by: Tag::of(principal_of(by)),
             approves: true,
-            runs: self.terms.digest,
+            runs: self.fields.digest,
             names_digest: body.get("digest").is_some(),
-            edit: body.get("arguments").map(|_| self.terms.subject),
+            edit: body.get("arguments").map(|_| self.fields.subject),
             max_uses,
         };
         post(by, self.path("answer"), body, call)
     }
 }
 
-pub fn answer(by: &str, id: Tag, runs: Tag, approves: bool) -> Errand {
+pub fn answer(by: &str, id: Tag, runs: Tag, approves: bool) -> Request {
     let body = json!({"decision": if approves { "approve" } else { "deny" }});
     let call = Call::Answer {
         id,
@@ -183,36 +183,36 @@ pub fn answer(by: &str, id: Tag, runs: Tag, approves: bool) -> Errand {
     post(by, format!("/v1/asks/{}/answer", id.id()), body, call)
 }
 
-pub fn consume_all(intents: &[Intent], attempt: Tag) -> Errand {
-    let items: Vec<_> = intents.iter().map(|it| it.claim.plus(json!({"id": it.terms.id.id()}))).collect();
+pub fn consume_all(asks: &[AskSpec], attempt: Tag) -> Request {
+    let items: Vec<_> = asks.iter().map(|it| it.claim.plus(json!({"id": it.fields.id.id()}))).collect();
     let call =
-        Call::Consume { items: intents.iter().map(|it| (it.terms.id, it.terms.digest)).collect(), attempt };
-    post(&intents[0].agent, "/v1/asks/consume".into(), json!({"items": items, "attempt": attempt}), call)
+        Call::Consume { items: asks.iter().map(|it| (it.fields.id, it.fields.digest)).collect(), attempt };
+    post(&asks[0].agent, "/v1/asks/consume".into(), json!({"items": items, "attempt": attempt}), call)
 }
 
-pub fn withdraw(who: &str, id: Tag, cause: Cause) -> Errand {
+pub fn withdraw(who: &str, id: Tag, cause: Cause) -> Request {
     post(who, format!("/v1/asks/{}/{}", id.id(), verb(cause)), json!({}), Call::Withdraw { id, cause })
 }
 
-pub fn withdraw_session(who: &str, session: Tag, cause: Cause) -> Errand {
+pub fn withdraw_session(who: &str, session: Tag, cause: Cause) -> Request {
     let body = json!({"binding": {"session": session}});
     post(who, format!("/v1/asks/{}", verb(cause)), body, Call::WithdrawSession { session, cause })
 }
 
-pub fn revoke_grant(who: &str, id: Uuid) -> Errand {
-    Errand { method: Method::DELETE, ..get(who, format!("/v1/grants/{id}"), Call::RevokeGrant(id)) }
+pub fn revoke_grant(who: &str, id: Uuid) -> Request {
+    Request { method: Method::DELETE, ..get(who, format!("/v1/grants/{id}"), Call::RevokeGrant(id)) }
 }
 
-pub fn enact(edition: usize) -> Errand {
-    let (admin, body) = (EDITIONS[edition].admin, EDITIONS[edition].to_json());
-    Errand { method: Method::PUT, ..post(admin, "/v1/policy".into(), body, Call::Enact { edition }) }
+pub fn apply_policy(variant: usize) -> Request {
+    let (admin, body) = (POLICIES[variant].admin, POLICIES[variant].to_json());
+    Request { method: Method::PUT, ..post(admin, "/v1/policy".into(), body, Call::ApplyPolicy { variant }) }
 }
 
-pub fn read(who: &str, id: Tag, wait_seconds: f64) -> Errand {
+pub fn read(who: &str, id: Tag, wait_seconds: f64) -> Request {
     get(who, format!("/v1/asks/{}?wait={wait_seconds}", id.id()), Call::Read(id))
 }
 
-pub fn list_pending(who: &str, agent: &str) -> Errand {
+pub fn list_pending(who: &str, agent: &str) -> Request {
     get(
         who,
         format!("/v1/asks?state=pending&binding.owner={agent}"),
@@ -220,6 +220,6 @@ pub fn list_pending(who: &str, agent: &str) -> Errand {
     )
 }
 
-pub fn list_newest(who: &str, agent: &str) -> Errand {
+pub fn list_newest(who: &str, agent: &str) -> Request {
     get(who, format!("/v1/asks?order=newest&limit=4&agent={agent}"), Call::ListNewest)
 }

@@ -1,4 +1,4 @@
-//! The checker can fail. Each test alters a real history that it accepts, and names the rule that must object.
+//! Tests of the checker. Each alters a real history that the checker accepts, and names the rule that must reject it.
 
 mod votes;
 
@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 
 use crate::check::{Rule, check};
 use crate::history::{
-    Ask, Call, Cause, Conflict, Frame, History, Op, Reply, SECOND, Signal, State, Tag, Terms, Via,
+    Ask, AskFields, Call, Cause, Conflict, Frame, FrameKind, History, Op, Reply, SECOND, State, Tag, Via,
 };
 use crate::inject::Fault;
 use crate::run::Plan;
 
 static REAL: LazyLock<Vec<History>> = LazyLock::new(|| {
-    let record = Plan::short("doctored").run(&[Fault::CutAt(Point::AfterCommit), Fault::KillReplica]);
-    record.assert_sound();
-    record.histories
+    let record = Plan::short("mutations").run(&[Fault::CutAt(Point::AfterCommit), Fault::KillReplica]);
+    record.assert_passed();
+    record.hiscenarios
 });
 
-/// `doctor` gives `None` if a workspace's history has nothing for it to work on.
-fn rejects(rule: Rule, doctor: impl Fn(&mut History) -> Option<()>) {
-    let doctored = REAL.iter().cloned().find_map(|mut history| doctor(&mut history).map(|()| history));
-    let findings = check(&doctored.expect("the run has what this test alters"));
+/// `mutate` returns `None` if a workspace's history has nothing for it to alter.
+fn rejects(rule: Rule, mutate: impl Fn(&mut History) -> Option<()>) {
+    let mutated = REAL.iter().cloned().find_map(|mut history| mutate(&mut history).map(|()| history));
+    let findings = check(&mutated.expect("the run has what this test alters"));
     assert!(findings.has(rule), "{rule:?} is not among:\n{findings}");
 }
 
@@ -40,25 +40,26 @@ fn a_win(history: &mut History) -> Option<&mut Op> {
 }
 
 fn request_of(history: &mut History, id: Tag) -> Option<&mut Op> {
-    find(history, |op| op.is_done() && matches!(op.call, Call::Request(terms) if terms.id == id))
+    find(history, |op| op.is_done() && matches!(op.call, Call::Request(fields) if fields.id == id))
 }
 
-fn alter_terms(history: &mut History, id: Tag, alter: impl Fn(&mut Terms)) -> Option<()> {
+fn alter_fields(history: &mut History, id: Tag, alter: impl Fn(&mut AskFields)) -> Option<()> {
     for op in history.ops.iter_mut().filter(|op| op.call.ids() == [id]) {
-        if let Call::Request(terms) = &mut op.call {
-            alter(terms);
+        if let Call::Request(fields) = &mut op.call {
+            alter(fields);
         }
     }
     Some(())
 }
 
-/// Alters the log and mends its chain, as a faulty server would have written it.
+/// Alters the log and recomputes its hashes, as a faulty server would have written it.
 fn rewrite_log(history: &mut History, alter: impl FnOnce(&mut Vec<Value>) -> Option<()>) -> Option<()> {
-    let mut events = history.ending.events.iter().map(|text| serde_json::from_str(text).unwrap()).collect();
+    let mut events =
+        history.end_state.events.iter().map(|text| serde_json::from_str(text).unwrap()).collect();
     alter(&mut events)?;
     events.iter_mut().zip(1..).for_each(|(event, seq)| event["seq"] = json!(seq));
     rehash(&mut events);
-    history.ending.events = events.iter().map(|event| event.to_string().into()).collect();
+    history.end_state.events = events.iter().map(|event| event.to_string().into()).collect();
     Some(())
 }
 
@@ -67,14 +68,14 @@ fn is_about(event: &Value, id: Tag, kind: &str) -> bool {
 }
 
 /// Removes a frame that `test` picks from among the deltas that follow the signal `after`.
-fn drop_frame(history: &mut History, after: Signal, test: impl Fn(&Signal) -> bool) -> Option<()> {
+fn drop_frame(history: &mut History, after: FrameKind, test: impl Fn(&FrameKind) -> bool) -> Option<()> {
     history.watches.iter_mut().find_map(|watch| {
         let mut follows = false;
         let at = watch.frames.windows(2).position(|pair| {
-            let Frame { seq, signal, .. } = &pair[0];
-            follows = *signal == after || (follows && seq.is_some() && *signal != Signal::Ready);
+            let Frame { seq, kind, .. } = &pair[0];
+            follows = *kind == after || (follows && seq.is_some() && *kind != FrameKind::Ready);
             // Without the last frame of a connection, it would only have ended sooner.
-            follows && test(signal) && pair[1].seq.is_some()
+            follows && test(kind) && pair[1].seq.is_some()
         })?;
         watch.frames.remove(at);
         Some(())
@@ -93,7 +94,7 @@ fn a_double_consume_is_rejected() {
     rejects(Rule::ConsumedTwice, |history| {
         let winner = a_win(history)?.clone();
         let Call::Consume { items, .. } = winner.call else { return None };
-        // Even one that passes for a replay.
+        // It is rejected even if it looks like a replay.
         let reply = Reply::Done { fresh: false, more: false };
         history.ops.push(Op { call: Call::Consume { items, attempt: Tag(7) }, reply, ..winner });
         Some(())
@@ -109,7 +110,7 @@ fn one_attempt_told_twice_that_it_was_first_is_rejected() {
 fn a_lost_write_is_rejected_even_when_the_asks_and_the_log_agree() {
     rejects(Rule::ChangeLost, |history| {
         let id = find(history, |op| op.is_done() && matches!(op.call, Call::Report { .. }))?.asks[0].id;
-        history.ending.asks.iter_mut().find(|(ask, _)| ask.id == id)?.0.outcome = None;
+        history.end_state.asks.iter_mut().find(|(ask, _)| ask.id == id)?.0.outcome = None;
         drop_events(history, |event| is_about(event, id, "ask.outcome"))
     });
 }
@@ -117,8 +118,8 @@ fn a_lost_write_is_rejected_even_when_the_asks_and_the_log_agree() {
 #[test]
 fn an_ask_that_vanished_is_rejected() {
     rejects(Rule::ChangeLost, |history| {
-        let id = history.ending.pending.pop()?;
-        history.ending.asks.retain(|(ask, _)| ask.id != id);
+        let id = history.end_state.pending.pop()?;
+        history.end_state.asks.retain(|(ask, _)| ask.id != id);
         drop_events(history, |event| event["ask_id"] == json!(id.id()))
     });
 }
@@ -177,8 +178,8 @@ fn a_consume_sent_after_its_deadline_is_rejected_whatever_the_log_says() {
 #[test]
 fn a_deadline_that_was_not_asked_for_is_rejected() {
     rejects(Rule::WrongDeadline, |history| {
-        let id = *history.ending.pending.first()?;
-        alter_terms(history, id, |terms| terms.ttl_seconds -= 1)
+        let id = *history.end_state.pending.first()?;
+        alter_fields(history, id, |fields| fields.ttl_seconds -= 1)
     });
 }
 
@@ -207,7 +208,7 @@ fn half_of_an_all_or_none_consume_is_rejected() {
 
 #[test]
 fn an_approval_that_nobody_sent_is_rejected() {
-    rejects(Rule::ChangeUnasked, |history| {
+    rejects(Rule::ChangeUnrequested, |history| {
         let id = find(history, |op| op.is_fresh() && matches!(op.call, Call::Answer { approves: true, .. }))?
             .asks[0]
             .id;
@@ -218,9 +219,9 @@ fn an_approval_that_nobody_sent_is_rejected() {
 
 #[test]
 fn a_change_made_by_a_request_that_got_a_429_is_rejected() {
-    rejects(Rule::ChangeUnasked, |history| {
-        let id = *history.ending.pending.first()?;
-        history.ops.iter_mut().filter(|op| op.call.ids() == [id]).for_each(|op| op.reply = Reply::TurnedAway);
+    rejects(Rule::ChangeUnrequested, |history| {
+        let id = *history.end_state.pending.first()?;
+        history.ops.iter_mut().filter(|op| op.call.ids() == [id]).for_each(|op| op.reply = Reply::Rejected);
         Some(())
     });
 }
@@ -255,10 +256,10 @@ fn an_ask_shown_live_after_its_deadline_is_rejected() {
 #[test]
 fn a_list_that_leaves_out_a_pending_ask_is_rejected() {
     rejects(Rule::ListIncomplete, |history| {
-        let id = *history.ending.pending.first()?;
+        let id = *history.end_state.pending.first()?;
         let made = request_of(history, id)?.clone();
-        let Call::Request(terms) = made.call else { return None };
-        let (sent, ended, call) = (made.ended + 1, made.ended + 2, Call::ListPending { agent: terms.agent });
+        let Call::Request(fields) = made.call else { return None };
+        let (sent, ended, call) = (made.ended + 1, made.ended + 2, Call::ListPending { agent: fields.agent });
         history.ops.push(Op { sent, ended, call, asks: [].into(), ..made });
         Some(())
     });
@@ -267,21 +268,23 @@ fn a_list_that_leaves_out_a_pending_ask_is_rejected() {
 #[test]
 fn a_skipped_resolved_frame_is_rejected() {
     rejects(Rule::FrameSkipped, |history| {
-        drop_frame(history, Signal::Ready, |it| matches!(it, Signal::Resolved(..)))
+        drop_frame(history, FrameKind::Ready, |it| matches!(it, FrameKind::Resolved(..)))
     });
 }
 
 #[test]
 fn a_skipped_pending_frame_is_rejected() {
     rejects(Rule::FrameSkipped, |history| {
-        drop_frame(history, Signal::Ready, |it| matches!(it, Signal::Pending(..)))
+        drop_frame(history, FrameKind::Ready, |it| matches!(it, FrameKind::Pending(..)))
     });
 }
 
 #[test]
 fn a_resolved_frame_skipped_in_a_resume_is_rejected() {
     rejects(Rule::FrameSkipped, |history| {
-        drop_frame(history, Signal::Connected { resumes: true }, |it| matches!(it, Signal::Resolved(..)))
+        drop_frame(history, FrameKind::Connected { resumes: true }, |it| {
+            matches!(it, FrameKind::Resolved(..))
+        })
     });
 }
 
@@ -289,7 +292,7 @@ fn a_resolved_frame_skipped_in_a_resume_is_rejected() {
 fn a_repeated_frame_is_rejected() {
     rejects(Rule::WrongFrame, |history| {
         let frames = &mut history.watches[0].frames;
-        let at = frames.iter().position(|frame| matches!(frame.signal, Signal::Resolved(..)))?;
+        let at = frames.iter().position(|frame| matches!(frame.kind, FrameKind::Resolved(..)))?;
         frames.insert(at, frames[at].clone());
         Some(())
     });
@@ -299,8 +302,8 @@ fn a_repeated_frame_is_rejected() {
 fn a_reset_in_place_of_a_resume_is_rejected() {
     rejects(Rule::WrongFrame, |history| {
         let frames = &mut history.watches[0].frames;
-        let at = frames.windows(2).position(|pair| pair[1].signal == Signal::Reset)?;
-        frames[at].signal = Signal::Connected { resumes: true };
+        let at = frames.windows(2).position(|pair| pair[1].kind == FrameKind::Reset)?;
+        frames[at].kind = FrameKind::Connected { resumes: true };
         Some(())
     });
 }
@@ -308,27 +311,27 @@ fn a_reset_in_place_of_a_resume_is_rejected() {
 #[test]
 fn a_snapshot_with_an_ask_too_many_or_too_few_is_rejected() {
     let with_last_snapshot = |history: &mut History, ids: Vec<Tag>| {
-        let held = |id| history.ending.asks.iter().find(|(ask, _)| ask.id == id).map(|(ask, _)| ask.tally);
+        let held = |id| history.end_state.asks.iter().find(|(ask, _)| ask.id == id).map(|(ask, _)| ask.tally);
         let snapshot: Vec<_> =
-            ids.into_iter().filter_map(|id| Some(Signal::Pending(id, held(id)?))).collect();
+            ids.into_iter().filter_map(|id| Some(FrameKind::Pending(id, held(id)?))).collect();
         let frames = &mut history.watches[0].frames;
         let last = frames.last()?.clone();
-        let signals = [Signal::Connected { resumes: false }, Signal::Reset].into_iter();
-        frames.extend(signals.chain(snapshot).map(|signal| Frame { seq: None, signal, ..last }));
-        frames.push(Frame { signal: Signal::Ready, ..last });
+        let kinds = [FrameKind::Connected { resumes: false }, FrameKind::Reset].into_iter();
+        frames.extend(kinds.chain(snapshot).map(|kind| Frame { seq: None, kind, ..last }));
+        frames.push(Frame { kind: FrameKind::Ready, ..last });
         Some(())
     };
-    rejects(Rule::MapDiffers, |history| with_last_snapshot(history, history.ending.pending[1..].to_vec()));
+    rejects(Rule::MapDiffers, |history| with_last_snapshot(history, history.end_state.pending[1..].to_vec()));
     rejects(Rule::MapDiffers, |history| {
         let ended = a_win(history)?.asks[0].id;
-        with_last_snapshot(history, [&history.ending.pending[..], &[ended]].concat())
+        with_last_snapshot(history, [&history.end_state.pending[..], &[ended]].concat())
     });
 }
 
 #[test]
 fn a_grant_used_beyond_max_uses_is_rejected() {
     rejects(Rule::GrantOverused, |history| {
-        let used = history.ending.grants.iter().find(|grant| grant.uses > 0)?.clone();
+        let used = history.end_state.grants.iter().find(|grant| grant.uses > 0)?.clone();
         let gives = |op: &Op| {
             op.asks
                 .iter()
@@ -348,23 +351,23 @@ fn a_grant_used_beyond_max_uses_is_rejected() {
 fn a_grant_used_for_another_action_is_rejected() {
     rejects(Rule::GrantMisused, |history| {
         let id = history
-            .ending
+            .end_state
             .asks
             .iter()
             .find(|(ask, _)| ask.answer.is_some_and(|it| it.via == Via::Grant))?
             .0
             .id;
-        alter_terms(history, id, |terms| terms.action = Tag(7))
+        alter_fields(history, id, |fields| fields.action = Tag(7))
     });
 }
 
 #[test]
 fn an_approval_that_outlived_its_revoked_grant_is_rejected() {
     rejects(Rule::GrantMisused, |history| {
-        let went_with_grant = |ask: &Ask| {
+        let ended_with_grant = |ask: &Ask| {
             ask.cause == Some(Cause::Revoked) && ask.answer.is_some_and(|it| it.via == Via::Grant)
         };
-        let id = history.ending.asks.iter().find(|(ask, _)| went_with_grant(ask))?.0.id;
+        let id = history.end_state.asks.iter().find(|(ask, _)| ended_with_grant(ask))?.0.id;
         drop_events(history, |event| is_about(event, id, "ask.expired"))
     });
 }
@@ -373,13 +376,13 @@ fn an_approval_that_outlived_its_revoked_grant_is_rejected() {
 fn a_changed_or_missing_event_is_rejected() {
     rejects(Rule::ChainBroken, |history| {
         history
-            .ending
+            .end_state
             .events
             .get_mut(20)
             .map(|event| *event = event.replace(r#""at":"2"#, r#""at":"1"#).into())
     });
     rejects(Rule::ChainBroken, |history| {
-        history.ending.events.remove(20);
+        history.end_state.events.remove(20);
         Some(())
     });
 }
@@ -400,7 +403,7 @@ fn a_second_consume_in_the_log_is_rejected() {
 #[test]
 fn an_ask_that_differs_from_its_events_is_rejected() {
     rejects(Rule::LogDisagrees, |history| {
-        let (ask, _) = history.ending.asks.iter_mut().find(|(ask, _)| ask.state == State::Consumed)?;
+        let (ask, _) = history.end_state.asks.iter_mut().find(|(ask, _)| ask.state == State::Consumed)?;
         (ask.state, ask.consumed_at) = (State::Approved, None);
         Some(())
     });

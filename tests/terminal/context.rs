@@ -1,4 +1,4 @@
-//! A server, its usual principals, and the environment in which each runs `askd`.
+//! What each test starts from: a server, an agent, an operator, and the environment in which each runs `askd`.
 
 use askd_testkit::*;
 
@@ -31,15 +31,15 @@ pub fn plan() -> Value {
     json!({"kind": "plan", "action": {"name": "review", "arguments": {"plan": "1. Drop", "modes": ["auto", "step"]}}})
 }
 
-pub struct Desk {
+pub struct Context {
     pub app: TestApp,
-    /// `bot`
+    /// The agent `bot`.
     pub agent: Client,
-    /// `ops`
+    /// The operator `ops`.
     pub operator: Client,
 }
 
-impl Desk {
+impl Context {
     pub async fn start() -> Self {
         let app = TestApp::start().await;
         let (agent, operator) = app.pair().await;
@@ -47,17 +47,17 @@ impl Desk {
     }
 
     /// An environment of just `ASKD_URL` and this client's key.
-    pub fn shell_of(&self, holder: &Client) -> Settings {
+    pub fn env_of(&self, holder: &Client) -> Settings {
         Settings::for_client(&self.app.url(), &holder.secret)
     }
 
     /// Starts `askd ARGUMENTS` as the operator, in a terminal.
     pub fn at_terminal(&self, variables: &[(&str, &str)], arguments: &[&str]) -> Pty {
-        Pty::start(self.shell_of(&self.operator).with(variables).command(arguments))
+        Pty::start(self.env_of(&self.operator).with(variables).command(arguments))
     }
 
     /// Runs `askd ARGUMENTS` as the operator.
     pub async fn askd(&self, arguments: &[&str]) -> Output {
-        self.shell_of(&self.operator).run(arguments).await
+        self.env_of(&self.operator).run(arguments).await
     }
 }

@@ -30,7 +30,7 @@ impl Replica {
         Self { server: settings.serve().await, name, proxy, port, settings, earlier_logs: String::new() }
     }
 
-    /// `kill -9`. It must have been running until now.
+    /// Kills it with SIGKILL, and asserts that it was running until now.
     pub async fn kill(&mut self) {
         let output = self.server.process.stop(Signal::SIGKILL).await;
         assert_eq!(
@@ -41,15 +41,15 @@ impl Replica {
         );
     }
 
-    /// Starts it after [`Self::kill`], with these settings beyond the usual.
-    pub async fn revive(&mut self, settings: &[(&str, &str)]) {
+    /// Starts it after [`Self::kill`], with these extra settings.
+    pub async fn start_again(&mut self, settings: &[(&str, &str)]) {
         self.earlier_logs = self.log();
         self.server = self.settings.with(settings).serve().await;
     }
 
     pub async fn restart(&mut self, settings: &[(&str, &str)]) {
         self.kill().await;
-        self.revive(settings).await;
+        self.start_again(settings).await;
     }
 
     pub fn freeze(&mut self) {
@@ -72,7 +72,7 @@ impl Replica {
         self.server.process.stderr().contains("transaction-mode pooler")
     }
 
-    /// Over all its starts.
+    /// Its log over all its starts.
     pub fn log(&self) -> String {
         self.earlier_logs.clone() + &self.server.process.stderr()
     }

@@ -1,12 +1,12 @@
-//! The stories of a workspace with a policy. Any of them may find that another has just replaced it.
+//! The scenarios of a workspace with a policy. Any of them may find that another has just replaced it.
 
 use futures_util::future::join_all;
 use tokio::join;
 
-use super::{Story, is_refused};
+use super::{Scenario, is_refused};
 use crate::history::{Ask, Conflict, Op, RandomExt, Reply, State, Via};
-use crate::policies::{EDITIONS, LENIENT, MEMBERS, STRICT};
-use crate::workload::errand::{self, Intent};
+use crate::policies::{LENIENT, MEMBERS, POLICIES, STRICT};
+use crate::workload::request::{self, AskSpec};
 use crate::workload::{OPERATORS, SECOND_KEY};
 
 /// Orders of magnitude, which the rules tell apart.
@@ -16,7 +16,7 @@ const MEDIUM: u32 = 100;
 const LARGE: u32 = 1_000;
 const HUGE: u32 = 10_000;
 
-/// Both are in every group. The first has [`SECOND_KEY`].
+/// This operator and `REQUESTER` are in every group. This one has [`SECOND_KEY`].
 const SENIOR: &str = MEMBERS[0].0;
 const REQUESTER: &str = MEMBERS[1].0;
 
@@ -32,49 +32,49 @@ fn is_by(via: Via) -> impl Fn(&Ask) -> bool {
     move |ask| ask.answer.is_some_and(|answer| answer.via == via)
 }
 
-impl Story<'_> {
+impl Scenario<'_> {
     fn amount(&self, magnitude: u32) -> u32 {
         magnitude * (1 + self.rng.below(9) as u32)
     }
 
-    fn payment(&self, amount: Option<u32>, requester: Option<&str>) -> Intent {
-        self.intent().payment(amount, requester)
+    fn payment(&self, amount: Option<u32>, requester: Option<&str>) -> AskSpec {
+        self.new_ask().payment(amount, requester)
     }
 
-    async fn pay(&self, magnitude: u32) -> Intent {
+    async fn pay(&self, magnitude: u32) -> AskSpec {
         let ask = self.payment(Some(self.amount(magnitude)), Some(REQUESTER));
-        self.client.insist(&ask.request()).await;
+        self.client.retry(&ask.request()).await;
         ask
     }
 
     /// Everyone approves at once, whether they may or not, and an ask that is still pending then is cancelled.
-    async fn poll(&self, ask: &Intent) -> Vec<Op> {
+    async fn vote_all(&self, ask: &AskSpec) -> Vec<Op> {
         let keys = MEMBERS.iter().map(|(name, _)| *name).chain([SECOND_KEY, self.operator]);
-        let votes = join_all(keys.map(|key| self.soon(ask.vote(key)))).await;
-        let seen = self.client.insist(&errand::read(self.agent, ask.terms.id, 0.0)).await;
+        let votes = join_all(keys.map(|key| self.send_soon(ask.vote(key)))).await;
+        let seen = self.client.retry(&request::read(self.agent, ask.fields.id, 0.0)).await;
         if shows(&seen, |it| it.state == State::Pending) {
-            self.client.insist(&ask.cancel()).await;
+            self.client.retry(&ask.cancel()).await;
         }
         votes
     }
 
-    /// Gives the consume, which waits meanwhile, and the votes.
-    async fn decide(&self, ask: &Intent) -> (Op, Vec<Op>) {
-        join!(self.consume(ask), self.poll(ask))
+    /// Consumes while everyone votes. Returns the consume and the votes.
+    async fn consume_during_votes(&self, ask: &AskSpec) -> (Op, Vec<Op>) {
+        join!(self.consume(ask), self.vote_all(ask))
     }
 
-    /// Consumes it if that needs nobody, and gives what was seen of it first.
-    async fn take_or_leave(&self, ask: &Intent) -> Op {
-        let requested = self.soon(ask.request()).await;
+    /// Requests it, and then consumes it if it needs no person or else cancels it. Returns the request's operation.
+    async fn consume_or_cancel(&self, ask: &AskSpec) -> Op {
+        let requested = self.send_soon(ask.request()).await;
         match shows(&requested, |it| it.state == State::Pending) {
-            true => self.client.insist(&ask.cancel()).await,
+            true => self.client.retry(&ask.cancel()).await,
             false => self.consume(ask).await,
         };
         requested
     }
 
     async fn is_answered_by_rule(&self, magnitude: u32, requester: Option<&str>, state: State) -> bool {
-        let requested = self.take_or_leave(&self.payment(Some(self.amount(magnitude)), requester)).await;
+        let requested = self.consume_or_cancel(&self.payment(Some(self.amount(magnitude)), requester)).await;
         shows(&requested, |ask| ask.state == state && is_by(Via::Policy)(ask))
     }
 
@@ -91,54 +91,54 @@ impl Story<'_> {
     }
 
     /// Requests race a new policy, between one that comes before it and one that comes after.
-    pub(super) async fn amendment(&self) -> bool {
+    pub(super) async fn policy_change(&self) -> bool {
         let ask = async || {
             let magnitude = [TINY, SMALL, MEDIUM][self.rng.below(3)];
-            let seen = self.take_or_leave(&self.payment(Some(self.amount(magnitude)), None)).await;
+            let seen = self.consume_or_cancel(&self.payment(Some(self.amount(magnitude)), None)).await;
             seen.asks.first().and_then(|ask| ask.route).map(|route| route.policy)
         };
         let before = ask().await;
-        join!(self.client.enact(self.rng.below(EDITIONS.len())), ask(), ask());
+        join!(self.client.apply_policy(self.rng.below(POLICIES.len())), ask(), ask());
         before < ask().await
     }
 
-    /// First an outsider and the requester try to settle it.
+    /// First an outsider and the requester try to answer it.
     pub(super) async fn quorum(&self) -> bool {
         let ask = self.pay(LARGE).await;
-        let answer = |who| self.soon(if self.rng.one_in(2) { ask.vote(who) } else { ask.deny(who) });
-        let barred = join_all([self.operator, REQUESTER].map(answer)).await;
-        ran_after_several_votes(&self.decide(&ask).await.0)
-            && barred.iter().all(|op| op.reply == Reply::Forbidden)
+        let answer = |who| self.send_soon(if self.rng.one_in(2) { ask.vote(who) } else { ask.deny(who) });
+        let forbidden = join_all([self.operator, REQUESTER].map(answer)).await;
+        ran_after_several_votes(&self.consume_during_votes(&ask).await.0)
+            && forbidden.iter().all(|op| op.reply == Reply::Forbidden)
     }
 
     pub(super) async fn second_key(&self) -> bool {
         let ask = self.pay(MEDIUM).await;
-        let votes = join_all([SENIOR, SECOND_KEY].map(|key| self.soon(ask.vote(key)))).await;
+        let votes = join_all([SENIOR, SECOND_KEY].map(|key| self.send_soon(ask.vote(key)))).await;
         let is_one_vote = votes.iter().all(|op| op.is_done() && shows(op, |it| it.state == State::Pending));
-        ran_after_several_votes(&self.decide(&ask).await.0) && is_one_vote
+        ran_after_several_votes(&self.consume_during_votes(&ask).await.0) && is_one_vote
     }
 
     /// After one vote, a deny races the others. Sometimes it is that voter's.
     pub(super) async fn veto(&self) -> bool {
         let ask = self.pay(MEDIUM).await;
-        self.soon(ask.vote(SENIOR)).await;
-        let deny = self.soon(ask.deny(MEMBERS[self.rng.below(2)].0));
-        let (_, (consume, _)) = join!(deny, self.decide(&ask));
+        self.send_soon(ask.vote(SENIOR)).await;
+        let deny = self.send_soon(ask.deny(MEMBERS[self.rng.below(2)].0));
+        let (_, (consume, _)) = join!(deny, self.consume_during_votes(&ask));
         is_refused(&consume, Conflict::Denied) && shows(&consume, |it| it.tally.votes > 0)
     }
 
-    /// After one vote, an edit races another. What it makes of the payment may need other people, or nobody.
+    /// After one vote, an edit races another vote. The edited payment may need other people, or nobody.
     pub(super) async fn edit_between_votes(&self) -> bool {
         let ask = self.pay(LARGE).await;
-        let first = self.soon(ask.vote(SENIOR)).await;
+        let first = self.send_soon(ask.vote(SENIOR)).await;
         let magnitude = [TINY, MEDIUM, MEDIUM, LARGE][self.rng.below(4)];
         let edited = ask.with_amount(self.amount(magnitude), self.rng.tag());
-        let (editor, rival) = (MEMBERS[[0, 2, 4][self.rng.below(3)]].0, MEMBERS[3].0);
-        join!(self.soon(edited.approve_as_edit(editor)), self.soon(ask.vote(rival)));
+        let (editor, competitor) = (MEMBERS[[0, 2, 4][self.rng.below(3)]].0, MEMBERS[3].0);
+        join!(self.send_soon(edited.approve_as_edit(editor)), self.send_soon(ask.vote(competitor)));
 
         // One of these names the old digest, and the other none.
-        let late = join_all([ask.vote(SENIOR), ask.approve(SENIOR)].map(|vote| self.soon(vote))).await;
-        self.poll(&edited).await;
+        let late = join_all([ask.vote(SENIOR), ask.approve(SENIOR)].map(|vote| self.send_soon(vote))).await;
+        self.vote_all(&edited).await;
         let (_, consume) = join!(self.consume(&ask), self.consume(&edited));
         first.is_done()
             && late.iter().all(|op| is_refused(op, Conflict::DigestMismatch))
@@ -148,43 +148,43 @@ impl Story<'_> {
     pub(super) async fn denied_edit(&self) -> bool {
         let ask = self.pay(LARGE).await;
         let edited = ask.with_amount(self.amount(HUGE), self.rng.tag());
-        let edit = self.soon(edited.approve_as_edit(SENIOR)).await;
-        self.decide(&ask).await.0.is_done() && is_refused(&edit, Conflict::DeniedByPolicy)
+        let edit = self.send_soon(edited.approve_as_edit(SENIOR)).await;
+        self.consume_during_votes(&ask).await.0.is_done() && is_refused(&edit, Conflict::DeniedByPolicy)
     }
 
     /// No rule can compare an amount that is not there.
     pub(super) async fn failing_rule(&self) -> bool {
         let ask = self.payment(None, Some(self.operator));
-        self.client.insist(&ask.request()).await;
-        ran_after_several_votes(&self.decide(&ask).await.0)
+        self.client.retry(&ask.request()).await;
+        ran_after_several_votes(&self.consume_during_votes(&ask).await.0)
     }
 
-    /// A grant is given under one policy, and asks that it covers race the next, which wants more of them.
+    /// A grant is given under one policy. Asks that it covers then race the next policy, which is stricter.
     pub(super) async fn overruled_grant(&self) -> bool {
         let giver = self.payment(Some(self.amount(SMALL)), Some(REQUESTER));
-        let repeat = async || self.take_or_leave(&giver.again(self.rng.tag())).await;
-        self.client.enact(LENIENT[self.rng.below(2)]).await;
-        self.client.insist(&giver.request()).await;
-        let given = self.soon(giver.grant(self.operator, "session", 9)).await;
+        let repeat = async || self.consume_or_cancel(&giver.again(self.rng.tag())).await;
+        self.client.apply_policy(LENIENT[self.rng.below(2)]).await;
+        self.client.retry(&giver.request()).await;
+        let given = self.send_soon(giver.grant(self.operator, "session", 9)).await;
         let covered = repeat().await;
-        join!(self.client.enact(STRICT[self.rng.below(2)]), repeat());
+        join!(self.client.apply_policy(STRICT[self.rng.below(2)]), repeat());
         let overruled = repeat().await;
-        self.client.insist(&giver.cancel()).await;
+        self.client.retry(&giver.cancel()).await;
         given.is_done() && shows(&covered, is_by(Via::Grant)) && !shows(&overruled, is_by(Via::Grant))
     }
 
-    /// Nobody may spare later asks the people whom this one needs.
+    /// A grant must be refused for an ask that needs several approvers.
     pub(super) async fn refused_grant(&self) -> bool {
         let ask = self.pay(LARGE).await;
-        let given = self.soon(ask.grant(SENIOR, "always", 9)).await;
-        self.take_or_leave(&ask.again(self.rng.tag())).await;
-        self.decide(&ask).await.0.is_done() && given.reply == Reply::NoGrant
+        let given = self.send_soon(ask.grant(SENIOR, "always", 9)).await;
+        self.consume_or_cancel(&ask.again(self.rng.tag())).await;
+        self.consume_during_votes(&ask).await.0.is_done() && given.reply == Reply::NoGrant
     }
 
     /// Leaves an ask that has one vote and needs more.
     pub async fn leave_undecided(&self) {
         let ask = self.payment(Some(LARGE), Some(OPERATORS[0]));
-        self.client.insist(&ask.request()).await;
-        self.client.insist(&ask.vote(SENIOR)).await;
+        self.client.retry(&ask.request()).await;
+        self.client.retry(&ask.vote(SENIOR)).await;
     }
 }

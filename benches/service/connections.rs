@@ -1,4 +1,4 @@
-//! Memory and connections, idle and with thousands of streams and waits open.
+//! Memory and database connections, when idle and with thousands of streams and waits open.
 
 use std::time::{Duration, Instant};
 
@@ -8,20 +8,20 @@ use tokio::time::sleep;
 
 use crate::ROUNDS;
 use crate::client::Stream;
-use crate::lifecycle::{Ask, Service, together};
-use crate::report::{Spread, Table, Target, median};
+use crate::lifecycle::{Ask, Service, run_all};
+use crate::report::{Percentiles, Table, Target, median};
 use crate::setup::{Postgres, megabytes};
 
-const CROWD: usize = 5_000;
-/// How many join at once.
-const WAVE: usize = 250;
+const COUNT: usize = 5_000;
+/// How many watchers, and how many waiters, connect at once.
+const BATCH: usize = 250;
 const BROADCASTS: usize = 10;
 
 struct Round {
     idle_megabytes: f64,
     peak_megabytes: f64,
     connections: [usize; 2],
-    to_last_watcher: Spread,
+    to_last_watcher: Percentiles,
 }
 
 async fn round(postgres: &Postgres) -> Result<Round> {
@@ -40,27 +40,27 @@ async fn round(postgres: &Postgres) -> Result<Round> {
         ask.send_consume(&mut connection, keys, "?wait=300").await?;
         Ok((ask, connection))
     };
-    for _ in 0..CROWD / WAVE {
-        waiters.extend(together((0..WAVE).map(wait)).await?);
+    for _ in 0..COUNT / BATCH {
+        waiters.extend(run_all((0..BATCH).map(wait)).await?);
         watchers.extend(
-            together((0..WAVE).map(|_| Stream::open(replica, &keys.operator, "?action=deploy"))).await?,
+            run_all((0..BATCH).map(|_| Stream::open(replica, &keys.operator, "?action=deploy"))).await?,
         );
     }
-    replica.until_metric("askd_waiters", CROWD as u32).await;
-    replica.until_metric("askd_watchers", CROWD as u32).await;
+    replica.until_metric("askd_waiters", COUNT as u32).await;
+    replica.until_metric("askd_watchers", COUNT as u32).await;
 
     // Every watcher must get every frame, in order.
     let (mut connection, mut to_last) = (Connection::open(replica.port()).await?, Vec::new());
     for _ in 0..BROADCASTS {
         let ask = Ask::new("deploy");
         ask.request(&mut connection, keys).await?;
-        together(watchers.iter_mut().map(|(stream, _)| stream.expect("pending", &ask.id))).await?;
+        run_all(watchers.iter_mut().map(|(stream, _)| stream.expect("pending", &ask.id))).await?;
         let sent = Instant::now();
         ask.approve(&mut connection, keys).await?;
-        together(watchers.iter_mut().map(|(stream, _)| stream.expect("resolved", &ask.id))).await?;
+        run_all(watchers.iter_mut().map(|(stream, _)| stream.expect("resolved", &ask.id))).await?;
         to_last.push(sent.elapsed());
     }
-    let crowded_connections = connections()?;
+    let busy_connections = connections()?;
 
     let release = async |some: &mut [(Ask, Connection)]| {
         let mut operator = Connection::open(replica.port()).await?;
@@ -70,13 +70,13 @@ async fn round(postgres: &Postgres) -> Result<Round> {
         }
         Ok(())
     };
-    together(waiters.chunks_mut(CROWD / WAVE).map(release)).await?;
-    ensure!(service.database.count("asks WHERE state = 'consumed'")? == CROWD, "not every waiter consumed");
+    run_all(waiters.chunks_mut(COUNT / BATCH).map(release)).await?;
+    ensure!(service.database.count("asks WHERE state = 'consumed'")? == COUNT, "not every waiter consumed");
     Ok(Round {
         idle_megabytes,
         peak_megabytes: megabytes(replica, "VmHWM")?,
-        connections: [idle_connections, crowded_connections],
-        to_last_watcher: Spread::of(to_last),
+        connections: [idle_connections, busy_connections],
+        to_last_watcher: Percentiles::of(to_last),
     })
 }
 
@@ -88,7 +88,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     let of = |figure: fn(&Round) -> f64| median(rounds.iter().map(figure));
     let (idle, peak) = (of(|round| round.idle_megabytes), of(|round| round.peak_megabytes));
     let (before, during) = (of(|round| round.connections[0] as f64), of(|round| round.connections[1] as f64));
-    let to_last = Spread::median(&Vec::from_iter(rounds.iter().map(|round| round.to_last_watcher)));
+    let to_last = Percentiles::median(&Vec::from_iter(rounds.iter().map(|round| round.to_last_watcher)));
     table.row("Idle: resident memory", format!("{idle:.0} MB"), Target::MegabytesUnder(idle, 30.0));
     table.row(
         "5,000 watchers and 5,000 waiters: peak memory",

@@ -8,29 +8,29 @@ pub struct Version {
     pub ask: Ask,
     pub seq: u64,
     pub at: Micros,
-    /// The policy's version at the place in the log of the request, or of the last edit.
+    /// The version of the policy that was in force at the request, or at the last edit.
     pub policy: usize,
-    /// Those cast since then.
+    /// The votes cast since the request or the last edit.
     pub votes: Vec<Vote>,
     /// The person whose answer made this version.
     pub operator: Option<Tag>,
     pub is_edit: bool,
-    /// Of its event's `approved_by`.
+    /// The hash of its event's `approved_by`.
     pub approved_by: Option<Tag>,
 }
 
-pub struct Life {
+pub struct Timeline {
     pub agent: Tag,
-    /// The first is the pending ask.
+    /// The first version is the ask as it was requested.
     pub versions: Vec<Version>,
 }
 
-impl Life {
+impl Timeline {
     pub fn last(&self) -> &Version {
         self.versions.last().expect("a life begins with its request")
     }
 
-    pub fn place_of(&self, ask: &Ask) -> Option<usize> {
+    pub fn index_of(&self, ask: &Ask) -> Option<usize> {
         self.versions.iter().position(|version| version.ask == *ask)
     }
 
@@ -77,7 +77,7 @@ impl Version {
         Some(Self { ask, seq, at, policy, votes, operator: None, is_edit: false, approved_by: None })
     }
 
-    /// `None` if the event lacks something, or cannot follow this version.
+    /// Returns `None` if the event lacks a field, or cannot follow this version.
     pub fn step(&self, event: &Event, at: Micros, policy: usize) -> Option<Self> {
         let (data, digest) = (&event.data, Tag::of_digest(event.digest.as_ref()?)?);
         let (actor, is_vote) = (event.actor.as_ref().map(Tag::of), event.kind == "ask.voted");
@@ -90,7 +90,7 @@ impl Version {
             ..self.clone()
         };
         if let (Some(by), "ask.voted" | "ask.approved") = (next.operator, event.kind.as_str()) {
-            if digest != self.ask.at_stake() {
+            if digest != self.ask.voted_digest() {
                 (next.is_edit, next.policy, next.ask.route) = (true, policy, route_in(event));
                 next.votes.clear();
             }

@@ -20,7 +20,7 @@ const POSTGRES_SETTINGS: &[&str] = &[
     "wal_keep_size=512MB",
 ];
 
-pub struct Rig {
+pub struct Servers {
     pub nginx: Option<Nginx>,
     pub replicas: Vec<Replica>,
     pub pooler: Option<Pooler>,
@@ -44,14 +44,14 @@ impl Pooler {
 
 /// The session that holds a log head.
 #[derive(Debug, PartialEq)]
-pub struct Holder {
+pub struct LockHolder {
     pub replica: String,
     pub transaction: String,
     /// Its `state` and `wait_event`.
-    pub doing: String,
+    pub activity: String,
 }
 
-impl Rig {
+impl Servers {
     pub async fn start() -> Self {
         let postgres = Postgres::create(ServerDir::create(), POSTGRES_SETTINGS).await;
         // A crash now loses writes, unless askd turns this setting back on.
@@ -81,13 +81,13 @@ impl Rig {
     }
 
     /// A locked row has its locker's transaction in `xmax`.
-    pub async fn holder_of(&self, workspace: &str) -> Option<Holder> {
+    pub async fn holder_of(&self, workspace: &str) -> Option<LockHolder> {
         let sql = format!(
             "SELECT format('%s|%s|%s, %s', application_name, backend_xid, state, wait_event)
              FROM workspaces JOIN pg_stat_activity ON backend_xid = workspaces.xmax WHERE name = '{workspace}'"
         );
         let row = self.postgres.sql(&sql).await?;
         let mut parts = row.split('|').map(str::to_owned);
-        Some(Holder { replica: parts.next()?, transaction: parts.next()?, doing: parts.next()? })
+        Some(LockHolder { replica: parts.next()?, transaction: parts.next()?, activity: parts.next()? })
     }
 }

@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 use super::AUDITOR;
 use super::client::Client;
 use super::wire::{Page, WireAsk};
-use crate::history::{Ending, Tag};
+use crate::history::{EndState, Tag};
 
-pub async fn read(client: &Client) -> Ending {
+pub async fn read(client: &Client) -> EndState {
     let ask = |ask: Value| {
         let compact = WireAsk::deserialize(&ask).ok().and_then(|wire| wire.compact());
         let digest = digest_of(&json!({"action": ask["action"], "binding": ask["binding"]}));
         (compact.unwrap_or_else(|| panic!("not an ask: {ask}")), Tag::of_digest(&digest).unwrap())
     };
-    Ending {
+    EndState {
         asks: all(client, "/v1/asks?", ask).await,
         pending: all(client, "/v1/asks?state=pending&", |ask: WireAsk| ask.compact().unwrap().id).await,
         grants: all(client, "/v1/grants?", |grant| grant).await,

@@ -1,31 +1,32 @@
-//! Histories in which votes or the policy went wrong.
+//! Hiscenarios in which votes or the policy went wrong.
 
 use askd_testkit::ValueExt;
 use serde_json::{Value, json};
 
-use super::{alter_terms, drop_events, drop_frame, find, is_about, rejects, rewrite_log};
+use super::{alter_fields, drop_events, drop_frame, find, is_about, rejects, rewrite_log};
 use crate::check::Rule;
-use crate::history::{Ask, Call, History, Op, Reply, Signal, State, Subject, Tag, Terms, Via};
+use crate::history::{Ask, AskFields, Call, FrameKind, History, Op, Reply, State, Subject, Tag, Via};
 use crate::policies::MEMBERS;
 use crate::workload::OPERATORS;
 
-/// Every edition denies it.
+/// Every policy denies this payment.
 const HUGE: Subject = Subject::Payment { amount: Some(50_000), requester: None };
 
-/// One that a policy routed.
-fn an_ask(history: &History, test: impl Fn(&Ask, &Terms) -> bool) -> Option<Tag> {
+/// Finds an ask that a policy routed.
+fn an_ask(history: &History, test: impl Fn(&Ask, &AskFields) -> bool) -> Option<Tag> {
     history.ops.iter().find_map(|op| {
-        let Call::Request(terms) = &op.call else { return None };
-        let (ask, _) = history.ending.asks.iter().find(|(ask, _)| ask.id == terms.id)?;
-        (ask.route.is_some() && test(ask, terms)).then_some(ask.id)
+        let Call::Request(fields) = &op.call else { return None };
+        let (ask, _) = history.end_state.asks.iter().find(|(ask, _)| ask.id == fields.id)?;
+        (ask.route.is_some() && test(ask, fields)).then_some(ask.id)
     })
 }
 
-/// A payment that ran unedited. Every edition wants several votes on it, from groups and not from its requester.
+/// Finds a payment that ran unedited. Every policy requires several votes on it, from groups and not from its
+/// requester.
 fn a_large_payment(history: &History) -> Option<Tag> {
-    an_ask(history, |ask, terms| {
+    an_ask(history, |ask, fields| {
         let requester = Some(Tag::of(MEMBERS[1].0));
-        matches!(terms.subject, Subject::Payment { amount: Some(1_000..), requester: it } if it == requester)
+        matches!(fields.subject, Subject::Payment { amount: Some(1_000..), requester: it } if it == requester)
             && (ask.state, ask.runs()) == (State::Consumed, ask.digest)
     })
 }
@@ -35,8 +36,8 @@ fn an_edit_that_several_approved(history: &History) -> Option<Tag> {
 }
 
 fn a_payment_answered(history: &History, via: Via, approves: bool) -> Option<Tag> {
-    an_ask(history, |ask, terms| {
-        matches!(terms.subject, Subject::Payment { .. })
+    an_ask(history, |ask, fields| {
+        matches!(fields.subject, Subject::Payment { .. })
             && ask.answer.is_some_and(|answer| (answer.via, answer.approves) == (via, approves))
     })
 }
@@ -138,18 +139,18 @@ fn a_voter_told_twice_that_the_vote_was_new_is_rejected() {
 
 #[test]
 fn a_vote_that_was_refused_and_counted_is_rejected() {
-    rejects(Rule::ChangeUnasked, |history| {
+    rejects(Rule::ChangeUnrequested, |history| {
         let Call::Answer { id, by, .. } = find(history, is_short_vote)?.call else { return None };
         let is_same =
             |op: &&mut Op| matches!(op.call, Call::Answer { id: on, by: who, .. } if (on, who) == (id, by));
-        history.ops.iter_mut().filter(is_same).for_each(|op| op.reply = Reply::TurnedAway);
+        history.ops.iter_mut().filter(is_same).for_each(|op| op.reply = Reply::Rejected);
         Some(())
     });
 }
 
 #[test]
 fn a_vote_that_counted_for_an_edit_that_it_did_not_name_is_rejected() {
-    rejects(Rule::ChangeUnasked, |history| {
+    rejects(Rule::ChangeUnrequested, |history| {
         let id = an_edit_that_several_approved(history)?;
         for op in history.ops.iter_mut().filter(|op| op.call.ids() == [id]) {
             if let Call::Answer { names_digest, .. } = &mut op.call {
@@ -190,7 +191,11 @@ fn a_receipt_or_an_event_that_leaves_out_an_approver_is_rejected() {
 #[test]
 fn a_vote_with_no_frame_is_rejected() {
     rejects(Rule::FrameSkipped, |history| {
-        drop_frame(history, Signal::Ready, |it| matches!(it, Signal::Pending(_, tally) if tally.votes > 0))
+        drop_frame(
+            history,
+            FrameKind::Ready,
+            |it| matches!(it, FrameKind::Pending(_, tally) if tally.votes > 0),
+        )
     });
 }
 
@@ -198,8 +203,8 @@ fn a_vote_with_no_frame_is_rejected() {
 fn a_frame_that_lacks_its_vote_is_rejected() {
     rejects(Rule::WrongFrame, |history| {
         let frames = history.watches.iter_mut().flat_map(|watch| &mut watch.frames);
-        frames.filter(|frame| frame.seq.is_some()).find_map(|frame| match &mut frame.signal {
-            Signal::Pending(_, tally) => tally.votes.checked_sub(1).map(|fewer| tally.votes = fewer),
+        frames.filter(|frame| frame.seq.is_some()).find_map(|frame| match &mut frame.kind {
+            FrameKind::Pending(_, tally) => tally.votes.checked_sub(1).map(|fewer| tally.votes = fewer),
             _ => None,
         })
     });
@@ -209,7 +214,7 @@ fn a_frame_that_lacks_its_vote_is_rejected() {
 fn an_ask_routed_by_a_policy_that_had_been_replaced_is_rejected() {
     rejects(Rule::WrongRoute, |history| {
         let id = an_ask(history, |ask, _| {
-            ask.route.is_some_and(|it| it.policy > 1) && ask.at_stake() == ask.digest
+            ask.route.is_some_and(|it| it.policy > 1) && ask.voted_digest() == ask.digest
         })?;
         alter_event(history, id, "ask.requested", |event| event["data"]["policy_version"] = json!(1))
     });
@@ -220,7 +225,7 @@ fn an_allow_of_what_the_policy_denies_or_cannot_evaluate_is_rejected() {
     for subject in [HUGE, Subject::Payment { amount: None, requester: Some(Tag(7)) }] {
         rejects(Rule::WronglyAllowed, |history| {
             let id = a_payment_answered(history, Via::Policy, true)?;
-            alter_terms(history, id, |terms| terms.subject = subject)
+            alter_fields(history, id, |fields| fields.subject = subject)
         });
     }
 }
@@ -251,7 +256,7 @@ fn a_grant_that_stood_in_for_several_approvers_is_rejected() {
     rejects(Rule::GrantMisused, |history| {
         let id = a_payment_answered(history, Via::Grant, true)?;
         let large = Subject::Payment { amount: Some(5_000), requester: Some(Tag(7)) };
-        alter_terms(history, id, |terms| terms.subject = large)
+        alter_fields(history, id, |fields| fields.subject = large)
     });
 }
 
@@ -261,9 +266,9 @@ fn a_policy_that_was_lost_or_that_nobody_put_is_rejected() {
         find(history, |op| op.policy.is_some())
             .map(|op| op.policy = op.policy.map(|version| version + 10_000))
     });
-    rejects(Rule::ChangeUnasked, |history| {
+    rejects(Rule::ChangeUnrequested, |history| {
         find(history, |op| op.policy.is_some())?;
-        history.ops.retain(|op| !matches!(op.call, Call::Enact { edition: 0 }));
+        history.ops.retain(|op| !matches!(op.call, Call::ApplyPolicy { variant: 0 }));
         Some(())
     });
 }
