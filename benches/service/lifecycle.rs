@@ -4,19 +4,20 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use askd_testkit::{Connection, Server};
 use futures_util::StreamExt as _;
 use futures_util::stream::FuturesUnordered;
 use uuid::Uuid;
 
-use crate::client::{Connection, Keys};
-use crate::report::{Rate, Spread};
-use crate::setup::{Database, Replica};
+use crate::client::Keys;
+use crate::report::{Percentiles, Rate};
+use crate::setup::Database;
 
 pub const USERS: u128 = 100;
 const WARM_UP: Duration = Duration::from_millis(500);
 
 /// Runs the futures together on this thread.
-pub async fn together<T>(work: impl Iterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
+pub async fn run_all<T>(work: impl Iterator<Item = impl Future<Output = Result<T>>>) -> Result<Vec<T>> {
     let mut running: FuturesUnordered<_> = work.collect();
     let mut results = Vec::new();
     while let Some(result) = running.next().await {
@@ -28,26 +29,26 @@ pub async fn together<T>(work: impl Iterator<Item = impl Future<Output = Result<
 /// An ask with a random id, arguments of its own and three binding entries.
 pub struct Ask {
     pub id: String,
-    /// The members that a request and a consume share.
-    bound: String,
+    /// The JSON members that a request and a consume share.
+    claim: String,
 }
 
 impl Ask {
     pub fn new(action: &str) -> Self {
         let id = Uuid::new_v4();
         let (user, session, call) = (id.as_u128() % USERS, id.as_u128() % (USERS * 100), id.as_fields().0);
-        let bound = format!(
+        let claim = format!(
             r#""action":{{"name":"{action}","arguments":{{"command":"rm -rf build/{call}"}},"effect":"execute"}},"binding":{{"user":"u-{user}","session":"s-{session}","call":"call_{call}"}}"#
         );
-        Self { id: id.to_string(), bound }
+        Self { id: id.to_string(), claim }
     }
 
     pub async fn request(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         let body = format!(
             r#"{{"id":"{}",{},"title":"Delete the build folder","ttl_seconds":7200}}"#,
-            self.id, self.bound
+            self.id, self.claim
         );
-        connection.send(format_args!("POST /v1/asks"), &keys.agent, &body).await?;
+        connection.send("POST /v1/asks", &keys.agent, &body).await?;
         connection.expect(201, &[&self.id, r#""state":"pending""#, keys.route]).await.map(drop)
     }
 
@@ -63,7 +64,7 @@ impl Ask {
     }
 
     pub async fn send_consume(&self, connection: &mut Connection, keys: &Keys, query: &str) -> Result<()> {
-        let body = format!(r#"{{{},"attempt":"{}"}}"#, self.bound, Uuid::new_v4());
+        let body = format!(r#"{{{},"attempt":"{}"}}"#, self.claim, Uuid::new_v4());
         connection.send(format_args!("POST /v1/asks/{}/consume{query}", self.id), &keys.agent, &body).await
     }
 
@@ -74,7 +75,7 @@ impl Ask {
             .map(drop)
     }
 
-    async fn live(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
+    async fn run_lifecycle(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         self.request(connection, keys).await?;
         self.approve(connection, keys).await?;
         self.send_consume(connection, keys, "").await?;
@@ -84,7 +85,7 @@ impl Ask {
 
 /// Replicas on one database, and a count of what has been sent to them.
 pub struct Service<'a> {
-    pub replicas: Vec<Replica>,
+    pub replicas: Vec<Server>,
     pub workspaces: Vec<Keys>,
     pub database: Database<'a>,
     consumed: Cell<usize>,
@@ -93,23 +94,31 @@ pub struct Service<'a> {
 
 impl<'a> Service<'a> {
     pub async fn start(database: Database<'a>, replicas: usize, workspaces: usize) -> Result<Self> {
-        let replicas = (0..replicas).map(|_| database.replica()).collect::<Result<Vec<_>>>()?;
-        let mut keys = Vec::new();
-        for workspace in 0..workspaces {
-            keys.push(Keys::make(&replicas[0], workspace).await?);
+        let (mut servers, mut keys) = (Vec::new(), Vec::new());
+        for _ in 0..replicas {
+            servers.push(database.replica().await?);
         }
-        Ok(Self { replicas, workspaces: keys, database, consumed: Cell::new(0), pending: Cell::new(0) })
+        for workspace in 0..workspaces {
+            keys.push(Keys::create(&servers[0], workspace).await);
+        }
+        Ok(Self {
+            replicas: servers,
+            workspaces: keys,
+            database,
+            consumed: Cell::new(0),
+            pending: Cell::new(0),
+        })
     }
 
-    /// Each connection runs one lifecycle after another, going round the workspaces.
+    /// Each connection runs one lifecycle after another, and cycles through the workspaces.
     pub async fn run(&self, connections: usize, time: Duration) -> Result<Rate> {
         let counted_from = Instant::now() + WARM_UP;
         let client = async |number: usize| {
-            let mut connection = Connection::open(&self.replicas[number % self.replicas.len()]).await?;
+            let mut connection = Connection::open(self.replicas[number % self.replicas.len()].port()).await?;
             let mut times = Vec::new();
             for keys in self.workspaces.iter().cycle().skip(number) {
                 let began = Instant::now();
-                Ask::new("shell").live(&mut connection, keys).await?;
+                Ask::new("shell").run_lifecycle(&mut connection, keys).await?;
                 self.consumed.update(|count| count + 1);
                 match Instant::now().checked_duration_since(counted_from) {
                     Some(elapsed) if elapsed >= time => break,
@@ -119,29 +128,29 @@ impl<'a> Service<'a> {
             }
             Ok(times)
         };
-        let times = together((0..connections).map(client)).await?.concat();
-        Ok(Rate { per_second: times.len() as f64 / time.as_secs_f64(), latency: Spread::of(times) })
+        let times = run_all((0..connections).map(client)).await?.concat();
+        Ok(Rate { per_second: times.len() as f64 / time.as_secs_f64(), latency: Percentiles::of(times) })
     }
 
     /// Adds this many consumed asks, with a pending one after every tenth.
     pub async fn fill(&self, ended: usize) -> Result<()> {
         let begun = Cell::new(0_usize);
         let client = async |_| {
-            let mut connection = Connection::open(&self.replicas[0]).await?;
+            let mut connection = Connection::open(self.replicas[0].port()).await?;
             while begun.get() < ended {
                 if begun.replace(begun.get() + 1).is_multiple_of(10) {
                     Ask::new("shell").request(&mut connection, &self.workspaces[0]).await?;
                     self.pending.update(|count| count + 1);
                 }
-                Ask::new("shell").live(&mut connection, &self.workspaces[0]).await?;
+                Ask::new("shell").run_lifecycle(&mut connection, &self.workspaces[0]).await?;
                 self.consumed.update(|count| count + 1);
             }
             Ok(())
         };
-        together((0..256).map(client)).await.map(drop)
+        run_all((0..256).map(client)).await.map(drop)
     }
 
-    /// The database must hold exactly what was acknowledged.
+    /// Checks that the database holds exactly what was acknowledged.
     pub fn check_rows(&self) -> Result<()> {
         let (consumed, pending) = (self.consumed.get(), self.pending.get());
         let tables = ["asks", "asks WHERE state = 'consumed'", "events WHERE type LIKE 'ask.%'"];

@@ -8,10 +8,10 @@ use askd_client::model::ask::{Cause, State};
 use askd_client::model::filter::{Filter, Order};
 use askd_client::model::key::Secret;
 use askd_client::{Agent, Notice, Refusal};
+use askd_testkit::*;
 use tokio_util::sync::CancellationToken;
 
-use crate::desk::Desk;
-use crate::support::*;
+use crate::context::Context;
 
 #[expect(dead_code, reason = "the tests call what the example's `main` calls")]
 mod example {
@@ -23,21 +23,21 @@ mod example {
 }
 
 /// Runs the example and gives its ask this answer. Returns the example's result, and the ask as it ended.
-async fn run_example(desk: &Desk, answer: Value) -> (anyhow::Result<String>, Value) {
-    let agent = Agent::new(library_client(desk, &desk.agent));
+async fn run_example(context: &Context, answer: Value) -> (anyhow::Result<String>, Value) {
+    let agent = Agent::new(library_client(context, &context.agent));
     let answering = async {
-        let pending = async || desk.operator.list("state=pending").await;
+        let pending = async || context.operator.list("state=pending").await;
         eventually("the example asks", async || !pending().await.is_empty()).await;
         let ask = Ask::new(pending().await.remove(0));
-        desk.operator.answer(&ask, answer).await.ok();
+        context.operator.answer(&ask, answer).await.ok();
         ask
     };
     let (result, ask) = tokio::join!(example::run(&agent), answering);
-    (result, desk.operator.read(&ask).await)
+    (result, context.operator.read(&ask).await)
 }
 
-fn library_client(desk: &Desk, holder: &Client) -> askd_client::Client {
-    askd_client::Client::new(&desk.app.url(), Some(Secret::new(&holder.secret))).unwrap()
+fn library_client(context: &Context, holder: &Client) -> askd_client::Client {
+    askd_client::Client::new(&context.app.url(), Some(Secret::new(&holder.secret))).unwrap()
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn the_guide_shows_the_example_as_it_is() {
 
 #[tokio::test]
 async fn the_example_runs_only_what_was_approved_and_reports_the_outcome() {
-    let desk = Desk::start().await;
+    let context = Context::start().await;
     let edit =
         |cents: Value| json!({"decision": "approve", "arguments": {"order": "A-1017", "cents": cents}});
     for (answer, printed, outcome) in [
@@ -60,21 +60,21 @@ async fn the_example_runs_only_what_was_approved_and_reports_the_outcome() {
             Value::Null,
         ),
     ] {
-        let (output, ask) = run_example(&desk, answer).await;
+        let (output, ask) = run_example(&context, answer).await;
         assert_eq!(output.unwrap(), printed);
         assert_eq!(ask["outcome"]["status"], outcome);
     }
 
-    let (output, ask) = run_example(&desk, edit(json!("half"))).await;
+    let (output, ask) = run_example(&context, edit(json!("half"))).await;
     assert!(output.is_err(), "{output:?}");
     assert_eq!(ask["outcome"]["status"], "failed");
 }
 
 #[tokio::test]
 async fn an_agent_that_gives_up_cancels_its_ask_and_a_late_answer_gets_a_typed_problem() {
-    let desk = Desk::start().await;
+    let context = Context::start().await;
     let (agent, operator) =
-        (Agent::new(library_client(&desk, &desk.agent)), library_client(&desk, &desk.operator));
+        (Agent::new(library_client(&context, &context.agent)), library_client(&context, &context.operator));
     let mut stream = operator.stream(&Filter::default(), None).await.unwrap();
     let mut next_event = async || stream.next().await.unwrap().unwrap().parse().unwrap();
     while !matches!(next_event().await, StreamEvent::Ready) {}

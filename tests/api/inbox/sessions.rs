@@ -1,5 +1,6 @@
+use askd_testkit::*;
+
 use super::{Browser, PROOF, html, link_token};
-use crate::support::*;
 
 #[tokio::test]
 async fn a_persons_key_signs_in_and_an_agents_or_a_wrong_one_does_not() {
@@ -103,7 +104,7 @@ async fn the_sweep_reads_each_overdue_login_a_few_times_and_no_live_one() {
         .await;
     let last = format!("logins WHERE token_hash = int4send(2 * {EACH})");
     eventually("they are swept", async || app.db.count(&last).await == 0).await;
-    // A connection reports what it has done when it ends, at the latest.
+    // PostgreSQL updates a connection's statistics when it ends, at the latest.
     app.terminate().await;
     let counted = "pg_stat_user_tables WHERE relname = 'logins'";
     let reported = format!("{counted} AND n_tup_del = {EACH}");

@@ -1,6 +1,6 @@
-//! The database goes away, in several manners, and comes back.
+//! The database goes away in several ways, and comes back.
 
-use crate::support::*;
+use askd_testkit::*;
 
 async fn until_stored(agent: &Client, request: &Value) {
     eventually("the service is back", async || match agent.post("/v1/asks", request).await {
@@ -10,7 +10,7 @@ async fn until_stored(agent: &Client, request: &Value) {
     .await;
 }
 
-async fn assert_rides_out(outage: fn(&Proxy)) {
+async fn assert_survives(outage: fn(&Proxy)) {
     let (app, proxy) =
         TestApp::behind_proxy(&[("ASKD_HEARTBEAT_SECONDS", "1"), ("ASKD_METRICS_LISTEN", "127.0.0.1:0")])
             .await;
@@ -43,7 +43,7 @@ async fn assert_rides_out(outage: fn(&Proxy)) {
     operator.on(&replica).deny(&pending).await.ok();
     let missed = agent.on(&replica).ask(shell("missed")).await;
 
-    proxy.mend();
+    proxy.repair();
     stream.expect_for("resolved", &pending.id).await;
     stream.expect_for("pending", &missed.id).await;
     match waiter.await.unwrap() {
@@ -59,12 +59,12 @@ async fn assert_rides_out(outage: fn(&Proxy)) {
 
 #[tokio::test]
 async fn with_the_database_down_requests_get_503_and_streams_stay_open_and_catch_up() {
-    assert_rides_out(Proxy::cut).await;
+    assert_survives(Proxy::cut).await;
 }
 
 #[tokio::test]
 async fn with_the_database_silent_requests_get_503_and_streams_stay_open_and_catch_up() {
-    assert_rides_out(Proxy::black_hole).await;
+    assert_survives(Proxy::black_hole).await;
 }
 
 #[tokio::test]
@@ -81,7 +81,7 @@ async fn a_consume_whose_commit_is_never_confirmed_is_a_503_and_its_attempt_reco
     app.db.release_commits().await;
     eventually("it commits anyway", async || app.db.count("asks WHERE state = 'consumed'").await == 1).await;
 
-    proxy.mend();
+    proxy.repair();
     until_stored(&agent, &shell("probe")).await;
     // Reads have connections of their own, and one that was in use just before the cut is tried unchecked.
     eventually("reads are back", async || agent.get(&ask.path("")).await.status == 200).await;
@@ -109,7 +109,7 @@ async fn with_every_notification_lost_streams_waits_and_revocations_still_arrive
 
     replica.root().revoke_key(&operator).await.ok();
     within(1.0, "the revocation", stream.until_end()).await;
-    assert!(proxy.notifications_dropped() > 0);
+    assert!(proxy.counts().dropped_notifications > 0);
 }
 
 #[tokio::test]
@@ -141,11 +141,12 @@ async fn two_hundred_hang_ups_on_a_slow_database_leave_no_open_transaction() {
             sockets.push(Socket::request(&app, &operator, "GET /v1/stream", "").await);
             sockets.push(Socket::begin(&app, &agent, "POST /v1/asks", 100).await);
         }
+        // The hang-up comes after one round trip to the database and before the second has ended.
         sleep(Duration::from_millis(70)).await;
     }
-    proxy.mend();
+    proxy.repair();
 
-    // Sooner than the database's own timeout would clear one away.
+    // The deadline is shorter than the database's own timeout for idle transactions.
     let none_open =
         eventually("none is open", async || app.db.connections("state LIKE 'idle in%'").await == 0);
     within(3.0, "closing transactions", none_open).await;

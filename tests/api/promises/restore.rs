@@ -1,10 +1,8 @@
 //! A database that has lost commits gives no approval back. `tests/faults` does the same to a failover.
 
-use crate::support::*;
+use askd_testkit::*;
 
-fn always() -> Value {
-    json!({"decision": "approve", "grant": {"scope": "always"}})
-}
+use crate::fixtures::approve_always;
 
 /// The first answer that is not a 503.
 async fn settled(call: impl Fn() -> Call) -> Reply {
@@ -26,8 +24,8 @@ async fn a_restore_ends_approvals_and_grants_in_every_workspace_before_askd_serv
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let (granted, pending) = (agent.ask(shell("make")).await, agent.ask(shell("ls")).await);
-    operator.answer(&granted, always()).await.ok();
-    // More than one step's worth.
+    operator.answer(&granted, approve_always()).await.ok();
+    // This is more than one step of a bulk change handles.
     let by_grant = agent.ask_many(520, shell("make")).await;
     let (far_agent, far_operator) = (app.member("far", "agent").await, app.member("far", "operator").await);
     let far = far_agent.ask_in("approved", &far_operator, shell("ls")).await;
@@ -58,8 +56,8 @@ async fn a_restore_ends_approvals_and_grants_in_every_workspace_before_askd_serv
 #[tokio::test]
 async fn a_restore_with_clean_is_noticed_once_over_connections_that_stay_open_and_through_a_pooler() {
     let app = TestApp::start().await;
-    let (_pooler, port) = pgbouncer(&app.db).await;
-    let pooled = Settings::new(&app.db.url_with(port, "sslmode=disable")).serve().await;
+    let (_pooler, url) = app.db.behind_pgbouncer().await;
+    let pooled = Settings::new(&url).serve().await;
     let (agent, operator) = app.pair().await;
     for server in [&*app, &pooled] {
         let ask = agent.ask_in("approved", &operator, shell("ls")).await;
@@ -119,7 +117,7 @@ async fn a_new_grant_does_not_approve_an_ask_whose_answer_a_restore_may_have_los
     app.db.restore(&backup).await;
     let request = shell("pay");
     let next = Ask::new(settled(|| agent.post("/v1/asks", &request)).await.json);
-    operator.answer(&next, always()).await.ok();
+    operator.answer(&next, approve_always()).await.ok();
     agent.consume(&ran).await.conflict("still_pending");
 }
 
@@ -128,7 +126,7 @@ async fn a_restart_a_vacuum_and_a_pooler_change_nothing() {
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask(shell("make")).await;
-    operator.answer(&ask, always()).await.ok();
+    operator.answer(&ask, approve_always()).await.ok();
 
     app.terminate().await;
     let mut vacuum = Cluster::shared().client("vacuumdb");
@@ -142,8 +140,8 @@ async fn a_restart_a_vacuum_and_a_pooler_change_nothing() {
     .finish()
     .await
     .success();
-    let (_pooler, port) = pgbouncer(&app.db).await;
-    app.settings = app.settings.with(&[("DATABASE_URL", &app.db.url_with(port, "sslmode=disable"))]);
+    let (_pooler, url) = app.db.behind_pgbouncer().await;
+    app.settings = app.settings.with(&[("DATABASE_URL", &url)]);
     app.restart().await;
     agent.consume(&ask).await.ok();
     assert_eq!(agent.ask(shell("make")).await["state"], "approved");
@@ -154,10 +152,10 @@ async fn a_database_that_was_moved_whole_and_adopted_keeps_its_approvals_and_gra
     let mut app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask(shell("make")).await;
-    operator.answer(&ask, always()).await.ok();
+    operator.answer(&ask, approve_always()).await.ok();
     app.terminate().await;
 
-    // Into a database on which another askd is running, as the embedded one is.
+    // This restores into a database on which another askd is running, as happens with the embedded one.
     let target = TestApp::start().await;
     target.db.run_script(&(app.db.dump_to_replace().await + "CALL public.adopt_database();")).await;
     let agent = agent.on(&target);
