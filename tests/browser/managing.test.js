@@ -134,7 +134,7 @@ test("revoking a grant or a key keeps the page and the filter, and says which on
   for (let n = 0; n < 22; n++) {
     await w.approve((await w.request(shell(`job-${n}`))).id, { grant: { scope: "always" } });
   }
-  await Promise.all(Array.from({ length: 100 }, (_, n) => w.key({ name: `bot-${n}`, role: "agent" })));
+  for (let n = 0; n < 100; n++) await w.key({ name: `bot-${n}`, role: "agent" });
   await w.key({ name: "leaver", role: "operator" });
   const page = await open(t, w.admin);
   const cases = [
