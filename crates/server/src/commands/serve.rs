@@ -122,7 +122,7 @@ async fn run(
         let metrics_listener = metrics_socket.map(|socket| socket.listen(BACKLOG));
         let metrics_listener = metrics_listener.transpose().with_context(cannot_serve_metrics)?;
         if let Some(listener) = &metrics_listener {
-            say(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
+            print_line(format_args!("The metrics are at http://{}/metrics", listener.local_addr()?))?;
         }
         let has_root_setting = root.is_some();
         let new_root = root_key::ensure_exists(&store, root, data_dir).await?;
