@@ -2,8 +2,7 @@
 
 use anyhow::{Context as _, Result};
 use askd_client::client::{Client, DEFAULT_URL, key_from_env};
-use askd_core::model::filter::{Filter, Term};
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Filter, StringEnum, Term};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub(super) const OPERATOR: &str = "an operator's";

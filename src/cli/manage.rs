@@ -3,7 +3,7 @@
 use anyhow::Result;
 use askd_client::terminal::{grants, keys, principals};
 use askd_core::api::NewKey;
-use askd_core::model::role::Role;
+use askd_core::model::Role;
 
 use super::args::{ADMIN, Common, Listing, OPERATOR, Target, binding_entry, enum_parser};
 use super::duration;

@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use askd_client::terminal::answer::{self, Options};
 use askd_client::terminal::{self, asks, watch};
-use askd_core::model::answer::Decision;
-use askd_core::model::grant::{GrantTerms, Scope};
+use askd_core::model::{Decision, GrantTerms, Scope};
 
 use super::args::{Listing, OPERATOR, Target, enum_parser};
 use super::{duration, manage, policy, webhooks};

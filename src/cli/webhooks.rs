@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use askd_client::terminal::webhooks;
-use askd_core::model::event::EventType;
+use askd_core::model::EventType;
 
 use super::args::{ADMIN, Common, Target, enum_parser};
 

@@ -3,10 +3,7 @@
 use askd_client::api::{Code, NewAnswer, NewAsk};
 use askd_client::client::StreamEvent;
 use askd_client::json::JsonText;
-use askd_client::model::answer::Decision;
-use askd_client::model::ask::{Cause, State};
-use askd_client::model::filter::{Filter, Order};
-use askd_client::model::key::Secret;
+use askd_client::model::{Cause, Decision, Filter, Order, Secret, State};
 use askd_client::{Agent, Notice, Refusal};
 use askd_testkit::*;
 use tokio_util::sync::CancellationToken;

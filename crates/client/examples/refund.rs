@@ -2,7 +2,7 @@
 
 use askd_client::api::NewAsk;
 use askd_client::json::JsonText;
-use askd_client::model::ask::OutcomeStatus;
+use askd_client::model::OutcomeStatus;
 use askd_client::{Agent, Client, Refusal};
 use serde::{Deserialize, Serialize};
 

@@ -6,8 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use url::Url;
 
-use crate::model::id::AskId;
-use crate::model::key::Secret;
+use crate::model::{AskId, Secret};
 
 /// An origin, in the form that browsers send.
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! Entry points for the targets in `.fuzz/`. Each panics if its input reveals a bug.
 
-use askd_core::model::key::Ticket;
-use askd_core::model::signing::KeyPair;
+use askd_core::model::{KeyPair, Ticket};
 
 use crate::feed::LogPosition;
 use crate::web::Params;

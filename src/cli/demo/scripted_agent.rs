@@ -3,9 +3,8 @@
 use anyhow::{Result, bail};
 use askd_client::{Agent, Approval, Client, Notice, Refusal};
 use askd_core::api::NewAsk;
-use askd_core::model::answer::Via;
-use askd_core::model::ask::OutcomeStatus;
 use askd_core::model::binding::SESSION;
+use askd_core::model::{OutcomeStatus, Via};
 use askd_core::present::visible;
 use tokio_util::sync::CancellationToken;
 

@@ -5,10 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use askd_core::api::{Ask, Code, Consume, Consumed, NewAsk};
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
 use askd_core::model::binding::CALL;
-use askd_core::model::request::Request;
+use askd_core::model::{Decision, Request, State};
 use askd_core::present;
 use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use askd_core::api::{Answer, NewAsk, NewOutcome};
 use askd_core::json::{self, JsonText};
-use askd_core::model::ask::{Cause, OutcomeStatus};
+use askd_core::model::{Cause, OutcomeStatus};
 use askd_core::present;
 use flow::AskFlow;
 use serde::de::DeserializeOwned;

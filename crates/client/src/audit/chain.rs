@@ -4,8 +4,7 @@
 //! tampering is described. For example, an event that appears later was moved or displaced, not removed or changed.
 
 use askd_core::json::{Json, excerpt};
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
+use askd_core::model::{Digest, Position};
 
 use super::checkpoint::Checkpoint;
 use super::finding::{Fault, Finding, Intact};

@@ -1,10 +1,8 @@
 //! Reading a checkpoint, and checking its signature.
 
 use askd_core::json::{self, Json, excerpt};
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
 use askd_core::model::receipt::{CHECKPOINT_KIND, CHECKPOINT_TYP};
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Digest, Position, Timestamp};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use time::OffsetDateTime;

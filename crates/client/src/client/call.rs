@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use askd_core::api::Page;
 use askd_core::json;
-use askd_core::model::filter::{Filter, Term};
+use askd_core::model::{Filter, Term};
 use bytes::{Bytes, BytesMut};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder, Response, Url};

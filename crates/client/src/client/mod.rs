@@ -8,7 +8,7 @@ mod stream;
 
 use std::time::Duration;
 
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use askd_core::net::is_this_machine;
 pub use call::{ALL_PAGES, Call, MAX_PAGE_ITEMS};
 pub use error::{Error, Result};

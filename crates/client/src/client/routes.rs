@@ -1,10 +1,7 @@
 //! One method for each route. openapi.yaml describes what each route does.
 
 use askd_core::api::*;
-use askd_core::model::ask::State;
-use askd_core::model::filter::{Filter, Order};
-use askd_core::model::grant::GrantState;
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Filter, GrantState, Order, State, StringEnum};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Serialize;

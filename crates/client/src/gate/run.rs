@@ -8,7 +8,7 @@ use std::process::{ExitCode, ExitStatus};
 use anyhow::Result;
 use askd_core::api::NewAsk;
 use askd_core::json::Json;
-use askd_core::model::action::Effect;
+use askd_core::model::Effect;
 use askd_core::model::ask::OutcomeStatus::{self, Failed, Succeeded};
 
 use super::child::{Program, exit_like, supervise};

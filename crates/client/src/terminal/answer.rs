@@ -6,13 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail, ensure};
 use askd_core::api::{Ask, Code, NewAnswer};
 use askd_core::json::JsonText;
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
-use askd_core::model::digest::Digest;
-use askd_core::model::grant::GrantTerms;
-use askd_core::model::question::Selection;
-use askd_core::model::request::Kind;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Decision, Digest, GrantTerms, Kind, Selection, State, StringEnum as _};
 use askd_core::present::{self, Question, Tally, View};
 use serde::Deserialize;
 

@@ -5,10 +5,7 @@ use std::ops::Deref;
 use anyhow::{Result, anyhow};
 use askd_core::api::Ask;
 use askd_core::json::{Json, JsonText};
-use askd_core::model::digest::Digest;
-use askd_core::model::grant::Scope;
-use askd_core::model::request::Kind;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Digest, Kind, Scope, Timestamp};
 use askd_core::present::{self, Shown, Tally};
 use uuid::Uuid;
 

@@ -2,8 +2,7 @@
 
 use anyhow::{Result, ensure};
 use askd_core::api::Ask;
-use askd_core::model::ask::State;
-use askd_core::model::filter::{Filter, Order, Term};
+use askd_core::model::{Filter, Order, State, Term};
 use uuid::Uuid;
 
 use super::ask_view::{AskRow, AskView};

@@ -3,9 +3,7 @@
 use anyhow::{Result, ensure};
 use askd_core::api::{NewPolicy, PolicyFinding, PolicyTestPage};
 use askd_core::json::{self, Json, JsonText};
-use askd_core::model::ask::State;
-use askd_core::model::filter::Filter;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Filter, State, StringEnum as _};
 use askd_core::policy::Rules;
 use askd_core::policy::backtest::{Counts, Finding};
 use askd_core::present;

@@ -1,7 +1,7 @@
 //! Turning what a person typed into the answers to questions, or a plan's mode.
 
 use anyhow::{Context as _, Result, bail, ensure};
-use askd_core::model::question::Selection;
+use askd_core::model::Selection;
 use askd_core::present::Question;
 
 use super::quoted;

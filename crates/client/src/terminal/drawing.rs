@@ -2,10 +2,7 @@
 
 use askd_core::api::NewAnswer;
 use askd_core::json::JsonText;
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
-use askd_core::model::question::Selection;
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Decision, Selection, State, StringEnum};
 use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Tally, Value, View};
 
 use super::ask_view::AskView;

@@ -3,10 +3,7 @@
 use anyhow::Result;
 use askd_core::api::Grant;
 use askd_core::json::JsonText;
-use askd_core::model::filter::Filter;
-use askd_core::model::grant::GrantState;
-use askd_core::model::request::Kind;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Filter, GrantState, Kind, StringEnum as _};
 use askd_core::present;
 use serde::Deserialize;
 use uuid::Uuid;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use askd_core::api::{Key, KeyCreated, NewKey};
 use askd_core::json::JsonText;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::StringEnum as _;
 use askd_core::present;
 use serde::Deserialize;
 

@@ -26,7 +26,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::{Context as _, Result};
 use askd_core::api::Page;
 use askd_core::json::{Json, JsonText};
-use askd_core::model::time::Timestamp;
+use askd_core::model::Timestamp;
 use askd_core::present;
 use layout::Layout;
 use line::{Line, Style};

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use askd_core::api::{NewWebhook, WebhookChanged, WebhookCreated, WebhookReplay};
 use askd_core::json::JsonText;
-use askd_core::model::event::EventType;
+use askd_core::model::EventType;
 use reqwest::Url;
 use serde::Deserialize;
 use uuid::Uuid;

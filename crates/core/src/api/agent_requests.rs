@@ -7,16 +7,11 @@ use uuid::Uuid;
 use super::request_body::request_bodies;
 use super::schema;
 use crate::json::{Json, JsonText};
-use crate::model::action::{Action, Effect};
-use crate::model::ask::OutcomeStatus;
-use crate::model::binding::Binding;
-use crate::model::digest::Digest;
 use crate::model::fields::{Field, Fields, Invalid, Read};
-use crate::model::id::AskId;
-use crate::model::limits::{ACTION_NAME_CHARS, Limits, NOTE_CHARS};
-use crate::model::plan::Plan;
-use crate::model::question::Questions;
-use crate::model::request::{Kind, Request, Text};
+use crate::model::limits::{ACTION_NAME_CHARS, NOTE_CHARS};
+use crate::model::{
+    Action, AskId, Binding, Digest, Effect, Kind, Limits, OutcomeStatus, Plan, Questions, Request, Text,
+};
 use crate::rules::RequestCommand;
 
 const MAX_CONSUME_ITEMS: usize = 100;

@@ -7,15 +7,11 @@ use uuid::Uuid;
 use super::schema;
 use super::votes::{Proposed, Route, VoidVote, Vote};
 use crate::json::JsonText;
-use crate::model::action::Effect;
-use crate::model::answer::{Decision, Via};
-use crate::model::ask::{self as model, Cause, FullAsk, OutcomeStatus, State};
-use crate::model::binding::Binding;
-use crate::model::digest::Digest;
-use crate::model::question::Selection;
-use crate::model::request::{Kind, Text};
-use crate::model::route;
-use crate::model::time::Timestamp;
+use crate::model::ask::{self as model};
+use crate::model::{
+    Binding, Cause, Decision, Digest, Effect, FullAsk, Kind, OutcomeStatus, Selection, State, Text,
+    Timestamp, Via, route,
+};
 use crate::public_url::PublicUrl;
 
 /// What will run.

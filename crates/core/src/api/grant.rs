@@ -5,9 +5,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::ask::Action;
-use crate::model::binding::Binding;
-use crate::model::grant::{FullGrant, GrantState, Scope};
-use crate::model::time::Timestamp;
+use crate::model::{Binding, FullGrant, GrantState, Scope, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Grant {

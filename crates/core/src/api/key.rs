@@ -6,12 +6,9 @@ use uuid::Uuid;
 
 use super::request_body::request_bodies;
 use super::schema;
-use crate::model::binding::Binding;
 use crate::model::fields::{Field, Fields, Read};
-use crate::model::key;
 use crate::model::limits::DAY_SECONDS;
-use crate::model::role::Role;
-use crate::model::time::Timestamp;
+use crate::model::{Binding, Role, Timestamp, key};
 
 const MAX_TTL_SECONDS: u32 = 3650 * DAY_SECONDS;
 

@@ -5,10 +5,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::json::JsonText;
-use crate::model::digest::Digest;
-use crate::model::event::{self, EventType};
-use crate::model::signing::PublicKey;
-use crate::model::time::Timestamp;
+use crate::model::event::{self};
+use crate::model::{Digest, EventType, PublicKey, Timestamp};
 
 // Every member but `hash` is hashed, so none can be added here: see `Log::append`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -2,13 +2,10 @@
 
 use super::request_body::request_bodies;
 use crate::json::JsonText;
-use crate::model::answer::Decision;
-use crate::model::binding::Binding;
-use crate::model::digest::Digest;
 use crate::model::fields::{Field, Fields, Read};
-use crate::model::grant::GrantTerms;
 use crate::model::limits::{NAME_CHARS, NOTE_CHARS};
-use crate::model::question::{MAX_QUESTIONS, Selection};
+use crate::model::question::MAX_QUESTIONS;
+use crate::model::{Binding, Decision, Digest, GrantTerms, Selection};
 
 request_bodies! {
     limits;

@@ -5,10 +5,8 @@ use utoipa::ToSchema;
 
 use super::ask::Ask;
 use super::request_body::RequestBody;
-use crate::model::digest::Digest;
 use crate::model::fields::{Field, Read};
-use crate::model::limits::Limits;
-use crate::model::time::Timestamp;
+use crate::model::{Digest, Limits, Timestamp};
 use crate::policy::backtest::{Counts, Finding};
 use crate::policy::{PolicyVersion, Rule, Rules};
 

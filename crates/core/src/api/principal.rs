@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::model::account;
-use crate::model::role::Role;
-use crate::model::time::Timestamp;
+use crate::model::{Role, Timestamp, account};
 
 /// Someone who has come in by single sign-on. The role and groups are those of the latest sign-in.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -3,10 +3,8 @@
 use super::problem::{Code, Problem};
 use crate::model::fields::Invalid;
 use crate::model::limits::MAX_GRANTED;
-use crate::model::name::NameError;
-use crate::model::refusal::Refusal;
-use crate::model::string_enum::StringEnum as _;
-use crate::model::webhook::{MAX_OLD_SECRETS, MAX_PER_WORKSPACE, WebhookRefusal};
+use crate::model::webhook::{MAX_OLD_SECRETS, MAX_PER_WORKSPACE};
+use crate::model::{NameError, Refusal, StringEnum as _, WebhookRefusal};
 use crate::rules::access::KeyRefusal;
 
 impl From<Refusal> for Problem {

@@ -1,8 +1,8 @@
 //! Declaring a request's body once, for the server, the client and OpenAPI.
 
 use crate::json::JsonText;
+use crate::model::Limits;
 use crate::model::fields::{Field, Read};
-use crate::model::limits::Limits;
 
 /// A body that the server reads from exact JSON. It refuses unknown fields, and each error names its field.
 pub trait RequestBody: Sized {

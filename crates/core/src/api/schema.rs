@@ -10,9 +10,7 @@ use utoipa::{PartialSchema, ToSchema};
 
 use super::Page;
 use crate::json::JsonText;
-use crate::model::binding::Binding;
-use crate::model::digest::Digest;
-use crate::model::time::Timestamp;
+use crate::model::{Binding, Digest, Timestamp};
 
 /// A binding that is used as a filter.
 pub struct BindingFilter;

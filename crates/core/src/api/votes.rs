@@ -5,13 +5,9 @@ use utoipa::ToSchema;
 
 use super::schema;
 use crate::json::JsonText;
-use crate::model::ask::Ask;
-use crate::model::digest::Digest;
-use crate::model::question::Selection;
-use crate::model::request::Text;
-use crate::model::route::{self, Needs, Then};
-use crate::model::time::Timestamp;
-use crate::model::vote::{self, VoidCause};
+use crate::model::route::{self};
+use crate::model::vote::{self};
+use crate::model::{Ask, Digest, Needs, Selection, Text, Then, Timestamp, VoidCause};
 use crate::policy::RuleAction;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -6,10 +6,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::request_body::request_bodies;
-use crate::model::event::EventType;
 use crate::model::fields::{Field, Invalid, Read};
-use crate::model::time::Timestamp;
-use crate::model::webhook;
+use crate::model::{EventType, Timestamp, webhook};
 
 const URL_CHARS: usize = 2_000;
 const MAX_TYPES: usize = 64;

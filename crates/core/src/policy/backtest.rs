@@ -4,10 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Policy;
-use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, Cause, FullAsk};
-use crate::model::route::{Route, Then};
 use crate::model::string_enum::string_enum;
+use crate::model::{Ask, Cause, Decision, FullAsk, Route, Then, Via};
 
 string_enum! {
     /// Why an ask deserves a look. The draft allows one that a person denied, that a person edited,

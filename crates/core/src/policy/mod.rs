@@ -12,10 +12,7 @@ pub use rule::{PolicyError, Rule, RuleAction, Rules};
 
 use crate::json::JsonText;
 use crate::model::binding::USER;
-use crate::model::digest::Digest;
-use crate::model::request::{Kind, Request};
-use crate::model::route::{Needs, Route, Then};
-use crate::model::time::Timestamp;
+use crate::model::{Digest, Kind, Needs, Request, Route, Then, Timestamp};
 
 /// The work that all of a policy's rules may do for one ask. A simple rule takes about five steps.
 const STEPS: usize = 1_000_000;

@@ -4,11 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::json::{self, Json, excerpt};
-use crate::model::digest::Digest;
 use crate::model::fields::{Field, Invalid, Read};
-use crate::model::key;
-use crate::model::route::{MAX_APPROVALS, Needs, Then};
-use crate::model::string_enum::{StringEnum as _, string_enum};
+use crate::model::route::MAX_APPROVALS;
+use crate::model::string_enum::string_enum;
+use crate::model::{Digest, Needs, StringEnum as _, Then, key};
 
 const MAX_RULES: usize = 500;
 const WHEN_CHARS: usize = 4096;

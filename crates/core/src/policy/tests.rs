@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::json::Json;
-use crate::model::action::Action;
+use crate::model::Action;
 
 pub(super) fn request(binding: &[(&str, &str)]) -> Request {
     let action = Action { name: "shell".into(), arguments: Json::object([]), effect: None };

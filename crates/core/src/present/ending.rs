@@ -3,9 +3,7 @@
 use super::routing::{join, quoted, rule_of};
 use super::{duration, visible};
 use crate::api;
-use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, Cause, State};
-use crate::model::time::Timestamp;
+use crate::model::{Ask, Cause, Decision, State, Timestamp, Via};
 
 /// The facts of an answer that decide its wording.
 pub struct AnswerSummary<'a> {

@@ -32,7 +32,7 @@ pub use summary::summary;
 pub use text::{Span, code_point, escape_lookalikes, hidden_name, line_spans, spans, visible};
 
 use crate::json::Json;
-use crate::model::request::Kind;
+use crate::model::Kind;
 
 /// An action's arguments, prepared for display. Each argument is either in `view` or in `fields`.
 #[derive(Debug, PartialEq)]

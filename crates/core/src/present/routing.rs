@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use super::{compact, count, visible};
 use crate::api;
 use crate::json::Json;
-use crate::model::ask::Ask;
 use crate::model::binding::USER;
-use crate::model::request::Kind;
-use crate::model::route::{Needs, POLICY_PREFIX, Route, Then};
+use crate::model::route::POLICY_PREFIX;
+use crate::model::{Ask, Kind, Needs, Route, Then};
 
 /// The most that is shown of the requester's name, which the agent supplies and which can be long.
 const NAME_CHARS: usize = 60;

@@ -2,8 +2,8 @@
 
 use super::{compact, key, visible};
 use crate::json::Json;
-use crate::model::binding::{Binding, SESSION};
-use crate::model::grant::Scope;
+use crate::model::binding::SESSION;
+use crate::model::{Binding, Scope};
 
 const UNITS: [(u64, &str); 4] = [(86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second")];
 

@@ -7,7 +7,7 @@
 
 use super::{Choice, Field, Question, Value, View};
 use crate::json::Json;
-use crate::model::request::Kind;
+use crate::model::Kind;
 
 const COMMAND_KEYS: &[&str] = &["argv", "command", "cmd"];
 const CWD_KEYS: &[&str] = &["cwd", "workdir"];

@@ -3,7 +3,7 @@
 use super::shape::{Shape, recognise};
 use super::{View, compact, key};
 use crate::json::Json;
-use crate::model::request::Kind;
+use crate::model::Kind;
 
 const MAX_CHARS: usize = 120;
 

@@ -2,12 +2,9 @@
 //!
 //! The store loads the data under the workspace's lock, calls these functions, and saves what they allow.
 
-use crate::model::account::{Account, VerifiedSignIn};
-use crate::model::key::{DEFAULT_WORKSPACE, KeyDraft, ROOT_NAME};
-use crate::model::name::{self, NameError, is_one_person};
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
-use crate::model::role::Role;
+use crate::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
+use crate::model::name::{self, is_one_person};
+use crate::model::{Account, Caller, KeyDraft, NameError, Refusal, Role, VerifiedSignIn};
 
 /// The name of a principal or an account.
 pub struct KnownName {

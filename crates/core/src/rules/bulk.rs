@@ -1,14 +1,10 @@
 //! The rules for [bulk changes](crate::model::bulk): starting one, applying it to the loaded rows, and finishing it.
 
 use super::{CHANGED, Done, WorkingSet};
-use crate::model::ask::{Ask, State};
-use crate::model::bulk::{Actor, Bulk, Step, Target};
-use crate::model::filter::Filter;
-use crate::model::grant::{Grant, GrantState};
-use crate::model::id::GrantId;
 use crate::model::limits::MAX_BULK;
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
+use crate::model::{
+    Actor, Ask, Bulk, Caller, Filter, Grant, GrantId, GrantState, Refusal, State, Step, Target,
+};
 
 impl WorkingSet {
     pub(super) fn revoke_matching(&mut self, caller: &Caller, filter: &Filter) -> Result<Done, Refusal> {

@@ -2,18 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::model::answer::{Decision, Remarks};
-use crate::model::ask::{Ask, Consumption, OutcomeStatus};
-use crate::model::bulk::{Bulk, Step};
-use crate::model::digest::Digest;
-use crate::model::edit::Edit;
-use crate::model::filter::Filter;
-use crate::model::id::{AskId, GrantId};
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
-use crate::model::request::{Request, Text};
-use crate::model::role::Right;
-use crate::model::route::Route;
+use crate::model::{
+    Ask, AskId, Bulk, Caller, Consumption, Decision, Digest, Edit, Filter, GrantId, OutcomeStatus, Refusal,
+    Remarks, Request, Right, Route, Step, Text,
+};
 
 #[derive(Clone, Debug)]
 pub enum Command {

@@ -2,16 +2,10 @@
 
 use super::{AnswerCommand, CHANGED, Change, Done, REPLAYED, WorkingSet, machine};
 use crate::json::Json;
-use crate::model::answer::{Answer, Decision, Remarks, Via};
-use crate::model::ask::{Ask, Cause, State};
-use crate::model::bulk::{Actor, Target};
-use crate::model::event::{EventType, NewEvent};
-use crate::model::grant::{Grant, GrantState, GrantTerms};
-use crate::model::id::GrantId;
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
-use crate::model::request::Request;
-use crate::model::string_enum::StringEnum;
+use crate::model::{
+    Actor, Answer, Ask, Caller, Cause, Decision, EventType, Grant, GrantId, GrantState, GrantTerms, NewEvent,
+    Refusal, Remarks, Request, State, StringEnum, Target, Via,
+};
 
 impl WorkingSet {
     /// Builds the grant that an answer would create, or refuses if that is not allowed.

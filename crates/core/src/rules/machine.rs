@@ -11,15 +11,10 @@
 //! sees it.
 
 use crate::json::Json;
-use crate::model::answer::{Answer, Decision};
-use crate::model::ask::{Ask, Cause, Consumption, Outcome, State};
-use crate::model::digest::Digest;
-use crate::model::event::EventType;
-use crate::model::receipt;
-use crate::model::refusal::Refusal;
-use crate::model::string_enum::StringEnum as _;
-use crate::model::time::Timestamp;
-use crate::model::vote::Vote;
+use crate::model::{
+    Answer, Ask, Cause, Consumption, Decision, Digest, EventType, Outcome, Refusal, State, StringEnum as _,
+    Timestamp, Vote, receipt,
+};
 
 /// The members of an event's `data`. Those that are null are left out of the log.
 pub(super) type Data = Vec<(&'static str, Json<'static>)>;

@@ -21,14 +21,10 @@ pub use read_set::ReadSet;
 pub use working_set::{Backlog, Change, WorkingSet};
 
 use crate::json::Json;
-use crate::model::ask::{Ask, Cause, Consumption, Outcome, State};
-use crate::model::bulk::Actor;
-use crate::model::digest::Digest;
-use crate::model::event::EventType;
-use crate::model::id::AskId;
 use crate::model::limits::MAX_GRANTED;
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
+use crate::model::{
+    Actor, Ask, AskId, Caller, Cause, Consumption, Digest, EventType, Outcome, Refusal, State,
+};
 
 const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0 };
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };

@@ -4,13 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Command, Operation, Withdrawal, WorkingSet};
-use crate::model::ask::Ask;
-use crate::model::bulk::Target;
-use crate::model::digest::Digest;
-use crate::model::grant::{self, Scope};
-use crate::model::id::{AskId, GrantId};
-use crate::model::request::Request;
-use crate::model::string_enum::StringEnum;
+use crate::model::grant::{self};
+use crate::model::{Ask, AskId, Digest, GrantId, Request, Scope, StringEnum, Target};
 
 /// Rows to load. Loading takes two steps, since the second depends on what the first finds.
 #[derive(Debug, Default)]

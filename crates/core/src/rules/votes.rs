@@ -4,18 +4,12 @@ use std::sync::Arc;
 
 use super::{AnswerCommand, CHANGED, Done, REPLAYED, WorkingSet, machine};
 use crate::json::Json;
-use crate::model::answer::{Answer, Decision, Remarks, Via};
-use crate::model::ask::{Ask, State};
-use crate::model::bulk::Bulk;
-use crate::model::digest::Digest;
-use crate::model::edit::Edit;
-use crate::model::event::EventType;
 use crate::model::fields::Invalid;
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
-use crate::model::request::{Kind, Request};
-use crate::model::route::{POLICY_PREFIX, Route, Then};
-use crate::model::vote::{Proposal, VoidCause, Vote};
+use crate::model::route::POLICY_PREFIX;
+use crate::model::{
+    Answer, Ask, Bulk, Caller, Decision, Digest, Edit, EventType, Kind, Proposal, Refusal, Remarks, Request,
+    Route, State, Then, Via, VoidCause, Vote,
+};
 
 impl WorkingSet {
     /// Checks that the route came from the current policy. Routing happens before the workspace is locked, so the

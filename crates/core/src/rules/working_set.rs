@@ -5,14 +5,9 @@ use std::sync::Arc;
 
 use super::machine::{self, Data, Transition};
 use crate::json::{Json, JsonText};
-use crate::model::answer::Via;
-use crate::model::ask::{Ask, State};
-use crate::model::event::{EventType, Log, NewEvent};
-use crate::model::grant::Grant;
-use crate::model::id::{AskId, GrantId};
-use crate::model::principal::{AccessStatus, Caller};
-use crate::model::request::Text;
-use crate::model::string_enum::StringEnum;
+use crate::model::{
+    AccessStatus, Ask, AskId, Caller, EventType, Grant, GrantId, Log, NewEvent, State, StringEnum, Text, Via,
+};
 
 /// A row to write. Changes are in the order that they happened.
 #[derive(Debug)]

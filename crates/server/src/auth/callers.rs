@@ -7,12 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::digest::Digest;
-use askd_core::model::key::{Key, KeyId, Secret, Ticket};
-use askd_core::model::principal::Caller;
-use askd_core::model::refusal::Refusal;
-use askd_core::model::role::Role;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Caller, Digest, Key, KeyId, Refusal, Role, Secret, Ticket, Timestamp};
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;

@@ -11,10 +11,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::account::VerifiedSignIn;
-use askd_core::model::digest::Digest;
-use askd_core::model::key::{Key, KeyId, Login, Secret};
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Digest, Key, KeyId, Login, Secret, Timestamp, VerifiedSignIn};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;

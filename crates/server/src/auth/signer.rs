@@ -3,11 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::ask::Ask;
-use askd_core::model::event::Position;
-use askd_core::model::receipt;
-use askd_core::model::signing::{KeyPair, KeyPairId, PublicKey};
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Ask, KeyPair, KeyPairId, Position, PublicKey, Timestamp, receipt};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt as _;
 use std::path::Path;
 
 use anyhow::{Context as _, bail, ensure};
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use uuid::Uuid;
 
 use super::database::DatabaseArgs;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, anyhow, bail};
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use askd_core::public_url::PublicUrl;
 use futures_util::FutureExt as _;
 use futures_util::future::OptionFuture;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
 use askd_core::json::NESTING_CEILING;
-use askd_core::model::limits::{DAY_SECONDS, Limits};
+use askd_core::model::Limits;
+use askd_core::model::limits::DAY_SECONDS;
 use askd_core::public_url::PublicUrl;
 use axum::http::{HeaderValue, Uri};
 use clap::builder::RangedI64ValueParser;

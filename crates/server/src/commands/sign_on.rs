@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use askd_core::json::Json;
 use askd_core::model::fields::{Field, Read};
-use askd_core::model::key::{self, DEFAULT_WORKSPACE, Login, Secret};
+use askd_core::model::key::{self, DEFAULT_WORKSPACE};
+use askd_core::model::{Login, Secret};
 
 use crate::auth::sso::{self, Mapping, Registration};
 

@@ -4,7 +4,7 @@ use std::io::Read as _;
 use std::path::Path;
 
 use anyhow::{Context as _, bail};
-use askd_core::model::signing::KeyPair;
+use askd_core::model::KeyPair;
 
 use super::database::DatabaseArgs;
 use super::print_line;

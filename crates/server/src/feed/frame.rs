@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use askd_core::api::{self, Resolved};
 use askd_core::json;
-use askd_core::model::answer::Via;
-use askd_core::model::ask::{FullAsk, State};
-use askd_core::model::event::EventType;
-use askd_core::model::request::Request;
+use askd_core::model::{EventType, FullAsk, Request, State, Via};
 use askd_core::public_url::PublicUrl;
 use bytes::Bytes;
 use serde::Serialize;

@@ -15,8 +15,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{AskId, WorkspaceId};
 use askd_core::public_url::PublicUrl;
 use parking_lot::Mutex;
 #[cfg(fuzzing)]

@@ -1,8 +1,6 @@
 //! A stream's position in the log, and the ids that clients resume from.
 
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
-use askd_core::model::filter::Filter;
+use askd_core::model::{Digest, Filter, Position};
 
 /// A `seq`, with enough of its hash to tell it from the same `seq` of another workspace or a restored database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use askd_core::model::filter::Filter;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{Filter, WorkspaceId};
 use askd_core::public_url::PublicUrl;
 
 use super::frame::{Delta, FRAMED, Frame};

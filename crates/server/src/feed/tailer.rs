@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::filter::Filter;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{Filter, WorkspaceId};
 use tokio::time::{Instant, sleep};
 
 use super::Feed;

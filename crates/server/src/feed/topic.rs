@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use askd_core::model::id::AskId;
+use askd_core::model::AskId;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::api;
-use askd_core::model::ask::State;
-use askd_core::model::filter::Filter;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{Filter, State, WorkspaceId};
 use backon::{ConstantBuilder, Retryable as _};
 use bytes::{Bytes, BytesMut};
 use tokio::sync::{mpsc, watch};

@@ -1,8 +1,6 @@
 //! An admin's page of the accounts of single sign-on: list, sign out and remove.
 
-use askd_core::model::account::{Account, AccountId};
-use askd_core::model::principal::Caller;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Account, AccountId, Caller, StringEnum as _};
 use askd_core::present;
 use axum::extract::State;
 use axum::response::Redirect;
@@ -14,8 +12,7 @@ use super::paging::{self, Paging};
 use super::{Page, Routes, text};
 use crate::service::access::Admin;
 use crate::service::{AccountChange, Service};
-use crate::web::Reply;
-use crate::web::{As, Form, Id, Params, Shared};
+use crate::web::{As, Form, Id, Params, Reply, Shared};
 
 const PAGE_ACCOUNTS: usize = 100;
 

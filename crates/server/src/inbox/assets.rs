@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::digest::Digest;
+use askd_core::model::Digest;
 use axum::extract::RawPathParams;
 use axum::http::header;
 use axum::response::IntoResponse as _;

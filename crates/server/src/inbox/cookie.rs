@@ -1,6 +1,6 @@
 //! The cookie that holds a session's token.
 
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use axum::http::{HeaderMap, HeaderName, header};
 
 use crate::auth::Proof;

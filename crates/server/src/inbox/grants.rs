@@ -1,12 +1,7 @@
 //! The grants: what each covers, and a way to revoke it.
 
 use askd_core::model::fields::Field;
-use askd_core::model::grant::{FullGrant, GrantState, Scope};
-use askd_core::model::id::GrantId;
-use askd_core::model::principal::Caller;
-use askd_core::model::request::Kind;
-use askd_core::model::role::Right;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Caller, FullGrant, GrantId, GrantState, Kind, Right, Scope, StringEnum as _};
 use askd_core::present;
 use axum::extract::State;
 use axum::response::Redirect;

@@ -2,7 +2,7 @@
 //! page.
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::principal::Caller;
+use askd_core::model::Caller;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderValue, header};

@@ -1,10 +1,10 @@
 //! The asks that are no longer pending, newest first.
 
 use askd_core::api::Problem;
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus, State as AskState};
-use askd_core::model::filter::Order;
-use askd_core::model::string_enum::{StringEnum as _, string_enum};
+use askd_core::model::string_enum::string_enum;
+use askd_core::model::{
+    Ask, Cause, Decision, FullAsk, Order, OutcomeStatus, State as AskState, StringEnum as _,
+};
 use askd_core::present;
 use axum::extract::State;
 use axum::routing::get;

@@ -3,11 +3,8 @@
 use askd_core::api::{Code, NewKey, Problem, RequestBody as _};
 use askd_core::json::{self, Json, excerpt};
 use askd_core::model::fields::{Field, Invalid, Read};
-use askd_core::model::key::{Key, Secret};
 use askd_core::model::limits::DAY_SECONDS;
-use askd_core::model::name::NameError;
-use askd_core::model::role::Role;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Key, NameError, Role, Secret, StringEnum as _};
 use askd_core::present;
 use askd_core::rules::access::KeyRefusal;
 use axum::http::StatusCode;

@@ -2,9 +2,8 @@
 
 use askd_core::json::Json;
 use askd_core::model::fields::Field;
-use askd_core::model::key::{self, Key, KeyId, Secret};
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::model::time::Timestamp;
+use askd_core::model::key::{self};
+use askd_core::model::{Key, KeyId, Secret, StringEnum as _, Timestamp};
 use askd_core::present;
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -1,9 +1,6 @@
 //! The layout that every page has around its content.
 
-use askd_core::model::principal::Caller;
-use askd_core::model::role::{Right, Role};
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Caller, Right, Role, StringEnum as _, Timestamp};
 use maud::{DOCTYPE, Markup, html};
 
 use super::{assets, live, text};

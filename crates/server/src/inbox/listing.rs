@@ -2,8 +2,7 @@
 
 use askd_core::json::Json;
 use askd_core::model::fields::{Field, Invalid, Read};
-use askd_core::model::filter::{Filter, Term};
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Filter, StringEnum, Term};
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 

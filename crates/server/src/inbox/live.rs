@@ -1,8 +1,7 @@
 //! The stream of pending asks, and what a browser checks before it follows the stream and at each heartbeat.
 
 use askd_core::json;
-use askd_core::model::digest::Digest;
-use askd_core::model::principal::Caller;
+use askd_core::model::{Caller, Digest};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::routing::get;

@@ -1,7 +1,7 @@
 //! Signing in, with a key or a one-time link, and signing out.
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::key::{Login, Secret};
+use askd_core::model::{Login, Secret};
 use axum::Extension;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};

@@ -1,9 +1,6 @@
 //! The list of pending asks, beside the one that is being read.
 
-use askd_core::model::ask::State as AskState;
-use askd_core::model::filter::{Filter, Term};
-use askd_core::model::principal::Caller;
-use askd_core::model::role::Right;
+use askd_core::model::{Caller, Filter, Right, State as AskState, Term};
 use axum::extract::State;
 use axum::routing::get;
 use maud::{Markup, html};

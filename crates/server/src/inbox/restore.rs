@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use askd_core::model::ask::{Ask, State as AskState};
+use askd_core::model::{Ask, State as AskState};
 use axum::extract::State;
 use axum::response::Redirect;
 use axum::routing::post;

@@ -1,12 +1,9 @@
 //! Short renderings of an ask, for lists.
 
 use askd_core::json::Json;
-use askd_core::model::answer::Via;
-use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus, State};
-use askd_core::model::principal::Caller;
-use askd_core::model::request::Kind;
-use askd_core::model::role::Right;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{
+    Ask, Caller, Cause, FullAsk, Kind, OutcomeStatus, Right, State, StringEnum as _, Via,
+};
 use askd_core::present::{self, AnswerSummary};
 use maud::{Markup, html};
 

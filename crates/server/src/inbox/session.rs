@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use askd_core::api::Problem;
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse as _, Redirect};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};

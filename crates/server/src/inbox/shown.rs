@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use askd_core::json::{Json, JsonText};
-use askd_core::model::question::Selection;
-use askd_core::model::request::Kind;
+use askd_core::model::{Kind, Selection};
 use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
 use maud::{Markup, html};
 

@@ -4,7 +4,7 @@
 //! So no GET signs anyone in, and the session's proof is one that the inbox's own origin has read.
 
 use askd_core::api::Problem;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::Refusal;
 use axum::Extension;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};

@@ -1,9 +1,7 @@
 //! The page that suspends an agent or a person, and lists those who are suspended.
 
 use askd_core::api::Code;
-use askd_core::model::principal::Caller;
-use askd_core::model::role::{Right, Role};
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Caller, Right, Role, StringEnum as _};
 use askd_core::present;
 use axum::extract::State;
 use axum::response::{IntoResponse as _, Redirect};

@@ -1,7 +1,7 @@
 //! Renders an agent's text as markup. Hidden characters become visible, text direction cannot affect its surroundings,
 //! and the size is bounded.
 
-use askd_core::model::binding::Binding;
+use askd_core::model::Binding;
 use askd_core::present::{self, Span};
 use maud::{Markup, PreEscaped, Render as _, html};
 

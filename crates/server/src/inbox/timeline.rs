@@ -1,11 +1,9 @@
 //! An ask's timeline, built from the log. Whoever can see the ask may see this much of the log.
 
 use askd_core::api::Problem;
-use askd_core::model::answer::Via;
-use askd_core::model::ask::{Ask, Cause, FullAsk, OutcomeStatus};
-use askd_core::model::event::{Event, EventType};
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    Ask, Cause, Event, EventType, FullAsk, OutcomeStatus, StringEnum as _, Timestamp, Via,
+};
 use askd_core::present;
 use serde::Deserialize;
 

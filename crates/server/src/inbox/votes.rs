@@ -2,13 +2,7 @@
 
 use askd_core::api::Problem;
 use askd_core::json::JsonText;
-use askd_core::model::ask::{Ask, FullAsk, State};
-use askd_core::model::digest::Digest;
-use askd_core::model::principal::Caller;
-use askd_core::model::refusal::Refusal;
-use askd_core::model::request::Kind;
-use askd_core::model::role::Right;
-use askd_core::model::vote::{VoidCause, Vote};
+use askd_core::model::{Ask, Caller, Digest, FullAsk, Kind, Refusal, Right, State, VoidCause, Vote};
 use askd_core::present::{self, Tally};
 use maud::{Markup, html};
 

@@ -11,7 +11,7 @@ mod worker;
 
 use std::time::Duration;
 
-use askd_core::model::event::Event;
+use askd_core::model::Event;
 pub(crate) use dispatcher::run;
 
 use crate::store::{self, Claim, StoreError};

@@ -3,8 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use askd_core::model::refusal::Refusal;
-use askd_core::model::role::Right;
+use askd_core::model::{Refusal, Right};
 
 use crate::auth::Session;
 

@@ -2,11 +2,8 @@
 
 use askd_core::api::{Code, PrincipalChanged, Problem};
 use askd_core::json::Json;
-use askd_core::model::account::{Account, AccountId};
 use askd_core::model::fields::Field;
-use askd_core::model::key;
-use askd_core::model::refusal::Refusal;
-use askd_core::model::role::{Right, Role};
+use askd_core::model::{Account, AccountId, Refusal, Right, Role, key};
 use askd_core::rules::Done;
 
 use super::access::{Admin, Operator};

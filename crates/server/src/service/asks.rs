@@ -3,12 +3,8 @@
 use std::time::Duration;
 
 use askd_core::api::{AllCancelled, AllRevoked, AskChanged, CancelAll, NewAnswer, NewAsk, RevokeAll};
-use askd_core::model::answer::Remarks;
-use askd_core::model::ask::FullAsk;
-use askd_core::model::edit::{self, Edit};
-use askd_core::model::filter::{Filter, Term};
-use askd_core::model::id::{AskId, GrantId};
-use askd_core::model::refusal::Refusal;
+use askd_core::model::edit::{self};
+use askd_core::model::{AskId, Edit, Filter, FullAsk, GrantId, Refusal, Remarks, Term};
 use askd_core::rules::{AnswerCommand, Operation, RequestCommand, Withdrawal};
 use uuid::Uuid;
 

@@ -5,11 +5,8 @@ use std::time::Duration;
 use askd_core::api::{
     AllConsumed, AskChanged, Code, Consume, ConsumeAll, ConsumeItem, Consumed, NewOutcome, Problem, Receipted,
 };
-use askd_core::model::ask::Consumption;
-use askd_core::model::digest::Digest;
 use askd_core::model::fields::Read;
-use askd_core::model::id::AskId;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{AskId, Consumption, Digest, Refusal};
 use askd_core::rules::Operation;
 
 use super::access::Agent;

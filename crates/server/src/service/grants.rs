@@ -1,8 +1,6 @@
 //! Reading, listing and revoking grants. Answers make them.
 
-use askd_core::model::grant::FullGrant;
-use askd_core::model::id::GrantId;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{FullGrant, GrantId, Refusal};
 use askd_core::rules::{Done, Operation};
 
 use super::access::{Operator, Person};

@@ -1,8 +1,7 @@
 //! Making, listing and revoking keys.
 
 use askd_core::api::NewKey;
-use askd_core::model::key::{Key, KeyDraft, KeyId, Secret};
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{Key, KeyDraft, KeyId, Refusal, Secret};
 use askd_core::rules::access::KeyRefusal;
 
 use super::access::Admin;

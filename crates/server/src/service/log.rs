@@ -1,11 +1,7 @@
 //! Reading the log, and signing a checkpoint of its last event.
 
 use askd_core::api::{Checkpoint, Code, Problem};
-use askd_core::model::ask::FullAsk;
-use askd_core::model::event::Event;
-use askd_core::model::filter::Filter;
-use askd_core::model::id::AskId;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{AskId, Event, Filter, FullAsk, Refusal};
 
 use super::access::{Auditor, Person};
 use super::{Page, Result, Service};

@@ -25,9 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::api::{self, Problem};
-use askd_core::model::ask::FullAsk;
-use askd_core::model::limits::Limits;
-use askd_core::model::signing::KeyPair;
+use askd_core::model::{FullAsk, KeyPair, Limits};
 use askd_core::public_url::PublicUrl;
 use askd_core::rules::{CommandResult, Done};
 use axum::http::StatusCode;

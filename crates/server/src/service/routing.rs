@@ -9,12 +9,8 @@ use std::time::Duration;
 
 use askd_core::api::{Code, Problem};
 use askd_core::json::JsonText;
-use askd_core::model::ask::FullAsk;
 use askd_core::model::fields::Invalid;
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::refusal::Refusal;
-use askd_core::model::request::Request;
-use askd_core::model::route::Route;
+use askd_core::model::{Caller, FullAsk, Refusal, Request, Route, WorkspaceId};
 use askd_core::policy::Policy;
 use askd_core::rules::{CommandResult, Operation};
 use parking_lot::RwLock;

@@ -3,12 +3,7 @@
 use std::sync::Arc;
 
 use askd_core::api::{self, Code, LoginLink, Problem};
-use askd_core::model::account::VerifiedSignIn;
-use askd_core::model::ask::FullAsk;
-use askd_core::model::id::AskId;
-use askd_core::model::key::{Key, Secret, Ticket};
-use askd_core::model::name::NameError;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{AskId, FullAsk, Key, NameError, Refusal, Secret, Ticket, VerifiedSignIn};
 use askd_core::rules::access::SignInRefusal;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;

@@ -1,7 +1,7 @@
 //! The status of the service as a whole.
 
 use askd_core::api::{Jwk, Jwks};
-use askd_core::model::time::Timestamp;
+use askd_core::model::Timestamp;
 
 use super::access::Admin;
 use super::{Result, Service, Session};

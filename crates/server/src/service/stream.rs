@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::filter::Filter;
+use askd_core::model::Filter;
 use bytes::Bytes;
 use tokio::sync::mpsc;
 use tracing::Instrument as _;

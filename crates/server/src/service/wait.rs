@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use askd_core::model::ask::FullAsk;
-use askd_core::model::id::AskId;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{AskId, FullAsk, Refusal};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Result, Service, Session};

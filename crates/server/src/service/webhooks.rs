@@ -1,10 +1,8 @@
 //! Adding, reading, replaying, rotating and removing webhooks.
 
 use askd_core::api::{NewWebhook, WebhookChanged, WebhookCreated, WebhookReplay};
-use askd_core::model::event::EventType;
 use askd_core::model::fields::Invalid;
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::model::webhook::{Endpoint, Webhook, WebhookRefusal};
+use askd_core::model::{Endpoint, EventType, StringEnum as _, Webhook, WebhookRefusal};
 use uuid::Uuid;
 
 use super::access::Admin;

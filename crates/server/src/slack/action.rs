@@ -1,7 +1,7 @@
 //! Renders everything that an approval would cover as labelled texts, or says why the ask cannot be approved in Slack.
 
 use askd_core::json::Json;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::StringEnum as _;
 use askd_core::present::{self, Diff, Field, Masked, Question, Span, Value, View};
 
 /// The most text shown of an action. It is well inside Slack's limit for one message, which leaves room for the

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context as _;
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use askd_core::net::is_private;
 use reqwest::{StatusCode, Upgraded, Url, header};
 use serde_json::{Value, json};

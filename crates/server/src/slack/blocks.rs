@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use askd_core::model::time::Timestamp;
+use askd_core::model::Timestamp;
 use serde_json::{Value, json};
 
 /// A paragraph.

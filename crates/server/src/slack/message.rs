@@ -1,9 +1,6 @@
 //! Renders an ask as a Slack message. The same ask always gives the same message, and only the masked ask is used.
 
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::{Ask, State};
-use askd_core::model::request::Kind;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Ask, Decision, Kind, State, StringEnum as _};
 use askd_core::present::{self, MASK, Masked, Tally};
 use askd_core::public_url::PublicUrl;
 use serde_json::{Value, json};

@@ -7,12 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::ask::State;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{Event, EventType};
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{AskId, Digest, Event, EventType, State, StringEnum as _, WorkspaceId};
 use askd_core::present::Masked;
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -3,11 +3,7 @@
 use std::time::Duration;
 
 use askd_core::api::{Code, NewAnswer, Problem};
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
-use askd_core::model::digest::Digest;
-use askd_core::model::id::AskId;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{AskId, Decision, Digest, State, StringEnum as _};
 use askd_core::present::{self, Masked};
 use futures_util::{StreamExt as _, stream};
 use serde_json::{Value, json};

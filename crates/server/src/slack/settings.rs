@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context as _, bail, ensure};
 use askd_core::json::Json;
+use askd_core::model::Secret;
 use askd_core::model::fields::Field;
-use askd_core::model::key::{DEFAULT_WORKSPACE, Secret, read_name, read_workspace_name};
+use askd_core::model::key::{DEFAULT_WORKSPACE, read_name, read_workspace_name};
 use askd_core::net::is_private;
 use reqwest::Url;
 

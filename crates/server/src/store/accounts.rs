@@ -3,13 +3,10 @@
 use std::collections::BTreeSet;
 
 use askd_core::json::Json;
-use askd_core::model::account::{Account, AccountId, VerifiedSignIn};
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::key::Login;
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    Account, AccountId, Caller, Digest, EventType, Login, NewEvent, StringEnum, Timestamp, VerifiedSignIn,
+    WorkspaceId,
+};
 use askd_core::rules::access::{self, SignInRefusal};
 use uuid::Uuid;
 

@@ -2,13 +2,10 @@
 
 use std::sync::Arc;
 
-use askd_core::model::answer::Answer;
-use askd_core::model::ask::{Ask, Consumption, FullAsk, Outcome};
-use askd_core::model::id::{AskId, GrantId};
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::request::{Request, Text};
-use askd_core::model::signing::KeyPairId;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    Answer, Ask, AskId, Consumption, FullAsk, GrantId, KeyPairId, Outcome, Request, Text, Timestamp,
+    WorkspaceId,
+};
 use time::OffsetDateTime;
 use uuid::Uuid;
 

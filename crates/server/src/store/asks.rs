@@ -3,11 +3,7 @@
 //! A read never reports an overdue ask as live. It does not report it as `expired` by itself either, because a batch in
 //! progress could still consume the ask. It has the writer expire the ask, and then reads again.
 
-use askd_core::model::ask::{FullAsk, State};
-use askd_core::model::filter::{Filter, Order};
-use askd_core::model::id::AskId;
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{AskId, Caller, Filter, FullAsk, Order, State, StringEnum, WorkspaceId};
 use askd_core::rules::Command;
 
 use super::ask_row::{self, Loaded};

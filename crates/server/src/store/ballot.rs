@@ -4,11 +4,7 @@
 use std::borrow::Cow;
 
 use askd_core::json;
-use askd_core::model::answer::Answer;
-use askd_core::model::ask::Ask;
-use askd_core::model::request::Kind;
-use askd_core::model::route::Then;
-use askd_core::model::vote::{Proposal, VoidVote, Vote};
+use askd_core::model::{Answer, Ask, Kind, Proposal, Then, VoidVote, Vote};
 use serde::{Deserialize, Serialize};
 
 use super::Result;

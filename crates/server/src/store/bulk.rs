@@ -3,13 +3,9 @@
 
 use std::sync::Arc;
 
-use askd_core::model::ask::State;
-use askd_core::model::bulk::{Bulk, Step, Target};
-use askd_core::model::filter::{Filter, Order, Term};
-use askd_core::model::id::{AskId, GrantId};
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::refusal::Refusal;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    AskId, Bulk, Caller, Filter, GrantId, Order, Refusal, State, Step, Target, Term, Timestamp, WorkspaceId,
+};
 use askd_core::rules::{Command, Done, Operation};
 use futures_util::{StreamExt as _, stream};
 

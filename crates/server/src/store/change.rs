@@ -7,9 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use askd_core::model::bulk::{Actor, Bulk, Target};
-use askd_core::model::event::Log;
-use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::{Actor, Bulk, Caller, Log, Target, WorkspaceId};
 use askd_core::rules::Done;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};

@@ -1,11 +1,7 @@
 //! Conversions between the model's values and database columns.
 
 use askd_core::json::{self, JsonText};
-use askd_core::model::binding::Binding;
-use askd_core::model::digest::Digest;
-use askd_core::model::filter::Filter;
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Binding, Digest, Filter, StringEnum, Timestamp};
 use time::OffsetDateTime;
 use uuid::Uuid;
 

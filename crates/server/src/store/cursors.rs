@@ -5,9 +5,7 @@
 
 use std::time::Duration;
 
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{Digest, Position, WorkspaceId};
 use tokio::sync::watch;
 use uuid::Uuid;
 

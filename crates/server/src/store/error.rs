@@ -1,7 +1,7 @@
 //! How the database can fail a request.
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::refusal::Refusal;
+use askd_core::model::Refusal;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {

@@ -1,12 +1,8 @@
 //! Reading and listing grants.
 
-use askd_core::model::digest::Digest;
-use askd_core::model::filter::Filter;
-use askd_core::model::grant::{FullGrant, Grant, GrantState};
-use askd_core::model::id::{AskId, GrantId};
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::string_enum::StringEnum as _;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    AskId, Digest, Filter, FullGrant, Grant, GrantId, GrantState, StringEnum as _, Timestamp, WorkspaceId,
+};
 
 use super::columns::{
     array, as_strs, instant, read_binding, read_count, read_digest, read_enum, read_json, read_json_text,

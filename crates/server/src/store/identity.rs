@@ -5,10 +5,7 @@
 //! The check runs on each new connection, whenever a workspace is locked, and in the background. The last two are for
 //! connections that outlive a restore, as those to a pooler do.
 
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Digest, Position, Timestamp, WorkspaceId};
 use parking_lot::Mutex;
 use sqlx::PgConnection;
 use time::OffsetDateTime;

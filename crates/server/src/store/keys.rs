@@ -1,14 +1,11 @@
 //! Workspaces, principals and their keys.
 
 use askd_core::json::{self, Json};
-use askd_core::model::binding::Binding;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::key::{DEFAULT_WORKSPACE, Key, KeyDraft, KeyId, ROOT_NAME};
-use askd_core::model::principal::{AccessStatus, Caller, WorkspaceId};
-use askd_core::model::role::Role;
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
+use askd_core::model::{
+    AccessStatus, Binding, Caller, Digest, EventType, Key, KeyDraft, KeyId, NewEvent, Role, StringEnum,
+    Timestamp, WorkspaceId,
+};
 use askd_core::rules::access::{self, KeyRefusal};
 use uuid::Uuid;
 

@@ -4,14 +4,9 @@
 //! lock.
 
 use askd_core::json::{self, Json, JsonText};
-use askd_core::model::ask::FullAsk;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{Event, EventType, Log, Position};
-use askd_core::model::filter::Filter;
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    AskId, Digest, Event, EventType, Filter, FullAsk, Log, Position, StringEnum, Timestamp, WorkspaceId,
+};
 use askd_core::rules::Backlog;
 use time::OffsetDateTime;
 

@@ -3,13 +3,9 @@
 use std::collections::HashSet;
 
 use askd_core::json::Json;
-use askd_core::model::account::AccountId;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::key::{Key, KeyId, Login};
-use askd_core::model::principal::Caller;
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    AccountId, Caller, Digest, EventType, Key, KeyId, Login, NewEvent, StringEnum, Timestamp,
+};
 use uuid::Uuid;
 
 use super::change::Change;

@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use askd_core::model::id::{AskId, GrantId};
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{AskId, GrantId, WorkspaceId};
 use askd_core::rules::Command;
 use futures_util::future::join_all;
 use tokio::time::timeout;

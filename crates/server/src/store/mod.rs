@@ -32,10 +32,7 @@ use std::sync::Arc;
 
 pub(crate) use accounts::AccountChange;
 use ask_row::Loaded;
-use askd_core::model::ask::FullAsk;
-use askd_core::model::id::AskId;
-use askd_core::model::principal::Caller;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{AskId, Caller, FullAsk, Refusal};
 use askd_core::rules::{Command, CommandResult, Operation};
 pub(crate) use asks::AskQuery;
 use change::ChangeLimits;

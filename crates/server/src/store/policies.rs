@@ -1,8 +1,7 @@
 //! The versions of each workspace's policy. Applying a new one takes the workspace lock, as creating a key does.
 
 use askd_core::json::Json;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::principal::{Caller, WorkspaceId};
+use askd_core::model::{Caller, EventType, NewEvent, WorkspaceId};
 use askd_core::policy::{PolicyVersion, Rules};
 
 use super::change::Change;

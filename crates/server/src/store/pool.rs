@@ -6,9 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::event::Position;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Position, Timestamp, WorkspaceId};
 use parking_lot::Mutex;
 use sqlx::{Connection as _, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

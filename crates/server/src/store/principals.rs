@@ -1,12 +1,9 @@
 //! The names in a workspace: who has access, suspending and resuming, and telling a new name from the others.
 
 use askd_core::json::Json;
-use askd_core::model::bulk::Target;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::principal::{AccessStatus, Caller, WorkspaceId};
-use askd_core::model::refusal::Refusal;
-use askd_core::model::role::Role;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{
+    AccessStatus, Caller, EventType, NewEvent, Refusal, Role, Target, Timestamp, WorkspaceId,
+};
 use askd_core::rules::access::{self, KnownName, SimilarNames};
 use askd_core::rules::{Backlog, Done};
 

@@ -4,10 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 use askd_core::json::Json;
-use askd_core::model::bulk::{Actor, Target};
-use askd_core::model::event::{EventType, Log, NewEvent};
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::time::Timestamp;
+use askd_core::model::{Actor, Caller, EventType, Log, NewEvent, Target, Timestamp, WorkspaceId};
 use askd_core::rules::Command;
 use backon::{ConstantBuilder, Retryable as _};
 use sqlx::{Connection as _, PgConnection};

@@ -1,7 +1,6 @@
 //! The keys that sign receipts and checkpoints. They belong to the service, not to a workspace.
 
-use askd_core::model::signing::{KeyPair, KeyPairId, PublicKey};
-use askd_core::model::time::Timestamp;
+use askd_core::model::{KeyPair, KeyPairId, PublicKey, Timestamp};
 
 use super::pool::DbConn;
 use super::{Result, Store, StoreError};

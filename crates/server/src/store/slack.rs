@@ -1,9 +1,6 @@
 //! Which message in Slack stands for which ask.
 
-use askd_core::model::digest::Digest;
-use askd_core::model::id::AskId;
-use askd_core::model::key::KeyId;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{AskId, Digest, KeyId, WorkspaceId};
 
 use super::columns::{array, read_digest};
 use super::{Result, Store};

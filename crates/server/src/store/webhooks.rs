@@ -1,11 +1,8 @@
 //! Webhooks. Each has a cursor with the same id.
 
 use askd_core::json::Json;
-use askd_core::model::event::{EventType, NewEvent};
-use askd_core::model::principal::{Caller, WorkspaceId};
-use askd_core::model::webhook::{
-    Endpoint, MAX_OLD_SECRETS, MAX_PER_WORKSPACE, OLD_SECRETS_SECONDS, SINK, Webhook, WebhookRefusal,
-};
+use askd_core::model::webhook::{MAX_OLD_SECRETS, MAX_PER_WORKSPACE, OLD_SECRETS_SECONDS, SINK};
+use askd_core::model::{Caller, Endpoint, EventType, NewEvent, Webhook, WebhookRefusal, WorkspaceId};
 use uuid::Uuid;
 
 use super::change::Change;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};

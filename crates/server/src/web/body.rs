@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use askd_core::api::{Code, Problem, RequestBody};
 use askd_core::json::{self, Json};
+use askd_core::model::Refusal;
 use askd_core::model::fields::{Field, Invalid};
-use askd_core::model::refusal::Refusal;
 use axum::body::{Body, HttpBody as _};
 use axum::extract::{FromRequest, Request};
 use axum::http::Extensions;

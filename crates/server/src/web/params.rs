@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use askd_core::json::{self, Json, Members, pointer_to};
 use askd_core::model::fields::{Field, Fields, Invalid, Read};
-use askd_core::model::filter::{Filter, Term};
 use askd_core::model::key::read_workspace_name;
-use askd_core::model::limits::{ACTION_NAME_CHARS, Limits, NAME_CHARS};
+use askd_core::model::limits::{ACTION_NAME_CHARS, NAME_CHARS};
+use askd_core::model::{Filter, Limits, Term};
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use percent_encoding::percent_decode_str;

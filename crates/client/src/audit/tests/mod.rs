@@ -7,10 +7,7 @@ mod properties;
 use std::io::BufReader;
 
 use askd_core::json;
-use askd_core::model::digest::Digest;
-use askd_core::model::event::Position;
-use askd_core::model::receipt;
-use askd_core::model::signing::KeyPair;
+use askd_core::model::{Digest, KeyPair, Position, receipt};
 use serde_json::{Value, json};
 use time::macros::datetime;
 

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use askd_core::api::NewAsk;
 use askd_core::json::Json;
-use askd_core::model::ask::OutcomeStatus;
+use askd_core::model::OutcomeStatus;
 use futures_util::FutureExt as _;
 use output::Decision;
 pub use output::settings;

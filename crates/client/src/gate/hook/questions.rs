@@ -1,7 +1,7 @@
 //! The `AskUserQuestion` tool, whose prompt needs answers and not just a yes.
 
 use askd_core::json::{Json, repeated_key};
-use askd_core::model::question::Selection;
+use askd_core::model::Selection;
 
 use super::text;
 

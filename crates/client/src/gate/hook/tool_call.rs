@@ -6,8 +6,8 @@
 use anyhow::{Context as _, Result, bail};
 use askd_core::api::NewAsk;
 use askd_core::json::{self, Json, Members, NESTING_CEILING};
+use askd_core::model::Kind;
 use askd_core::model::binding::{CALL, SESSION};
-use askd_core::model::request::Kind;
 
 use super::output::Decision;
 use super::{Event, questions, text};

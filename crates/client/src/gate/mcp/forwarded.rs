@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use askd_core::json::{self, Json, NESTING_CEILING};
-use askd_core::model::ask::OutcomeStatus;
-use askd_core::model::digest::Digest;
+use askd_core::model::{Digest, OutcomeStatus};
 use uuid::Uuid;
 
 use super::message::{Call, Key, to_line};

@@ -2,7 +2,7 @@
 //! that passes is serialised again, so the server's parser sees only what the gate's parser understood.
 
 use askd_core::json::{self, Json, Members, NESTING_CEILING, excerpt, repeated_key};
-use askd_core::model::digest::Digest;
+use askd_core::model::Digest;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;

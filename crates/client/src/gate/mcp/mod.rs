@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use askd_core::model::binding::{Binding, SESSION};
+use askd_core::model::Binding;
+use askd_core::model::binding::SESSION;
 use askd_core::present::shell_line;
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use relay::Relay;

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use askd_core::api::NewAsk;
 use askd_core::json::excerpt;
-use askd_core::model::ask::OutcomeStatus;
-use askd_core::model::binding::Binding;
+use askd_core::model::{Binding, OutcomeStatus};
 use askd_core::present::visible;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use askd_core::model::filter::Filter;
+use askd_core::model::Filter;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 

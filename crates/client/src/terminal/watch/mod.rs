@@ -14,9 +14,7 @@ use std::io::{self, IsTerminal as _};
 
 use anyhow::{Result, anyhow};
 use askd_core::api::{Ask, NewAnswer};
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
-use askd_core::model::filter::Filter;
+use askd_core::model::{Decision, Filter, State};
 use crossterm::event::KeyCode;
 use feed::{Feed, FeedEvent};
 use open_ask::{Command, OpenAsk};

@@ -5,11 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, bail, ensure};
 use askd_core::api::{Answer, NewAnswer, Resolved};
 use askd_core::json::JsonText;
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::State;
-use askd_core::model::grant::{GrantTerms, Scope};
 use askd_core::model::limits::NOTE_CHARS;
-use askd_core::model::question::Selection;
+use askd_core::model::{Decision, GrantTerms, Scope, Selection, State};
 use askd_core::present::{self, Size, View};
 use crossterm::event::KeyCode;
 

@@ -2,8 +2,7 @@
 
 use std::time::Instant;
 
-use askd_core::model::grant::Scope;
-use askd_core::model::request::Kind;
+use askd_core::model::{Kind, Scope};
 use askd_core::present::{View, count};
 
 use super::open_ask::{OpenAsk, Step};

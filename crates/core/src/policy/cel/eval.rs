@@ -6,8 +6,7 @@ use super::operators;
 use super::types::Type;
 use super::value::{List, Map, Value, position};
 use crate::json::Json;
-use crate::model::request::Request;
-use crate::model::string_enum::StringEnum as _;
+use crate::model::{Request, StringEnum as _};
 
 /// The input of a condition, which is all that a rule can see. It leaves out an ask's title, detail and metadata.
 pub struct Input<'a> {

@@ -10,7 +10,7 @@ use super::pattern::{Pattern, PatternBudget};
 use super::types::Type;
 use super::typing::{self, Checked};
 use crate::json::{Json, excerpt};
-use crate::model::string_enum::StringEnum as _;
+use crate::model::StringEnum as _;
 
 /// The deepest nesting allowed. Evaluation recurses this deep.
 const MAX_DEPTH: usize = 64;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::model::string_enum::{StringEnum as _, string_enum};
+use crate::model::StringEnum as _;
+use crate::model::string_enum::string_enum;
 
 string_enum! {
     Type {

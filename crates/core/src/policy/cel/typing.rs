@@ -5,9 +5,7 @@ use super::number::Arithmetic;
 use super::types::Type;
 use super::value::Value;
 use crate::json::{Json, excerpt};
-use crate::model::action::Effect;
-use crate::model::request::Kind;
-use crate::model::string_enum::StringEnum;
+use crate::model::{Effect, Kind, StringEnum};
 
 pub(super) type Checked<T = ()> = Result<T, String>;
 

@@ -9,9 +9,7 @@ use std::sync::Arc;
 use secrets::is_secret_name;
 
 use crate::json::Json;
-use crate::model::answer::Remarks;
-use crate::model::ask::{Ask, FullAsk};
-use crate::model::binding::Binding;
+use crate::model::{Ask, Binding, FullAsk, Remarks};
 
 /// The text that replaces a secret.
 pub const MASK: &str = "[masked]";

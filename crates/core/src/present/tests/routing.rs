@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use super::*;
-use crate::model::route::{Needs, Route, Then};
+use crate::model::{Needs, Route, Then};
 
 fn route(then: Then) -> Route {
     Route { policy_version: 3, policy_digest: None, rule: Some("pay".into()), then, error: None }

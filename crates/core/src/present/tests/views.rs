@@ -1,6 +1,5 @@
 use super::*;
-use crate::model::binding::Binding;
-use crate::model::grant::Scope;
+use crate::model::{Binding, Scope};
 
 fn diffs(name: &str, arguments: &str) -> Vec<Diff> {
     match shown(name, arguments).view {

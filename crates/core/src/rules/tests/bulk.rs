@@ -6,9 +6,7 @@ use super::commands::batches;
 use super::routed::{POLICY_VERSION, routed_batches};
 use super::world::{Loading, World};
 use super::{Batch, for_many_runs};
-use crate::model::ask::State;
-use crate::model::bulk::{Actor, Bulk, Target};
-use crate::model::filter::{Filter, Term};
+use crate::model::{Actor, Bulk, Filter, State, Target, Term};
 
 /// Begins the change halfway through the run, and gives the number of asks that it had to stop.
 fn stops(run: &[Batch], policy_version: i64, target: &Target) -> usize {

@@ -8,19 +8,10 @@ use proptest::{collection, option, sample};
 use uuid::Uuid;
 
 use crate::json::Json;
-use crate::model::action::Action;
-use crate::model::answer::{Decision, Remarks};
-use crate::model::ask::{Consumption, OutcomeStatus};
-use crate::model::binding::Binding;
-use crate::model::digest::Digest;
-use crate::model::edit::Edit;
-use crate::model::grant::{GrantTerms, Scope};
-use crate::model::id::{AskId, GrantId};
-use crate::model::principal::{Caller, WorkspaceId};
-use crate::model::request::{Kind, Request, Text};
-use crate::model::role::Role;
-use crate::model::signing::KeyPairId;
-use crate::model::string_enum::StringEnum;
+use crate::model::{
+    Action, AskId, Binding, Caller, Consumption, Decision, Digest, Edit, GrantId, GrantTerms, KeyPairId,
+    Kind, OutcomeStatus, Remarks, Request, Role, Scope, StringEnum, Text, WorkspaceId,
+};
 use crate::rules::{AnswerCommand, Command, Operation, RequestCommand, Withdrawal};
 
 const IDS: u8 = 8;

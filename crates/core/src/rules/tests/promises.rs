@@ -5,13 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::tally::Tally;
 use super::world::{MAX_PENDING, World};
 use crate::json;
-use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, Cause, State};
-use crate::model::digest::Digest;
-use crate::model::grant::Scope;
-use crate::model::id::AskId;
-use crate::model::request::Kind;
-use crate::model::role::Role;
+use crate::model::{Ask, AskId, Cause, Decision, Digest, Kind, Role, Scope, State, Via};
 use crate::rules::{Command, CommandResult, Operation};
 
 #[derive(Default)]

@@ -8,12 +8,7 @@ use proptest::prelude::*;
 
 use super::commands::{Batch, batches, request};
 use crate::json::Json;
-use crate::model::answer::Decision;
-use crate::model::digest::Digest;
-use crate::model::edit::Edit;
-use crate::model::principal::Caller;
-use crate::model::role::Role;
-use crate::model::route::{Needs, Route, Then};
+use crate::model::{Caller, Decision, Digest, Edit, Needs, Role, Route, Then};
 use crate::rules::{AnswerCommand, Command, Operation};
 
 pub(super) const POLICY_VERSION: i64 = 2;

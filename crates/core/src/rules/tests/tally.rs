@@ -4,14 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::world::World;
-use crate::model::answer::{Decision, Via};
-use crate::model::ask::{Ask, State};
-use crate::model::digest::Digest;
-use crate::model::id::AskId;
-use crate::model::principal::Caller;
-use crate::model::refusal::Refusal;
-use crate::model::request::Kind;
-use crate::model::route::{Needs, Route, Then};
+use crate::model::{Ask, AskId, Caller, Decision, Digest, Kind, Needs, Refusal, Route, State, Then, Via};
 use crate::rules::{AnswerCommand, Command, CommandResult, Operation};
 
 /// The state that one ask should be in, given the commands that succeeded.

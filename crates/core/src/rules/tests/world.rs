@@ -5,12 +5,7 @@ use std::collections::HashMap;
 
 use time::macros::datetime;
 
-use crate::model::ask::{Ask, State};
-use crate::model::bulk::Bulk;
-use crate::model::event::{Event, Log, Position};
-use crate::model::grant::{Grant, GrantState};
-use crate::model::id::{AskId, GrantId};
-use crate::model::time::Timestamp;
+use crate::model::{Ask, AskId, Bulk, Event, Grant, GrantId, GrantState, Log, Position, State, Timestamp};
 use crate::rules::{Backlog, Change, Command, CommandResult, ReadSet, WorkingSet};
 
 pub(super) const MAX_PENDING: u32 = 4;

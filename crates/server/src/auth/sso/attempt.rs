@@ -5,9 +5,8 @@
 //! the browser that began it can finish it. A cookie would not be safe, because a server on another port of the host
 //! can read and plant cookies.
 
-use askd_core::model::account::VerifiedSignIn;
-use askd_core::model::digest::{Digest, hmac};
-use askd_core::model::key::Secret;
+use askd_core::model::digest::hmac;
+use askd_core::model::{Digest, Secret, VerifiedSignIn};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::Mac as _;

@@ -1,7 +1,7 @@
 //! Verifies that an ID token comes from the provider, is meant for askd, is current, and belongs to this attempt
 //! (OpenID Connect Core, 3.1.3.7).
 
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, decode, decode_header};

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use askd_core::json::{Json, excerpt};
+use askd_core::model::Role;
 use askd_core::model::fields::Field;
 use askd_core::model::key::{self, ROOT_NAME};
-use askd_core::model::role::Role;
 
 use super::claims::Claims;
 

@@ -11,9 +11,7 @@ mod provider;
 mod signature;
 
 use askd_core::json::{self, excerpt};
-use askd_core::model::account::VerifiedSignIn;
-use askd_core::model::digest::Digest;
-use askd_core::model::key::Secret;
+use askd_core::model::{Digest, Secret, VerifiedSignIn};
 pub(crate) use attempt::Attempt;
 use claims::Claims;
 pub(crate) use fetch::secure_url;

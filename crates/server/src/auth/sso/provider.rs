@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
 use askd_core::json::excerpt;
-use askd_core::model::key::Secret;
+use askd_core::model::Secret;
 use jsonwebtoken::jwk::Jwk;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;

@@ -4,17 +4,11 @@ use std::sync::Arc;
 
 use askd_core::api::{self, Code, Problem, Resolved};
 use askd_core::json::{self, Json};
-use askd_core::model::action::{Action, Effect};
-use askd_core::model::answer::{Answer, Decision, Remarks, Via};
-use askd_core::model::ask::{Ask, Cause, FullAsk, State};
-use askd_core::model::binding::Binding;
 use askd_core::model::fields::Invalid;
-use askd_core::model::id::AskId;
-use askd_core::model::refusal::Refusal;
-use askd_core::model::request::{Request, Text};
-use askd_core::model::role::Right;
-use askd_core::model::time::Timestamp;
-use askd_core::model::vote::Vote;
+use askd_core::model::{
+    Action, Answer, Ask, AskId, Binding, Cause, Decision, Effect, FullAsk, Refusal, Remarks, Request, Right,
+    State, Text, Timestamp, Via, Vote,
+};
 use askd_core::public_url::PublicUrl;
 use serde_json::Value;
 use time::macros::datetime;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use arguments::{PlanArguments, QuestionArguments};
 use askd_core::api::{Code, Problem, Resolved};
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::StringEnum;
 use utoipa::OpenApi as _;
 use utoipa::openapi::example::ExampleBuilder;
 use utoipa::openapi::header::HeaderBuilder;

@@ -1,7 +1,7 @@
 //! Listing the accounts of single sign-on, signing them out, and removing them.
 
 use askd_core::api::{Account, AccountSignedOut, Nothing, Page};
-use askd_core::model::account::AccountId;
+use askd_core::model::AccountId;
 use axum::extract::State;
 use utoipa_axum::routes;
 

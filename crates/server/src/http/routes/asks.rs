@@ -1,10 +1,8 @@
 //! Making, reading, listing and answering asks.
 
 use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk, Page};
-use askd_core::model::ask::State as AskState;
 use askd_core::model::fields::Field;
-use askd_core::model::filter::Order;
-use askd_core::model::id::AskId;
+use askd_core::model::{AskId, Order, State as AskState};
 use axum::extract::State;
 use utoipa_axum::routes;
 

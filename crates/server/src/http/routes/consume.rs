@@ -1,8 +1,7 @@
 //! Consuming approvals, and reporting how the action went.
 
 use askd_core::api::{AllConsumed, AskChanged, Consume, ConsumeAll, Consumed, NewOutcome};
-use askd_core::model::ask::State as AskState;
-use askd_core::model::id::AskId;
+use askd_core::model::{AskId, State as AskState};
 use axum::extract::State;
 use utoipa_axum::routes;
 

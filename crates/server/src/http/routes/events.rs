@@ -1,8 +1,8 @@
 //! Reading the log, and getting a signed checkpoint of its last event.
 
 use askd_core::api::{Checkpoint, Event, Page};
+use askd_core::model::AskId;
 use askd_core::model::fields::Field;
-use askd_core::model::id::AskId;
 use axum::extract::State;
 use utoipa_axum::routes;
 

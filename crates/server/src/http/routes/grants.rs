@@ -2,9 +2,7 @@
 
 use askd_core::api::{Grant, GrantRevoked, Page};
 use askd_core::model::fields::Field;
-use askd_core::model::grant::GrantState;
-use askd_core::model::id::GrantId;
-use askd_core::model::refusal::Refusal;
+use askd_core::model::{GrantId, GrantState, Refusal};
 use axum::extract::State;
 use utoipa_axum::routes;
 

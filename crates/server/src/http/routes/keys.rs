@@ -1,7 +1,7 @@
 //! Making, listing and revoking keys, and making links that sign in to the inbox.
 
 use askd_core::api::{Key, KeyCreated, KeyRevoked, LoginLink, NewKey, Nothing, Page};
-use askd_core::model::key::KeyId;
+use askd_core::model::KeyId;
 use axum::extract::State;
 use utoipa_axum::routes;
 

@@ -1,7 +1,7 @@
 //! Applying, reading and testing a workspace's policy.
 
 use askd_core::api::{NewPolicy, Policy, PolicyApplied, PolicyTestPage};
-use askd_core::model::filter::Order;
+use askd_core::model::Order;
 use axum::extract::State;
 use utoipa_axum::routes;
 

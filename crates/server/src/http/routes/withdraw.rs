@@ -1,7 +1,7 @@
 //! Ending asks early: an agent cancels, and an operator revokes.
 
 use askd_core::api::{AllCancelled, AllRevoked, AskChanged, CancelAll, Nothing, RevokeAll};
-use askd_core::model::id::AskId;
+use askd_core::model::AskId;
 use axum::extract::State;
 use utoipa_axum::routes;
 

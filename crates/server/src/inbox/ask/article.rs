@@ -1,10 +1,7 @@
 //! Renders an ask for a person. What the approval covers comes first, then the agent's own description, and then the
 //! answer.
 
-use askd_core::model::ask::{FullAsk, State};
-use askd_core::model::principal::Caller;
-use askd_core::model::request::Kind;
-use askd_core::model::role::Role;
+use askd_core::model::{Caller, FullAsk, Kind, Role, State};
 use askd_core::present::{self};
 use maud::{Markup, html};
 

@@ -1,7 +1,6 @@
 //! The part of an ask that an approval is bound to, and the notices that go with answering it.
 
-use askd_core::model::action::Effect;
-use askd_core::model::ask::FullAsk;
+use askd_core::model::{Effect, FullAsk};
 use askd_core::present::{self, Shown};
 use maud::{Markup, html};
 

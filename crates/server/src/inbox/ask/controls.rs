@@ -1,9 +1,6 @@
 //! The controls for answering a pending ask. A button is shown only if it can work.
 
-use askd_core::model::ask::FullAsk;
-use askd_core::model::grant::Scope;
-use askd_core::model::principal::Caller;
-use askd_core::model::request::Kind;
+use askd_core::model::{Caller, FullAsk, Kind, Scope};
 use maud::{Markup, html};
 
 use super::bound::{BoundAction, more_below, sending, warnings};

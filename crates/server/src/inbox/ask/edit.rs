@@ -2,7 +2,7 @@
 
 use askd_core::api::{Code, Problem};
 use askd_core::json::{Json, JsonText, pointer_to};
-use askd_core::model::answer::Remarks;
+use askd_core::model::Remarks;
 use askd_core::model::edit::check_against;
 use askd_core::present::{self, Change, DiffLine, Span};
 use axum::extract::State;

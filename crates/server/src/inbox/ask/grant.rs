@@ -1,7 +1,7 @@
 //! The dialog that creates a grant. It first says what the grant would cover.
 
+use askd_core::model::Scope;
 use askd_core::model::fields::Field;
-use askd_core::model::grant::Scope;
 use askd_core::model::limits::DAY_SECONDS;
 use askd_core::present;
 use axum::extract::State;

@@ -10,9 +10,7 @@ mod status;
 
 use askd_core::api::{Code, NewAnswer, Problem};
 use askd_core::json::Json;
-use askd_core::model::ask::FullAsk;
-use askd_core::model::id::AskId;
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{AskId, FullAsk, StringEnum};
 use askd_core::present;
 use axum::extract::State;
 use axum::http::header;

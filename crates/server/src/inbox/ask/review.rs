@@ -1,10 +1,8 @@
 //! The dialog that shows several asks in full, before they all get the same answer.
 
 use askd_core::json::Json;
-use askd_core::model::answer::Decision;
-use askd_core::model::ask::{FullAsk, State as AskState};
 use askd_core::model::fields::{Field, Read};
-use askd_core::model::request::Kind;
+use askd_core::model::{Decision, FullAsk, Kind, State as AskState};
 use axum::extract::State;
 use maud::{Markup, html};
 use uuid::Uuid;

@@ -1,11 +1,6 @@
 //! The parts of an ask's page that change as it is answered and used.
 
-use askd_core::model::answer::Answer;
-use askd_core::model::ask::{Ask, FullAsk, State};
-use askd_core::model::event::EventType;
-use askd_core::model::grant::Scope;
-use askd_core::model::route::Then;
-use askd_core::model::string_enum::StringEnum as _;
+use askd_core::model::{Answer, Ask, EventType, FullAsk, Scope, State, StringEnum as _, Then};
 use askd_core::present::{self, AnswerSummary, Stage};
 use maud::{Markup, html};
 

@@ -1,9 +1,7 @@
 //! What is sent for an event, and its signature.
 
 use askd_core::model::digest::hmac;
-use askd_core::model::event::Event;
-use askd_core::model::time::Timestamp;
-use askd_core::model::webhook::Endpoint;
+use askd_core::model::{Endpoint, Event, Timestamp};
 use askd_core::public_url::PublicUrl;
 use askd_core::{api, json};
 use base64::Engine as _;

@@ -8,8 +8,8 @@ mod sender;
 use std::sync::Arc;
 
 pub(crate) use address::AddressRule;
-use askd_core::model::event::Event;
-use askd_core::model::webhook::{Endpoint, SINK};
+use askd_core::model::webhook::SINK;
+use askd_core::model::{Endpoint, Event};
 use askd_core::public_url::PublicUrl;
 use message::Message;
 pub(crate) use message::show_secret;

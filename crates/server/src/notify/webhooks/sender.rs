@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use askd_core::model::webhook::Endpoint;
+use askd_core::model::Endpoint;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, StatusCode, Url};
 use time::OffsetDateTime;

@@ -7,11 +7,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use askd_core::model::ask::Ask;
-use askd_core::model::event::Position;
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::request::Text;
+use askd_core::model::{Ask, AskId, Position, Text, WorkspaceId};
 use parking_lot::Mutex;
 
 use super::{Part, SMALL_TEXT_BYTES};

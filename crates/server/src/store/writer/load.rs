@@ -3,10 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::string_enum::StringEnum;
-use askd_core::model::time::Timestamp;
+use askd_core::model::{AskId, StringEnum, Timestamp, WorkspaceId};
 use askd_core::rules::ReadSet;
 
 use super::queue::{BATCH_ROWS, Job};

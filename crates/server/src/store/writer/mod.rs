@@ -15,12 +15,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::ask::{Ask, State};
-use askd_core::model::event::Log;
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
-use askd_core::model::request::Text;
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Ask, AskId, Log, State, StringEnum, Text, WorkspaceId};
 use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
 use cache::{AskCache, CachedAsks};
 use parked::{Parked, ParkedConsumes};

@@ -3,9 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use askd_core::model::ask::State;
-use askd_core::model::id::AskId;
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::{AskId, State, WorkspaceId};
 use askd_core::rules::{Change, Command};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use askd_core::model::principal::WorkspaceId;
+use askd_core::model::WorkspaceId;
 use askd_core::rules::{Command, Operation};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};

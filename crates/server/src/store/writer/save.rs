@@ -3,12 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use askd_core::json::{self, JsonText};
-use askd_core::model::answer::Remarks;
-use askd_core::model::ask::{Ask, State};
 use askd_core::model::filter::term_digests;
-use askd_core::model::grant::Grant;
-use askd_core::model::request::Text;
-use askd_core::model::string_enum::StringEnum;
+use askd_core::model::{Ask, Grant, Remarks, State, StringEnum, Text};
 use askd_core::rules::{Backlog, Change};
 
 use super::Parts;
