@@ -122,7 +122,7 @@ pub async fn cut_at(run: &mut Run, point: Point) -> String {
 
 pub async fn black_hole_at(run: &mut Run, point: Point) -> String {
     let victim = run.victim();
-    let (doubt, _caught, ask) = InDoubt::consume(run, victim, point).await;
+    let (doubt, _paused, ask) = InDoubt::consume(run, victim, point).await;
     let others = others_write(run, victim, Instant::now()).await;
     let seen = doubt.assert_retry_succeeds(run, victim).await;
     competitor_loses(run, victim, &ask).await;

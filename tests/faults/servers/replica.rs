@@ -24,7 +24,7 @@ impl Replica {
         );
         let settings = Settings::new(&database_url).with(&[
             ("ASKD_LISTEN", &format!("127.0.0.1:{}", port.number)),
-            ("ASKD_LOG", "warn,askd::store=info"),
+            ("ASKD_LOG", "warn,askd_server::store=info"),
             ("ASKD_HEARTBEAT_SECONDS", "1"),
         ]);
         Self { server: settings.serve().await, name, proxy, port, settings, earlier_logs: String::new() }

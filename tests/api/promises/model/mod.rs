@@ -1,4 +1,4 @@
-//! Seeded sequences of commands and policies on two replicas, checked against a small model of the API and against the log.
+//! Seeded sequences of commands and policies on two replicas, checked against a small model of the API and the log.
 
 mod ask;
 mod rule;
