@@ -13,7 +13,7 @@ async fn add_standby(primary: &Postgres) -> (Postgres, Proxy) {
     (primary.standby(proxy.port).await, proxy)
 }
 
-async fn until_paused_up(primary: &Postgres, mode: &str) {
+async fn until_caught_up(primary: &Postgres, mode: &str) {
     let written = primary.sql("SELECT pg_current_wal_flush_lsn()").await.unwrap();
     let condition = format!(
         "EXISTS (SELECT FROM pg_stat_replication
@@ -49,7 +49,7 @@ pub async fn synchronous(run: &mut Run) -> String {
     {
         primary.sql(sql).await;
     }
-    until_paused_up(primary, "sync").await;
+    until_caught_up(primary, "sync").await;
     let (ask, client) = (run.approved(0).await, run.on(0));
     succeed(&client, &ask.consume(run.rng.tag())).await;
 
@@ -69,7 +69,7 @@ pub async fn asynchronous(run: &mut Run) -> String {
     // A scenario whose approval was lost would wait for it for ever.
     let _paused = run.load.pause().await;
     let approvals = Approvals::give(run).await;
-    until_paused_up(&run.servers.postgres, "async").await;
+    until_caught_up(&run.servers.postgres, "async").await;
     proxy.black_hole();
     approvals.consume(run).await;
     promote(run, standby).await;
