@@ -114,9 +114,7 @@ for (const [what, forge] of Object.entries({
     const w = await workspace();
     const { run } = await runBehind(t, w, async ({ step, pass }) => {
       const reply = await pass();
-      return step === "consume" && reply.status === 200
-        ? { status: 200, body: forge(reply.body) }
-        : reply;
+      return step === "consume" && reply.status === 200 ? { status: 200, body: forge(reply.body) } : reply;
     });
     await w.approve((await w.next()).id);
     const { code, stdout, stderr } = await run.ended;

@@ -64,6 +64,9 @@ export async function standIn(t, handle) {
 /** An example's text, which `page` must show as it is. */
 export function example(path, page) {
   const text = readFileSync(join(repository, "examples", path), "utf8");
-  assert.ok(readFileSync(join(repository, "docs/guides", page), "utf8").includes(text), `${page} shows ${path}`);
+  assert.ok(
+    readFileSync(join(repository, "docs/guides", page), "utf8").includes(text),
+    `${page} shows ${path}`,
+  );
   return text;
 }

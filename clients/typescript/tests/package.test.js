@@ -122,7 +122,9 @@ describe("the package", () => {
 test("the code on each page is the files in its examples folder", () => {
   for (const name of ["typescript", "vercel-ai"]) {
     const read = (...path) => readFileSync(join(repository, ...path), "utf8");
-    const shown = [...read("docs/guides", `${name}.md`).matchAll(/^```ts\n(.*?)^```/gms)].map(([, code]) => code);
+    const shown = [...read("docs/guides", `${name}.md`).matchAll(/^```ts\n(.*?)^```/gms)].map(
+      ([, code]) => code,
+    );
     const files = readdirSync(join(repository, "examples", name)).map((file) => read("examples", name, file));
     assert.deepEqual(shown.sort(), files.sort());
   }
