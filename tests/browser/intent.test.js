@@ -75,6 +75,20 @@ test("Ctrl+Enter approves nothing after one stray key, however often it is press
   assert.equal((await answered(w, ask)).answer.decision, "approve");
 });
 
+test("an ask cannot be answered in the instant after a dialog over it closes", async (t) => {
+  const { page, ask } = await inboxWith(t, [shell("one")]);
+  await armed(page, ask);
+  await page.keyboard.press("w");
+  await page.locator("#sheet[open]").waitFor();
+  await armed(page, ask);
+  const isDisabled = await page.evaluate(async () => {
+    document.querySelector("#sheet").close();
+    await Promise.resolve();
+    return document.querySelector(".ask [data-do=approve]").ariaDisabled;
+  });
+  assert.equal(isDisabled, "true");
+});
+
 test("Ctrl+Enter never approves with a reason in the box, wherever the focus has gone", async (t) => {
   const { w, page, ask } = await inboxWith(t, [shell("one")]);
   const sent = sentAnswers(page);

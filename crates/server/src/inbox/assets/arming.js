@@ -12,6 +12,7 @@ export class Arming {
   #pause = PAUSE_MS;
   #watching = new AbortController();
   #sizes = new ResizeObserver(() => this.#look());
+  #dialogs = new MutationObserver(() => this.restart());
   hasSeenEnd = false;
 
   /**
@@ -24,11 +25,10 @@ export class Arming {
     this.#scroller = scroller;
     const { signal } = this.#watching;
     document.addEventListener("visibilitychange", () => this.restart(), { signal });
-    // A dialog that closes was covering this.
-    document.addEventListener("close", () => root.matches("dialog") || this.restart(), {
-      signal,
-      capture: true,
-    });
+    // A dialog that closes was covering this. Its `close` event comes a frame late, so a key could get in before it.
+    if (!root.matches("dialog")) {
+      for (const dialog of all("dialog")) this.#dialogs.observe(dialog, { attributeFilter: ["open"] });
+    }
     scroller.addEventListener("scroll", () => this.#look(), { signal });
     this.#sizes.observe(scroller);
     this.#look();
@@ -49,6 +49,7 @@ export class Arming {
     this.#arm(false);
     this.#watching.abort();
     this.#sizes.disconnect();
+    this.#dialogs.disconnect();
   }
 
   /**
