@@ -1125,6 +1125,43 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
+  /v1/asks/{id}/grant-choices:
+    get:
+      tags:
+      - grants
+      summary: List the grants that an ask offers
+      description: For operators, auditors and admins. To give one, send its `pattern` in the `grant` of an approval.
+      operationId: list_grant_choices
+      parameters:
+      - name: id
+        in: path
+        description: A UUID in any letter case, with or without hyphens.
+        required: true
+        schema:
+          type: string
+          format: uuid
+        example: 0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11
+      responses:
+        '200':
+          description: The choices, from the narrowest to the widest.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/GrantChoices'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /v1/keys:
     get:
       tags:
@@ -1603,6 +1640,34 @@ paths:
           $ref: '#/components/responses/Error408'
         '413':
           $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/policy/suggestions:
+    get:
+      tags:
+      - policy
+      summary: Suggest rules
+      description: |-
+        For auditors and admins whose key has no filter. It proposes narrow `allow` rules for what people keep approving,
+        and none that covers an ask that a person denied, edited or revoked. It changes nothing.
+      operationId: suggest_rules
+      responses:
+        '200':
+          description: Rules to add after those in force.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicySuggestions'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
         '429':
           $ref: '#/components/responses/Error429'
         '500':
@@ -2380,6 +2445,12 @@ components:
           type: string
           format: uuid
           description: The grant that this answer made, or came from.
+        other_grant_ids:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: The other grants that it came from, if it took several to cover the parts of a command.
     Ask:
       type: object
       required:
@@ -2434,6 +2505,9 @@ components:
           $ref: '#/components/schemas/JsonObject'
         editable:
           type: boolean
+        needs_person:
+          type: boolean
+          description: Whether only a person may approve it. It is left out if false.
         ttl_seconds:
           type: integer
           format: int32
@@ -2460,6 +2534,11 @@ components:
           - $ref: '#/components/schemas/Route'
             description: What the policy made of it, or of its last edit. Null if there was no policy.
           - type: 'null'
+        why:
+          type: string
+          description: A sentence about the part of the request that decided its route, or about what is left of a budget.
+        denied_before:
+          $ref: '#/components/schemas/EarlierDenial'
         votes:
           type: array
           items:
@@ -2701,6 +2780,28 @@ components:
       examples:
       - sha256:250f99ff0f95086cafaec0dc5c8f855367d112b17f49365e24c1b8540c5b4f4f
       pattern: ^sha256:[0-9a-fA-F]{64}$
+    EarlierDenial:
+      type: object
+      description: A person's denial of the same action by the same agent, in the hour before this ask.
+      required:
+      - ask_id
+      - by
+      - at
+      - reason
+      properties:
+        ask_id:
+          type: string
+          format: uuid
+        by:
+          type: string
+          example: ops
+        at:
+          $ref: '#/components/schemas/Time'
+        reason:
+          type:
+          - string
+          - 'null'
+          description: The first 500 characters of the reason.
     Effect:
       type: string
       description: The agent's claim of what an action does.
@@ -2873,7 +2974,9 @@ components:
       required:
       - id
       - state
+      - decision
       - scope
+      - pattern
       - agent
       - action
       - binding
@@ -2892,8 +2995,13 @@ components:
           format: uuid
         state:
           $ref: '#/components/schemas/GrantState'
+        decision:
+          $ref: '#/components/schemas/Decision'
+          description: '`deny` for a denial that stands for a session.'
         scope:
           $ref: '#/components/schemas/Scope'
+        pattern:
+          $ref: '#/components/schemas/Pattern'
         agent:
           type: string
           example: builder
@@ -2922,7 +3030,7 @@ components:
         uses:
           type: integer
           format: int64
-          description: The asks that it has approved after the first.
+          description: The asks that it has answered after the first.
         revoked_at:
           oneOf:
           - $ref: '#/components/schemas/Time'
@@ -2935,6 +3043,29 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Time'
           - type: 'null'
+    GrantChoice:
+      type: object
+      description: A grant that can be given with an approval.
+      required:
+      - pattern
+      - covers
+      properties:
+        pattern:
+          $ref: '#/components/schemas/Pattern'
+        covers:
+          type: string
+          description: Exactly what it covers, in words.
+          example: run commands that start with `cargo test` and name no path outside the project
+    GrantChoices:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/GrantChoice'
+          description: The first is the default. The list is empty if the caller can give no grant with this ask.
     GrantPage:
       type: object
       required:
@@ -2975,7 +3106,7 @@ components:
       - revoked
     GrantTerms:
       type: object
-      description: Approve the same action for the same agent and binding from now on, without asking.
+      description: Approve the same action, or more, for the same agent and binding from now on, without asking.
       required:
       - scope
       properties:
@@ -2997,6 +3128,11 @@ components:
           description: How many asks it may approve after this one. No limit by default.
           maximum: 1000000000
           minimum: 1
+        pattern:
+          oneOf:
+          - $ref: '#/components/schemas/Pattern'
+            description: What it covers. The default is `command` for a shell command, and otherwise `exact`.
+          - type: 'null'
       additionalProperties: false
     Group:
       type: string
@@ -3144,6 +3280,40 @@ components:
       - approval
       - question
       - plan
+    Limit:
+      type: object
+      description: How much an `allow` rule may approve in a rolling window. An ask that would pass it goes to people.
+      required:
+      - max
+      - per
+      properties:
+        max:
+          type: number
+          format: double
+          description: It can have 15 significant digits, or be any whole number below 2⁶⁴.
+          example: 500
+          exclusiveMinimum: 0
+        per:
+          type: string
+          description: The window, such as `90s`, `10m`, `24h` or `7d`. It is at most 366 days.
+          example: 24h
+        sum:
+          type:
+          - string
+          - 'null'
+          description: A CEL expression for an ask's amount. Without it, each ask counts as 1.
+          example: action.arguments.amount
+          maxLength: 4096
+          minLength: 1
+        by:
+          type:
+          - string
+          - 'null'
+          description: A CEL expression. Each of its values has a budget of its own.
+          example: binding.user
+          maxLength: 4096
+          minLength: 1
+      additionalProperties: false
     LoginLink:
       type: object
       required:
@@ -3229,25 +3399,45 @@ components:
               Not for a question, a plan, an edit, or an ask that needs more than any one operator. The
               scope `session` needs the ask to have a `binding.session`.
           - type: 'null'
+        for_session:
+          type:
+          - boolean
+          - 'null'
+          description: |-
+            With a denial: deny the same action for the rest of this `binding.session`, without asking. The denial
+            is listed with the grants, and can be revoked like one.
       additionalProperties: false
       dependentSchemas:
         decision:
-          if:
-            properties:
-              decision:
-                const: deny
-            required:
-            - decision
-          then:
-            properties:
-              answers:
-                type: 'null'
-              arguments:
-                type: 'null'
-              grant:
-                type: 'null'
-              mode:
-                type: 'null'
+          allOf:
+          - if:
+              properties:
+                decision:
+                  const: deny
+              required:
+              - decision
+            then:
+              properties:
+                answers:
+                  type: 'null'
+                arguments:
+                  type: 'null'
+                grant:
+                  type: 'null'
+                mode:
+                  type: 'null'
+          - if:
+              properties:
+                decision:
+                  const: approve
+              required:
+              - decision
+            then:
+              properties:
+                for_session:
+                  enum:
+                  - false
+                  - null
     NewAsk:
       type: object
       required:
@@ -3305,6 +3495,11 @@ components:
           - boolean
           - 'null'
           description: Whether the arguments may be edited. By default only a plan's may; a question's never.
+        needs_person:
+          type:
+          - boolean
+          - 'null'
+          description: Keeps every allow rule and every grant from approving it. False by default.
         coalesce:
           type:
           - boolean
@@ -3431,6 +3626,7 @@ components:
       additionalProperties: false
     NewPolicy:
       type: object
+      description: A policy as it is written. Its expressions and its programs are checked by [`super::Policy::compile`].
       required:
       - rules
       properties:
@@ -3440,6 +3636,12 @@ components:
             $ref: '#/components/schemas/Rule'
           description: The first that matches decides. If none does, one operator decides.
           maxItems: 500
+        programs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Program'
+          description: Additions to askd's table of programs.
+          maxItems: 200
       additionalProperties: false
     NewWebhook:
       type: object
@@ -3488,6 +3690,79 @@ components:
       enum:
       - succeeded
       - failed
+    Pattern:
+      oneOf:
+      - type: object
+        description: The same action with the same binding.
+        required:
+        - kind
+        properties:
+          kind:
+            type: string
+            enum:
+            - exact
+      - type: object
+        description: The same shell command, whatever its timeout, in the same folder of any worktree of the project.
+        required:
+        - kind
+        properties:
+          kind:
+            type: string
+            enum:
+            - command
+      - type: object
+        description: Commands that start with one of these, and name no path outside the project.
+        required:
+        - prefixes
+        - kind
+        properties:
+          prefixes:
+            type: array
+            items:
+              type: string
+          kind:
+            type: string
+            enum:
+            - prefixes
+      - type: object
+        description: Reading this file, or the files under this folder that are not hidden.
+        required:
+        - under
+        - kind
+        properties:
+          under:
+            type: string
+          kind:
+            type: string
+            enum:
+            - reads
+      - type: object
+        description: Editing this file, or the files under this folder that are not hidden.
+        required:
+        - under
+        - kind
+        properties:
+          under:
+            type: string
+          kind:
+            type: string
+            enum:
+            - edits
+      - type: object
+        description: The same tool with the same values of these arguments, and any other arguments.
+        required:
+        - fixed
+        - kind
+        properties:
+          fixed:
+            type: array
+            items:
+              type: string
+          kind:
+            type: string
+            enum:
+            - arguments
+      description: 'What a grant covers. All but `exact` and `command` are wide: they cover parts of a call that no rule matches.'
     PlanArguments:
       type: object
       description: The `action.arguments` of an ask of kind `plan`, and of an edit to it.
@@ -3526,7 +3801,7 @@ components:
         digest:
           oneOf:
           - $ref: '#/components/schemas/Digest'
-            description: 'Of the canonical JSON of `{"rules": […]}`. The `policy.applied` event has it too.'
+            description: 'Of the canonical JSON of `{"rules": […]}`, with `programs` if there are any. The `policy.applied` event has it too.'
           - type: 'null'
         created_at:
           oneOf:
@@ -3541,6 +3816,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Rule'
+        programs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Program'
     PolicyApplied:
       allOf:
       - $ref: '#/components/schemas/Policy'
@@ -3586,6 +3865,20 @@ components:
           description: Why it fails.
         ask:
           $ref: '#/components/schemas/Ask'
+    PolicySuggestions:
+      type: object
+      required:
+      - approvals_read
+      - items
+      properties:
+        approvals_read:
+          type: integer
+          description: The latest asks that people approved, from which the suggestions were made.
+          minimum: 0
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Suggestion'
     PolicyTestCounts:
       type: object
       description: Counts for one page. Add up the pages.
@@ -3705,6 +3998,47 @@ components:
         ask:
           $ref: '#/components/schemas/Ask'
           description: 'On a 409 about an ask: that ask, as it is now.'
+    Program:
+      type: object
+      description: What askd knows about one way of running a program.
+      required:
+      - commands
+      - effect
+      properties:
+        commands:
+          type: array
+          items:
+            type: string
+          description: Each is a program's name, followed by any subcommands.
+          example:
+          - bazel test
+          maxItems: 50
+          minItems: 1
+        effect:
+          type: string
+          description: 'What a part is known to do: only read, edit files, run the project''s code, or something else.'
+          enum:
+          - read
+          - edit
+          - run
+          - other
+        flags:
+          type:
+          - string
+          - 'null'
+          description: The flags that are harmless, with spaces between them.
+          example: -k --jobs=number
+          maxLength: 4096
+        operands:
+          type:
+          - string
+          - 'null'
+          description: |-
+            The kinds of its operands, in order. Without this, the flags are added to any entry that askd has for the same
+            command and effect.
+          example: text*
+          maxLength: 200
+      additionalProperties: false
     Proposed:
       type: object
       required:
@@ -3940,6 +4274,9 @@ components:
           - string
           - 'null'
           description: Why `rule` could not be evaluated.
+        over_limit:
+          type: boolean
+          description: Whether `rule` would have allowed it, but for its limit. It is left out if false.
     Rule:
       type: object
       required:
@@ -3957,7 +4294,9 @@ components:
           minLength: 1
         when:
           type: string
-          description: The rule's condition, as a CEL expression over `action`, `binding`, `kind` and `agent`.
+          description: |-
+            The rule's condition, as a CEL expression over `action`, `binding`, `kind`, `agent`, `part`, `project` and
+            `now`.
           example: action.effect == 'read'
           maxLength: 4096
           minLength: 1
@@ -3989,6 +4328,10 @@ components:
           - boolean
           - 'null'
           description: 'For `ask`: bars the principal named by `binding.user`, and denies an ask without one.'
+        limit:
+          oneOf:
+          - $ref: '#/components/schemas/Limit'
+          - type: 'null'
       additionalProperties: false
       dependentSchemas:
         groups:
@@ -4037,6 +4380,18 @@ components:
                 exclude_requester:
                   type: 'null'
                 groups:
+                  type: 'null'
+                limit:
+                  type: 'null'
+          - if:
+              properties:
+                then:
+                  const: ask
+              required:
+              - then
+            then:
+              properties:
+                limit:
                   type: 'null'
     Scope:
       type: string
@@ -4088,6 +4443,18 @@ components:
       - denied
       - consumed
       - expired
+    Suggestion:
+      type: object
+      required:
+      - rule
+      - prompts_saved
+      properties:
+        rule:
+          $ref: '#/components/schemas/Rule'
+        prompts_saved:
+          type: integer
+          description: The approved prompts that it would have saved. A compound command may have needed other suggestions too.
+          minimum: 0
     Ticket:
       type: object
       required:

@@ -51,11 +51,18 @@ pub struct Keys {
     pub operator: String,
     /// The text about its route that each new ask in this workspace must contain.
     pub route: &'static str,
+    /// The action of the workspace's lifecycles.
+    pub action: &'static str,
 }
 
 impl Keys {
     pub async fn create(replica: &Server, workspace: usize) -> Self {
         let secret = async |role| replica.member(&format!("team-{workspace}"), role).await.secret;
-        Self { agent: secret("agent").await, operator: secret("operator").await, route: r#""route":null"# }
+        Self {
+            agent: secret("agent").await,
+            operator: secret("operator").await,
+            route: r#""route":null"#,
+            action: "shell",
+        }
     }
 }

@@ -26,7 +26,8 @@ pub async fn run_all<T>(work: impl Iterator<Item = impl Future<Output = Result<T
     Ok(results)
 }
 
-/// An ask with a random id, arguments of its own and three binding entries.
+/// An ask with a random id, arguments of its own and three binding entries. The action `Bash` has a longer command, as
+/// a coding agent would send, and a folder too.
 pub struct Ask {
     pub id: String,
     /// The JSON members that a request and a consume share.
@@ -37,8 +38,12 @@ impl Ask {
     pub fn new(action: &str) -> Self {
         let id = Uuid::new_v4();
         let (user, session, call) = (id.as_u128() % USERS, id.as_u128() % (USERS * 100), id.as_fields().0);
+        let (before, folder) = match action {
+            "Bash" => ("cd web && git status --short | head -20 && ", r#","cwd":"/home/dev/app""#),
+            _ => ("", ""),
+        };
         let claim = format!(
-            r#""action":{{"name":"{action}","arguments":{{"command":"rm -rf build/{call}"}},"effect":"execute"}},"binding":{{"user":"u-{user}","session":"s-{session}","call":"call_{call}"}}"#
+            r#""action":{{"name":"{action}","arguments":{{"command":"{before}rm -rf build/{call}"}},"effect":"execute"}},"binding":{{"user":"u-{user}","session":"s-{session}","call":"call_{call}"{folder}}}"#
         );
         Self { id: id.to_string(), claim }
     }
@@ -118,7 +123,7 @@ impl<'a> Service<'a> {
             let mut times = Vec::new();
             for keys in self.workspaces.iter().cycle().skip(number) {
                 let began = Instant::now();
-                Ask::new("shell").run_lifecycle(&mut connection, keys).await?;
+                Ask::new(keys.action).run_lifecycle(&mut connection, keys).await?;
                 self.consumed.update(|count| count + 1);
                 match Instant::now().checked_duration_since(counted_from) {
                     Some(elapsed) if elapsed >= time => break,

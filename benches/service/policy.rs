@@ -1,8 +1,9 @@
-//! Lifecycles a second with 100 rules, against the same with no policy.
+//! Lifecycles a second with 100 rules, and with the coding preset, against the same with no policy.
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use askd_core::policy::{file, preset};
 use serde_json::{Value, json};
 
 use crate::ROUNDS;
@@ -15,6 +16,7 @@ const CONNECTIONS: usize = 256;
 const RULES: usize = 100;
 /// An ask's route contains this text once the ask has been through every rule.
 const BY_THE_LAST_RULE: &str = r#""rule":"any-other-command""#;
+const BY_THE_LAST_PART: &str = r#""why":"No rule allows `rm -rf"#;
 
 /// Each is a team and the program that it runs.
 const TEAMS: [(&str, &str); 9] = [
@@ -82,19 +84,21 @@ fn rules() -> Vec<Value> {
     TEAMS.into_iter().flat_map(of_team).chain([last]).collect()
 }
 
-async fn load_rules(service: &mut Service<'_>) -> Result<()> {
-    let rules = rules();
-    ensure!(rules.len() == RULES, "there are {} rules", rules.len());
-    let admin = service.replicas[0].member("team-0", "admin").await;
-    admin.call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok();
-    service.workspaces[0].route = BY_THE_LAST_RULE;
-    Ok(())
+/// A policy, the action that it is measured with, and the text that shows that an ask has been through all of it.
+struct Case {
+    name: &'static str,
+    policy: Value,
+    action: &'static str,
+    route: &'static str,
 }
 
-async fn round(postgres: &Postgres, has_rules: bool) -> Result<Rate> {
+async fn round(postgres: &Postgres, case: &Case, has_policy: bool) -> Result<Rate> {
     let mut service = Service::start(postgres.database("bench")?, 1, 1).await?;
-    if has_rules {
-        load_rules(&mut service).await?;
+    service.workspaces[0].action = case.action;
+    if has_policy {
+        let admin = service.replicas[0].member("team-0", "admin").await;
+        admin.call("PUT", "/v1/policy").body(case.policy.to_string()).await.ok();
+        service.workspaces[0].route = case.route;
     }
     service.database.sql("CHECKPOINT")?;
     let rate = service.run(CONNECTIONS, ROUND).await?;
@@ -103,21 +107,29 @@ async fn round(postgres: &Postgres, has_rules: bool) -> Result<Rate> {
 }
 
 pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
-    let (mut without_rules, mut with_rules) = (Vec::new(), Vec::new());
-    for number in 1..=ROUNDS {
-        let (without, with) = (round(postgres, false).await?, round(postgres, true).await?);
-        eprintln!(
-            "round {number}: no policy {:.0}, {RULES} rules {:.0}",
-            without.per_second, with.per_second
+    let rules = rules();
+    ensure!(rules.len() == RULES, "there are {} rules", rules.len());
+    let coding = json!(file::read(&preset::coding(true))?);
+    for case in [
+        Case { name: "100 rules", policy: json!({"rules": rules}), action: "shell", route: BY_THE_LAST_RULE },
+        Case { name: "the coding preset", policy: coding, action: "Bash", route: BY_THE_LAST_PART },
+    ] {
+        let (mut without_policy, mut with_policy) = (Vec::new(), Vec::new());
+        for number in 1..=ROUNDS {
+            let (without, with) = (round(postgres, &case, false).await?, round(postgres, &case, true).await?);
+            eprintln!(
+                "round {number}: no policy {:.0}, {} {:.0}",
+                without.per_second, case.name, with.per_second
+            );
+            without_policy.push(without);
+            with_policy.push(with);
+        }
+        let (without, with) = (Rate::median(&without_policy), Rate::median(&with_policy));
+        table.row(
+            format!("Lifecycles, {CONNECTIONS} connections: {} over none", case.name),
+            format!("{with} (none: {without})"),
+            Target::RatioAtLeast(with.per_second / without.per_second, 0.8),
         );
-        without_rules.push(without);
-        with_rules.push(with);
     }
-    let (without_rules, with_rules) = (Rate::median(&without_rules), Rate::median(&with_rules));
-    table.row(
-        format!("Lifecycles, {CONNECTIONS} connections: {RULES} rules over none"),
-        format!("{with_rules} (none: {without_rules})"),
-        Target::RatioAtLeast(with_rules.per_second / without_rules.per_second, 0.8),
-    );
     Ok(())
 }

@@ -8,14 +8,14 @@ use askd_client::agent::Agent;
 use askd_client::client::{Client, DEFAULT_URL, key_from_env};
 use askd_client::gate::{Config, mcp, run};
 use askd_core::json::excerpt;
+use askd_core::model::time::parse_seconds;
 
 use super::args::{Server, binding_entry};
-use super::duration;
 
 #[derive(clap::Args)]
 pub(super) struct GateArgs {
     /// Give a person this long to answer, such as 90s, 10m or 2h. The default is 30m, or 9m for a hook
-    #[arg(long, value_name = "TIME", value_parser = duration::parse)]
+    #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
     pub(super) ttl: Option<u32>,
     /// Add an entry to the ask's binding. You can repeat this flag
     #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]

@@ -4,9 +4,9 @@ use anyhow::Result;
 use askd_client::terminal::{grants, keys, principals};
 use askd_core::api::NewKey;
 use askd_core::model::Role;
+use askd_core::model::time::parse_seconds;
 
 use super::args::{ADMIN, Common, Listing, OPERATOR, Target, binding_entry, enum_parser};
-use super::duration;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -80,7 +80,7 @@ enum KeysCommand {
         #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]
         only: Vec<(String, String)>,
         /// Make the key expire after this long, such as 12h or 90d [default: never]
-        #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+        #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
         ttl: Option<u32>,
         #[command(flatten)]
         target: InWorkspace,

@@ -3,7 +3,6 @@
 mod args;
 mod audit;
 mod demo;
-mod duration;
 mod gates;
 mod hook;
 mod logging;

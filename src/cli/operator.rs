@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use askd_client::terminal::answer::{self, Options};
 use askd_client::terminal::{self, asks, watch};
+use askd_core::model::time::parse_seconds;
 use askd_core::model::{Decision, GrantTerms, Scope};
 
 use super::args::{Listing, OPERATOR, Target, enum_parser};
-use super::{duration, manage, policy, webhooks};
+use super::{manage, policy, webhooks};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Operator {
@@ -20,7 +21,7 @@ pub(super) enum Operator {
     /// Approve an ask, or answer its questions
     Approve(Approve),
     /// Deny an ask
-    Deny(Answer),
+    Deny(Deny),
     /// Follow the pending asks, and answer them by pressing keys
     Watch(Listing),
     /// List, show or revoke grants
@@ -33,7 +34,7 @@ pub(super) enum Operator {
     Keys(manage::Keys),
     /// List, add, replay, rotate or remove webhooks
     Webhooks(webhooks::Webhooks),
-    /// Apply, show, check or test the rules that allow an action, deny it or ask a person
+    /// Apply, show, check, test, try or suggest the rules that allow an action, deny it or ask a person
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
 }
@@ -51,6 +52,15 @@ pub(super) struct Answer {
 }
 
 #[derive(clap::Args)]
+pub(super) struct Deny {
+    /// Also deny the same action for the rest of its session, without asking
+    #[arg(long)]
+    for_session: bool,
+    #[command(flatten)]
+    answer: Answer,
+}
+
+#[derive(clap::Args)]
 pub(super) struct Approve {
     /// Skip the confirmation. Without this flag, a terminal shows the ask and waits for a yes
     #[arg(long, short)]
@@ -58,8 +68,11 @@ pub(super) struct Approve {
     /// Also approve the same action from now on, in this session or in every session
     #[arg(long, value_name = "SCOPE", value_parser = enum_parser::<Scope>(), conflicts_with_all = ["edit", "arguments"])]
     grant: Option<Scope>,
+    /// Let the grant cover more, such as a command's prefix. Give a number that `askd show` lists [default: 1]
+    #[arg(long, value_name = "NUMBER", requires = "grant", value_parser = clap::value_parser!(u8).range(1..))]
+    covers: Option<u8>,
     /// Make the grant last this long [default: 12h for a session, or else 30d]
-    #[arg(long, value_name = "DURATION", value_parser = duration::parse, requires = "grant")]
+    #[arg(long, value_name = "DURATION", value_parser = parse_seconds, requires = "grant")]
     grant_ttl: Option<u32>,
     /// Let the grant approve at most this many more asks [default: any number]
     #[arg(long, value_name = "COUNT", requires = "grant", value_parser = clap::value_parser!(u32).range(1..))]
@@ -97,7 +110,9 @@ impl Operator {
                 asks::show(&common.server.client(OPERATOR)?, &id, common.json).await
             }
             Self::Approve(approve) => approve.run().await,
-            Self::Deny(deny) => deny.run(Decision::Deny, Options::default()).await,
+            Self::Deny(Deny { for_session, answer }) => {
+                answer.run(Decision::Deny, Options { for_session, ..Options::default() }).await
+            }
             Self::Watch(list) => {
                 let client = list.common.server.client(OPERATOR)?;
                 watch::run(
@@ -132,9 +147,11 @@ impl Approve {
             scope,
             ttl_seconds: self.grant_ttl.unwrap_or(scope.default_ttl_seconds()),
             max_uses: self.max_uses,
+            pattern: None,
         });
         let options = Options {
             grant,
+            covers: self.covers,
             mode: self.mode,
             edit: self.edit,
             arguments_file: self.arguments,

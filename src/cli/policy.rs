@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use askd_client::terminal::{backtest, policy};
+use anyhow::{Result, ensure};
+use askd_client::terminal::{backtest, policy, policy_try};
 
 use super::args::{ADMIN, AUDITOR, Common, Listing};
 
 #[derive(clap::Subcommand)]
 pub(super) enum PolicyCommand {
+    /// Print a policy to start from
+    #[command(subcommand)]
+    Init(Preset),
     /// Replace all the rules in force with the rules in a file
     Apply {
         #[command(flatten)]
@@ -35,6 +38,33 @@ pub(super) enum PolicyCommand {
         #[command(flatten)]
         listing: Listing,
     },
+    /// Decide the calls on standard input by a file's rules. This does not need a server
+    ///
+    /// Each line is a hook's input, with tool_name, tool_input and cwd, or the body of a request. For each, it prints a
+    /// line of JSON with the decision, the rule and the reason.
+    Try {
+        /// Read the rules from this TOML file
+        #[arg(value_name = "FILE")]
+        path: PathBuf,
+        /// The name that the rules see as `agent`
+        #[arg(long, value_name = "NAME", default_value = "agent")]
+        agent: String,
+        /// Decide as if a person always granted the prefixes that askd offers
+        #[arg(long)]
+        grant_prefixes: bool,
+    },
+    /// Print narrow rules for what people keep approving. This changes nothing
+    Suggest(Common),
+}
+
+#[derive(clap::Subcommand)]
+pub(super) enum Preset {
+    /// For coding agents: allow reading and editing inside the project, and ask about the rest
+    Coding {
+        /// Also allow the project's tests, linters and builds, which run code that the agent wrote
+        #[arg(long)]
+        run_project_code: bool,
+    },
 }
 
 #[derive(clap::Args)]
@@ -47,6 +77,15 @@ pub(super) struct File {
 impl PolicyCommand {
     pub(super) async fn run(self) -> Result<()> {
         match self {
+            Self::Init(Preset::Coding { run_project_code }) => policy::init_coding(run_project_code),
+            Self::Try { path, agent, grant_prefixes } => {
+                ensure!(
+                    path.as_os_str() != "-",
+                    "standard input is for the calls, so the rules must be in a file"
+                );
+                policy_try::run(&policy::read(&path)?, policy_try::Options { agent, grant_prefixes })
+            }
+            Self::Suggest(common) => policy::suggest(&common.server.client(AUDITOR)?, common.json).await,
             Self::Apply { file, common } => {
                 let rules = policy::read(&file.path)?;
                 policy::apply(&common.server.client(ADMIN)?, rules, common.json).await

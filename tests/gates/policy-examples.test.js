@@ -48,7 +48,7 @@ test("the example policy decides the hook's commands, and allows none that leave
   for (const [command, expected] of COMMANDS) {
     assert.equal(await bash({ command, description: "A step", timeout: 5000 }), expected, command);
   }
-  assert.equal(await bash({ command: "git push && ls -f" }), 1);
+  assert.equal(await bash({ command: "git push && rm -f a.tmp" }), 1);
   assert.equal(await bash({ command: "git status", dangerouslyDisableSandbox: true }), 1);
 });
 
@@ -59,7 +59,7 @@ test("the example policy decides the commands of askd run", async (t) => {
     assert.equal(await route(["run", "--", ...command.split(" ")]), expected, command);
   }
   assert.equal(await route(["run", "--", "sh", "-c", "git push -f"]), "deny");
-  assert.equal(await route(["run", "--", "sh", "-c", "ls"]), 1);
+  assert.equal(await route(["run", "--", "sh", "-c", "ls"]), "allow");
 });
 
 const callTool = (route, name, args) =>

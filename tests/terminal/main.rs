@@ -9,6 +9,7 @@ mod grants;
 mod keys;
 mod library;
 mod policy;
+mod preset;
 mod principals;
 mod run;
 mod votes;

@@ -20,7 +20,7 @@ async fn the_example_is_applied_routes_as_it_says_and_is_shown_as_apply_takes_it
     let refund = |amount: f64| json!({"action": {"name": "refund", "arguments": {"amount": amount}}, "binding": {"user": "u-7"}});
     for (request, then, approvals) in [
         (shell("git push origin --force"), "deny", 0),
-        (shell("git status"), "allow", 0),
+        (shell("git status").plus(json!({"binding": {"cwd": "/srv/app"}})), "allow", 0),
         (shell("git status; rm -r ."), "ask", 1),
         (refund(49.99), "allow", 0),
         (refund(-5.0), "ask", 1),

@@ -3,6 +3,7 @@
 //! Start with [`rules::machine`], the life of one ask, and then read [`rules`], which applies commands to a workspace.
 
 pub mod api;
+pub mod call;
 pub mod json;
 pub mod model;
 pub mod net;

@@ -17,10 +17,11 @@ const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "
 const METRICS: &str = "GET /metrics";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 36] = [
+const GUARDED: [(&str, &[&str], u16, u16); 38] = [
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
+    ("GET /v1/asks/{id}/grant-choices", PEOPLE, 200, 404),
     ("POST /v1/asks/{id}/answer", DECIDERS, 200, 404),
     ("POST /v1/asks/{id}/consume", AGENT, 200, 404),
     ("POST /v1/asks/{id}/cancel", AGENT, 200, 404),
@@ -47,6 +48,7 @@ const GUARDED: [(&str, &[&str], u16, u16); 36] = [
     ("PUT /v1/policy", ADMIN, 200, 200),
     ("GET /v1/policy", AUDITORS, 200, 200),
     ("POST /v1/policy/test", AUDITORS, 200, 200),
+    ("GET /v1/policy/suggestions", AUDITORS, 200, 200),
     ("POST /v1/login-links", PEOPLE, 201, 201),
     ("POST /v1/webhooks", ADMIN, 201, 201),
     ("GET /v1/webhooks", ADMIN, 200, 200),

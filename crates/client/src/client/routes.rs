@@ -2,6 +2,7 @@
 
 use askd_core::api::*;
 use askd_core::model::{Filter, GrantState, Order, State, StringEnum};
+use askd_core::policy::Definition;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Serialize;
@@ -75,6 +76,11 @@ impl Client {
         self.get("/v1/grants").filter(filter).query("state", state.map(GrantState::as_str))
     }
 
+    /// Lists the grants that can be given with an approval of this ask.
+    pub fn grant_choices(&self, ask: Uuid) -> Call<GrantChoices> {
+        self.get(&format!("/v1/asks/{ask}/grant-choices"))
+    }
+
     pub fn grant(&self, id: Uuid) -> Call<Grant> {
         self.get(&format!("/v1/grants/{id}"))
     }
@@ -127,13 +133,17 @@ impl Client {
         self.get("/v1/policy").query("version", version)
     }
 
-    pub fn apply_policy(&self, policy: &NewPolicy) -> Call<PolicyApplied> {
+    pub fn apply_policy(&self, policy: &Definition) -> Call<PolicyApplied> {
         Call::new(self, Method::PUT, "/v1/policy").body(policy)
     }
 
     /// Tests a draft against past asks. This changes nothing, so it is retried like a read.
-    pub fn test_policy(&self, draft: &NewPolicy, filter: &Filter) -> Call<PolicyTestPage> {
+    pub fn test_policy(&self, draft: &Definition, filter: &Filter) -> Call<PolicyTestPage> {
         self.post("/v1/policy/test", draft).filter(filter).retry(Retry::Briefly)
+    }
+
+    pub fn policy_suggestions(&self) -> Call<PolicySuggestions> {
+        self.get("/v1/policy/suggestions")
     }
 
     pub fn webhooks(&self) -> Call<Page<Webhook>> {

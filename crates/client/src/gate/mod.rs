@@ -2,6 +2,7 @@
 
 mod child;
 pub mod hook;
+mod links;
 pub mod mcp;
 pub mod run;
 mod signals;
@@ -25,7 +26,7 @@ pub struct Config {
 impl Config {
     fn apply(&self, request: NewAsk) -> NewAsk {
         let request = self.binding.iter().fold(request, |request, (key, value)| request.bind(key, value));
-        NewAsk { ttl_seconds: self.ttl_seconds.or(request.ttl_seconds), ..request }
+        links::check(NewAsk { ttl_seconds: self.ttl_seconds.or(request.ttl_seconds), ..request })
     }
 }
 

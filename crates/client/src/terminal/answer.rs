@@ -23,6 +23,9 @@ use crate::client::{Client, Error};
 pub struct Options {
     pub reason: Option<String>,
     pub grant: Option<GrantTerms>,
+    /// The number of the choice that the grant covers, counted from 1.
+    pub covers: Option<u8>,
+    pub for_session: bool,
     pub mode: Option<String>,
     /// The digest that the ask must have.
     pub digest: Option<String>,
@@ -35,7 +38,7 @@ pub struct Options {
     pub json: bool,
 }
 
-pub async fn run(client: &Client, id: &str, decision: Decision, options: Options) -> Result<()> {
+pub async fn run(client: &Client, id: &str, decision: Decision, mut options: Options) -> Result<()> {
     #[derive(Deserialize)]
     struct Exact {
         ask: JsonText,
@@ -59,8 +62,16 @@ pub async fn run(client: &Client, id: &str, decision: Decision, options: Options
     if ask.state != State::Pending && (confirm || options.edit) {
         return Err(too_late(&ask));
     }
-    if let Some(terms) = options.grant {
+    if let Some(terms) = &mut options.grant {
         ask.check_grant(terms.scope)?;
+        let choices = client.grant_choices(ask.id).send().await?.items;
+        terms.pattern =
+            choices.get(usize::from(options.covers.unwrap_or(1)) - 1).map(|it| it.pattern.clone());
+        if let Some(number) =
+            options.covers.filter(|_| terms.pattern.is_none() && ask.state == State::Pending)
+        {
+            bail!("this ask offers no grant with the number {number}; `askd show` lists the choices");
+        }
     }
     let arguments = match &options.arguments_file {
         Some(path) => Some(editor::read_arguments(path)?),
@@ -74,7 +85,9 @@ pub async fn run(client: &Client, id: &str, decision: Decision, options: Options
     };
 
     let Options { reason, grant, mode, .. } = options;
-    let mut answer = NewAnswer { reason, grant, mode, arguments, ..NewAnswer::new(decision, digest) };
+    let for_session = options.for_session.then_some(true);
+    let mut answer =
+        NewAnswer { reason, grant, mode, arguments, for_session, ..NewAnswer::new(decision, digest) };
     complete(&ask, &mut answer, &options.answers, confirm).map_err(keep_edit)?;
     let call = client.answer(ask.id, &answer);
     if options.json {

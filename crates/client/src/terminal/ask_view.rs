@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use askd_core::api::Ask;
 use askd_core::json::{Json, JsonText};
 use askd_core::model::{Digest, Kind, Scope, Timestamp};
@@ -63,6 +63,7 @@ impl AskView {
 
     /// Makes the server's check early, so that nobody is asked to confirm a grant that cannot be given.
     pub(super) fn check_grant(&self, scope: Scope) -> Result<()> {
+        ensure!(!self.needs_person, "this ask cannot be granted, because it needs a person each time");
         let checked =
             scope.check(self.kind, &self.binding, self.policy_route().as_ref(), self.proposed.is_some());
         checked.map_err(|invalid| match invalid.pointer.as_str() {

@@ -38,6 +38,11 @@ pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
     }
     let ask = AskView::fetch(client, id).await?;
     let mut layout = drawing::whole(&ask);
+    if ask.state == State::Pending {
+        // An agent's key may read its ask, but not these.
+        let choices = client.grant_choices(id).send().await.map(|choices| choices.items);
+        drawing::grant_choices(&mut layout, &choices.unwrap_or_default());
+    }
     layout.gap();
     for line in
         [format!("id     {id}"), format!("digest {}", ask.shown_digest), format!("url    {}", ask.url)]

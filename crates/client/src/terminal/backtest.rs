@@ -1,10 +1,10 @@
 //! `askd policy test`.
 
 use anyhow::{Result, ensure};
-use askd_core::api::{NewPolicy, PolicyFinding, PolicyTestPage};
+use askd_core::api::{PolicyFinding, PolicyTestPage};
 use askd_core::json::{self, Json, JsonText};
 use askd_core::model::{Filter, State, StringEnum as _};
-use askd_core::policy::Rules;
+use askd_core::policy::Definition;
 use askd_core::policy::backtest::{Counts, Finding};
 use askd_core::present;
 use serde::Deserialize;
@@ -19,8 +19,8 @@ use crate::client::{Call, Client, Error, MAX_PAGE_ITEMS};
 const MAX_EXAMPLES: usize = 20;
 
 /// Prints the findings, and then fails if [`Finding::fails_test`] is true of any of them.
-pub async fn run(client: &Client, draft: Rules, filter: &Filter, json: bool) -> Result<()> {
-    let call = client.test_policy(&NewPolicy { rules: draft.0 }, filter);
+pub async fn run(client: &Client, draft: Definition, filter: &Filter, json: bool) -> Result<()> {
+    let call = client.test_policy(&draft, filter);
     let failures = if json { print_as_json(call).await? } else { print_report(call).await? };
     ensure!(
         failures == 0,
@@ -49,7 +49,7 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
     let keep = |item: PolicyFinding| {
         for (_, count, lines) in groups.iter_mut().filter(|(finding, ..)| *finding == item.finding) {
             *count += 1;
-            if is_risk(item.finding) || *count <= MAX_EXAMPLES {
+            if item.finding.is_risk() || *count <= MAX_EXAMPLES {
                 lines.extend(describe(&item));
             }
         }
@@ -61,12 +61,12 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
         if count == 0 && finding != Finding::AllowsDenied {
             continue;
         }
-        let style = if is_risk(finding) && count > 0 { Style::Bad } else { Style::Strong };
-        layout.gap().line(Line::of(style, &format!("{}: {count}", heading(finding))));
+        let style = if finding.is_risk() && count > 0 { Style::Bad } else { Style::Strong };
+        layout.gap().line(Line::of(style, &format!("{}: {count}", present::finding(finding))));
         for line in lines {
             layout.line(line);
         }
-        if !is_risk(finding) && count > MAX_EXAMPLES {
+        if !finding.is_risk() && count > MAX_EXAMPLES {
             let more = format!("  and {} more, which --json lists", count - MAX_EXAMPLES);
             layout.line(Line::of(Style::Faint, &more));
         }
@@ -99,33 +99,10 @@ async fn read_pages<T: DeserializeOwned>(
     }
 }
 
-fn is_risk(finding: Finding) -> bool {
-    !matches!(finding, Finding::DeniesApproved | Finding::Denies | Finding::Fails)
-}
-
-fn heading(finding: Finding) -> &'static str {
-    match finding {
-        Finding::AllowsDenied => "Allowed, although a person denied it",
-        Finding::AllowsEdited => "Allowed, although a person edited it",
-        Finding::AllowsRevoked => "Allowed, although a person revoked it",
-        Finding::AllowsBlocked => "Allowed, although the policy of the time denied it",
-        Finding::DeniesApproved => "Denied, although it was approved",
-        Finding::Denies => "Denied, and never approved as it was asked",
-        Finding::Fails => "A rule fails",
-    }
-}
-
 fn summary(counts: &Counts) -> Layout {
-    let Counts { tested, erased, allowed, denied, asked, prompts, prompts_saved, prompts_added, .. } =
-        *counts;
+    let ([totals, saving], erased) = (present::backtest_totals(counts), counts.erased);
     let mut layout = Layout::new();
-    let (tested, prompts) = (present::count(tested, "ask"), present::count(prompts, "prompt"));
-    let totals = format!(
-        "Of {tested}, these rules would have allowed {allowed}, denied {denied} and asked about {asked}."
-    );
-    layout.line(Line::plain(&totals));
-    let saving = format!("They would have saved {prompts_saved} of {prompts}, and added {prompts_added}.");
-    layout.line(Line::of(Style::Strong, &saving));
+    layout.line(Line::plain(&totals)).line(Line::of(Style::Strong, &saving));
     if erased > 0 {
         let note = format!(
             "{} could not be tested, because retention has erased the arguments.",

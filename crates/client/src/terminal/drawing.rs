@@ -1,6 +1,6 @@
 //! Drawing an ask in full.
 
-use askd_core::api::NewAnswer;
+use askd_core::api::{GrantChoice, NewAnswer};
 use askd_core::json::JsonText;
 use askd_core::model::{Decision, Selection, State, StringEnum};
 use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Tally, Value, View};
@@ -43,6 +43,9 @@ pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
     let warning = |text: String| Line::of(Style::Warning, &format!("! {text}"));
     let mut lines: Vec<_> = ask.shown.size.warnings().into_iter().map(warning).collect();
     if ask.state == State::Pending {
+        lines.extend(
+            ask.denied_before.as_ref().map(|denial| warning(present::denied_before(denial, ask.created_at))),
+        );
         lines.extend(ask.editor().map(|by| warning(format!("This is the action as {by} edited it."))));
         if let Some(first) = ask.votes.first() {
             lines.extend(
@@ -92,8 +95,8 @@ fn blocks(layout: &mut Layout, texts: &[(&str, Option<&str>)]) {
 fn votes(layout: &mut Layout, ask: &AskView) {
     let Some(route) = ask.policy_route() else { return };
     layout.gap().line(Line::of(Style::Faint, &present::routed(&route)));
-    if let Some(why) = present::unevaluated(&route) {
-        layout.line(Line::of(Style::Warning, &why));
+    for why in present::unevaluated(&route).iter().chain(&ask.why) {
+        layout.line(Line::of(Style::Warning, why));
     }
     // A single approval that decided the ask is shown as its answer instead.
     if ask.votes.len() == 1 && ask.answer.as_ref().is_some_and(|answer| answer.decision == Decision::Approve)
@@ -115,7 +118,10 @@ fn ending(layout: &mut Layout, ask: &AskView) {
     }
     if let Some(answer) = &ask.answer {
         choices(layout, answer.answers.as_deref(), answer.mode.as_deref());
-        layout.section("grant", answer.grant_id.map(|id| Line::plain(&id.to_string())));
+        layout.section(
+            "grant",
+            answer.grant_id.iter().chain(&answer.other_grant_ids).map(|id| Line::plain(&id.to_string())),
+        );
     }
     if let Some(outcome) = &ask.outcome {
         blocks(layout, &[("outcome", Some(outcome.status.as_str())), ("note", outcome.note.as_deref())]);
@@ -134,8 +140,16 @@ pub(super) fn edit_and_grant(layout: &mut Layout, ask: &AskView, answer: &NewAns
     if let Some(edited) = &answer.arguments {
         layout.section("edit", diff(&present::edit_diff(&ask.arguments, &edited.to_json())));
     }
-    if let Some(terms) = answer.grant {
-        let covers = present::grant_covers(terms.scope, &ask.requested_by, &ask.action.name, &ask.binding);
+    if let Some(terms) = &answer.grant {
+        let pattern = terms.pattern.clone().unwrap_or_default();
+        let covers = present::grant_covers(
+            Decision::Approve,
+            terms.scope,
+            &pattern,
+            &ask.requested_by,
+            &ask.action.name,
+            &ask.binding,
+        );
         let lasts = present::grant_lasts(terms.ttl_seconds, terms.max_uses);
         layout.section("grant", [Line::of(Style::Warning, &covers), Line::plain(&lasts)]);
     }
@@ -164,6 +178,16 @@ pub(super) fn action(layout: &mut Layout, name: &str, shown: &Shown) {
         View::Fields => {}
     }
     layout.section("arguments", fields(&shown.fields));
+}
+
+/// Draws the grants that are offered, if there is more than the default.
+pub(super) fn grant_choices(layout: &mut Layout, choices: &[GrantChoice]) {
+    if choices.len() > 1 {
+        layout
+            .gap()
+            .line(Line::of(Style::Faint, "With --grant, and the number as --covers, you can let the agent:"));
+        layout.section("covers", choices.iter().enumerate().map(|(at, choice)| numbered(at, &choice.covers)));
+    }
 }
 
 pub(super) fn modes(layout: &mut Layout, modes: &[String]) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use askd_core::api::Grant;
 use askd_core::json::JsonText;
-use askd_core::model::{Filter, GrantState, Kind, StringEnum as _};
+use askd_core::model::{Decision, Filter, GrantState, Kind, StringEnum as _};
 use askd_core::present;
 use serde::Deserialize;
 use uuid::Uuid;
@@ -25,14 +25,17 @@ pub async fn list(client: &Client, filter: &Filter, all: bool, json: bool) -> Re
     let row = |grant: Grant| {
         let cells = vec![
             Line::plain(&grant.agent).clip(16),
-            Line::plain(grant.scope.as_str()),
+            Line::plain(if grant.decision == Decision::Deny { "denial" } else { grant.scope.as_str() }),
             Line::plain(&uses(&grant)),
             match grant.state {
                 GrantState::Active => Line::plain(&time_until(grant.expires_at)),
                 ended => Line::plain(ended.as_str()),
             },
             Line::of(Style::Strong, &grant.action.name).clip(20),
-            summary(Kind::Approval, &grant.action.name, &grant.action.arguments),
+            match grant.pattern.is_wide() {
+                true => Line::plain(&present::pattern_covers(&grant.pattern, &grant.action.name)),
+                false => summary(Kind::Approval, &grant.action.name, &grant.action.arguments),
+            },
         ];
         (grant.id, cells)
     };
@@ -70,7 +73,14 @@ pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
         &format!(" from {}, {} ago: {state}", grant.granted_by, time_since(grant.created_at)),
     );
     let name = &grant.action.name;
-    let covers = present::grant_covers(grant.scope, &grant.agent, name, &grant.binding);
+    let covers = present::grant_covers(
+        grant.decision,
+        grant.scope,
+        &grant.pattern,
+        &grant.agent,
+        name,
+        &grant.binding,
+    );
 
     let mut layout = Layout::new();
     layout.line(heading).gap().section("covers", [Line::plain(&covers)]);

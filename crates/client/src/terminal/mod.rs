@@ -16,6 +16,7 @@ pub mod keys;
 mod layout;
 mod line;
 pub mod policy;
+pub mod policy_try;
 pub mod principals;
 mod table;
 pub mod watch;

@@ -1,20 +1,21 @@
-//! `askd policy apply`, `show` and `check`.
+//! `askd policy apply`, `show`, `check`, `init` and `suggest`.
 
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use askd_core::api::{NewPolicy, PolicyApplied};
-use askd_core::policy::{Rules, file};
+use askd_core::api::PolicyApplied;
+use askd_core::policy::{Definition, file, preset};
 use askd_core::present;
 
-use super::{print_json_reply, print_sentence, write_stdout};
+use super::line::Style;
+use super::{eprint_sentence, print_json_reply, print_sentence, write_stdout};
 use crate::client::Client;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// Reads and checks the rules in a file.
-pub fn read(path: &Path) -> Result<Rules> {
+pub fn read(path: &Path) -> Result<Definition> {
     let name = path.display();
     let source: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(std::io::stdin()),
@@ -28,13 +29,21 @@ pub fn read(path: &Path) -> Result<Rules> {
     file::read(text).map_err(|error| anyhow!("{name}:{error}"))
 }
 
-pub fn check(path: &Path) -> Result<()> {
-    let rules = read(path)?;
-    print_sentence(&format!("Valid: {}, {}", present::count(rules.0.len(), "rule"), rules.digest()))
+pub fn init_coding(run_project_code: bool) -> Result<()> {
+    write_stdout(&preset::coding(run_project_code))
 }
 
-pub async fn apply(client: &Client, rules: Rules, json: bool) -> Result<()> {
-    let call = client.apply_policy(&NewPolicy { rules: rules.0 });
+pub fn check(path: &Path) -> Result<()> {
+    let definition = read(path)?;
+    print_sentence(&format!(
+        "Valid: {}, {}",
+        present::count(definition.rules.len(), "rule"),
+        definition.digest()
+    ))
+}
+
+pub async fn apply(client: &Client, definition: Definition, json: bool) -> Result<()> {
+    let call = client.apply_policy(&definition);
     if json {
         return print_json_reply(call).await;
     }
@@ -52,16 +61,37 @@ pub async fn show(client: &Client, version: Option<u32>, json: bool) -> Result<(
         return print_json_reply(call).await;
     }
     let policy = call.send().await?;
-    let rules = Rules(policy.rules);
+    let definition = Definition { rules: policy.rules, programs: policy.programs };
     // The digests differ if a rule has a field that this client dropped. Applying such a file would change the policy.
     ensure!(
-        policy.digest.is_none_or(|digest| digest == rules.digest()),
+        policy.digest.is_none_or(|digest| digest == definition.digest()),
         "this askd is too old to show the server's rules; use --json"
     );
     let heading = match policy.created_by.zip(policy.created_at) {
         Some((by, at)) => format!("Version {}, applied by {by} at {at}", policy.version),
         None => "No policy has been applied.".to_owned(),
     };
-    let toml = file::write(&rules, |text| present::visible(text) == text);
+    let toml = present::policy_file(&definition);
     write_stdout(&format!("# {}\n{toml}", present::visible(&heading)))
+}
+
+/// Prints the suggestions as rules that can be added to the end of a policy's file.
+pub async fn suggest(client: &Client, json: bool) -> Result<()> {
+    let call = client.policy_suggestions();
+    if json {
+        return print_json_reply(call).await;
+    }
+    let found = call.send().await?;
+    for suggestion in &found.items {
+        let (saved, rule) =
+            (present::count(suggestion.prompts_saved, "prompt"), present::suggested_rule(suggestion));
+        write_stdout(&format!("\n# This would have saved {saved}.{rule}"))?;
+    }
+    let (suggestions, approvals) =
+        (present::count(found.items.len(), "suggestion"), present::count(found.approvals_read, "approval"));
+    eprint_sentence(
+        Style::Plain,
+        &format!("askd has {suggestions}, from the latest {approvals} that people gave."),
+    );
+    Ok(())
 }

@@ -50,6 +50,8 @@ request_bodies! {
         use_within_seconds: Option<u32> = optional(|seconds| seconds.integer(1..=limits.ttl_seconds)),
         /// Whether the arguments may be edited. By default only a plan's may; a question's never.
         editable: Option<bool> = optional(Field::boolean),
+        /// Keeps every allow rule and every grant from approving it. False by default.
+        needs_person: Option<bool> = optional(Field::boolean),
         /// Join a pending ask for the same request, and drop `id`. The default is true without an `id`, false with one.
         coalesce: Option<bool> = optional(Field::boolean),
     } where check_ask;
@@ -158,6 +160,7 @@ impl NewAsk {
         let request = Request {
             kind: self.kind.unwrap_or(Kind::Approval),
             editable: self.is_editable(),
+            needs_person: self.needs_person.unwrap_or(false),
             ttl_seconds: self.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS.min(limits.ttl_seconds)),
             use_within_seconds: self.use_within_seconds,
             ..Request::new(agent, &self.action.parse()?, self.binding.unwrap_or_default())
@@ -174,7 +177,7 @@ impl NewAsk {
             may_join: self.coalesce.unwrap_or(self.id.is_none()),
             request: Arc::new(request),
             text: Arc::new(text),
-            route: None,
+            routing: Arc::default(),
         })
     }
 }

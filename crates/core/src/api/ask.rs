@@ -7,10 +7,10 @@ use uuid::Uuid;
 use super::schema;
 use super::votes::{Proposed, Route, VoidVote, Vote};
 use crate::json::JsonText;
-use crate::model::ask::{self as model};
+use crate::model::ask as model;
 use crate::model::{
-    Binding, Cause, Decision, Digest, Effect, FullAsk, Kind, OutcomeStatus, Selection, State, Text,
-    Timestamp, Via, route,
+    Binding, Cause, Decision, Digest, EarlierDenial, Effect, FullAsk, Kind, OutcomeStatus, Selection, State,
+    Text, Timestamp, Via, route,
 };
 use crate::public_url::PublicUrl;
 
@@ -41,6 +41,9 @@ pub struct Ask {
     pub detail: Option<String>,
     pub metadata: JsonText,
     pub editable: bool,
+    /// Whether only a person may approve it. It is left out if false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_person: bool,
     #[schema(example = 1800)]
     pub ttl_seconds: u32,
     #[schema(required)]
@@ -54,6 +57,13 @@ pub struct Ask {
     /// What the policy made of it, or of its last edit. Null if there was no policy.
     #[schema(required)]
     pub route: Option<Route>,
+    /// A sentence about the part of the request that decided its route, or about what is left of a budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub why: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub denied_before: Option<EarlierDenial>,
     /// People's approvals of the action as it now stands, oldest first, the deciding one included.
     pub votes: Vec<Vote>,
     /// The latest 32 votes that no longer count. It is left out if there are none.
@@ -96,6 +106,7 @@ impl Ask {
             detail: text.detail.clone(),
             metadata: text.metadata.clone(),
             editable: request.editable,
+            needs_person: request.needs_person,
             ttl_seconds: request.ttl_seconds,
             use_within_seconds: request.use_within_seconds,
             digest: request.digest,
@@ -103,6 +114,8 @@ impl Ask {
             created_at: ask.created_at,
             expires_at: ask.expires_at,
             route: ask.route.as_deref().map(Route::from),
+            why: ask.why().map(str::to_owned),
+            denied_before: ask.denied_before().cloned(),
             votes: ask.votes.iter().map(|vote| Vote::new(vote, ask.digest_to_approve())).collect(),
             void_votes: ask.void_votes.iter().map(VoidVote::from).collect(),
             proposed: Proposed::new(ask, text),
@@ -166,6 +179,9 @@ pub struct Answer {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub grant_id: Option<Uuid>,
+    /// The other grants that it came from, if it took several to cover the parts of a command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_grant_ids: Vec<Uuid>,
 }
 
 impl Answer {
@@ -183,6 +199,7 @@ impl Answer {
             answers: answer.remarks.answers,
             mode: answer.remarks.mode,
             grant_id: answer.grant_id.map(|id| id.0),
+            other_grant_ids: answer.remarks.other_grants.iter().map(|id| id.0).collect(),
         })
     }
 }

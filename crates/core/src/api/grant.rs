@@ -5,13 +5,16 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::ask::Action;
-use crate::model::{Binding, FullGrant, GrantState, Scope, Timestamp};
+use crate::model::{Binding, Decision, FullGrant, GrantState, Pattern, Scope, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Grant {
     pub id: Uuid,
     pub state: GrantState,
+    /// `deny` for a denial that stands for a session.
+    pub decision: Decision,
     pub scope: Scope,
+    pub pattern: Pattern,
     #[schema(example = "builder")]
     pub agent: String,
     pub action: Action,
@@ -25,7 +28,7 @@ pub struct Grant {
     pub expires_at: Timestamp,
     #[schema(required)]
     pub max_uses: Option<u32>,
-    /// The asks that it has approved after the first.
+    /// The asks that it has answered after the first.
     pub uses: i64,
     #[schema(required)]
     pub revoked_at: Option<Timestamp>,
@@ -40,7 +43,9 @@ impl From<FullGrant> for Grant {
         Self {
             id: grant.id.0,
             state,
+            decision: grant.decision,
             scope: grant.scope,
+            pattern: grant.pattern,
             agent: grant.agent,
             action: Action { name: grant.action_name, arguments, effect: grant.effect },
             binding: grant.binding,
@@ -63,4 +68,19 @@ pub struct GrantRevoked {
     pub replayed: bool,
     /// How many approvals expired with it.
     pub revoked: usize,
+}
+
+/// A grant that can be given with an approval.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct GrantChoice {
+    pub pattern: Pattern,
+    /// Exactly what it covers, in words.
+    #[schema(example = "run commands that start with `cargo test` and name no path outside the project")]
+    pub covers: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct GrantChoices {
+    /// The first is the default. The list is empty if the caller can give no grant with this ask.
+    pub items: Vec<GrantChoice>,
 }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::json::JsonText;
-use crate::model::event::{self};
+use crate::model::event;
 use crate::model::{Digest, EventType, PublicKey, Timestamp};
 
 // Every member but `hash` is hashed, so none can be added here: see `Log::append`.

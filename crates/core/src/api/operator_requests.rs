@@ -33,6 +33,9 @@ request_bodies! {
         /// Not for a question, a plan, an edit, or an ask that needs more than any one operator. The
         /// scope `session` needs the ask to have a `binding.session`.
         grant: Option<GrantTerms> = optional(GrantTerms::read),
+        /// With a denial: deny the same action for the rest of this `binding.session`, without asking. The denial
+        /// is listed with the grants, and can be revoked like one.
+        for_session: Option<bool> = optional(Field::boolean),
     } where check_answer;
 
     /// At least one of the two.
@@ -47,8 +50,18 @@ request_bodies! {
 impl NewAnswer {
     /// A decision on the action with this digest, and nothing more.
     pub fn new(decision: Decision, digest: Digest) -> Self {
-        let (reason, on_behalf_of, arguments, answers, mode, grant) = Default::default();
-        Self { decision, digest: Some(digest), reason, on_behalf_of, arguments, answers, mode, grant }
+        let (reason, on_behalf_of, arguments, answers, mode, grant, for_session) = Default::default();
+        Self {
+            decision,
+            digest: Some(digest),
+            reason,
+            on_behalf_of,
+            arguments,
+            answers,
+            mode,
+            grant,
+            for_session,
+        }
     }
 }
 
@@ -61,6 +74,8 @@ fn check_answer(answer: &NewAnswer, fields: &Fields<'_>) -> Read<()> {
     ];
     match only_with_approval.iter().find(|(_, is_given)| *is_given && answer.decision == Decision::Deny) {
         Some((name, _)) => Err(fields.invalid(name, "cannot come with a denial")),
+        None if answer.for_session == Some(true) && answer.decision == Decision::Approve => Err(fields
+            .invalid("for_session", "can only come with a denial; to approve for the session, give a grant")),
         None => Ok(()),
     }
 }

@@ -5,22 +5,16 @@ use utoipa::ToSchema;
 
 use super::ask::Ask;
 use super::request_body::RequestBody;
+use crate::call::Program;
 use crate::model::fields::{Field, Read};
 use crate::model::{Digest, Limits, Timestamp};
 use crate::policy::backtest::{Counts, Finding};
-use crate::policy::{PolicyVersion, Rule, Rules};
+use crate::policy::suggest::Suggestion;
+use crate::policy::{Definition, PolicyVersion, Rule};
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewPolicy {
-    /// The first that matches decides. If none does, one operator decides.
-    #[schema(max_items = 500)]
-    pub rules: Vec<Rule>,
-}
-
-impl RequestBody for NewPolicy {
+impl RequestBody for Definition {
     fn read(body: Field<'_>, _: &Limits) -> Read<Self> {
-        Ok(Self { rules: Rules::read(body)?.0 })
+        Ok(Self::read(body)?)
     }
 }
 
@@ -28,7 +22,7 @@ impl RequestBody for NewPolicy {
 pub struct Policy {
     /// Counts from 1. It is 0 if no policy was ever applied, and the other fields are then null or empty.
     pub version: i64,
-    /// Of the canonical JSON of `{"rules": […]}`. The `policy.applied` event has it too.
+    /// Of the canonical JSON of `{"rules": […]}`, with `programs` if there are any. The `policy.applied` event has it too.
     #[schema(required)]
     pub digest: Option<Digest>,
     #[schema(required)]
@@ -36,6 +30,8 @@ pub struct Policy {
     #[schema(required, example = "root")]
     pub created_by: Option<String>,
     pub rules: Vec<Rule>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<Program>,
 }
 
 impl From<PolicyVersion> for Policy {
@@ -45,7 +41,8 @@ impl From<PolicyVersion> for Policy {
             digest: Some(stored.digest),
             created_at: Some(stored.created_at),
             created_by: Some(stored.created_by),
-            rules: stored.rules.0,
+            rules: stored.definition.rules,
+            programs: stored.definition.programs,
         }
     }
 }
@@ -79,4 +76,11 @@ pub struct PolicyTestPage {
     /// Null on the last page.
     #[schema(required)]
     pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PolicySuggestions {
+    /// The latest asks that people approved, from which the suggestions were made.
+    pub approvals_read: usize,
+    pub items: Vec<Suggestion>,
 }

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use super::schema;
 use crate::json::JsonText;
-use crate::model::route::{self};
-use crate::model::vote::{self};
+use crate::model::route;
+use crate::model::vote;
 use crate::model::{Ask, Digest, Needs, Selection, Text, Then, Timestamp, VoidCause};
 use crate::policy::RuleAction;
 
@@ -29,30 +29,43 @@ pub struct Route {
     /// Why `rule` could not be evaluated.
     #[schema(required)]
     pub error: Option<String>,
+    /// Whether `rule` would have allowed it, but for its limit. It is left out if false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub over_limit: bool,
 }
 
 impl From<&route::Route> for Route {
     fn from(route: &route::Route) -> Self {
-        let route::Route { policy_version, rule, then, error, .. } = route.clone();
+        let route::Route { policy_version, rule, then, error, is_over_limit, .. } = route.clone();
         let nobody = Needs { approvals: 0, ..Needs::default() };
         let (then, Needs { approvals, groups, exclude_requester }) = match then {
             Then::Allow => (RuleAction::Allow, nobody),
             Then::Deny => (RuleAction::Deny, nobody),
             Then::Ask(needs) => (RuleAction::Ask, needs),
         };
-        Self { policy_version, rule, then, approvals, groups, exclude_requester, error }
+        Self {
+            policy_version,
+            rule,
+            then,
+            approvals,
+            groups,
+            exclude_requester,
+            error,
+            over_limit: is_over_limit,
+        }
     }
 }
 
 impl From<&Route> for route::Route {
     fn from(route: &Route) -> Self {
-        let Route { policy_version, rule, then, approvals, groups, exclude_requester, error } = route.clone();
+        let Route { policy_version, rule, then, approvals, groups, exclude_requester, error, over_limit } =
+            route.clone();
         let then = match then {
             RuleAction::Allow => Then::Allow,
             RuleAction::Deny => Then::Deny,
             RuleAction::Ask => Then::Ask(Needs { approvals, groups, exclude_requester }),
         };
-        Self { policy_version, policy_digest: None, rule, then, error }
+        Self { policy_version, policy_digest: None, rule, then, error, is_over_limit: over_limit }
     }
 }
 

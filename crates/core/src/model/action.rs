@@ -1,6 +1,6 @@
 //! The action that an agent wants to run, and the digests that tie an approval to it.
 
-use super::binding::{Binding, CALL, SESSION};
+use super::binding::{Binding, CALL, MAIN_WORKTREE, PROJECT_ROOT, SESSION};
 use super::digest::Digest;
 use super::string_enum::{StringEnum, string_enum};
 use crate::json::Json;
@@ -37,10 +37,10 @@ impl CanonicalAction {
         Digest::of(&[br#"{"action":"#, self.0.as_bytes(), br#","binding":"#, binding.as_bytes(), b"}"])
     }
 
-    /// A digest of the agent, the action and the binding without its `call` and `session`. It stays the same when the
-    /// agent asks again in another call or session, so grants match on it.
+    /// A digest of the agent, the action and the binding without its `call`, its `session` and its project. It stays
+    /// the same when the agent asks again in another call or session, so exact grants match on it.
     pub fn subject(&self, agent: &str, binding: &Binding) -> Digest {
-        let lasting = binding.without(&[CALL, SESSION]).to_json().canonical();
+        let lasting = binding.without(&[CALL, SESSION, PROJECT_ROOT, MAIN_WORKTREE]).to_json().canonical();
         Digest::of_list([agent.as_bytes(), self.0.as_bytes(), lasting.as_bytes()])
     }
 }

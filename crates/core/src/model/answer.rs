@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::digest::Digest;
 use super::grant::GrantTerms;
 use super::id::GrantId;
+use super::pattern::Pattern;
 use super::question::Selection;
 use super::string_enum::string_enum;
 use super::time::Timestamp;
@@ -31,6 +32,9 @@ pub struct Remarks {
     pub mode: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grant: Option<GrantTerms>,
+    /// The grants after the first, if it took several to cover the parts of a command.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_grants: Vec<GrantId>,
 }
 
 impl Remarks {
@@ -56,6 +60,7 @@ impl Remarks {
     pub fn erase(&mut self) {
         self.reason = None;
         self.mode = None;
+        self.grant.iter_mut().flat_map(|terms| &mut terms.pattern).for_each(Pattern::erase);
         self.answers.iter_mut().for_each(Vec::clear);
     }
 }

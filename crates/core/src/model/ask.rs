@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::answer::Answer;
+use super::context::Context;
 use super::digest::Digest;
 use super::id::{AskId, GrantId};
 use super::request::{Request, Text};
@@ -70,6 +71,7 @@ pub struct Ask {
     pub expires_at: Timestamp,
     /// The policy's route for the request, or for its last edit. It is `None` if there was no policy.
     pub route: Option<Arc<Route>>,
+    pub context: Option<Arc<Context>>,
     /// The votes that count, in the order that they were cast. This includes the deciding vote.
     pub votes: Vec<Vote>,
     /// The votes that no longer count, in the order that they became void.
@@ -97,6 +99,7 @@ impl Ask {
             expires_at: now.plus_seconds(request.ttl_seconds),
             request,
             route: None,
+            context: None,
             votes: Vec::new(),
             void_votes: Vec::new(),
             proposal: None,
@@ -118,9 +121,12 @@ impl Ask {
         self.ended_at.filter(|_| self.state == State::Consumed)
     }
 
-    /// The grant that its answer made or came from.
-    pub fn grant_id(&self) -> Option<GrantId> {
-        self.answer.as_ref()?.grant_id
+    /// The grant that its answer made, or the grants that it came from.
+    pub fn grant_ids(&self) -> impl Iterator<Item = GrantId> {
+        self.answer
+            .iter()
+            .flat_map(|answer| answer.grant_id.iter().chain(&answer.remarks.other_grants))
+            .copied()
     }
 
     /// The digest of the only action that can be consumed: the edited one, if there is one.

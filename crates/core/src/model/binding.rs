@@ -15,6 +15,15 @@ pub const CALL: &str = "call";
 /// The entry that names the person for whom the agent acts. A policy can bar them from answering.
 pub const USER: &str = "user";
 
+/// The entry that names the folder that a call runs in.
+pub const CWD: &str = "cwd";
+/// The entry that names the project's folder. Without it, the project is [`CWD`].
+pub const PROJECT_ROOT: &str = "project_root";
+/// The entry that names the main worktree of the project's git repository, if the project is another worktree.
+pub const MAIN_WORKTREE: &str = "main_worktree";
+/// The entries that say where a call runs.
+pub const PLACE: [&str; 3] = [CWD, PROJECT_ROOT, MAIN_WORKTREE];
+
 /// String entries with distinct keys, in the order that they were sent.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Binding(Vec<(String, String)>);

@@ -98,7 +98,7 @@ impl Bulk {
             Target::Agent(name) => request.agent == *name,
             Target::Person(name) => is_approved && ask.approvers().contains(&name.as_str()),
             Target::Restored => is_approved,
-            Target::RevokedGrants(ids) => ask.grant_id().is_some_and(|id| ids.contains(&id)),
+            Target::RevokedGrants(ids) => ask.grant_ids().any(|id| ids.contains(&id)),
             Target::NewGrant(..) => false,
         };
         ask.state.is_live() && ask.seq < self.before_seq && is_target()

@@ -1,13 +1,16 @@
-//! A grant approves later asks for one agent, one action and one binding.
+//! A grant answers later asks of one agent. It approves what its pattern covers or, as a standing denial, denies one
+//! action for a session.
 
 use serde::{Deserialize, Serialize};
 
 use super::action::Effect;
+use super::answer::Decision;
 use super::binding::{Binding, CALL, SESSION};
 use super::digest::Digest;
 use super::fields::{Field, Invalid, Read};
 use super::id::{AskId, GrantId};
 use super::limits::DAY_SECONDS;
+use super::pattern::Pattern;
 use super::request::{Kind, Request};
 use super::route::Route;
 use super::string_enum::string_enum;
@@ -60,8 +63,8 @@ string_enum! {
     GrantState { Active = "active", Exhausted = "exhausted", Expired = "expired", Revoked = "revoked" }
 }
 
-/// Approve the same action for the same agent and binding from now on, without asking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+/// Approve the same action, or more, for the same agent and binding from now on, without asking.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct GrantTerms {
     pub scope: Scope,
     /// 12 hours for `session` and 30 days for `always` by default.
@@ -70,11 +73,18 @@ pub struct GrantTerms {
     /// How many asks it may approve after this one. No limit by default.
     #[schema(minimum = 1, maximum = 1000000000)]
     pub max_uses: Option<u32>,
+    /// What it covers. The default is `command` for a shell command, and otherwise `exact`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Pattern>,
 }
 
 impl GrantTerms {
+    pub fn new(scope: Scope) -> Self {
+        Self { scope, ttl_seconds: scope.default_ttl_seconds(), max_uses: None, pattern: None }
+    }
+
     pub fn read(field: Field<'_>) -> Read<Self> {
-        let mut fields = field.object(&["scope", "ttl_seconds", "max_uses"])?;
+        let mut fields = field.object(&["scope", "ttl_seconds", "max_uses", "pattern"])?;
         let scope = fields.required("scope", Field::variant)?;
         Ok(Self {
             scope,
@@ -82,6 +92,7 @@ impl GrantTerms {
                 .optional("ttl_seconds", |f| f.integer(1..=MAX_TTL_SECONDS))?
                 .unwrap_or(scope.default_ttl_seconds()),
             max_uses: fields.optional("max_uses", |f| f.integer(1..=MAX_USES))?,
+            pattern: fields.optional("pattern", Pattern::read)?,
         })
     }
 }
@@ -98,8 +109,12 @@ pub struct Grant {
     pub action_name: String,
     pub effect: Option<Effect>,
     pub binding: Binding,
-    /// The digest that identifies which requests the grant approves. See [`cover`].
+    pub decision: Decision,
+    pub pattern: Pattern,
+    /// The digest by which a request finds the grant. See [`cover`] and [`crate::call::Coverage`].
     pub cover: Digest,
+    /// The digest of the values of the arguments that the pattern fixes.
+    pub fixed_digest: Option<Digest>,
     pub granted_by: String,
     pub created_at: Timestamp,
     pub expires_at: Timestamp,
@@ -123,12 +138,12 @@ impl Grant {
         }
     }
 
-    pub fn covers(&self, request: &Request) -> bool {
-        cover(request, self.scope) == Some(self.cover)
+    pub fn is_in_session_of(&self, request: &Request) -> bool {
+        self.scope == Scope::Always || self.binding.get(SESSION) == request.binding.get(SESSION)
     }
 }
 
-/// The digest that a grant of `scope` must hold to cover `request`, if any grant can. Matching is equality of
+/// The digest that an exact grant of `scope` must hold to cover `request`, if any grant can. Matching is equality of
 /// these digests and nothing else, so no character in an action is a wildcard.
 pub fn cover(request: &Request, scope: Scope) -> Option<Digest> {
     match (request.kind, scope) {

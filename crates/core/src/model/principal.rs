@@ -1,6 +1,6 @@
 //! Who is calling, and what they may see and do.
 
-use super::binding::Binding;
+use super::binding::{Binding, PLACE};
 use super::filter::{Filter, Term};
 use super::refusal::Refusal;
 use super::request::Request;
@@ -76,6 +76,11 @@ impl Caller {
     /// Whether the binding is within the key's `only` filter.
     pub fn reaches(&self, binding: &Binding) -> bool {
         self.only.as_ref().is_none_or(|only| binding.matches(only))
+    }
+
+    /// Whether the key's filter leaves the folder open, as a grant for a whole project does.
+    pub fn reaches_any_folder(&self) -> bool {
+        self.only.iter().all(|only| PLACE.iter().all(|key| only.get(key).is_none()))
     }
 
     pub fn sees(&self, request: &Request) -> bool {

@@ -17,6 +17,8 @@ pub struct Request {
     pub agent: String,
     pub kind: Kind,
     pub editable: bool,
+    /// Whether only a person may approve it, and no rule or grant.
+    pub needs_person: bool,
     pub action_name: String,
     pub effect: Option<Effect>,
     pub binding: Binding,
@@ -37,6 +39,7 @@ impl Request {
             agent: agent.to_owned(),
             kind: Kind::Approval,
             editable: false,
+            needs_person: false,
             action_name: action.name.clone(),
             effect: action.effect,
             digest: canonical.digest(&binding),
@@ -53,6 +56,7 @@ impl Request {
             && self.agent == other.agent
             && self.kind == other.kind
             && self.editable == other.editable
+            && self.needs_person == other.needs_person
     }
 }
 

@@ -60,13 +60,18 @@ pub struct Route {
     /// Why `rule` could not be evaluated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Whether `rule` would have allowed the ask, but for its limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_over_limit: bool,
 }
 
 impl Route {
     /// Whether the route requires no more than having no policy would. Only then may a grant approve in place of a
     /// person.
     pub fn is_plain(&self) -> bool {
-        self.error.is_none() && matches!(&self.then, Then::Ask(needs) if needs.is_plain())
+        self.error.is_none()
+            && !self.is_over_limit
+            && matches!(&self.then, Then::Ask(needs) if needs.is_plain())
     }
 
     /// Returns the reason if this route denies an action with this binding.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::bulk::Bulk;
 use super::route::Route;
 use super::vote::{Proposal, VoidVote};
-use crate::policy::Rules;
+use crate::policy::Rule;
 
 /// Adds a field to each of the objects at these pointers, and checks that the value still reads the same.
 fn ignores_new_fields<T: DeserializeOwned + Serialize>(stored: Value, objects: &[&str]) {
@@ -33,7 +33,7 @@ fn stored_types_accept_fields_that_they_do_not_know() {
     );
     ignores_new_fields::<Proposal>(json!({"digest": digest, "by": "ops", "seq": 3}), &[""]);
     ignores_new_fields::<Route>(json!({"v": 1, "then": {"ask": {"approvals": 2}}}), &["", "/then/ask"]);
-    ignores_new_fields::<Rules>(json!([{"name": "all", "when": "true", "then": "deny"}]), &["/0"]);
+    ignores_new_fields::<Vec<Rule>>(json!([{"name": "all", "when": "true", "then": "deny"}]), &["/0"]);
     ignores_new_fields::<Bulk>(
         json!({
             "target": "restored", "actor": {"name": null, "sees": []}, "before_seq": 9, "began_at": at,

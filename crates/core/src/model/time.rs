@@ -1,4 +1,4 @@
-//! Instants on the database's clock.
+//! Instants on the database's clock, and lengths of time.
 
 use std::fmt;
 
@@ -72,5 +72,35 @@ impl<'de> serde::Deserialize<'de> for Timestamp {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         OffsetDateTime::parse(&text, &Rfc3339).map(Self::from).map_err(serde::de::Error::custom)
+    }
+}
+
+/// Returns the number of seconds in `90`, `90s`, `10m`, `1h30m` or `7d`.
+pub fn parse_seconds(text: &str) -> Result<u32, String> {
+    let seconds = |part: &str| {
+        let units = [('s', 1), ('m', 60), ('h', 60 * 60), ('d', 24 * 60 * 60)];
+        let (count, unit) = units.iter().find_map(|(name, unit)| Some((part.strip_suffix(*name)?, *unit)))?;
+        count.parse::<u32>().ok()?.checked_mul(unit)
+    };
+    let mut parts = text.split_inclusive(char::is_alphabetic);
+    let total =
+        text.parse().ok().or_else(|| parts.try_fold(0u32, |sum, part| sum.checked_add(seconds(part)?)));
+    total
+        .filter(|total| *total > 0)
+        .ok_or_else(|| "give a length of time such as 90s, 10m, 1h30m or 7d".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_seconds as parse;
+
+    #[test]
+    fn a_duration_is_seconds_or_a_sum_of_whole_units() {
+        for (text, seconds) in [("90", 90), ("90s", 90), ("10m", 600), ("1h30m", 5400), ("7d", 604_800)] {
+            assert_eq!(parse(text), Ok(seconds), "{text}");
+        }
+        for text in ["", "0", "0s", "m", "-1s", "1.5h", "1h30", "10ms", "10 m", "1é", "99999d"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
     }
 }

@@ -2,13 +2,16 @@
 
 use super::answer::{Decision, Via};
 use super::ask::{Ask, FullAsk, State};
-use super::binding::USER;
+use super::binding::{SESSION, USER};
+use super::context::EarlierDenial;
 use super::digest::Digest;
+use super::fields::Invalid;
 use super::grant::{self, Scope};
 use super::limits::MAX_VOID_VOTES;
 use super::name::is_one_person;
 use super::principal::Caller;
 use super::refusal::Refusal;
+use super::request::{Kind, Request};
 use super::role::Right;
 use super::route::{Needs, ONE_OPERATOR, Route, Then};
 use super::vote::{Proposal, VoidCause, VoidVote, Vote};
@@ -56,19 +59,33 @@ impl Ask {
         }
     }
 
-    /// Whether a grant may approve it, or be made from it.
+    /// Whether a grant may approve it.
     pub fn takes_grants(&self) -> bool {
-        self.route.as_deref().is_none_or(Route::is_plain)
+        !self.request.needs_person && self.route.as_deref().is_none_or(Route::is_plain)
     }
 
-    /// Checks that the caller may make a grant of this scope from the ask. Returns the grant's [`grant::cover`].
+    /// Checks that the caller may make an exact grant of this scope from the ask. Returns its [`grant::cover`].
     pub fn may_grant(&self, caller: &Caller, scope: Scope, is_edited: bool) -> Result<Digest, Refusal> {
         let request = &self.request;
         // The route of an ask that has been answered no longer matters: the answer can only be a retry.
         let route = self.route.as_deref().filter(|_| self.state == State::Pending);
         scope.check(request.kind, &request.binding, route, is_edited)?;
+        if request.needs_person {
+            return Err(Invalid::at("/grant", "cannot be given: this ask needs a person each time").into());
+        }
         let cover = grant::cover(request, scope).filter(|_| caller.reaches(&scope.narrow(&request.binding)));
         cover.ok_or(Refusal::OutsideFilter)
+    }
+
+    /// Checks that the caller may let a denial of the ask stand for its session.
+    pub fn may_deny_for_session(&self, caller: &Caller) -> Result<(), Refusal> {
+        let Request { kind, binding, .. } = &*self.request;
+        if *kind != Kind::Approval || binding.get(SESSION).is_none() {
+            return Err(
+                Invalid::at("/for_session", "needs an ask for approval that has a binding.session").into()
+            );
+        }
+        if caller.reaches(&Scope::Session.narrow(binding)) { Ok(()) } else { Err(Refusal::OutsideFilter) }
     }
 
     /// The edit that awaits votes, or still did when the ask was denied or expired.
@@ -83,6 +100,15 @@ impl Ask {
             Some(answer) => Some(self.proposal.as_ref().map_or(&answer.by, |proposal| &proposal.by)),
             None => self.proposed().map(|proposal| proposal.by.as_str()),
         }
+    }
+
+    /// Why the ask has its route. After an edit the route is the edit's, so nothing is said.
+    pub fn why(&self) -> Option<&str> {
+        self.context.as_ref().filter(|_| self.editor().is_none())?.why.as_deref()
+    }
+
+    pub fn denied_before(&self) -> Option<&EarlierDenial> {
+        self.context.as_ref()?.denied_before.as_ref()
     }
 
     fn was_approved(&self) -> bool {
@@ -110,6 +136,7 @@ impl Ask {
         let votes = self.votes.iter().filter(|vote| vote.seq.is_some_and(|cast| cast <= seq));
         Self {
             route: self.route.clone(),
+            context: self.context.clone(),
             votes: votes.cloned().collect(),
             void_votes: self.void_votes.iter().filter(|void| void.seq <= seq).cloned().collect(),
             proposal: self.proposal.clone(),

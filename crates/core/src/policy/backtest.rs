@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Policy;
+use super::compiled::Policy;
 use crate::model::string_enum::string_enum;
 use crate::model::{Ask, Cause, Decision, FullAsk, Route, Then, Via};
 
@@ -23,6 +23,11 @@ string_enum! {
 }
 
 impl Finding {
+    /// Whether the draft lets something through that was stopped.
+    pub fn is_risk(self) -> bool {
+        !matches!(self, Self::DeniesApproved | Self::Denies | Self::Fails)
+    }
+
     /// Whether it makes `askd policy test` fail: the draft overrules a person, or cannot be evaluated.
     pub fn fails_test(self) -> bool {
         matches!(self, Self::AllowsDenied | Self::AllowsEdited | Self::AllowsRevoked | Self::Fails)
@@ -63,14 +68,14 @@ impl Counts {
         self.prompts_added += page.prompts_added;
     }
 
-    /// Routes a past ask by the draft and counts the result. Returns a finding if a person should look at it.
+    /// Routes a past ask by the draft, at the ask's own time and with every budget full, and counts the result. Returns a finding if a person should look at it.
     pub fn replay(&mut self, draft: &Policy, past: &FullAsk) -> Option<(Finding, Route)> {
         let ask = &past.ask;
         if ask.erased_at.is_some() {
             self.erased += 1;
             return None;
         }
-        let route = draft.route(&ask.request, &past.text.arguments);
+        let route = Route::clone(&*draft.route(&ask.request, &past.text.arguments, ask.created_at).route?);
         let via = ask.answer.as_ref().map_or(Via::Operator, |answer| answer.via);
         let (was_prompt, failed) = (via == Via::Operator, route.error.is_some());
         self.tested += 1;

@@ -6,8 +6,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::rule::line_and_column;
-use super::{Policy, PolicyError, Rules};
-use crate::json::{Json, excerpt};
+use super::{Definition, Policy, PolicyError};
+use crate::json::{self, Json, excerpt};
 use crate::model::fields::Field;
 
 /// An error in a policy file. It is formatted like a compiler's error, and goes after the file's name and a colon.
@@ -20,7 +20,7 @@ pub struct FileError {
 }
 
 /// Reads the rules of a file, and runs every check that the server would.
-pub fn read(text: &str) -> Result<Rules, FileError> {
+pub fn read(text: &str) -> Result<Definition, FileError> {
     // Normalise the text, so that a checkout on Windows gives the same policy.
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let error = |offset: usize, rule: Option<&str>, message: &str| {
@@ -40,7 +40,7 @@ pub fn read(text: &str) -> Result<Rules, FileError> {
         ));
     }
     let root = Spanned::new(0..0, DeValue::Table(table.into_inner()));
-    let checked = Rules::read(Field::new(to_json(root.get_ref()), ""))
+    let checked = Definition::read(Field::new(to_json(root.get_ref()), ""))
         .and_then(|rules| Policy::compile(0, &rules).map(|_| rules));
     checked.map_err(|policy_error| {
         error(locate(&policy_error, &root, &text), policy_error.rule.as_deref(), &describe(&policy_error))
@@ -51,11 +51,14 @@ fn to_json<'a>(value: &'a DeValue<'_>) -> Json<'a> {
     match value {
         DeValue::String(text) => Json::string(&**text),
         DeValue::Boolean(value) => Json::Bool(*value),
-        // No field accepts a huge number or a fraction, so such values only need a stand-in that is refused too.
+        // No field accepts a huge number, a date or `inf`, so such values only need a stand-in that is refused too.
         DeValue::Integer(whole) => {
-            Json::integer(i64::from_str_radix(whole.as_str(), whole.radix()).unwrap_or(i64::MAX))
+            Json::integer(i64::from_str_radix(whole.as_str(), whole.radix()).unwrap_or(-1))
         }
-        DeValue::Float(_) | DeValue::Datetime(_) => Json::Number("0.5".into()),
+        DeValue::Float(number) => {
+            json::parse(number.as_str().trim_start_matches('+'), 1).unwrap_or(Json::integer(-1))
+        }
+        DeValue::Datetime(_) => Json::integer(-1),
         DeValue::Array(items) => Json::Array(items.iter().map(|item| to_json(item.get_ref())).collect()),
         DeValue::Table(table) => {
             Json::object(table.iter().map(|(key, value)| (&**key.get_ref(), to_json(value.get_ref()))))
@@ -130,15 +133,21 @@ fn offset_in_string(written: &str, index: usize) -> usize {
 
 /// Writes TOML from which [`read`] gets the same rules. If `is_plain` refuses a string, its unusual characters are
 /// written as escapes.
-pub fn write(rules: &Rules, is_plain: impl Fn(&str) -> bool) -> String {
-    let mut out = String::from(if rules.0.is_empty() { "\nrules = []\n" } else { "" });
-    for rule in &rules.0 {
-        out.push_str("\n[[rules]]\n");
-        for (name, value) in rule.fields() {
-            let _ = writeln!(out, "{name} = {}", spell(&value, &is_plain));
+pub fn write(definition: &Definition, is_plain: impl Fn(&str) -> bool) -> String {
+    let mut out = String::from(if definition.rules.is_empty() { "\nrules = []\n" } else { "" });
+    let text = definition.to_text();
+    let lists = text.to_json();
+    for heading in ["rules", "programs"] {
+        for item in lists.get(heading).and_then(Json::as_array).unwrap_or_default() {
+            let _ = writeln!(out, "\n[[{heading}]]\n{}", assignments(item, &is_plain).join("\n"));
         }
     }
     out
+}
+
+fn assignments(object: &Json<'_>, is_plain: &impl Fn(&str) -> bool) -> Vec<String> {
+    let Json::Object(members) = object else { return Vec::new() };
+    members.iter().map(|(name, value)| format!("{name} = {}", spell(value, is_plain))).collect()
 }
 
 fn spell(value: &Json<'_>, is_plain: &impl Fn(&str) -> bool) -> String {
@@ -153,6 +162,7 @@ fn spell(value: &Json<'_>, is_plain: &impl Fn(&str) -> bool) -> String {
         Json::Array(items) => {
             format!("[{}]", items.iter().map(|item| spell(item, is_plain)).collect::<Vec<_>>().join(", "))
         }
+        Json::Object(_) => format!("{{ {} }}", assignments(value, is_plain).join(", ")),
         other => other.canonical(),
     }
 }

@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::json::{self, Json, excerpt};
+use super::limit::{EXPRESSION_CHARS, Limit};
+use crate::call::Program;
+use crate::json::{Json, JsonText, excerpt};
 use crate::model::fields::{Field, Invalid, Read};
 use crate::model::route::MAX_APPROVALS;
 use crate::model::string_enum::string_enum;
-use crate::model::{Digest, Needs, StringEnum as _, Then, key};
+use crate::model::{Digest, Needs, StringEnum as _, key};
 
 const MAX_RULES: usize = 500;
-const WHEN_CHARS: usize = 4096;
+const MAX_PROGRAMS: usize = 200;
 
 string_enum! {
     /// What a rule does with an ask that it matches.
@@ -25,7 +27,8 @@ pub struct Rule {
     /// space at either end.
     #[schema(min_length = 1, max_length = 200, example = "reads")]
     pub name: String,
-    /// The rule's condition, as a CEL expression over `action`, `binding`, `kind` and `agent`.
+    /// The rule's condition, as a CEL expression over `action`, `binding`, `kind`, `agent`, `part`, `project` and
+    /// `now`.
     #[schema(min_length = 1, max_length = 4096, example = "action.effect == 'read'")]
     pub when: String,
     #[schema(inline)]
@@ -41,45 +44,36 @@ pub struct Rule {
     /// For `ask`: bars the principal named by `binding.user`, and denies an ask without one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exclude_requester: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
 }
 
 impl Rule {
     fn read(field: Field<'_>) -> Read<Self> {
         let mut fields =
-            field.object(&["name", "when", "then", "approvals", "groups", "exclude_requester"])?;
+            field.object(&["name", "when", "then", "approvals", "groups", "exclude_requester", "limit"])?;
         let rule = Self {
             name: fields.required("name", key::read_name)?,
-            when: fields.required("when", |when| when.text(1..=WHEN_CHARS))?,
+            when: fields.required("when", |when| when.text(1..=EXPRESSION_CHARS))?,
             then: fields.required("then", Field::variant)?,
             approvals: fields
                 .optional("approvals", |count| Ok(count.integer(1..=MAX_APPROVALS.into())? as u8))?,
             groups: fields.optional("groups", key::read_groups)?,
             exclude_requester: fields.optional("exclude_requester", Field::boolean)?,
+            limit: fields.optional("limit", Limit::read)?,
         };
-        let option = rule.options().next().map(|(name, _)| name);
-        match option {
-            Some(name) if rule.then != RuleAction::Ask => {
-                Err(fields.invalid(name, "can only be given where `then` is \"ask\""))
-            }
-            _ => Ok(rule),
-        }
-    }
-
-    /// The optional fields that are given.
-    fn options(&self) -> impl Iterator<Item = (&'static str, Json<'_>)> {
-        let groups = self.groups.as_deref().map(Json::strings);
         let options = [
-            ("approvals", self.approvals.map(Json::integer)),
-            ("groups", groups),
-            ("exclude_requester", self.exclude_requester.map(Json::Bool)),
+            ("approvals", rule.approvals.is_some(), RuleAction::Ask),
+            ("groups", rule.groups.is_some(), RuleAction::Ask),
+            ("exclude_requester", rule.exclude_requester.is_some(), RuleAction::Ask),
+            ("limit", rule.limit.is_some(), RuleAction::Allow),
         ];
-        options.into_iter().filter_map(|(name, value)| Some((name, value?)))
-    }
-
-    pub(super) fn fields(&self) -> impl Iterator<Item = (&str, Json<'_>)> {
-        let required = [("name", self.name.as_str()), ("when", &self.when), ("then", self.then.as_str())];
-        let options = self.options().map(|(name, value)| (name as &str, value));
-        required.into_iter().map(|(name, text)| (name, Json::string(text))).chain(options)
+        match options.into_iter().find(|(_, is_given, then)| *is_given && *then != rule.then) {
+            Some((name, _, then)) => {
+                Err(fields.invalid(name, format!("can only be given where `then` is \"{}\"", then.as_str())))
+            }
+            None => Ok(rule),
+        }
     }
 
     pub(super) fn needs(&self) -> Needs {
@@ -89,24 +83,26 @@ impl Rule {
             exclude_requester: self.exclude_requester.unwrap_or(false),
         }
     }
-
-    pub(super) fn then(&self) -> Then {
-        match self.then {
-            RuleAction::Allow => Then::Allow,
-            RuleAction::Deny => Then::Deny,
-            RuleAction::Ask => Then::Ask(self.needs()),
-        }
-    }
 }
 
-/// A policy's rules, in order. Their conditions are checked by [`super::Policy::compile`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rules(pub Vec<Rule>);
+/// A policy as it is written. Its expressions and its programs are checked by [`super::Policy::compile`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = NewPolicy)]
+pub struct Definition {
+    /// The first that matches decides. If none does, one operator decides.
+    #[schema(max_items = 500)]
+    pub rules: Vec<Rule>,
+    /// Additions to askd's table of programs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(max_items = 200)]
+    pub programs: Vec<Program>,
+}
 
-impl Rules {
-    /// Reads `{"rules": […]}`.
+impl Definition {
     pub fn read(body: Field<'_>) -> Result<Self, PolicyError> {
-        let items = body.object(&["rules"])?.required("rules", |rules| rules.items(0..=MAX_RULES))?;
+        let mut fields = body.object(&["rules", "programs"])?;
+        let items = fields.required("rules", |rules| rules.items(0..=MAX_RULES))?;
         let mut rules: Vec<Rule> = Vec::with_capacity(items.len());
         for item in items {
             let name = item.value.get("name").and_then(Json::as_str).map(str::to_owned);
@@ -118,24 +114,18 @@ impl Rules {
             });
             rules.push(rule.map_err(|invalid| PolicyError { rule: name, ..invalid.into() })?);
         }
-        Ok(Self(rules))
+        let programs = fields.optional("programs", |all| all.list(0..=MAX_PROGRAMS, Program::read))?;
+        Ok(Self { rules, programs: programs.unwrap_or_default() })
     }
 
-    /// Returns the rules in the form that [`Self::read`] takes.
-    pub fn to_json(&self) -> Json<'_> {
-        Json::object([(
-            "rules",
-            Json::Array(self.0.iter().map(|rule| Json::object(rule.fields())).collect()),
-        )])
+    /// Returns the policy in the form that [`Self::read`] takes.
+    pub(super) fn to_text(&self) -> JsonText {
+        JsonText::of(self).expect("a policy is plain JSON")
     }
 
-    /// The digest of the canonical JSON of `{"rules": […]}`.
+    /// The digest of the policy's canonical JSON.
     pub fn digest(&self) -> Digest {
-        Digest::of(&[self.to_json().canonical().as_bytes()])
-    }
-
-    pub fn to_text(&self) -> String {
-        json::to_string(self)
+        Digest::of(&[self.to_text().to_json().canonical().as_bytes()])
     }
 }
 
@@ -145,18 +135,25 @@ pub struct PolicyError {
     pub(super) invalid: Box<Invalid>,
     /// The name of the rule at fault, if it has one.
     pub(super) rule: Option<String>,
-    /// For an error in a condition, the condition's text before the error.
+    /// For an error in an expression, its text before the error.
     pub(super) before: Option<String>,
 }
 
 impl PolicyError {
-    pub(super) fn in_condition(index: usize, rule: &Rule, offset: usize, message: String) -> Self {
+    /// An error at `offset` in the expression `source`, which is the rule's `field`.
+    pub(super) fn in_expression(
+        index: usize,
+        rule: &Rule,
+        (field, source): (&str, &str),
+        offset: usize,
+        message: &str,
+    ) -> Self {
         let invalid = Invalid {
-            pointer: format!("/rules/{index}/when"),
+            pointer: format!("/rules/{index}/{field}"),
             detail: format!("{message}."),
             unknown: false,
         };
-        let before = rule.when.get(..offset).unwrap_or_default().to_owned();
+        let before = source.get(..offset).unwrap_or_default().to_owned();
         Self { invalid: Box::new(invalid), rule: Some(rule.name.clone()), before: Some(before) }
     }
 
@@ -176,7 +173,10 @@ impl From<PolicyError> for Invalid {
         let Some(rule) = rule else { return *invalid };
         let place = before.map(|before| {
             let (line, column) = line_and_column(&before);
-            format!(", at line {line}, column {column} of `when`")
+            format!(
+                ", at line {line}, column {column} of `{}`",
+                invalid.pointer.rsplit('/').next().unwrap_or_default()
+            )
         });
         let detail = format!("In rule {}{}: {}", excerpt(&rule), place.unwrap_or_default(), invalid.detail);
         Self { detail, ..*invalid }

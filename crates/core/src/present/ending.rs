@@ -1,6 +1,7 @@
 //! How an ask ended, in the words that the inbox, Slack, the terminal and the gates use.
 
-use super::routing::{join, quoted, rule_of};
+use super::routing::rule_of;
+use super::sentences::{join, quoted};
 use super::{duration, visible};
 use crate::api;
 use crate::model::{Ask, Cause, Decision, State, Timestamp, Via};
@@ -54,6 +55,7 @@ impl<'a> AnswerSummary<'a> {
         let words = match (self.decision, self.via) {
             (Decision::Approve, Via::Policy) => "Allowed by the rule",
             (Decision::Deny, Via::Policy) => "Denied by the rule",
+            (Decision::Deny, Via::Grant) => "Denied for the session by",
             (Decision::Deny, _) => "Denied by",
             (Decision::Approve, Via::Grant) => "Approved under a grant given by",
             (Decision::Approve, _) if self.is_edited => match self.editor {

@@ -7,6 +7,7 @@ mod diff;
 mod ending;
 mod json;
 mod mask;
+mod policy;
 mod routing;
 mod sentences;
 mod shape;
@@ -23,8 +24,9 @@ pub use ending::{
 };
 pub use json::{compact, key, pretty};
 pub use mask::{MASK, Masked};
+pub use policy::{backtest_totals, finding, policy_file, suggested_rule};
 pub use routing::{Tally, agreement, names, routed, unevaluated};
-pub use sentences::{count, duration, grant_covers, grant_lasts};
+pub use sentences::{count, denied_before, duration, grant_covers, grant_lasts, pattern_covers};
 use shape::Shape;
 pub use shape::shell_line;
 pub use size::Size;

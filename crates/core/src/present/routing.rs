@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{compact, count, visible};
+use super::sentences::{join, quoted};
+use super::{count, visible};
 use crate::api;
 use crate::json::Json;
 use crate::model::binding::USER;
@@ -18,6 +19,7 @@ pub fn routed(route: &Route) -> String {
     let Some(rule) = &route.rule else { return format!("No rule of policy version {version} matched.") };
     let verb = match route.then {
         _ if route.error.is_some() => "Stopped at",
+        _ if route.is_over_limit => "Over the limit of",
         Then::Allow => "Allowed by",
         Then::Deny => "Denied by",
         Then::Ask(_) => "Routed by",
@@ -55,18 +57,6 @@ pub fn names(names: &[impl AsRef<str>]) -> String {
 
 fn list(items: &[impl AsRef<str>], conjunction: &str) -> String {
     visible(&join(&items.iter().map(AsRef::as_ref).collect::<Vec<_>>(), conjunction))
-}
-
-/// Joins the items without escaping them, with `conjunction` before the last.
-pub(super) fn join(items: &[&str], conjunction: &str) -> String {
-    match items {
-        [most @ .., last] if !most.is_empty() => format!("{} {conjunction} {last}", most.join(", ")),
-        _ => items.concat(),
-    }
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    compact(&Json::string(text))
 }
 
 /// The approvals that a pending ask has, and those that it needs.

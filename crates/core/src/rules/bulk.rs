@@ -46,7 +46,7 @@ impl WorkingSet {
         let asks = self.select(|ask| bulk.ends_ask(ask));
         done.push(self.end_asks(&bulk.actor, &asks, bulk.cause()));
         if let Target::Matching(_) = bulk.target {
-            let grants = asks.iter().filter_map(|ask| ask.grant_id());
+            let grants = asks.iter().flat_map(Ask::grant_ids);
             done.extend(grants.map(|id| self.revoke_grant(&bulk.actor, id)));
         }
 
@@ -60,8 +60,8 @@ impl WorkingSet {
     /// Runs one step of a bulk change. The step's rows are in the working set, so they have been ended already. The
     /// last step returns the totals.
     pub(super) fn step(&mut self, step: &Step) -> Done {
-        if let Target::NewGrant(grant, _) = step.bulk.target {
-            self.approve_waiting(grant, |ask| step.asks.contains(&ask.id));
+        if let Target::NewGrant(grant, subject) = step.bulk.target {
+            self.answer_waiting(grant, subject, |ask| step.asks.contains(&ask.id));
         }
         let Some(index) = self.log.bulk.iter().position(|bulk| step.is_last && bulk.is(&step.bulk)) else {
             return CHANGED;

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::call::GrantCover;
 use crate::model::{
     Ask, AskId, Bulk, Caller, Consumption, Decision, Digest, Edit, Filter, GrantId, OutcomeStatus, Refusal,
-    Remarks, Request, Right, Route, Step, Text,
+    Remarks, Request, Right, Step, Text,
 };
+use crate::policy::Routing;
 
 #[derive(Clone, Debug)]
 pub enum Command {
@@ -33,6 +35,8 @@ pub enum Operation {
     CancelAll(Vec<AskId>),
     RevokeMatching(Filter),
     RevokeGrant(GrantId),
+    /// Let wide grants approve whichever of these pending asks they cover.
+    UseGrants(Vec<(AskId, Arc<Routing>)>),
 }
 
 impl Operation {
@@ -41,7 +45,7 @@ impl Operation {
             Self::Request(_) | Self::Consume(..) | Self::Report(..) => Right::Ask,
             Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_) => Right::Ask,
             Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) => Right::Answer,
-            Self::Answer(_) | Self::RevokeGrant(_) => Right::Answer,
+            Self::Answer(_) | Self::RevokeGrant(_) | Self::UseGrants(_) => Right::Answer,
         }
     }
 
@@ -70,13 +74,12 @@ pub struct RequestCommand {
     pub may_join: bool,
     pub request: Arc<Request>,
     pub text: Arc<Text>,
-    /// The policy's route for the request, or `None` if there is no policy.
-    pub route: Option<Arc<Route>>,
+    pub routing: Arc<Routing>,
 }
 
 impl RequestCommand {
     pub(super) fn takes_grants(&self) -> bool {
-        self.route.as_deref().is_none_or(Route::is_plain)
+        !self.request.needs_person && self.routing.is_plain()
     }
 }
 
@@ -91,6 +94,8 @@ pub struct AnswerCommand {
     pub edit: Option<Edit>,
     /// The id to use if the answer creates a grant. The caller supplies it, because the rules draw no random numbers.
     pub grant_id: GrantId,
+    /// What that grant covers, unless it is an exact approval.
+    pub cover: Option<GrantCover>,
 }
 
 /// What a command did.

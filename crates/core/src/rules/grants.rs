@@ -1,11 +1,17 @@
 //! The rules for giving, using and revoking grants.
 
+use std::collections::BTreeSet;
+
 use super::{AnswerCommand, CHANGED, Change, Done, REPLAYED, WorkingSet, machine};
+use crate::call::{Coverage, GrantCover};
 use crate::json::Json;
+use crate::model::fields::Invalid;
+use crate::model::grant;
 use crate::model::{
-    Actor, Answer, Ask, Caller, Cause, Decision, EventType, Grant, GrantId, GrantState, GrantTerms, NewEvent,
-    Refusal, Remarks, Request, State, StringEnum, Target, Via,
+    Actor, Answer, Ask, AskId, Caller, Cause, Decision, Digest, EventType, Grant, GrantId, GrantState,
+    GrantTerms, Kind, NewEvent, Pattern, Refusal, Remarks, Request, State, StringEnum, Target, Via,
 };
+use crate::policy::Routing;
 
 impl WorkingSet {
     /// Builds the grant that an answer would create, or refuses if that is not allowed.
@@ -14,11 +20,24 @@ impl WorkingSet {
         caller: &Caller,
         ask: &Ask,
         answer: &AnswerCommand,
-        terms: GrantTerms,
+        terms: &GrantTerms,
     ) -> Result<Grant, Refusal> {
         let request = &ask.request;
         let is_edited = answer.edit.as_ref().is_some_and(|edit| edit.digest != request.digest);
-        let cover = ask.may_grant(caller, terms.scope, is_edited || answer.decision != Decision::Approve)?;
+        let exact = |cover| GrantCover { pattern: Pattern::Exact, cover, fixed_digest: None };
+        let GrantCover { pattern, cover, fixed_digest } = match (answer.decision, answer.cover.clone()) {
+            (Decision::Deny, given) => {
+                ask.may_deny_for_session(caller)?;
+                given.ok_or_else(|| Invalid::at("/grant", "cannot come with a denial"))?
+            }
+            (Decision::Approve, given) => {
+                let cover = ask.may_grant(caller, terms.scope, is_edited)?;
+                if given.is_some() && !caller.reaches_any_folder() {
+                    return Err(Refusal::OutsideFilter);
+                }
+                given.unwrap_or(exact(cover))
+            }
+        };
         Ok(Grant {
             id: answer.grant_id,
             // The grant's event comes right after the answer's event.
@@ -29,7 +48,10 @@ impl WorkingSet {
             action_name: request.action_name.clone(),
             effect: request.effect,
             binding: terms.scope.narrow(&request.binding),
+            decision: answer.decision,
+            pattern,
             cover,
+            fixed_digest,
             granted_by: caller.name.clone(),
             created_at: self.log.now,
             expires_at: self.log.now.plus_seconds(terms.ttl_seconds),
@@ -41,15 +63,21 @@ impl WorkingSet {
         })
     }
 
-    /// Records a new grant, and lets it approve the asks that were already waiting, oldest first.
+    /// Records a new grant, and lets it answer the same asks that were already waiting, oldest first.
     pub(super) fn give_grant(&mut self, grant: Grant, first: &Ask) {
-        let data = Json::object([
+        let data = [
             ("grant_id", Json::string(grant.id.0.to_string())),
             ("scope", Json::string(grant.scope.as_str())),
             ("agent", Json::string(grant.agent.as_str())),
             ("expires_at", Json::string(grant.expires_at.to_string())),
             ("max_uses", grant.max_uses.map_or(Json::Null, Json::integer)),
-        ]);
+        ];
+        let unusual = [
+            (grant.decision == Decision::Deny).then(|| ("decision", Json::string(grant.decision.as_str()))),
+            (grant.pattern != Pattern::Exact)
+                .then(|| ("pattern", Json::string(grant.pattern.kind().as_str()))),
+        ];
+        let data = Json::object(data.into_iter().chain(unusual.into_iter().flatten()));
         self.log_event(EventType::GrantCreated, Some(&grant.granted_by), first, data);
         self.changes.push(Change::Granted(grant.id));
 
@@ -58,54 +86,121 @@ impl WorkingSet {
         if self.is_partial {
             self.log.begin_bulk(Target::NewGrant(id, first.request.subject), actor);
         } else {
-            self.approve_waiting(id, |_| true);
+            self.answer_waiting(id, first.request.subject, |_| true);
         }
     }
 
-    /// Lets a grant approve the pending asks that it covers and that pass `test`, oldest first. One that may have been
-    /// answered and run before a restore is left to a person.
-    pub(super) fn approve_waiting(&mut self, id: GrantId, test: impl Fn(&Ask) -> bool) {
-        let Some(grant) = self.grants.get(&id) else { return };
+    /// Lets a grant that is not wide answer the pending asks with its first ask's `subject` that pass `test`, oldest
+    /// first. One that may have been answered and run before a restore is left to a person.
+    pub(super) fn answer_waiting(&mut self, id: GrantId, subject: Digest, test: impl Fn(&Ask) -> bool) {
+        let Some(grant) = self.grants.get(&id).filter(|grant| !grant.pattern.is_wide()) else { return };
+        let is_same = |request: &Request| {
+            request.subject == subject && request.kind == Kind::Approval && grant.is_in_session_of(request)
+        };
         let is_waiting =
             |ask: &Ask| ask.state == State::Pending && ask.takes_grants() && !ask.predates_restore;
-        let waiting = self.select(|ask| is_waiting(ask) && test(ask) && grant.covers(&ask.request));
-        waiting.iter().for_each(|ask| self.use_grant(id, ask));
+        let waiting = self.select(|ask| is_waiting(ask) && test(ask) && is_same(&ask.request));
+        waiting.iter().for_each(|ask| self.use_grants(&[id], ask));
     }
 
-    /// The oldest grant that would approve `request` now.
-    pub(super) fn grant_covering(&self, request: &Request) -> Option<GrantId> {
-        let usable =
-            |grant: &&Grant| grant.state(self.log.now) == GrantState::Active && grant.covers(request);
+    pub(super) fn use_wide_grants(&mut self, caller: &Caller, id: AskId, routing: &Routing) {
+        let is_waiting =
+            |ask: &Ask| ask.state == State::Pending && ask.takes_grants() && !ask.predates_restore;
+        let Some(ask) = self.current_for(caller, id).filter(is_waiting) else { return };
+        let is_denied = self.standing_denial(&ask.request, &routing.coverage).is_some();
+        if !is_denied
+            && ask.proposal.is_none()
+            && routing.is_plain()
+            && self.check_route(routing.route.as_ref()).is_ok()
+        {
+            self.use_grants(&self.grants_covering(caller, &ask.request, &routing.coverage), &ask);
+        }
+    }
+
+    /// The grants that could answer `request` now if they cover it, oldest first.
+    fn usable(&self, request: &Request, test: impl Fn(&Grant) -> bool) -> Vec<&Grant> {
         let is_in_doubt =
-            |grant: &&Grant| self.log.bulk.iter().any(|bulk| bulk.may_end_grant_for(grant, request));
-        self.grants
-            .values()
-            .filter(|grant| usable(grant) && !is_in_doubt(grant))
-            .min_by_key(|grant| grant.seq)
-            .map(|grant| grant.id)
+            |grant: &Grant| self.log.bulk.iter().any(|bulk| bulk.may_end_grant_for(grant, request));
+        let is_usable = |grant: &&Grant| {
+            test(grant)
+                && grant.state(self.log.now) == GrantState::Active
+                && grant.is_in_session_of(request)
+                && !is_in_doubt(grant)
+        };
+        let mut usable: Vec<_> =
+            self.grants.values().filter(|grant| request.kind == Kind::Approval && is_usable(grant)).collect();
+        usable.sort_unstable_by_key(|grant| grant.seq);
+        usable
     }
 
-    /// Approves a pending ask that the grant covers, if it has a use left.
-    pub(super) fn use_grant(&mut self, id: GrantId, ask: &Ask) {
+    pub(super) fn standing_denial(&self, request: &Request, coverage: &Coverage) -> Option<GrantId> {
+        let denies = |grant: &Grant| grant.decision == Decision::Deny && Some(grant.cover) == coverage.same;
+        self.usable(request, denies).first().map(|grant| grant.id)
+    }
+
+    /// The oldest grant that covers all of `request`, or else wide grants that cover its parts. Those must all come from
+    /// one person, who then answers for the approval.
+    pub(super) fn grants_covering(
+        &self,
+        caller: &Caller,
+        request: &Request,
+        coverage: &Coverage,
+    ) -> Vec<GrantId> {
+        let has_cover = |grant: &Grant| match grant.pattern {
+            _ if grant.decision == Decision::Deny => false,
+            Pattern::Exact => grant::cover(request, grant.scope) == Some(grant.cover),
+            // These reach other folders, so the caller's key must be allowed to work in the grant's own.
+            _ if !caller.reaches_any_folder() && !caller.reaches(&grant.binding) => false,
+            Pattern::Command => coverage.same == Some(grant.cover),
+            _ => coverage.wide == Some(grant.cover),
+        };
+        let usable = self.usable(request, has_cover);
+        if let Some(whole) = usable.iter().find(|grant| !grant.pattern.is_wide()) {
+            return vec![whole.id];
+        }
+        let all_from = |person: &str| {
+            let mut ids = Vec::new();
+            for part in &coverage.parts {
+                let id = usable
+                    .iter()
+                    .find(|it| it.granted_by == person && coverage.is_covered_by(it, part, request))?
+                    .id;
+                ids.extend(Some(id).filter(|id| !ids.contains(id)));
+            }
+            Some(ids)
+        };
+        let people: BTreeSet<_> = usable.iter().map(|grant| grant.granted_by.as_str()).collect();
+        people.into_iter().find_map(all_from).unwrap_or_default()
+    }
+
+    /// Answers a pending ask by the grants that cover it, if each has a use left.
+    pub(super) fn use_grants(&mut self, ids: &[GrantId], ask: &Ask) {
         let now = self.log.now;
-        let Some(grant) = self.grants.get_mut(&id).filter(|grant| grant.state(now) == GrantState::Active)
+        let active = |id| self.grants.get(id).filter(|grant| grant.state(now) == GrantState::Active);
+        let Some(first) = ids.first().and_then(active).filter(|_| ids.iter().all(|id| active(id).is_some()))
         else {
             return;
         };
-        let by = grant.granted_by.clone();
+        let by = first.granted_by.clone();
+        let reason = (first.decision == Decision::Deny).then(|| {
+            let earlier = ask.denied_before().and_then(|denial| denial.reason.as_deref());
+            format!("This was denied for the rest of the session. {}", earlier.unwrap_or("Do not ask again."))
+        });
         let answer = Answer {
-            decision: Decision::Approve,
+            decision: first.decision,
             by: by.clone(),
             via: Via::Grant,
             at: now,
-            remarks: Remarks::default(),
+            remarks: Remarks { reason, other_grants: ids[1..].to_vec(), ..Remarks::default() },
             edited_digest: None,
-            grant_id: Some(id),
+            grant_id: Some(first.id),
         };
-        if let Ok(Some(approved)) = machine::answer(ask, answer) {
-            grant.uses += 1;
-            self.changes.push(Change::GrantChanged(id));
-            self.record(approved, Some(&by));
+        if let Ok(Some(answered)) = machine::answer(ask, answer) {
+            for id in ids {
+                self.grants.entry(*id).and_modify(|grant| grant.uses += 1);
+                self.changes.push(Change::GrantChanged(*id));
+            }
+            self.record(answered, Some(&by));
         }
     }
 
@@ -115,7 +210,7 @@ impl WorkingSet {
         if done.replayed {
             return done;
         }
-        let unused = self.select(|ask| ask.state == State::Approved && ask.grant_id() == Some(id));
+        let unused = self.select(|ask| ask.state == State::Approved && ask.grant_ids().any(|it| it == id));
         let with_asks = self.end_asks(actor, &unused, Cause::Revoked);
         if self.is_partial {
             self.defer_approvals(actor, id);
@@ -143,6 +238,7 @@ impl WorkingSet {
             self.grants.get_mut(&id).filter(|grant| grant.erased_at.is_none() && has_ended(grant))
         {
             grant.erased_at = Some(now);
+            grant.pattern.erase();
             self.record_grant_change(id, EventType::GrantErased, None);
         }
     }

@@ -82,10 +82,13 @@ fn denied(ask: &Ask, answer: Answer) -> Transition {
 }
 
 fn answer_data(ask: &Ask, answer: &Answer) -> Data {
+    let others: Vec<_> =
+        answer.remarks.other_grants.iter().map(|id| Json::string(id.0.to_string())).collect();
     vec![
         ("via", Json::string(answer.via.as_str())),
         ("on_behalf_of", Json::string_or_null(answer.remarks.on_behalf_of.as_ref())),
         ("grant_id", Json::string_or_null(answer.grant_id.map(|id| id.0))),
+        ("other_grant_ids", if others.is_empty() { Json::Null } else { Json::Array(others) }),
         ("edited_from", Json::string_or_null(answer.edited_digest.and(Some(ask.request.digest)))),
     ]
 }
@@ -143,7 +146,7 @@ pub(super) fn erase(ask: &Ask, now: Timestamp) -> Option<Ask> {
     if ask.state.is_live() || ask.erased_at.is_some() {
         return None;
     }
-    let mut erased = Ask { erased_at: Some(now), ..ask.clone() };
+    let mut erased = Ask { erased_at: Some(now), context: None, ..ask.clone() };
     erased.answer.iter_mut().for_each(|answer| answer.remarks.erase());
     erased.votes.iter_mut().for_each(|vote| vote.remarks.erase());
     erased.void_votes.iter_mut().for_each(|void| void.vote.remarks.erase());

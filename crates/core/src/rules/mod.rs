@@ -10,6 +10,7 @@ mod command;
 mod grants;
 pub mod machine;
 mod read_set;
+mod requests;
 #[cfg(test)]
 mod tests;
 mod votes;
@@ -21,10 +22,7 @@ pub use read_set::ReadSet;
 pub use working_set::{Backlog, Change, WorkingSet};
 
 use crate::json::Json;
-use crate::model::limits::MAX_GRANTED;
-use crate::model::{
-    Actor, Ask, AskId, Caller, Cause, Consumption, Digest, EventType, Outcome, Refusal, State,
-};
+use crate::model::{Actor, Ask, AskId, Caller, Cause, Consumption, Digest, EventType, Outcome, Refusal};
 
 const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0 };
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };
@@ -79,6 +77,10 @@ impl WorkingSet {
                 CommandResult::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
             }
             Operation::RevokeMatching(filter) => CommandResult::new(self.revoke_matching(caller, filter), []),
+            Operation::UseGrants(waiting) => {
+                waiting.iter().for_each(|(id, routing)| self.use_wide_grants(caller, *id, routing));
+                CommandResult::new(Ok(CHANGED), [])
+            }
             Operation::RevokeGrant(id) => {
                 match self.grants.get(id).filter(|grant| caller.reaches(&grant.binding)) {
                     Some(_) => CommandResult::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
@@ -99,54 +101,6 @@ impl WorkingSet {
             Some(ask) => CommandResult::new(rule(self, &ask), self.current(id)),
             None => CommandResult::refuse(Refusal::NotFound),
         }
-    }
-
-    fn request(&mut self, caller: &Caller, new: &RequestCommand) -> CommandResult {
-        if !caller.sees(&new.request) {
-            return CommandResult::refuse(Refusal::OutsideFilter);
-        }
-        if let Some(holder) = self.asks.get(&new.id) {
-            let result =
-                if holder.request.is_same(&new.request) { Ok(REPLAYED) } else { Err(Refusal::IdConflict) };
-            return CommandResult::new(result, self.current_for(caller, new.id));
-        }
-        if new.may_join {
-            let duplicates =
-                self.select(|ask| ask.state == State::Pending && ask.request.is_same(&new.request));
-            if let Some(oldest) = duplicates.into_iter().next() {
-                return CommandResult::new(Ok(REPLAYED), [oldest]);
-            }
-        }
-
-        if let Err(refusal) = self.check_route(new.route.as_ref()) {
-            return CommandResult::refuse(refusal);
-        }
-        let policy_answer = new.route.as_ref().and_then(|route| self.policy_answer(route, &new.request));
-        let grant = new.takes_grants().then(|| self.grant_covering(&new.request)).flatten();
-        let backlog = self.backlog_of(&caller.name);
-        if policy_answer.is_none()
-            && grant.is_none()
-            && i64::from(backlog.pending) >= i64::from(self.max_pending)
-        {
-            return CommandResult::refuse(Refusal::TooManyPending(self.max_pending));
-        }
-        if grant.is_some() && backlog.granted >= MAX_GRANTED {
-            return CommandResult::refuse(Refusal::TooManyGranted);
-        }
-        let ask = Ask {
-            route: new.route.clone(),
-            ..Ask::pending(new.id, self.log.next_seq(), new.request.clone(), self.log.now)
-        };
-        self.record_request(ask.clone(), new.text.clone());
-        if let Some(grant) = grant {
-            self.use_grant(grant, &ask);
-        } else if let Some(policy_answer) = policy_answer {
-            let by = policy_answer.by.clone();
-            if let Ok(Some(answered)) = machine::answer(&ask, policy_answer) {
-                self.record(answered, Some(&by));
-            }
-        }
-        CommandResult::new(Ok(CHANGED), self.current(new.id))
     }
 
     fn consume(
@@ -207,9 +161,9 @@ impl WorkingSet {
         let Some(withdrawn) = machine::withdraw(ask, cause, self.log.now)? else { return Ok(REPLAYED) };
         self.record(withdrawn, Some(&caller.name));
 
-        // Revoke the ask's grant too. Otherwise the agent would only have to ask again.
-        let grant = ask.grant_id().filter(|_| how == Withdrawal::Revoke);
-        let with_grant = grant.map(|grant| self.revoke_grant(&caller.into(), grant));
+        // Revoke the ask's grants too. Otherwise the agent would only have to ask again.
+        let grants = ask.grant_ids().filter(|_| how == Withdrawal::Revoke);
+        let with_grant = grants.map(|grant| self.revoke_grant(&caller.into(), grant));
         Ok([Done { asks_withdrawn: 1, ..CHANGED }].into_iter().chain(with_grant).sum())
     }
 

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Command, Operation, Withdrawal, WorkingSet};
-use crate::model::grant::{self};
-use crate::model::{Ask, AskId, Digest, GrantId, Request, Scope, StringEnum, Target};
+use super::{Command, Operation, RequestCommand, Withdrawal, WorkingSet};
+use crate::model::binding::SESSION;
+use crate::model::grant;
+use crate::model::{Ask, AskId, Digest, GrantId, Request, Scope, StringEnum, Target, Then};
+use crate::policy::Budget;
 
 /// Rows to load. Loading takes two steps, since the second depends on what the first finds.
 #[derive(Debug, Default)]
@@ -22,6 +24,9 @@ pub struct ReadSet {
     pub grants: Vec<GrantId>,
     /// Load every active grant with one of these covers.
     pub covers: Vec<Digest>,
+    /// For each of these subjects, load the latest ask that a person has recently denied.
+    pub denied_subjects: Vec<Digest>,
+    pub budgets: Vec<Budget>,
     /// Load the access status and the backlog of each of these principals.
     pub principals: Vec<String>,
 }
@@ -41,10 +46,13 @@ impl ReadSet {
                 Command::By(_, Operation::Request(new)) => {
                     read_set.asks.push(new.id);
                     read_set.duplicates.extend(new.may_join.then(|| new.request.clone()));
-                    let scopes = if new.takes_grants() { Scope::ALL } else { &[] };
-                    read_set
-                        .covers
-                        .extend(scopes.iter().filter_map(|scope| grant::cover(&new.request, *scope)));
+                    read_set.add_request(new);
+                }
+                Command::By(_, Operation::UseGrants(waiting)) => {
+                    read_set.asks.extend(waiting.iter().map(|(id, _)| id));
+                    read_set.covers.extend(
+                        waiting.iter().flat_map(|(_, it)| [it.coverage.same, it.coverage.wide]).flatten(),
+                    );
                 }
                 Command::By(_, Operation::Answer(new)) => read_set.asks.push(new.id),
                 Command::By(_, Operation::Consume(items, _)) => {
@@ -71,6 +79,20 @@ impl ReadSet {
         read_set
     }
 
+    fn add_request(&mut self, new: &RequestCommand) {
+        let RequestCommand { request, routing, .. } = new;
+        if new.takes_grants() {
+            self.covers.extend(Scope::ALL.iter().filter_map(|scope| grant::cover(request, *scope)));
+            self.covers.extend(routing.coverage.wide);
+        }
+        if new.takes_grants() || request.binding.get(SESSION).is_some() {
+            self.covers.extend(routing.coverage.same);
+        }
+        let is_answered = routing.route.as_ref().is_some_and(|route| !matches!(route.then, Then::Ask(_)));
+        self.denied_subjects.extend((!is_answered || !routing.charges.is_empty()).then_some(request.subject));
+        self.budgets.extend(routing.charges.iter().map(|charge| charge.budget));
+    }
+
     /// The rows that creating or revoking a grant would affect. `set` must already hold the rows of [`Self::first`].
     pub fn second<'a>(commands: impl Iterator<Item = &'a Command>, set: &WorkingSet) -> Self {
         let mut read_set = Self::default();
@@ -90,7 +112,7 @@ impl ReadSet {
                 }
                 Operation::Withdraw(Withdrawal::Revoke, id) => {
                     revokes = true;
-                    read_set.grants.extend(set.asks.get(id).and_then(Ask::grant_id));
+                    read_set.grants.extend(set.asks.get(id).into_iter().flat_map(Ask::grant_ids));
                 }
                 Operation::RevokeMatching(_) => by_filter = true,
                 Operation::RevokeGrant(_) => revokes = true,
@@ -98,7 +120,7 @@ impl ReadSet {
             }
         }
         if by_filter {
-            read_set.grants.extend(set.asks.values().filter_map(Ask::grant_id).collect::<HashSet<_>>());
+            read_set.grants.extend(set.asks.values().flat_map(Ask::grant_ids).collect::<HashSet<_>>());
         }
         if revokes || by_filter {
             // Any grant in the working set may approve an ask that the same batch goes on to revoke, so its approvals

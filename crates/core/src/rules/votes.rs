@@ -22,9 +22,16 @@ impl WorkingSet {
     }
 
     /// The policy's own answer to a request, if it gives one.
-    pub(super) fn policy_answer(&self, route: &Route, request: &Request) -> Option<Answer> {
+    pub(super) fn policy_answer(
+        &self,
+        route: &Route,
+        request: &Request,
+        why: Option<&str>,
+    ) -> Option<Answer> {
         let (decision, reason) = match route.denial(&request.binding) {
-            Some(reason) => (Decision::Deny, Some(reason)),
+            Some(reason) => {
+                (Decision::Deny, Some(why.filter(|_| route.then == Then::Deny).map_or(reason, str::to_owned)))
+            }
             None if route.then == Then::Allow && request.kind == Kind::Approval => (Decision::Approve, None),
             None => return None,
         };
@@ -48,7 +55,8 @@ impl WorkingSet {
         new: &AnswerCommand,
     ) -> Result<Done, Refusal> {
         check_complete(ask, new)?;
-        let grant = new.remarks.grant.map(|terms| self.draft_grant(caller, ask, new, terms)).transpose()?;
+        let grant =
+            new.remarks.grant.as_ref().map(|terms| self.draft_grant(caller, ask, new, terms)).transpose()?;
         let answer = Answer {
             decision: new.decision,
             by: caller.name.clone(),

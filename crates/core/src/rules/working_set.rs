@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::machine::{self, Data, Transition};
 use crate::json::{Json, JsonText};
 use crate::model::{
-    AccessStatus, Ask, AskId, Caller, EventType, Grant, GrantId, Log, NewEvent, State, StringEnum, Text, Via,
+    AccessStatus, Amount, Ask, AskId, Caller, EventType, Grant, GrantId, Log, NewEvent, State, StringEnum,
+    Text, Via,
 };
+use crate::policy::Budget;
 
 /// A row to write. Changes are in the order that they happened.
 #[derive(Debug)]
@@ -23,6 +25,7 @@ pub enum Change {
     Erased(Ask),
     Granted(GrantId),
     GrantChanged(GrantId),
+    Spent(Budget, Amount),
 }
 
 /// An agent's outstanding asks. Both counts have a limit.
@@ -57,6 +60,8 @@ pub struct WorkingSet {
     pub max_pending: u32,
     pub asks: HashMap<AskId, Ask>,
     pub grants: HashMap<GrantId, Grant>,
+    /// What has been taken from each budget within its window.
+    pub spent: HashMap<Budget, Amount>,
     /// Each requesting agent's backlog before the batch.
     pub backlog_before: HashMap<String, Backlog>,
     pub backlog_added: HashMap<String, Backlog>,
@@ -81,6 +86,7 @@ impl WorkingSet {
             max_pending,
             asks: HashMap::new(),
             grants: HashMap::new(),
+            spent: HashMap::new(),
             backlog_before: HashMap::new(),
             backlog_added: HashMap::new(),
             access_statuses: HashMap::new(),
@@ -140,6 +146,7 @@ impl WorkingSet {
             ("editable", Json::Bool(ask.request.editable)),
             ("expires_at", Json::string(ask.expires_at.to_string())),
         ];
+        data.extend(ask.request.needs_person.then_some(("needs_person", Json::Bool(true))));
         data.extend(routing(&ask));
         self.log_event(EventType::AskRequested, Some(&ask.request.agent), &ask, without_nulls(data));
         self.put(&ask);

@@ -1,7 +1,9 @@
 //! The grants: what each covers, and a way to revoke it.
 
 use askd_core::model::fields::Field;
-use askd_core::model::{Caller, FullGrant, GrantId, GrantState, Kind, Right, Scope, StringEnum as _};
+use askd_core::model::{
+    Caller, Decision, FullGrant, GrantId, GrantState, Kind, Right, Scope, StringEnum as _,
+};
 use askd_core::present;
 use axum::extract::State;
 use axum::response::Redirect;
@@ -63,7 +65,7 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
         div.page {
             header.page-head {
                 h1 { "Grants" }
-                p.muted { "Standing approvals. Each lets one agent repeat one exact action without asking." }
+                p.muted { "Standing answers. Each lets one agent do something without asking, or denies it for a session." }
             }
             (notice)
             (listing.form())
@@ -100,17 +102,19 @@ fn card(caller: &Caller, FullGrant { grant, state, arguments }: &FullGrant, pagi
             header {
                 h2 { (text::line(&grant.action_name)) span.muted { " for " } (text::line(&grant.agent)) }
                 span.badge.ok[is_active].bad[*state == GrantState::Revoked] { (listing::label(*state)) }
+                @if grant.decision == Decision::Deny { span.badge.bad { "denial" } }
                 span.badge.warn[grant.scope == Scope::Always] {
                     @match grant.scope { Scope::Session => "one session", Scope::Always => "every session" }
                 }
             }
             p.muted[!is_active] {
                 @if !is_active { "While it was active: " }
-                (present::grant_covers(grant.scope, &grant.agent, &grant.action_name, &grant.binding))
+                (present::grant_covers(grant.decision, grant.scope, &grant.pattern, &grant.agent, &grant.action_name, &grant.binding))
             }
             @if grant.erased_at.is_some() {
                 p.muted { "Its arguments have been erased." }
             } @else {
+                @if grant.pattern.is_wide() { h3.label { "The ask that it was given with" } }
                 div.covered { (shown::action(Kind::Approval, &grant.action_name, arguments)) }
             }
             dl.terms {

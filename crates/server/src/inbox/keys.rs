@@ -2,7 +2,7 @@
 
 use askd_core::json::Json;
 use askd_core::model::fields::Field;
-use askd_core::model::key::{self};
+use askd_core::model::key;
 use askd_core::model::{Key, KeyId, Secret, StringEnum as _, Timestamp};
 use askd_core::present;
 use axum::extract::State;

@@ -13,6 +13,7 @@ pub(super) enum Tab {
     History,
     Grants,
     Suspend,
+    Policy,
     Keys,
 }
 
@@ -85,7 +86,7 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
                 (link(Tab::History, "/history", "History"))
                 (link(Tab::Grants, "/grants", "Grants"))
                 @if caller.may_suspend(Role::Agent).is_ok() { (link(Tab::Suspend, "/suspended", "Suspend")) }
-                @if caller.may(Right::Manage) { (link(Tab::Keys, "/keys", "Keys")) }
+                @if caller.may(Right::Manage) { (link(Tab::Policy, "/policy", "Policy")) (link(Tab::Keys, "/keys", "Keys")) }
             }
             span.link #link data-link="connecting" { span { "Connecting" } }
             details.menu {

@@ -18,6 +18,7 @@ mod login;
 mod markdown;
 mod paging;
 mod pending;
+mod policy;
 mod restore;
 mod row;
 mod session;
@@ -46,6 +47,7 @@ pub(crate) fn router(app: &App) -> Routes {
         history::routes(),
         grants::routes(),
         keys::routes(),
+        policy::routes(),
         accounts::routes(),
         suspensions::routes(),
         restore::routes(),

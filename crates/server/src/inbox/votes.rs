@@ -93,10 +93,12 @@ pub(super) fn badge(ask: &Ask, eligibility: &Eligibility) -> Markup {
     };
     let brief = Tally::of(ask).brief();
     let restored = ask.predates_restore.then_some("may have been answered");
-    let is_warning = has_failed || restored.is_some();
+    let denied = ask.denied_before().map(|_| "just denied");
+    let is_warning = has_failed || restored.is_some() || denied.is_some();
     let notes = [
         restored,
         has_failed.then_some("rule failed"),
+        denied,
         ask.proposed().map(|_| "edited"),
         brief.as_deref(),
         own,
@@ -120,8 +122,9 @@ pub(super) fn progress(full: &FullAsk) -> Markup {
     let needed = tally.needed();
     html! {
         (restore::warning(ask))
-        @if ask.state == State::Pending && (failure.is_some() || needed.is_some()) {
+        @if ask.state == State::Pending && (failure.is_some() || needed.is_some() || ask.why().is_some()) {
             div.standing {
+                @if let Some(why) = ask.why() { p.notice.why { (sentence(why)) } }
                 @if let Some(needed) = needed {
                     p.notice.info.needed { @if let Some(given) = tally.given() { (given) " " } strong { (needed) } }
                 }
@@ -132,11 +135,21 @@ pub(super) fn progress(full: &FullAsk) -> Markup {
     }
 }
 
+/// Renders one of askd's sentences, in which backticks mark the agent's words.
+fn sentence(text: &str) -> Markup {
+    html! {
+        @for (index, piece) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (text::line(piece)) } } @else { (present::visible(piece)) }
+        }
+    }
+}
+
 pub(super) fn routed(ask: &Ask) -> Markup {
     html! {
         @if let Some(route) = &ask.route {
             p.routed {
                 (present::routed(route))
+                @if let Some(why) = ask.why().filter(|_| ask.state != State::Pending) { " " (sentence(why)) }
                 @if let Some(why) = route.error.as_ref().filter(|_| ask.state != State::Pending) {
                     " It could not be evaluated. " (present::visible(why))
                 }

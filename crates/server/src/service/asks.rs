@@ -1,10 +1,12 @@
 //! Requesting, reading, answering and withdrawing asks.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::api::{AllCancelled, AllRevoked, AskChanged, CancelAll, NewAnswer, NewAsk, RevokeAll};
-use askd_core::model::edit::{self};
-use askd_core::model::{AskId, Edit, Filter, FullAsk, GrantId, Refusal, Remarks, Term};
+use askd_core::model::edit;
+use askd_core::model::{AskId, Edit, Filter, FullAsk, GrantId, GrantTerms, Refusal, Remarks, Scope, Term};
+use askd_core::policy::Routing;
 use askd_core::rules::{AnswerCommand, Operation, RequestCommand, Withdrawal};
 use uuid::Uuid;
 
@@ -18,7 +20,7 @@ impl Service {
         let (caller, bytes) = (&agent.caller, new.action.size_bytes());
         let new =
             self.cpu.run(bytes, || new.into_command(&caller.name, Uuid::now_v7(), &self.limits)).await?;
-        let operation = |route| Operation::Request(RequestCommand { route, ..new.clone() });
+        let operation = |routing| Operation::Request(RequestCommand { routing, ..new.clone() });
         self.changed(self.execute_routed(caller, &new.request, &new.text.arguments, operation).await?)
     }
 
@@ -44,8 +46,24 @@ impl Service {
 
     /// Checks an answer against what was asked, routes its edit if it has one, and records it.
     pub(crate) async fn answer(&self, operator: &Operator, id: AskId, new: NewAnswer) -> Result<AskChanged> {
-        let NewAnswer { decision, reason, digest: seen, on_behalf_of, arguments, answers, mode, grant } = new;
-        let remarks = Remarks { reason, on_behalf_of, answers, mode, grant };
+        let NewAnswer {
+            decision,
+            reason,
+            digest: seen,
+            on_behalf_of,
+            arguments,
+            answers,
+            mode,
+            grant,
+            for_session,
+        } = new;
+        let mut grant = grant.or(for_session.filter(|it| *it).map(|_| GrantTerms::new(Scope::Session)));
+        let cover = match &mut grant {
+            Some(terms) => Box::pin(self.grant_cover(operator, id, decision, terms)).await?,
+            None => None,
+        };
+        let is_wide = cover.as_ref().is_some_and(|it| it.pattern.is_wide());
+        let remarks = Remarks { reason, on_behalf_of, answers, mode, grant, other_grants: Vec::new() };
         let mut edited = None;
         if edit::depends_on_text(&remarks, arguments.as_ref()) {
             let asked = Box::pin(self.ask(operator, id)).await?;
@@ -54,15 +72,27 @@ impl Service {
             let edit = self.cpu.run(bytes, || edit::check_against(&asked, &remarks, arguments)).await?;
             edited = edit.map(|edit| (edit, asked.ask.request));
         }
-        let answer =
-            AnswerCommand { id, decision, seen, remarks, edit: None, grant_id: GrantId(Uuid::now_v7()) };
-        let Some((edit, request)) = edited else {
-            return self
-                .changed(self.store.execute(&operator.caller, Operation::Answer(Box::new(answer))).await?);
+        let answer = AnswerCommand {
+            id,
+            decision,
+            seen,
+            remarks,
+            edit: None,
+            grant_id: GrantId(Uuid::now_v7()),
+            cover,
         };
-        let operation = |route| {
+        let Some((edit, request)) = edited else {
+            let changed = self
+                .changed(self.store.execute(&operator.caller, Operation::Answer(Box::new(answer))).await?)?;
+            if is_wide {
+                // The answer is committed, so a failure here only leaves those asks to a person.
+                let _ = Box::pin(self.approve_waiting(operator, &changed.ask)).await;
+            }
+            return Ok(changed);
+        };
+        let operation = |routing: Arc<Routing>| {
             Operation::Answer(Box::new(AnswerCommand {
-                edit: Some(Edit { route, ..edit.clone() }),
+                edit: Some(Edit { route: routing.route.clone(), ..edit.clone() }),
                 ..answer.clone()
             }))
         };

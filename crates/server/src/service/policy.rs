@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use askd_core::api::{self, Code, NewPolicy, PolicyApplied, PolicyFinding, PolicyTestPage, Problem};
+use askd_core::api::{self, Code, PolicyApplied, PolicyFinding, PolicyTestPage, Problem};
 use askd_core::model::fields::Invalid;
 use askd_core::policy::backtest::Counts;
-use askd_core::policy::{Policy, Rules};
+use askd_core::policy::{Definition, Policy};
 
 use super::access::{Admin, Auditor};
 use super::{AskQuery, Result, Service};
@@ -14,10 +14,9 @@ use super::{AskQuery, Result, Service};
 const PAGE_TIME: Duration = Duration::from_millis(250);
 
 impl Service {
-    pub(crate) async fn apply_policy(&self, admin: &Admin, new: NewPolicy) -> Result<PolicyApplied> {
-        let rules = Rules(new.rules);
-        self.compile(&rules).await?;
-        let (stored, replayed) = self.store.apply_policy(&admin.caller, rules).await?;
+    pub(crate) async fn apply_policy(&self, admin: &Admin, new: Definition) -> Result<PolicyApplied> {
+        self.compile(&new).await?;
+        let (stored, replayed) = self.store.apply_policy(&admin.caller, new).await?;
         Ok(PolicyApplied { policy: stored.into(), replayed })
     }
 
@@ -37,10 +36,10 @@ impl Service {
     pub(crate) async fn test_policy(
         &self,
         auditor: &Auditor,
-        draft: NewPolicy,
+        draft: &Definition,
         query: AskQuery,
     ) -> Result<PolicyTestPage> {
-        let draft = self.compile(&Rules(draft.rules)).await?;
+        let draft = self.compile(draft).await?;
         let history = self.list_asks(auditor, query).await?;
         let replay = || {
             let (mut counts, mut items, mut next) = (Counts::default(), Vec::new(), history.next);
@@ -64,7 +63,7 @@ impl Service {
         Ok(self.cpu.run_large(replay).await)
     }
 
-    async fn compile(&self, rules: &Rules) -> Result<Policy> {
-        Ok(self.cpu.run_large(|| Policy::compile(0, rules)).await.map_err(Invalid::from)?)
+    async fn compile(&self, definition: &Definition) -> Result<Policy> {
+        Ok(self.cpu.run_large(|| Policy::compile(0, definition)).await.map_err(Invalid::from)?)
     }
 }

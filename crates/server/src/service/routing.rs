@@ -10,8 +10,8 @@ use std::time::Duration;
 use askd_core::api::{Code, Problem};
 use askd_core::json::JsonText;
 use askd_core::model::fields::Invalid;
-use askd_core::model::{Caller, FullAsk, Refusal, Request, Route, WorkspaceId};
-use askd_core::policy::Policy;
+use askd_core::model::{Caller, FullAsk, Refusal, Request, Timestamp, WorkspaceId};
+use askd_core::policy::{Policy, Routing};
 use askd_core::rules::{CommandResult, Operation};
 use parking_lot::RwLock;
 use tokio::sync::Mutex;
@@ -43,10 +43,9 @@ impl PolicyCache {
         let mut cached = self.cached.write();
         cached.remove(&workspace);
         let Some(policy) = policy else { return };
-        while cached.values().map(|other| other.size_bytes()).sum::<usize>() + policy.size_bytes()
+        while cached.values().map(|other| other.size_bytes).sum::<usize>() + policy.size_bytes
             > MAX_CACHED_BYTES
-            && let Some(largest) =
-                cached.iter().max_by_key(|(_, other)| other.size_bytes()).map(|(id, _)| *id)
+            && let Some(largest) = cached.iter().max_by_key(|(_, other)| other.size_bytes).map(|(id, _)| *id)
         {
             cached.remove(&largest);
         }
@@ -61,15 +60,12 @@ impl Service {
         caller: &Arc<Caller>,
         request: &Request,
         arguments: &JsonText,
-        operation: impl Fn(Option<Arc<Route>>) -> Operation,
+        operation: impl Fn(Arc<Routing>) -> Operation,
     ) -> Result<CommandResult<FullAsk>> {
         let mut policy = self.policies.get(caller.workspace);
         for _ in 0..MAX_ATTEMPTS {
-            let route = match &policy {
-                Some(policy) => Some(Arc::new(self.route(policy, request, arguments).await)),
-                None => None,
-            };
-            let executed = self.store.execute(caller, operation(route)).await?;
+            let routing = self.route(policy.as_deref(), request, arguments).await;
+            let executed = self.store.execute(caller, operation(Arc::new(routing))).await?;
             if !matches!(executed.result, Err(Refusal::StalePolicy)) {
                 return Ok(executed);
             }
@@ -78,12 +74,27 @@ impl Service {
         Err(policy_is_changing())
     }
 
-    async fn route(&self, policy: &Policy, request: &Request, arguments: &JsonText) -> Route {
-        let quick = self.cpu.run(arguments.as_str().len(), || policy.route_quickly(request, arguments));
+    pub(super) async fn route(
+        &self,
+        policy: Option<&Policy>,
+        request: &Request,
+        arguments: &JsonText,
+    ) -> Routing {
+        let (policy, now) = (policy.unwrap_or(Policy::none()), now());
+        let quick = self.cpu.run(arguments.as_str().len(), || policy.route_quickly(request, arguments, now));
         match quick.await {
-            Some(route) => route,
-            None => self.cpu.run_large(|| policy.route(request, arguments)).await,
+            Some(routing) => routing,
+            None => self.cpu.run_large(|| policy.route(request, arguments, now)).await,
         }
+    }
+
+    /// The policy in force, for work that the writer does not check.
+    pub(super) async fn current_policy(&self, workspace: WorkspaceId) -> Result<Option<Arc<Policy>>> {
+        let (cached, stored) = (self.policies.get(workspace), self.store.policy(workspace, None).await?);
+        if cached.as_ref().and_then(|it| it.digest) == stored.map(|it| it.digest) {
+            return Ok(cached);
+        }
+        self.replace_policy(workspace, cached).await
     }
 
     async fn replace_policy(
@@ -99,7 +110,7 @@ impl Service {
         }
         let mut policy = None;
         if let Some(stored) = self.store.policy(workspace, None).await? {
-            let compiled = self.cpu.run_large(|| Policy::compile(stored.version, &stored.rules)).await;
+            let compiled = self.cpu.run_large(|| Policy::compile(stored.version, &stored.definition)).await;
             policy = Some(Arc::new(compiled.map_err(|error| {
                 internal_error(&format!(
                     "the policy in force does not compile: {}",
@@ -114,4 +125,9 @@ impl Service {
 
 fn policy_is_changing() -> Problem {
     Problem::new(Code::Unavailable, "The policy is changing. Nothing was done; try again shortly.")
+}
+
+/// The replica's time. Routing comes before the database is asked anything, so rules cannot use its clock.
+pub(super) fn now() -> Timestamp {
+    time::OffsetDateTime::now_utc().into()
 }

@@ -22,6 +22,10 @@ pub(super) fn instant(timestamp: Timestamp) -> OffsetDateTime {
     timestamp.into()
 }
 
+pub(super) fn before(timestamp: Timestamp, seconds: u32) -> OffsetDateTime {
+    instant(timestamp).saturating_sub(time::Duration::seconds(seconds.into()))
+}
+
 pub(super) fn term(digest: Digest) -> Uuid {
     Uuid::from_bytes(digest.prefix())
 }

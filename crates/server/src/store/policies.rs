@@ -1,8 +1,8 @@
 //! The versions of each workspace's policy. Applying a new one takes the workspace lock, as creating a key does.
 
-use askd_core::json::Json;
+use askd_core::json::{self, Json};
 use askd_core::model::{Caller, EventType, NewEvent, WorkspaceId};
-use askd_core::policy::{PolicyVersion, Rules};
+use askd_core::policy::{Definition, PolicyVersion};
 
 use super::change::Change;
 use super::columns::{instant, read_digest, read_json};
@@ -15,7 +15,7 @@ async fn load(
     version: Option<i64>,
 ) -> Result<Option<PolicyVersion>> {
     let query = sqlx::query!(
-        "SELECT version, digest, created_at, created_by, rules FROM policies
+        "SELECT version, digest, created_at, created_by, rules, programs FROM policies
          WHERE workspace = $1 AND version = coalesce($2, (SELECT policy_version FROM workspaces WHERE id = $1))",
         workspace.0,
         version,
@@ -26,7 +26,10 @@ async fn load(
         digest: read_digest(&row.digest)?,
         created_at: row.created_at.into(),
         created_by: row.created_by,
-        rules: read_json(&row.rules)?,
+        definition: Definition {
+            rules: read_json(&row.rules)?,
+            programs: row.programs.as_deref().map(read_json).transpose()?.unwrap_or_default(),
+        },
     }))
 }
 
@@ -42,8 +45,12 @@ impl Store {
 
     /// Makes these rules the current policy. They must already have compiled. Returns their version, and whether they
     /// were the current policy already.
-    pub(crate) async fn apply_policy(&self, by: &Caller, rules: Rules) -> Result<(PolicyVersion, bool)> {
-        let (digest, text) = (rules.digest(), rules.to_text());
+    pub(crate) async fn apply_policy(
+        &self,
+        by: &Caller,
+        definition: Definition,
+    ) -> Result<(PolicyVersion, bool)> {
+        let (digest, Definition { rules, programs }) = (definition.digest(), &definition);
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
         let version = match load(&mut change.db, by.workspace, None).await? {
             Some(current) if current.digest == digest => {
@@ -55,8 +62,8 @@ impl Store {
         let created_at = change.log.now;
         let query = sqlx::query!(
             "WITH kept AS (
-                 INSERT INTO policies (workspace, version, digest, created_at, created_by, rules)
-                 VALUES ($1, $2, $3, $4, $5, $6)
+                 INSERT INTO policies (workspace, version, digest, created_at, created_by, rules, programs)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7)
              )
              UPDATE workspaces SET policy_version = $2, policy_digest = $3 WHERE id = $1",
             by.workspace.0,
@@ -64,7 +71,8 @@ impl Store {
             &digest.0,
             instant(created_at),
             by.name,
-            text,
+            json::to_string(rules),
+            (!programs.is_empty()).then(|| json::to_string(programs)),
         );
         change.db.run(|db| query.execute(db)).await?;
         change.log.append(NewEvent {
@@ -74,10 +82,10 @@ impl Store {
             digest: Some(digest),
             data: Json::object([
                 ("version", Json::integer(version)),
-                ("rules", Json::integer(rules.0.len() as i64)),
+                ("rules", Json::integer(rules.len() as i64)),
             ]),
         });
         change.commit().await?;
-        Ok((PolicyVersion { version, digest, created_at, created_by: by.name.clone(), rules }, false))
+        Ok((PolicyVersion { version, digest, created_at, created_by: by.name.clone(), definition }, false))
     }
 }

@@ -107,18 +107,18 @@ impl<T: RequestBody, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPE
     }
 }
 
-/// A browser's form. Anyone can send one, so it must be small.
-pub(crate) struct Form(pub(crate) Params);
+/// A browser's form. Anyone can send one, so by default it must be small.
+pub(crate) struct Form<const MAX_BYTES: usize = SMALL_BYTES>(pub(crate) Params);
 
-impl FromRequest<App> for Form {
+impl<const MAX_BYTES: usize> FromRequest<App> for Form<MAX_BYTES> {
     type Rejection = ErrorReply;
 
     async fn from_request(request: Request, app: &App) -> Reply<Self> {
         let (parts, body) = request.into_parts();
-        let received = app.bodies.receive_in_time(body, SMALL_BYTES).await;
+        let received = app.bodies.receive_in_time(body, MAX_BYTES).await;
         let (bytes, _) = received.map_err(|problem| match problem.code {
             Code::TooLarge => {
-                Problem::new(Code::TooLarge, format!("A form holds at most {SMALL_BYTES} bytes."))
+                Problem::new(Code::TooLarge, format!("A form holds at most {MAX_BYTES} bytes."))
             }
             _ => problem,
         })?;

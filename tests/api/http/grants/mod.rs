@@ -1,8 +1,10 @@
 //! Grants: how they are given, matched, listed and revoked.
 
+mod denials;
 mod giving;
 mod listing;
 mod matching;
+mod patterns;
 mod races;
 mod revoking;
 

@@ -85,3 +85,13 @@ async fn an_erased_ask_is_counted_but_not_routed() {
     let (counts, findings) = test(&app.root(), "", &[rule("all", "true", "allow")]).await;
     assert_eq!((&counts["erased"], &counts["tested"], findings.len()), (&json!(1), &json!(0), 0));
 }
+
+#[tokio::test]
+async fn now_is_each_asks_own_time() {
+    let app = TestApp::start().await;
+    let agent = app.agent("bot").await;
+    let (first, _) = (agent.ask(shell("ls")).await, agent.ask(shell("pwd")).await);
+    let early = rule("early", &format!("now <= timestamp({})", first["created_at"]), "allow");
+    let page = app.root().post("/v1/policy/test", json!({"rules": [early]})).await.ok();
+    assert_eq!((&page["counts"]["allowed"], &page["counts"]["asked"]), (&json!(1), &json!(1)));
+}

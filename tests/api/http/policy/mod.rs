@@ -1,7 +1,9 @@
 //! Policy: its versions, where it sends asks, and testing a draft.
 
 mod backtest;
+mod budgets;
 mod routing;
+mod suggestions;
 mod versions;
 
 use askd_testkit::*;

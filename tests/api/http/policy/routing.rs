@@ -94,3 +94,22 @@ async fn a_later_policy_does_not_reach_back_but_routes_an_edit() {
     let edited = &operator.answer(&ask, edit(600)).await.ok()["ask"];
     assert_eq!((&edited["state"], &edited["route"]["rule"]), (&json!("pending"), &json!("large")));
 }
+
+#[tokio::test]
+async fn no_rule_or_grant_approves_a_request_that_needs_a_person() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let careful = |command| shell(command).plus(json!({"needs_person": true}));
+    let waiting = agent.ask(careful("ls")).await;
+    let always = json!({"decision": "approve", "grant": {"scope": "always"}});
+    operator.answer(&waiting, &always).await.invalid("/grant");
+    let plain = agent.ask(shell("ls").plus(json!({"coalesce": true}))).await;
+    operator.answer(&plain, &always).await.ok();
+    assert_eq!(agent.read(&waiting).await["state"], "pending");
+    assert_eq!(agent.ask(careful("ls")).await["state"], "pending");
+
+    put(&app.root(), &[rule("rm", "part.program == 'rm'", "deny"), rule("all", "true", "allow")]).await.ok();
+    let ask = agent.ask(careful("pwd")).await;
+    assert_eq!((&ask["state"], &agent.read(&ask).await["needs_person"]), (&json!("pending"), &json!(true)));
+    assert_eq!(agent.ask(careful("ls; rm a")).await["answer"]["reason"], "The rule \"rm\" denies `rm a`.");
+}

@@ -3,6 +3,7 @@
 //! The host carries on if a hook fails, so nothing here returns an error. Every path prints a decision.
 
 mod output;
+mod project;
 mod questions;
 mod tool_call;
 
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use askd_core::api::NewAsk;
-use askd_core::json::Json;
+use askd_core::json::{self, Json, NESTING_CEILING};
 use askd_core::model::OutcomeStatus;
 use futures_util::FutureExt as _;
 use output::Decision;
@@ -23,7 +24,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tool_call::ToolCall;
 
 use super::signals::Signals;
-use super::{Config, describe, log};
+use super::{Config, describe, links, log};
 use crate::agent::Refusal;
 
 /// This plus [`HOST_MARGIN_SECONDS`] is the host's default timeout.
@@ -57,6 +58,11 @@ pub fn deny(error: &anyhow::Error) -> ExitCode {
     Decision::Deny(format!("{error:#}")).print(None)
 }
 
+/// The request for a recorded event, whose `cwd` is its project.
+pub(crate) fn recorded_request(event: &Json<'_>) -> Result<NewAsk> {
+    ToolCall::read(event).map(|(_, request)| links::check(request))
+}
+
 async fn deny_on_failure(deciding: impl Future<Output = Result<Decision>>) -> Decision {
     let result = AssertUnwindSafe(deciding).catch_unwind().await;
     let result = result.unwrap_or_else(|_| Err(anyhow!("the hook crashed")));
@@ -72,7 +78,11 @@ async fn decide(config: Result<Config>, event: &mut Option<Event>) -> Result<Dec
     };
     let event = *event.insert(read_event(&input)?);
     let config = config?;
+    let input =
+        json::parse_bytes(&input, NESTING_CEILING).context("the hook's input cannot be read exactly")?;
+    text(&input, "session_id").context("the hook's input has no session_id")?;
     let (call, request) = ToolCall::read(&input)?;
+    let request = project::bind(request, std::env::var_os("CLAUDE_PROJECT_DIR").as_deref());
     let request = config.apply(NewAsk { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
 
     let ttl = Duration::from_secs(request.ttl_seconds.unwrap_or_default().into());

@@ -5,9 +5,9 @@
 
 use anyhow::{Context as _, Result, bail};
 use askd_core::api::NewAsk;
-use askd_core::json::{self, Json, Members, NESTING_CEILING};
+use askd_core::json::{Json, Members};
 use askd_core::model::Kind;
-use askd_core::model::binding::{CALL, SESSION};
+use askd_core::model::binding::{CALL, CWD, SESSION};
 
 use super::output::Decision;
 use super::{Event, questions, text};
@@ -30,10 +30,8 @@ pub(super) enum ToolCall {
 }
 
 impl ToolCall {
-    pub(super) fn read(input: &[u8]) -> Result<(Self, NewAsk)> {
-        let event =
-            json::parse_bytes(input, NESTING_CEILING).context("the hook's input cannot be read exactly")?;
-        let required = |name| text(&event, name).with_context(|| format!("the hook's input has no {name}"));
+    pub(super) fn read(event: &Json<'_>) -> Result<(Self, NewAsk)> {
+        let required = |name| text(event, name).with_context(|| format!("the hook's input has no {name}"));
         let tool = required("tool_name")?;
         let Some(input @ Json::Object(_)) = event.get("tool_input") else {
             bail!("the hook's tool_input is not an object");
@@ -41,10 +39,10 @@ impl ToolCall {
         let (call, request) = Self::with_request(&tool, input.clone().into_owned())?;
 
         let entries = [
-            (SESSION, Some(required("session_id")?)),
-            (CALL, text(&event, "tool_use_id")),
+            (SESSION, text(event, "session_id")),
+            (CALL, text(event, "tool_use_id")),
             // A command means something else in another directory, so a grant must not apply there.
-            ("cwd", Some(required("cwd")?)),
+            (CWD, Some(required("cwd")?)),
             // Any configuration can give an MCP server the name of a trusted one, and with it the same tool names.
             ("mcp_source", event.get("mcp_server").and_then(|server| text(server, "source"))),
         ];

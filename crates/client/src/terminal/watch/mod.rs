@@ -135,6 +135,14 @@ impl Watch<'_> {
             (Ok(Some(Command::Quit)), _) => return Some(Exit::Quit),
             (Ok(Some(Command::Edit)), _) => return Some(Exit::Edit),
             (Ok(Some(Command::Send(answer))), _) => self.send(&answer).await,
+            (Ok(Some(Command::Grant(scope))), _) => match self.client.grant_choices(open.ask.id).send().await
+            {
+                Ok(choices) => {
+                    open.patterns = choices.items.into_iter().map(|choice| choice.pattern).collect();
+                    open.confirm_grant(scope);
+                }
+                Err(error) => self.show_error(&error.into()),
+            },
             (Ok(Some(Command::Next)), Ok(at)) if at < last => self.open_at(at + 1).await,
             (Ok(Some(Command::Next)), Err(at)) => self.open_at(at.min(last)).await,
             (Ok(Some(Command::Previous)), Ok(at @ 1..) | Err(at)) => self.open_at(at.saturating_sub(1)).await,

@@ -1,12 +1,14 @@
 //! The ask on the screen, and what each key does to it. Keys cannot answer any other ask.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use askd_core::api::{Answer, NewAnswer, Resolved};
 use askd_core::json::JsonText;
+use askd_core::model::binding::SESSION;
 use askd_core::model::limits::NOTE_CHARS;
-use askd_core::model::{Decision, GrantTerms, Scope, Selection, State};
+use askd_core::model::{Decision, GrantTerms, Kind, Pattern, Scope, Selection, State};
 use askd_core::present::{self, Size, View};
 use crossterm::event::KeyCode;
 
@@ -27,7 +29,8 @@ const MAX_BYTES: usize = 500_000;
 
 pub(super) enum Step {
     Reading,
-    Reason,
+    /// The person types the reason for a denial. This holds whether it is to stand for the session.
+    Reason(bool),
     Mode(NewAnswer),
     /// This holds the answers to the questions so far.
     Questions(Vec<Selection>),
@@ -39,6 +42,8 @@ pub(super) enum Step {
 /// What a key tells the watch to do.
 pub(super) enum Command {
     Send(NewAnswer),
+    /// Fetch the grants that the ask offers, and confirm one of this scope.
+    Grant(Scope),
     Edit,
     Next,
     Previous,
@@ -53,6 +58,8 @@ pub(super) struct OpenAsk {
     pub(super) typed: String,
     /// The person's last edit. It is kept so that they can correct it if the server refuses it.
     pub(super) edit: Option<JsonText>,
+    /// The patterns that the grant being confirmed can have. The first is the one that it has.
+    pub(super) patterns: VecDeque<Pattern>,
     /// The round of votes to which this watch has added an approval.
     approved_in: Option<VoteRound>,
     pub(super) viewport: Viewport,
@@ -74,8 +81,19 @@ pub(super) struct Viewport {
 impl OpenAsk {
     pub(super) fn new(ask: AskView, approved_in: Option<VoteRound>) -> Self {
         let ending = (ask.state != State::Pending).then(|| ask.ending());
-        let (typed, edit, viewport, is_read, shown_at) = Default::default();
-        Self { ask, ending, step: Step::Reading, typed, edit, approved_in, viewport, is_read, shown_at }
+        let (typed, edit, patterns, viewport, is_read, shown_at) = Default::default();
+        Self {
+            ask,
+            ending,
+            step: Step::Reading,
+            typed,
+            edit,
+            patterns,
+            approved_in,
+            viewport,
+            is_read,
+            shown_at,
+        }
     }
 
     /// Replaces the ask after a vote. If the vote was an edit, the step under way was for another action, and ends.
@@ -171,7 +189,7 @@ impl OpenAsk {
     }
 
     pub(super) fn handle_input(&mut self, input: Input) -> Result<Option<Command>> {
-        let is_typing = matches!(self.step, Step::Reason | Step::Mode(_) | Step::Questions(_));
+        let is_typing = matches!(self.step, Step::Reason(_) | Step::Mode(_) | Step::Questions(_));
         let (top, page) = (self.viewport.top, self.viewport.height.saturating_sub(1).max(1));
         match input {
             Input::Paste(text) if is_typing => self.type_text(text.chars())?,
@@ -187,6 +205,12 @@ impl OpenAsk {
             _ if matches!(self.step, Step::Changed) && !self.is_past_key_delay() => self.shown_at = None,
             Input::Key(KeyCode::Char('q')) => return Ok(Some(Command::Quit)),
             Input::Key(key) if matches!(self.step, Step::Reading) => return self.press_while_reading(key),
+            Input::Key(KeyCode::Tab) if self.patterns.len() > 1 => {
+                if let Step::Confirm(NewAnswer { grant: Some(terms), .. }) = &self.step {
+                    self.patterns.rotate_left(1);
+                    self.confirm_grant(terms.scope);
+                }
+            }
             Input::Key(KeyCode::Esc) => self.go_to(Step::Reading),
             Input::Key(KeyCode::Enter) => return self.press_enter(),
             _ => {}
@@ -215,7 +239,8 @@ impl OpenAsk {
             ('a', _) if self.has_approved() => bail!("your approval has been counted already"),
             ('a', View::Questions(_)) => self.go_to(Step::Questions(Vec::new())),
             ('a', _) => return Ok(self.approve(approval)),
-            ('d', _) => self.step = Step::Reason,
+            ('d', _) => self.step = Step::Reason(false),
+            ('D', _) if self.may_deny_for_session() => self.step = Step::Reason(true),
             ('e', _) => {
                 ensure!(self.ask.editable, "the agent does not allow this ask to be edited");
                 return Ok(Some(Command::Edit));
@@ -223,12 +248,20 @@ impl OpenAsk {
             ('s' | 'A', _) => {
                 let scope = if letter == 's' { Scope::Session } else { Scope::Always };
                 self.ask.check_grant(scope)?;
-                let terms = GrantTerms { scope, ttl_seconds: scope.default_ttl_seconds(), max_uses: None };
-                self.go_to(Step::Confirm(NewAnswer { grant: Some(terms), ..approval }));
+                return Ok(Some(Command::Grant(scope)));
             }
             _ => {}
         }
         Ok(None)
+    }
+
+    pub(super) fn may_deny_for_session(&self) -> bool {
+        self.ask.kind == Kind::Approval && self.ask.binding.get(SESSION).is_some()
+    }
+
+    pub(super) fn confirm_grant(&mut self, scope: Scope) {
+        let terms = GrantTerms { pattern: self.patterns.front().cloned(), ..GrantTerms::new(scope) };
+        self.go_to(Step::Confirm(NewAnswer { grant: Some(terms), ..self.answer(Decision::Approve) }));
     }
 
     pub(super) fn approve(&mut self, answer: NewAnswer) -> Option<Command> {
@@ -259,9 +292,11 @@ impl OpenAsk {
                 self.go_to(Step::Reading);
                 return Ok(None);
             }
-            (Step::Reason, _) => {
-                NewAnswer { reason: Some(self.typed.clone()), ..self.answer(Decision::Deny) }
-            }
+            (Step::Reason(for_session), _) => NewAnswer {
+                reason: Some(self.typed.clone()),
+                for_session: for_session.then_some(true),
+                ..self.answer(Decision::Deny)
+            },
             (Step::Mode(answer), View::Plan { modes, .. }) => {
                 let choose = || choices::numbered(modes, &self.typed).context("no mode has that number");
                 let mode = (!self.typed.is_empty()).then(choose).transpose()?.cloned();

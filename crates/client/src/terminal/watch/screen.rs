@@ -131,7 +131,8 @@ fn footer(open: &OpenAsk, width: usize) -> Vec<Line> {
             rows.extend(after_key_delay(open, vec![keys(&[("Enter", "read it again"), ("q", "quit")])]));
             return rows;
         }
-        (Step::Reason, _) => ("Reason, if any: ", "deny"),
+        (Step::Reason(false), _) => ("Reason, if any: ", "deny"),
+        (Step::Reason(true), _) => ("Reason, if any: ", "deny for the session"),
         (Step::Mode(_), _) => ("A mode's number, if any: ", "approve"),
         (Step::Questions(chosen), View::Questions(all)) => {
             (choices::prompt(&all[chosen.len()]), if chosen.len() + 1 < all.len() { "next" } else { "send" })
@@ -142,7 +143,11 @@ fn footer(open: &OpenAsk, width: usize) -> Vec<Line> {
                 let unread =
                     (!open.is_read).then(|| Line::of(Style::Warning, "! You have not seen all of it."));
                 let verb = if answer.grant.is_some() { "approve and grant" } else { "approve" };
-                let offered = [("Enter", verb), ("Esc", "back")];
+                let mut offered = vec![("Enter", verb), ("Esc", "back")];
+                offered.extend(
+                    (answer.grant.is_some() && open.patterns.len() > 1)
+                        .then_some(("Tab", "cover more or less")),
+                );
                 rows.extend(unread.into_iter().chain(after_key_delay(open, vec![keys(&offered)])));
             } else {
                 rows.extend(commands(open, width));
@@ -173,6 +178,7 @@ fn commands(open: &OpenAsk, width: usize) -> Vec<Line> {
         (ask.editable, ("e", "edit")),
         (ask.check_grant(Scope::Session).is_ok(), ("s", "for the session")),
         (ask.check_grant(Scope::Always).is_ok(), ("A", "always")),
+        (open.may_deny_for_session(), ("D", "deny for the session")),
     ];
     let answers: Vec<_> = answers.into_iter().filter_map(|(applies, key)| applies.then_some(key)).collect();
     let mut rows = after_key_delay(open, keys(&answers).wrap(width, width));

@@ -21,6 +21,9 @@ pub enum EvalError<'a> {
     DivisionByZero,
     RepeatedKey,
     OutOfFuel,
+    TimeZone,
+    /// A limit's `sum` is not an amount that a budget can hold.
+    Amount,
 }
 
 pub(super) type EvalResult<'a, T> = Result<T, EvalError<'a>>;
@@ -41,6 +44,8 @@ impl fmt::Display for EvalError<'_> {
             Self::Overflow => f.write_str("Its arithmetic overflowed."),
             Self::DivisionByZero => f.write_str("It divided by zero."),
             Self::RepeatedKey => f.write_str("It makes a map with the same key twice."),
+            Self::TimeZone => f.write_str("It names a time zone that does not exist."),
+            Self::Amount => f.write_str("Its sum is negative, is too large, or has more than 18 decimals."),
             Self::OutOfFuel => f.write_str("The policy reached its limit of work for one ask."),
         }
     }

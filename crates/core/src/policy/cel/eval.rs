@@ -1,12 +1,17 @@
 //! Evaluates a condition. Each node costs one step of fuel.
 
 use super::error::{EvalError, EvalResult, Fuel};
-use super::node::{Loop, Node, Variable};
-use super::operators;
+use super::node::{Binary, Loop, Node, Variable};
 use super::types::Type;
 use super::value::{List, Map, Value, position};
+use super::{operators, time};
+use crate::call::{Call, path};
 use crate::json::Json;
-use crate::model::{Request, StringEnum as _};
+use crate::model::{Request, StringEnum as _, Timestamp};
+
+/// How many bytes of a path one glob reads for one step of fuel.
+const PATH_BYTES_PER_STEP: usize = 16;
+const GETTER_STEPS: usize = 20;
 
 /// The input of a condition, which is all that a rule can see. It leaves out an ask's title, detail and metadata.
 pub struct Input<'a> {
@@ -14,19 +19,26 @@ pub struct Input<'a> {
     /// The members of `action`. The first is the arguments.
     action: Vec<(std::borrow::Cow<'a, str>, Json<'a>)>,
     binding: Json<'a>,
+    call: &'a Call,
+    now: jiff::Timestamp,
 }
 
 impl<'a> Input<'a> {
-    pub fn new(request: &'a Request, arguments: Json<'a>) -> Self {
+    pub fn new(request: &'a Request, arguments: Json<'a>, call: &'a Call, now: Timestamp) -> Self {
         let mut action = vec![
             ("arguments".into(), arguments),
             ("name".into(), Json::string(request.action_name.as_str())),
         ];
         action.extend(request.effect.map(|effect| ("effect".into(), Json::string(effect.as_str()))));
-        Self { request, action, binding: request.binding.to_json() }
+        let now = jiff::Timestamp::from_microsecond(now.unix_micros()).unwrap_or(jiff::Timestamp::MAX);
+        Self { request, action, binding: request.binding.to_json(), call, now }
     }
 
-    fn get(&'a self, variable: Variable) -> Value<'a> {
+    pub fn arguments(&self) -> &Json<'a> {
+        &self.action[0].1
+    }
+
+    fn get(&'a self, variable: Variable, part: &'a Json<'a>) -> Value<'a> {
         match variable {
             Variable::Action => Value::Map(Map::Json(&self.action)),
             Variable::Name => Value::text(&self.request.action_name),
@@ -37,19 +49,23 @@ impl<'a> Input<'a> {
             Variable::Binding => Value::of(&self.binding),
             Variable::Kind => Value::text(self.request.kind.as_str()),
             Variable::Agent => Value::text(&self.request.agent),
+            Variable::Now => Value::Timestamp(self.now),
+            Variable::Part => Value::of(part),
+            Variable::Project => Value::text(&self.call.project),
         }
     }
 }
 
 pub(super) struct Evaluator<'a, 'f> {
     input: &'a Input<'a>,
+    part: &'a Json<'a>,
     fuel: &'f mut Fuel,
     locals: Vec<Value<'a>>,
 }
 
 impl<'a, 'f> Evaluator<'a, 'f> {
-    pub(super) fn new(input: &'a Input<'a>, fuel: &'f mut Fuel) -> Self {
-        Self { input, fuel, locals: Vec::new() }
+    pub(super) fn new(input: &'a Input<'a>, part: &'a Json<'a>, fuel: &'f mut Fuel) -> Self {
+        Self { input, part, fuel, locals: Vec::new() }
     }
 
     pub(super) fn eval_bool(&mut self, node: &'a Node) -> EvalResult<'a, bool> {
@@ -59,13 +75,13 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         }
     }
 
-    fn value(&mut self, node: &'a Node) -> EvalResult<'a, Value<'a>> {
+    pub(super) fn value(&mut self, node: &'a Node) -> EvalResult<'a, Value<'a>> {
         self.fuel.spend(1)?;
         match node {
             Node::Constant(json) => Ok(Value::of(json)),
             Node::Number(number) => Ok(Value::Number(*number)),
             Node::Type(kind) => Ok(Value::Type(*kind)),
-            Node::Variable(variable) => Ok(self.input.get(*variable)),
+            Node::Variable(variable) => Ok(self.input.get(*variable, self.part)),
             Node::Local(index) => self.locals[*index].copy(self.fuel),
             Node::List(items) => {
                 let items = items.iter().map(|item| self.value(item)).collect::<EvalResult<'a, _>>()?;
@@ -85,6 +101,21 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 self.value(chosen)
             }
             Node::Unary(operator, operand) => operators::unary(*operator, self.value(operand)?, self.fuel),
+            Node::Binary(Binary::IsUnder, both) => {
+                let (inner, folder) = (self.path(&both[0])?, self.path(&both[1])?);
+                Ok(Value::Bool(!inner.is_empty() && path::is_under(&inner, &folder)))
+            }
+            Node::Path(given) => Ok(Value::String(self.path(given)?.into())),
+            Node::MatchesGlob(given, globs) => {
+                let given = self.path(given)?;
+                self.fuel.spend(globs.count().saturating_mul(1 + given.len() / PATH_BYTES_PER_STEP))?;
+                Ok(Value::Bool(globs.matches(&given, &self.input.call.project)))
+            }
+            Node::Get(getter, of, zone) => {
+                self.fuel.spend(GETTER_STEPS)?;
+                let (of, zone) = (self.value(of)?, zone.as_ref().map(|zone| self.value(zone)).transpose()?);
+                time::get(*getter, &of, zone.as_ref())
+            }
             Node::Binary(operator, both) => {
                 let (left, right) = (self.value(&both[0])?, self.value(&both[1])?);
                 operators::binary(*operator, &left, &right, self.fuel)
@@ -94,6 +125,19 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 other => Err(EvalError::Types("matches", other.kind(), None)),
             },
             Node::Loop(kind, parts) => self.run_loop(kind, &parts[0], &parts[1]),
+        }
+    }
+
+    /// Evaluates a path, and gives it in normal form from the call's folder. The empty string stays empty, because it
+    /// stands for "no project".
+    fn path(&mut self, node: &'a Node) -> EvalResult<'a, String> {
+        match self.value(node)? {
+            Value::String(given) if given.is_empty() => Ok(String::new()),
+            Value::String(given) => {
+                self.fuel.write(self.input.call.dir.len() + given.len())?;
+                Ok(path::resolve(&self.input.call.dir, &given))
+            }
+            other => Err(EvalError::Types("the role of a path", other.kind(), None)),
         }
     }
 

@@ -6,29 +6,42 @@ use cel::common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValu
 
 use super::node::{Binary, Loop, Node, Unary, Variable};
 use super::number::{Arithmetic, Number};
+use super::part;
 use super::pattern::{Pattern, PatternBudget};
+use super::time::{self, Getter};
 use super::types::Type;
 use super::typing::{self, Checked};
+use crate::call::glob::{Globs, Matching};
 use crate::json::{Json, excerpt};
 use crate::model::StringEnum as _;
 
 /// The deepest nesting allowed. Evaluation recurses this deep.
 const MAX_DEPTH: usize = 64;
 const FUNCTIONS: &str = "has(a.b), size(a), int(a), uint(a), double(a), string(a), bool(a), type(a), a.contains(b), \
-    a.startsWith(b), a.endsWith(b), a.matches(b), a.lowerAscii(), and all, exists, exists_one, filter and map as \
-    in a.all(x, b)";
+    a.startsWith(b), a.endsWith(b), a.matches(b), a.lowerAscii(), path(a), a.isUnder(b), a.matchesGlob(b), \
+    a.mayMatchGlob(b), timestamp(a), duration(a), getters such as a.getHours(zone), and all, exists, exists_one, \
+    filter and map as in a.all(x, b)";
 
 /// An error holds the id of the parser's node and a message.
 type Lowered<T = Node> = Result<T, (u64, String)>;
 
-pub(super) fn condition(parsed: &IdedExpr, budget: &mut PatternBudget) -> Lowered {
-    Lowering { budget, locals: Vec::new(), depth: 0 }.of_type(parsed, Type::Bool)
+/// Returns the expression's node, and whether it reads `part`.
+pub(super) fn expression(
+    parsed: &IdedExpr,
+    wanted: &[Type],
+    budget: &mut PatternBudget,
+) -> Lowered<(Node, bool)> {
+    let mut lowering = Lowering { budget, locals: Vec::new(), depth: 0, reads_part: false };
+    let node = lowering.node(parsed)?;
+    typing::expect(&node, wanted).map_err(|message| (parsed.id, message))?;
+    Ok((node, lowering.reads_part))
 }
 
 struct Lowering<'a> {
     budget: &'a mut PatternBudget,
     locals: Vec<&'a str>,
     depth: usize,
+    reads_part: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -70,7 +83,7 @@ impl<'a> Lowering<'a> {
         Ok(node)
     }
 
-    fn variable(&self, name: &str) -> Checked<Node> {
+    fn variable(&mut self, name: &str) -> Checked<Node> {
         if let Some(index) = self.locals.iter().rposition(|local| *local == name) {
             return Ok(Node::Local(index));
         }
@@ -79,8 +92,17 @@ impl<'a> Lowering<'a> {
             "binding" => Node::Variable(Variable::Binding),
             "kind" => Node::Variable(Variable::Kind),
             "agent" => Node::Variable(Variable::Agent),
+            "now" => Node::Variable(Variable::Now),
+            "project" => Node::Variable(Variable::Project),
+            "part" => {
+                self.reads_part = true;
+                Node::Variable(Variable::Part)
+            }
             other => Node::Type(Type::parse(other).ok_or_else(|| {
-                format!("{} is not known; a rule sees only action, binding, kind and agent", excerpt(name))
+                format!(
+                    "{} is not known; a rule sees only action, binding, kind, agent, part, project and now",
+                    excerpt(name)
+                )
             })?),
         })
     }
@@ -108,7 +130,24 @@ impl<'a> Lowering<'a> {
                     Pattern::compile(&source, self.budget).map_err(|message| (pattern.id, message))?;
                 return Ok(Node::Matches(Box::new(text), pattern));
             }
+            ("matchesGlob" | "mayMatchGlob", [path, globs]) if is_method => {
+                let (path, listed) = (self.of_type(path, Type::String)?, self.node(globs)?);
+                let matching = if name == "matchesGlob" { Matching::Certain } else { Matching::Possible };
+                let globs = compile_globs(&listed, matching).map_err(|message| (globs.id, message))?;
+                return Ok(Node::MatchesGlob(Box::new(path), globs));
+            }
+            ("path", [path]) if !is_method => {
+                return Ok(Node::Path(Box::new(self.of_type(path, Type::String)?)));
+            }
             _ => {}
+        }
+        if let (Some(getter), true, [of, zone @ ..]) =
+            (Getter::parse(name), is_method && operands.len() <= 2, &operands[..])
+        {
+            let of = self.node(of)?;
+            typing::expect(&of, &[Type::Timestamp, Type::Duration]).map_err(here)?;
+            let zone = zone.first().map(|zone| self.time_zone(zone)).transpose()?;
+            return Ok(Node::Get(getter, Box::new(of), zone.map(Box::new)));
         }
         match (unary(name, is_method), binary(name, is_method), &operands[..]) {
             (Some(operator), _, [operand]) => {
@@ -129,6 +168,16 @@ impl<'a> Lowering<'a> {
                 "there is no function {} of this form; there are {FUNCTIONS}",
                 excerpt(name)
             ))),
+        }
+    }
+
+    fn time_zone(&mut self, parsed: &'a IdedExpr) -> Lowered {
+        match self.of_type(parsed, Type::String)? {
+            Node::Constant(Json::String(name)) if time::time_zone(&name).is_none() => Err((
+                parsed.id,
+                format!("{} is not a time zone, such as 'Europe/Paris' or '-08:00'", excerpt(&name)),
+            )),
+            zone => Ok(zone),
         }
     }
 
@@ -158,6 +207,18 @@ impl<'a> Lowering<'a> {
         self.locals.pop();
         Ok(Node::Loop(kind, Box::new([range, test])))
     }
+}
+
+fn compile_globs(listed: &Node, matching: Matching) -> Checked<Globs> {
+    let sources = match listed {
+        Node::Constant(Json::Array(items)) => items.iter().map(Json::as_str).collect(),
+        Node::Constant(Json::String(one)) => Some(vec![&**one]),
+        _ => None,
+    };
+    Globs::new(
+        sources.ok_or("globs must be a string or a list of strings, written out in the rule")?.into_iter(),
+        matching,
+    )
 }
 
 fn as_call(parsed: &IdedExpr) -> Option<(&str, &[IdedExpr])> {
@@ -204,6 +265,9 @@ fn field(of: Node, name: &str, is_test: bool) -> Checked<Node> {
             return Ok(Node::Variable(variable));
         }
     }
+    if matches!(of, Node::Variable(Variable::Part)) && part::field_type(name).is_none() {
+        return Err(format!("part has no {}, only {}", excerpt(name), part::field_names()));
+    }
     match of.known_type() {
         Some(found) if found != Type::Map => Err(format!("{found} has no field {}", excerpt(name))),
         _ if is_test => Ok(Node::Has(Box::new(of), name.to_owned())),
@@ -218,6 +282,8 @@ fn unary(name: &str, is_method: bool) -> Option<Unary> {
         ("size", _) => Unary::Size,
         ("lowerAscii", true) => Unary::LowerAscii,
         ("type", false) => Unary::TypeOf,
+        ("timestamp", false) => Unary::Convert(Type::Timestamp),
+        ("duration", false) => Unary::Convert(Type::Duration),
         ("dyn", false) => Unary::Dyn,
         ("int" | "uint" | "double" | "string" | "bool", false) => Unary::Convert(Type::parse(name)?),
         _ => return None,
@@ -241,6 +307,7 @@ fn binary(name: &str, is_method: bool) -> Option<Binary> {
         op::MODULO => Binary::Calculate(Arithmetic::Remainder),
         "startsWith" if is_method => Binary::StartsWith,
         "endsWith" if is_method => Binary::EndsWith,
+        "isUnder" if is_method => Binary::IsUnder,
         "contains" if is_method => Binary::Contains,
         _ => return None,
     })

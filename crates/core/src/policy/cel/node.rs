@@ -2,7 +2,9 @@
 
 use super::number::{Arithmetic, Number};
 use super::pattern::Pattern;
+use super::time::Getter;
 use super::types::Type;
+use crate::call::glob::Globs;
 use crate::json::Json;
 
 #[derive(Debug)]
@@ -27,6 +29,11 @@ pub(super) enum Node {
     Unary(Unary, Box<Node>),
     Binary(Binary, Box<[Node; 2]>),
     Matches(Box<Node>, Pattern),
+    MatchesGlob(Box<Node>, Globs),
+    /// `path(a)`, which gives a path in normal form, from the call's folder.
+    Path(Box<Node>),
+    /// A getter, with the timestamp or duration that it reads and any time zone.
+    Get(Getter, Box<Node>, Option<Box<Node>>),
     /// A loop's kind, followed by the list or map that it runs over and its condition.
     Loop(Loop, Box<[Node; 2]>),
 }
@@ -41,6 +48,9 @@ pub(super) enum Variable {
     Binding,
     Kind,
     Agent,
+    Now,
+    Part,
+    Project,
 }
 
 #[derive(Debug)]
@@ -78,6 +88,7 @@ pub(super) enum Binary {
     StartsWith,
     EndsWith,
     Contains,
+    IsUnder,
     Calculate(Arithmetic),
 }
 
@@ -107,6 +118,7 @@ impl Binary {
             Self::StartsWith => "startsWith",
             Self::EndsWith => "endsWith",
             Self::Contains => "contains",
+            Self::IsUnder => "isUnder",
             Self::Calculate(Arithmetic::Add) => "+",
             Self::Calculate(Arithmetic::Subtract) => "-",
             Self::Calculate(Arithmetic::Multiply) => "*",
@@ -123,18 +135,32 @@ impl Node {
             Self::Constant(json) => super::value::Value::of(json).kind(),
             Self::Number(number) => number.kind(),
             Self::Type(_) | Self::Unary(Unary::TypeOf, _) => Type::Meta,
-            Self::Variable(Variable::Action | Variable::Arguments | Variable::Binding) | Self::Map(_) => {
-                Type::Map
+            Self::Variable(Variable::Action | Variable::Arguments | Variable::Binding | Variable::Part)
+            | Self::Map(_) => Type::Map,
+            Self::Variable(Variable::Now) => Type::Timestamp,
+            Self::Variable(_) | Self::Unary(Unary::LowerAscii, _) | Self::Path(_) => Type::String,
+            Self::Field(of, name) if matches!(**of, Self::Variable(Variable::Part)) => {
+                return super::part::field_type(name);
             }
-            Self::Variable(_) | Self::Unary(Unary::LowerAscii, _) => Type::String,
             Self::Field(of, _) if matches!(**of, Self::Variable(Variable::Binding)) => Type::String,
             Self::List(_) | Self::Loop(Loop::Collect(_), _) => Type::List,
-            Self::Unary(Unary::Size | Unary::Negate, _) => Type::Int,
+            Self::Unary(Unary::Size | Unary::Negate, _) | Self::Get(..) => Type::Int,
             Self::Unary(Unary::Convert(to), _) => *to,
-            Self::Binary(Binary::Calculate(_), both) => return both.iter().find_map(Self::known_type),
+            Self::Binary(Binary::Calculate(_), both) => match both.each_ref().map(Self::known_type) {
+                [Some(Type::Timestamp), Some(Type::Timestamp)] => Type::Duration,
+                [Some(Type::Duration), Some(other)] | [Some(other), Some(Type::Duration)] => other,
+                [Some(Type::Timestamp | Type::Duration), _] | [_, Some(Type::Timestamp | Type::Duration)] => {
+                    return None;
+                }
+                [left, right] => return left.or(right),
+            },
             Self::Local(_) | Self::Field(..) | Self::Choice(_) => return None,
             Self::Unary(Unary::Dyn, _) | Self::Binary(Binary::Index, _) => return None,
-            Self::Has(..) | Self::Logic { .. } | Self::Matches(..) | Self::Loop(..) => Type::Bool,
+            Self::Has(..)
+            | Self::Logic { .. }
+            | Self::Matches(..)
+            | Self::MatchesGlob(..)
+            | Self::Loop(..) => Type::Bool,
             Self::Unary(Unary::Not, _) | Self::Binary(..) => Type::Bool,
         })
     }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::error::{EvalError, EvalResult, Fuel};
 use super::node::{Binary, Unary};
 use super::number::{Arithmetic, Number, charge_for_digits, exact_double};
+use super::time;
 use super::types::Type;
 use super::value::{List, Value};
 
@@ -60,7 +61,7 @@ fn convert<'a>(value: Value<'a>, to: Type, fuel: &mut Fuel) -> EvalResult<'a, Va
             charge_for_digits(text.len(), fuel)?;
             Value::Number(Number::Double(exact_double(&text).ok_or(refused)?))
         }
-        _ => return Err(refused),
+        (_, other) => time::convert(other, to).ok_or(refused)?,
     })
 }
 
@@ -116,6 +117,9 @@ pub(super) fn binary<'a>(
             let items = places.map(|(list, at)| list.item(at, fuel)).collect::<EvalResult<'a, _>>()?;
             return Ok(Value::List(List::Built(items)));
         }
+        (Binary::Calculate(operator), ..) => {
+            return time::calculate(operator, left, right).ok_or_else(mismatch)?;
+        }
         _ => return Err(mismatch()),
     };
     Ok(Value::Bool(truth))
@@ -126,6 +130,8 @@ fn order<'a>(left: &Value<'a>, right: &Value<'a>, fuel: &mut Fuel) -> EvalResult
     Ok(match (left, right) {
         (Value::Number(left), Value::Number(right)) => Some(left.compare(*right)?),
         (Value::Bool(left), Value::Bool(right)) => Some(left.cmp(right)),
+        (Value::Timestamp(left), Value::Timestamp(right)) => Some(left.cmp(right)),
+        (Value::Duration(left), Value::Duration(right)) => Some(left.cmp(right)),
         (Value::String(left), Value::String(right)) => {
             fuel.scan(left.len().min(right.len()))?;
             Some(left.cmp(right))

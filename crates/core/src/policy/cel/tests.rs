@@ -4,24 +4,56 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::call::{Call, Programs};
 use crate::json;
-use crate::policy::tests::request;
+use crate::policy::tests::{now, request};
 
 const ARGUMENTS: &str = r#"{"path": "/tmp/é.txt", "n": 5, "x": 2.5, "none": null, "on": true, "a-b": 1,
     "tags": ["a", "b"], "items": [{"price": 10}, {"price": 30.5}], "nested": {"deep": {"n": 1.0}},
     "id": 9007199254740993, "max": 18446744073709551615, "huge": 1e400, "long": 100.00000000000000001}"#;
 
-fn compile(source: &str) -> Result<Condition, CompileError> {
-    with_deep_stack(|| Condition::compile(source, &mut PatternBudget::default())).expect("it does not panic")
+fn compile(source: &str) -> Result<Expression, CompileError> {
+    with_deep_stack(|| Expression::compile(source, Purpose::Condition, &mut PatternBudget::default()))
+        .expect("it does not panic")
 }
 
 /// Evaluates a condition in which `$` stands for `action.arguments`.
 fn run(source: &str, arguments: &str) -> Result<bool, String> {
     let source = source.replace("$.", "action.arguments.");
     let condition = compile(&source).unwrap_or_else(|error| panic!("{source}: {error:?}"));
-    let request = request(&[("user", "ada")]);
-    let input = Input::new(&request, json::parse(arguments, 64).unwrap());
-    condition.holds(&input, &mut Fuel::new(100_000)).map_err(|error| error.to_string())
+    let (request, arguments) = (request(&[("user", "ada")]), json::parse(arguments, 64).unwrap());
+    let call = Call::new(&request, &arguments, Programs::built_in());
+    condition
+        .holds(&Input::new(&request, arguments, &call, now()), &Json::Null, &mut Fuel::new(100_000))
+        .map_err(|error| error.to_string())
+}
+
+#[test]
+fn times_and_durations_work_as_cel_specifies() {
+    for source in [
+        "now == timestamp('2026-03-07T00:30:00+01:00') && int(now) == 1772839800 && timestamp(1772839800) == now",
+        "now.getFullYear() == 2026 && now.getMonth() == 2 && now.getDate() == 6 && now.getDayOfMonth() == 5",
+        "now.getDayOfWeek() == 5 && now.getDayOfYear() == 64 && now.getHours() == 23 && now.getMinutes() == 30",
+        "now.getDayOfWeek('Asia/Tokyo') == 6 && now.getHours('-08:00') == 15 && now.getMinutes('+05:45') == 15",
+        // Daylight saving time starts there on 8 March.
+        "now.getHours('America/New_York') == 18 && (now + duration('48h')).getHours('America/New_York') == 19",
+        "now - timestamp('2026-03-06T22:00:00Z') == duration('1.5h') && duration('1h') + now > now - duration('0')",
+        "duration('1h30m').getMinutes() == 90 && duration('-1m') < duration('1ms') && string(duration('1m1.5s')) == '61.5s'",
+        "string(now) == '2026-03-06T23:30:00Z' && timestamp($.at) < now && type(now) == type(timestamp($.at))",
+    ] {
+        assert_eq!(run(source, r#"{"at": "2020-01-01T00:00:00.5Z"}"#), Ok(true), "{source}");
+    }
+    for source in ["timestamp($.at) < now", "now.getHours($.at) > 0", "now + duration('87600000h') > now"] {
+        assert!(run(source, r#"{"at": "soon"}"#).is_err(), "{source}");
+    }
+    for source in [
+        "now > 5",
+        "now.getHours('Mars/Olympus') > 0",
+        "timestamp('today') < now",
+        "duration('1 fortnight') == now",
+    ] {
+        assert!(compile(source).is_err(), "{source}");
+    }
 }
 
 #[test]

@@ -15,6 +15,8 @@ string_enum! {
         String = "string",
         List = "list",
         Map = "map",
+        Timestamp = "google.protobuf.Timestamp",
+        Duration = "google.protobuf.Duration",
         Meta = "type",
     }
 }
@@ -30,6 +32,8 @@ impl fmt::Display for Type {
         match self {
             Self::Null => f.write_str("null"),
             Self::Int => f.write_str("an int"),
+            Self::Timestamp => f.write_str("a timestamp"),
+            Self::Duration => f.write_str("a duration"),
             other => write!(f, "a {}", other.as_str()),
         }
     }

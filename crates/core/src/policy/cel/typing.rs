@@ -2,8 +2,10 @@
 
 use super::node::{Binary, Node, Unary, Variable};
 use super::number::Arithmetic;
+use super::time;
 use super::types::Type;
 use super::value::Value;
+use crate::call::PartEffect;
 use crate::json::{Json, excerpt};
 use crate::model::{Effect, Kind, StringEnum};
 
@@ -30,6 +32,13 @@ pub(super) fn check_unary(operator: Unary, operand: &Node) -> Checked {
         Unary::Negate => expect(operand, &[Type::Int]),
         Unary::Size => expect(operand, &[Type::String, Type::List, Type::Map]),
         Unary::LowerAscii => expect(operand, &[Type::String]),
+        Unary::Convert(to @ (Type::Timestamp | Type::Duration)) => match operand {
+            Node::Constant(json) if time::convert(Value::of(json), to).is_none() => Err(format!(
+                "this is not {to}; write one as timestamp('2030-01-31T09:00:00Z') or duration('1h30m')"
+            )),
+            _ => expect(operand, &[Type::String, Type::Int, to]),
+        },
+        Unary::Convert(_) if matches!(operand.known_type(), Some(Type::Timestamp | Type::Duration)) => Ok(()),
         Unary::Convert(_) => expect(operand, &[Type::String, Type::Int, Type::Bool]),
         Unary::TypeOf | Unary::Dyn => Ok(()),
     }
@@ -37,7 +46,13 @@ pub(super) fn check_unary(operator: Unary, operand: &Node) -> Checked {
 
 pub(super) fn check_binary(operator: Binary, left: &Node, right: &Node) -> Checked {
     let both = |wanted: &[Type]| expect(left, wanted).and(expect(right, wanted));
+    let types = [left, right].map(Node::known_type);
+    let has_time = types.iter().any(|kind| matches!(kind, Some(Type::Timestamp | Type::Duration)));
     match operator {
+        Binary::Calculate(Arithmetic::Add | Arithmetic::Subtract) if has_time => {
+            return both(&[Type::Timestamp, Type::Duration]);
+        }
+        Binary::Less | Binary::AtMost | Binary::Greater | Binary::AtLeast if has_time => {}
         Binary::Index => return expect(left, &[Type::List, Type::Map]),
         Binary::In => {
             if let Node::Constant(Json::Array(items)) = right {
@@ -51,7 +66,7 @@ pub(super) fn check_binary(operator: Binary, left: &Node, right: &Node) -> Check
                 check_word(variable, word)?;
             }
         }
-        Binary::StartsWith | Binary::EndsWith | Binary::Contains => both(&[Type::String])?,
+        Binary::StartsWith | Binary::EndsWith | Binary::Contains | Binary::IsUnder => both(&[Type::String])?,
         Binary::Less | Binary::AtMost | Binary::Greater | Binary::AtLeast => {
             both(&[Type::Int, Type::String, Type::Bool])?;
         }
@@ -91,6 +106,11 @@ fn check_word(variable: &Node, word: &Json<'_>) -> Checked {
     match (variable, word) {
         (Node::Variable(Variable::Kind), Json::String(word)) => check::<Kind>("kind", word),
         (Node::Variable(Variable::Effect), Json::String(word)) => check::<Effect>("action.effect", word),
+        (Node::Field(of, name), Json::String(word))
+            if matches!(**of, Node::Variable(Variable::Part)) && name == "effect" =>
+        {
+            check::<PartEffect>("part.effect", word)
+        }
         _ => Ok(()),
     }
 }

@@ -17,6 +17,8 @@ pub(super) enum Value<'a> {
     List(List<'a>),
     Map(Map<'a>),
     Type(Type),
+    Timestamp(jiff::Timestamp),
+    Duration(jiff::SignedDuration),
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +66,8 @@ impl<'a> Value<'a> {
             Self::List(_) => Type::List,
             Self::Map(_) => Type::Map,
             Self::Type(_) => Type::Meta,
+            Self::Timestamp(_) => Type::Timestamp,
+            Self::Duration(_) => Type::Duration,
         }
     }
 
@@ -81,6 +85,8 @@ impl<'a> Value<'a> {
             (Self::Null, Self::Null) => Ok(true),
             (Self::Bool(left), Self::Bool(right)) => Ok(left == right),
             (Self::Type(left), Self::Type(right)) => Ok(left == right),
+            (Self::Timestamp(left), Self::Timestamp(right)) => Ok(left == right),
+            (Self::Duration(left), Self::Duration(right)) => Ok(left == right),
             (Self::Number(left), Self::Number(right)) => Ok(left.compare(*right)?.is_eq()),
             (Self::String(left), Self::String(right)) if left.len() == right.len() => {
                 fuel.scan(left.len())?;

@@ -4,7 +4,14 @@ use super::*;
 use crate::model::{Needs, Route, Then};
 
 fn route(then: Then) -> Route {
-    Route { policy_version: 3, policy_digest: None, rule: Some("pay".into()), then, error: None }
+    Route {
+        policy_version: 3,
+        policy_digest: None,
+        rule: Some("pay".into()),
+        then,
+        error: None,
+        is_over_limit: false,
+    }
 }
 
 fn asking(approvals: u8, groups: &[&str], exclude_requester: bool) -> Route {

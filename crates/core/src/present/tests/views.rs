@@ -117,7 +117,9 @@ fn padding_and_hidden_characters_are_warned_of() {
 fn a_grant_is_described_by_what_it_holds_on_to() {
     let binding = Binding::from_json(json(r#"{"user": "u\u202e", "session": "s-1", "call": "c"}"#)).unwrap();
     let start = r#"Lets bot run "shell" with exactly these arguments, without asking, in"#;
-    let covers = |scope| grant_covers(scope, "bot", "shell", &binding);
+    let covers = |scope| {
+        grant_covers(crate::model::Decision::Approve, scope, &Default::default(), "bot", "shell", &binding)
+    };
     assert_eq!(covers(Scope::Session), format!(r#"{start} session "s-1", where user is "u\u202e"."#));
     assert_eq!(covers(Scope::Always), format!(r#"{start} any session, where user is "u\u202e"."#));
     assert_eq!(grant_lasts(43_200, None), "It lasts 12 hours, for any number of uses.");

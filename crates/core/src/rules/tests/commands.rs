@@ -114,7 +114,7 @@ fn new_ask(ids: Range<u8>) -> BoxedStrategy<Command> {
                     may_join,
                     request: request.into(),
                     text: text.into(),
-                    route: None,
+                    routing: Default::default(),
                 }),
             )
         })
@@ -123,8 +123,9 @@ fn new_ask(ids: Range<u8>) -> BoxedStrategy<Command> {
 
 fn answer(ids: Range<u8>) -> BoxedStrategy<Command> {
     let decision = prop_oneof![6 => Just(Decision::Approve), 1 => Just(Decision::Deny)];
-    let terms = (sample::select(Scope::ALL), sample::select(&[6, 1000][..]), option::of(1..3_u32))
-        .prop_map(|(scope, ttl_seconds, max_uses)| GrantTerms { scope, ttl_seconds, max_uses });
+    let terms = (sample::select(Scope::ALL), sample::select(&[6, 1000][..]), option::of(1..3_u32)).prop_map(
+        |(scope, ttl_seconds, max_uses)| GrantTerms { scope, ttl_seconds, max_uses, pattern: None },
+    );
     let extras =
         (option::weighted(0.35, terms), prop::bool::weighted(0.15), prop::bool::weighted(0.2), any::<bool>());
     (someone(Role::Operator), target(ids), decision, extras)
@@ -145,6 +146,7 @@ fn answer(ids: Range<u8>) -> BoxedStrategy<Command> {
                 },
                 edit: (edits && decision == Decision::Approve).then_some(edit),
                 grant_id: GrantId(ask_id(id).0),
+                cover: None,
             };
             Command::By(by, Operation::Answer(Box::new(answer)))
         })

@@ -46,7 +46,14 @@ impl Dice {
         let error = (matches!(then, Then::Ask(_)) && self.below(8) == 0).then(|| "It failed.".into());
         let policy_version = if self.below(25) == 0 { POLICY_VERSION - 1 } else { POLICY_VERSION };
         (self.below(40) > 0).then(|| {
-            Arc::new(Route { policy_version, policy_digest: None, rule: Some("r".into()), then, error })
+            Arc::new(Route {
+                policy_version,
+                policy_digest: None,
+                rule: Some("r".into()),
+                then,
+                error,
+                is_over_limit: false,
+            })
         })
     }
 
@@ -73,7 +80,9 @@ impl Dice {
 
     fn under_policy(&mut self, mut command: Command) -> Vec<Command> {
         match &mut command {
-            Command::By(_, Operation::Request(new)) => new.route = self.route(),
+            Command::By(_, Operation::Request(new)) => {
+                new.routing = Arc::new(crate::policy::Routing { route: self.route(), ..Default::default() })
+            }
             Command::By(caller, Operation::Answer(like)) if caller.role == Role::Operator => {
                 return (0..=self.below(6)).map(|_| self.vote(caller, like)).collect();
             }

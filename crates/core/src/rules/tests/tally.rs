@@ -107,7 +107,7 @@ impl Tally {
     pub(super) fn check(&mut self, command: &Command, executed: &CommandResult, after: &World) {
         match (command, &executed.result) {
             (Command::By(_, Operation::Request(new)), Ok(done)) if !done.replayed => {
-                let (route, digest) = (new.route.clone(), new.request.digest);
+                let (route, digest) = (new.routing.route.clone(), new.request.digest);
                 let count = Count { route, digest, is_edited: false, mode: None, voters: Vec::new() };
                 assert!(count.is_current(after), "routed by an old policy");
                 self.0.insert(new.id, count);

@@ -64,9 +64,17 @@ impl World {
             let grant = ask.answer.as_ref().and_then(|answer| answer.grant_id);
             ask.state == State::Approved && grant.is_some_and(|grant| read_set.approvals_of.contains(&grant))
         });
+        let denied = self.asks.values().filter(|ask| ask.state == State::Denied);
+        let denied = denied.filter(|ask| read_set.denied_subjects.contains(&ask.request.subject));
         let named = read_set.asks.iter().filter_map(|id| self.asks.get(id));
-        set.asks
-            .extend(named.chain(duplicates).chain(waiting).chain(granted).map(|ask| (ask.id, ask.clone())));
+        set.asks.extend(
+            named
+                .chain(duplicates)
+                .chain(waiting)
+                .chain(granted)
+                .chain(denied)
+                .map(|ask| (ask.id, ask.clone())),
+        );
 
         let grants = self.grants.values().filter(|grant| {
             let is_active = grant.state(self.now) == GrantState::Active;
@@ -86,6 +94,7 @@ impl World {
                 Change::Moved { was, ask, .. } => {
                     assert_eq!(self.asks.insert(ask.id, ask).unwrap().state, was)
                 }
+                Change::Spent(..) => panic!("no generated route has a limit"),
                 Change::Erased(ask) => assert!(self.asks.insert(ask.id, ask).is_some()),
                 Change::Granted(id) | Change::GrantChanged(id) => {
                     drop(self.grants.insert(id, set.grants[&id].clone()))

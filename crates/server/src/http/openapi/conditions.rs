@@ -20,7 +20,11 @@ pub(super) fn add(components: &mut Components) {
     let question = json!({"action": arguments("QuestionArguments"), "editable": {"enum": [false, null]}});
     let plan = json!({"action": arguments("PlanArguments")});
     let denial = json!({"arguments": absent, "answers": absent, "mode": absent, "grant": absent});
-    let decided = json!({"approvals": absent, "groups": absent, "exclude_requester": absent});
+    let approval = json!({"for_session": {"enum": [false, null]}});
+    let allowing = json!({"approvals": absent, "groups": absent, "exclude_requester": absent});
+    let denying =
+        json!({"approvals": absent, "groups": absent, "exclude_requester": absent, "limit": absent});
+    let asking = json!({"limit": absent});
 
     // Each of these applies where its field is present.
     let dependent = [
@@ -28,7 +32,10 @@ pub(super) fn add(components: &mut Components) {
             "NewAsk",
             json!({"kind": {"allOf": [when("kind", "question", question), when("kind", "plan", plan)]}}),
         ),
-        ("NewAnswer", json!({"decision": when("decision", "deny", denial)})),
+        (
+            "NewAnswer",
+            json!({"decision": {"allOf": [when("decision", "deny", denial), when("decision", "approve", approval)]}}),
+        ),
         (
             "NewKey",
             json!({
@@ -42,7 +49,7 @@ pub(super) fn add(components: &mut Components) {
             json!({
                 "name": has("name", json!({"not": {"pattern": format!("^policy:|{HIDDEN}")}})),
                 "groups": has("groups", json!({"items": {"minLength": 1, "maxLength": 200, "not": {"pattern": HIDDEN}}})),
-                "then": {"allOf": [when("then", "allow", decided.clone()), when("then", "deny", decided)]},
+                "then": {"allOf": [when("then", "allow", allowing), when("then", "deny", denying), when("then", "ask", asking)]},
             }),
         ),
         (
@@ -55,7 +62,7 @@ pub(super) fn add(components: &mut Components) {
     }
 
     // These types accept unknown fields when they are read from the database, but not in a request.
-    for name in ["GrantTerms", "Rule", "Selection"] {
+    for name in ["GrantTerms", "Limit", "Program", "Rule", "Selection"] {
         object(components, name).additional_properties =
             Some(Box::new(AdditionalProperties::FreeForm(false)));
     }

@@ -1,8 +1,8 @@
 //! Reading, listing and revoking grants. Answers make them.
 
-use askd_core::api::{Grant, GrantRevoked, Page};
+use askd_core::api::{Grant, GrantChoices, GrantRevoked, Page};
 use askd_core::model::fields::Field;
-use askd_core::model::{GrantId, GrantState, Refusal};
+use askd_core::model::{AskId, GrantId, GrantState, Refusal};
 use axum::extract::State;
 use utoipa_axum::routes;
 
@@ -15,7 +15,26 @@ use crate::web::{As, BINDING, Id, NoParams, Params, Reply, Shared, ok, ok_page};
 type GrantPage = Page<Grant>;
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(list_grants)).routes(routes!(read_grant, revoke_grant))
+    Routes::default()
+        .routes(routes!(list_grants))
+        .routes(routes!(read_grant, revoke_grant))
+        .routes(routes!(list_grant_choices))
+}
+
+/// List the grants that an ask offers
+///
+/// For operators, auditors and admins. To give one, send its `pattern` in the `grant` of an approval.
+#[utoipa::path(
+    get, path = "/v1/asks/{id}/grant-choices", tag = "grants", params(ById),
+    responses((status = 200, description = "The choices, from the narrowest to the widest.", body = GrantChoices))
+)]
+async fn list_grant_choices(
+    State(service): Shared,
+    As(person): As<Person>,
+    _: NoParams,
+    Id(id): Id,
+) -> Reply {
+    ok(&GrantChoices { items: service.grant_choices(&person, AskId(id)).await? })
 }
 
 /// List grants

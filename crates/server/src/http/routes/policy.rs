@@ -1,7 +1,8 @@
 //! Applying, reading and testing a workspace's policy.
 
-use askd_core::api::{NewPolicy, Policy, PolicyApplied, PolicyTestPage};
+use askd_core::api::{Policy, PolicyApplied, PolicySuggestions, PolicyTestPage};
 use askd_core::model::Order;
+use askd_core::policy::Definition;
 use axum::extract::State;
 use utoipa_axum::routes;
 
@@ -12,7 +13,10 @@ use crate::service::access::{Admin, Auditor};
 use crate::web::{As, BINDING, JsonBody, NoParams, Params, Reply, Shared, ok, whole_number};
 
 pub(super) fn routes() -> Routes {
-    Routes::default().routes(routes!(apply_policy, read_policy)).routes(routes!(test_policy))
+    Routes::default()
+        .routes(routes!(apply_policy, read_policy))
+        .routes(routes!(test_policy))
+        .routes(routes!(suggest_rules))
 }
 
 /// Apply a policy
@@ -21,7 +25,7 @@ pub(super) fn routes() -> Routes {
 /// `when` that is not CEL, or names what a rule cannot see, is 400 `invalid_field`.
 #[utoipa::path(
     put, path = "/v1/policy", tag = "policy",
-    request_body(content = NewPolicy, example = json!({"rules": [
+    request_body(content = Definition, example = json!({"rules": [
         {"name": "reads", "when": "action.name == 'read_file'", "then": "allow"},
         {"name": "large refunds", "when": "action.name == 'refund' && action.arguments.amount > 500",
             "then": "ask", "approvals": 2, "groups": ["finance"], "exclude_requester": true}
@@ -32,7 +36,7 @@ async fn apply_policy(
     State(service): Shared,
     As(admin): As<Admin>,
     _: NoParams,
-    JsonBody(new): JsonBody<NewPolicy>,
+    JsonBody(new): JsonBody<Definition>,
 ) -> Reply {
     ok(&service.apply_policy(&admin, new).await?)
 }
@@ -60,7 +64,7 @@ async fn read_policy(State(service): Shared, As(auditor): As<Auditor>, params: P
 /// changes nothing. Send the same draft with each `next_cursor`.
 #[utoipa::path(
     post, path = "/v1/policy/test", tag = "policy", params(Filtering, Paging),
-    request_body(content = NewPolicy, example = json!({"rules": [
+    request_body(content = Definition, example = json!({"rules": [
         {"name": "shell", "when": "action.name == 'shell'", "then": "allow"}
     ]})),
     responses((status = 200, description = "What the draft would have done.", body = PolicyTestPage))
@@ -69,10 +73,22 @@ async fn test_policy(
     State(service): Shared,
     As(auditor): As<Auditor>,
     params: Params,
-    JsonBody(draft): JsonBody<NewPolicy>,
+    JsonBody(draft): JsonBody<Definition>,
 ) -> Reply {
     let mut query = params.only(&["action", "agent", BINDING, "limit", "cursor"])?;
     let (filter, after) = (query.filter(&service.limits)?, query.cursor("cursor")?);
     let query = AskQuery { order: Order::Newest, after, ..AskQuery::new(filter, &[], query.limit()?) };
-    ok(&service.test_policy(&auditor, draft, query).await?)
+    ok(&service.test_policy(&auditor, &draft, query).await?)
+}
+
+/// Suggest rules
+///
+/// For auditors and admins whose key has no filter. It proposes narrow `allow` rules for what people keep approving,
+/// and none that covers an ask that a person denied, edited or revoked. It changes nothing.
+#[utoipa::path(
+    get, path = "/v1/policy/suggestions", tag = "policy",
+    responses((status = 200, description = "Rules to add after those in force.", body = PolicySuggestions))
+)]
+async fn suggest_rules(State(service): Shared, As(auditor): As<Auditor>, _: NoParams) -> Reply {
+    ok(&service.suggest_rules(&auditor).await?)
 }

@@ -2,7 +2,7 @@
 //! answer.
 
 use askd_core::model::{Caller, FullAsk, Kind, Role, State};
-use askd_core::present::{self};
+use askd_core::present;
 use maud::{Markup, html};
 
 use super::bound::{BoundAction, raw_url};

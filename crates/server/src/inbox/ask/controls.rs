@@ -1,6 +1,7 @@
 //! The controls for answering a pending ask. A button is shown only if it can work.
 
 use askd_core::model::{Caller, FullAsk, Kind, Scope};
+use askd_core::present;
 use maud::{Markup, html};
 
 use super::bound::{BoundAction, more_below, sending, warnings};
@@ -21,6 +22,11 @@ pub(super) fn controls(
     }
     let may_approve = *eligibility == Eligibility::CanVote;
     let may_grant = |scope| ask.may_grant(caller, scope, ask.proposed().is_some()).is_ok();
+    let deny_for_session = html! {
+        @if ask.may_deny_for_session(caller).is_ok() {
+            button.button.small type="button" data-do="deny-session" data-answers aria-disabled="true" { "Deny for session" }
+        }
+    };
     let (yes, no) =
         if request.kind == Kind::Question { ("Send answers", "Decline") } else { ("Approve", "Deny") };
     html! {
@@ -31,6 +37,11 @@ pub(super) fn controls(
                 p.notice.warn.changed data-blocker="changed" role="alert" hidden {
                     strong { (text::line(editor)) " changed the action while you had it open." }
                     (small_button("seen", "Read it again"))
+                }
+            }
+            @if let Some(denial) = ask.denied_before() {
+                p.notice.warn.denied-before {
+                    span { (present::denied_before(denial, ask.created_at)) } (deny_for_session)
                 }
             }
             @if request.editable {
@@ -45,6 +56,7 @@ pub(super) fn controls(
             placeholder="Reason (optional). The agent reads it." {}
         p.hint.deny-hint.while-pending {
             span { "This reason goes only with " b { (no) } "." }
+            @if ask.denied_before().is_none() { (deny_for_session) }
             span data-blocker="denial" hidden { (small_button("discard-reason", "Discard it")) }
         }
         div.buttons.while-pending {

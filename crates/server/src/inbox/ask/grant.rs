@@ -1,8 +1,12 @@
 //! The dialog that creates a grant. It first says what the grant would cover.
 
-use askd_core::model::Scope;
+use std::sync::Arc;
+
+use askd_core::api::GrantChoice;
+use askd_core::json;
 use askd_core::model::fields::Field;
 use askd_core::model::limits::DAY_SECONDS;
+use askd_core::model::{AskId, Decision, Pattern, Scope};
 use askd_core::present;
 use axum::extract::State;
 use maud::html;
@@ -12,7 +16,7 @@ use super::{dialog, load};
 use crate::inbox::Page;
 use crate::inbox::layout::key;
 use crate::inbox::text::BoundedWriter;
-use crate::service::access::Operator;
+use crate::service::access::{Authorized as _, Operator, Person};
 use crate::web::{As, Id, Params, Shared};
 
 const LENGTHS: [(u32, &str); 6] = [
@@ -37,11 +41,34 @@ pub(super) async fn terms(
         .cpu
         .run(full.text.size_bytes(), || BoundAction::of(&mut BoundedWriter::new(), &full, false))
         .await;
+    let covers = |pattern| {
+        present::grant_covers(
+            Decision::Approve,
+            scope,
+            pattern,
+            &request.agent,
+            &request.action_name,
+            &request.binding,
+        )
+    };
+    let choices = service.grant_choices(&Person::check(Arc::clone(&session))?, AskId(id)).await?;
     let body = html! {
-        p.covers { (present::grant_covers(scope, &request.agent, &request.action_name, &request.binding)) }
+        @match &choices[..] {
+            [] => p.covers { (covers(&Pattern::Exact)) },
+            [only] => p.covers { (covers(&only.pattern)) },
+            all => fieldset.grant-choices data-pointer="/grant/pattern" {
+                legend { "What it covers" }
+                @for (index, GrantChoice { pattern, .. }) in all.iter().enumerate() {
+                    label.option {
+                        input type="radio" name="pattern" value=(json::to_string(pattern)) checked[index == 0];
+                        span.covers { (covers(pattern)) }
+                    }
+                }
+            },
+        }
         p.muted {
-            "That approves this ask, and any that match and are waiting already. An action that differs by one "
-            "character is asked about as usual. You can revoke it under Grants."
+            "That approves this ask, and any that match and are waiting already. Anything else is asked about as "
+            "usual. You can revoke it under Grants."
         }
         div.filters {
             label.field {

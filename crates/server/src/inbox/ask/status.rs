@@ -1,6 +1,6 @@
 //! The parts of an ask's page that change as it is answered and used.
 
-use askd_core::model::{Answer, Ask, EventType, FullAsk, Scope, State, StringEnum as _, Then};
+use askd_core::model::{Answer, Ask, Decision, EventType, FullAsk, Scope, State, StringEnum as _, Then};
 use askd_core::present::{self, AnswerSummary, Stage};
 use maud::{Markup, html};
 
@@ -62,7 +62,8 @@ fn who_and_how(ask: &Ask, answer: &Answer, answered: &AnswerSummary<'_>) -> Mark
         strong { (answered.how()) " " (text::line(&answered.who())) }
         @if let Some(person) = person { " on behalf of " (text::line(person)) }
         @if let Some(mode) = &remarks.mode { " in mode " (text::line(mode)) }
-        @match remarks.grant.map(|terms| terms.scope) {
+        @match remarks.grant.as_ref().map(|terms| terms.scope) {
+            Some(_) if answer.decision == Decision::Deny => ", for the rest of the session",
             Some(Scope::Session) => ", and allowed for the session",
             Some(Scope::Always) => ", and always allowed",
             None => {},

@@ -90,12 +90,16 @@ function approve(event) {
   else sendAndReport(form, approval(form));
 }
 
-/** @param {Event} event */
-function deny(event) {
+/**
+ * @param {Event} event
+ * @param {boolean} [isForSession]
+ */
+function deny(event, isForSession = false) {
   const form = answerable("deny", event);
   if (!form) return;
   revise(form, { isDenial: true });
-  sendAndReport(form, { decision: "deny", reason: textOf(form, "[name=reason]") });
+  const reason = textOf(form, "[name=reason]");
+  sendAndReport(form, { decision: "deny", reason, for_session: isForSession });
 }
 
 /** @param {string} scope */
@@ -105,7 +109,8 @@ const allow = (scope) => (/** @type {Event} */ event) => {
   /** @param {HTMLElement} terms */
   const confirm = (terms) => {
     const [ttl, uses] = [textOf(terms, "[name=ttl_seconds]"), textOf(terms, "[name=max_uses]")];
-    const grant = { scope, ttl_seconds: Number(ttl), max_uses: uses ? Number(uses) : null };
+    const pattern = JSON.parse(textOf(terms, "[name=pattern]:checked") || "null");
+    const grant = { scope, pattern, ttl_seconds: Number(ttl), max_uses: uses ? Number(uses) : null };
     return send(form, { ...approval(form), grant });
   };
   openSheet(`/inbox/asks/${form.dataset.id}/grant?scope=${scope}`, { owner: form, confirm });
@@ -124,14 +129,16 @@ const settling = (settle) => () => {
 
 define({
   approve,
-  deny,
+  deny: (event) => deny(event),
+  "deny-session": (event) => deny(event, true),
   send(event) {
     if (!current) return;
     const { form } = current;
     const isInReason = !!around(event, "[name=reason]");
     const { isDenial, reason } = draftOf(form.dataset.id);
     const isAmbiguous = !isDenial && (isInReason || reason?.trim()) && !form.querySelector(".question");
-    if (around(event, "[data-do=deny]") || (isInReason && isDenial)) deny(event);
+    if (around(event, "[data-do=deny-session]")) deny(event, true);
+    else if (around(event, "[data-do=deny]") || (isInReason && isDenial)) deny(event);
     else if (!isAmbiguous) approve(event);
     else showFault(form, "This reason could go with either answer. Choose one with its button.");
   },

@@ -18,6 +18,10 @@ FROM (
             OFFSET 0
         ) AS granted
     ) UNION ALL (
+        SELECT id, seq, binding, ballot FROM asks
+        WHERE cardinality($6) > 0 AND workspace = $1 AND state = 'approved' AND grant_id IS NOT NULL AND grant_id <> ALL ($6)
+            AND CASE WHEN answered_via = 'grant' THEN remarks::jsonb -> 'other_grants' ?| $6::uuid[]::text[] END
+    ) UNION ALL (
         SELECT id, seq, binding, ballot FROM asks WHERE workspace = $1 AND state = 'pending' AND subject = $7
         ORDER BY digest OFFSET 0
     )

@@ -45,7 +45,8 @@ fn size(ask: &Ask, text: &Text) -> usize {
         .map(|vote| vote.by.len() + vote.remarks.size_bytes())
         .sum();
     let route = ask.route.as_ref().map_or(0, |route| route.size_bytes());
-    OVERHEAD_BYTES + ask.request.binding.size_bytes() + text.size_bytes() + remarks + votes + route
+    let context = ask.context.as_ref().map_or(0, |_| OVERHEAD_BYTES);
+    OVERHEAD_BYTES + context + ask.request.binding.size_bytes() + text.size_bytes() + remarks + votes + route
 }
 
 #[derive(Default)]

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use askd_core::model::{AskId, StringEnum, Timestamp, WorkspaceId};
+use askd_core::model::{AskId, EarlierDenial, StringEnum, Timestamp, WorkspaceId};
 use askd_core::rules::ReadSet;
 
 use super::queue::{BATCH_ROWS, Job};
 use super::{Part, Parts, SMALL_TEXT_BYTES, part_of};
-use crate::store::columns::{array, instant};
+use crate::store::columns::{array, before, instant};
 use crate::store::pool::DbConn;
-use crate::store::{Result, ask_row, grants, principals};
+use crate::store::{Result, ask_row, grants, principals, spending};
 
 type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
 
@@ -67,6 +67,7 @@ async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_byt
     let mut asks: HashSet<_> =
         named.filter(|(workspace, id)| !parts[workspace].set.asks.contains_key(id)).collect();
     asks.extend(find_duplicates(db, &read_sets).await?);
+    asks.extend(find_denials(db, &read_sets).await?);
     match find_asks_of_grants(db, &read_sets).await? {
         found if found.len() <= BATCH_ROWS => asks.extend(found),
         _ => parts.values_mut().for_each(|part| part.set.is_partial = true),
@@ -88,6 +89,13 @@ async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_byt
     let covers: Vec<_> = covers.filter(|(workspace, cover, _)| seen.insert((*workspace, *cover))).collect();
     for loaded in grants::load(db, &ids, &covers, false).await? {
         read_at(parts, loaded.workspace, loaded.now).set.grants.insert(loaded.grant.id, loaded.grant);
+    }
+
+    let mut seen = HashSet::new();
+    let mut budgets = each(&read_sets, |read_set| &read_set.budgets);
+    budgets.retain(|(workspace, budget, _)| seen.insert((*workspace, **budget)));
+    for ((workspace, budget, _), spent) in budgets.iter().zip(spending::load(db, &budgets).await?) {
+        part_of(parts, *workspace).set.spent.insert(**budget, spent);
     }
 
     let names = each(&read_sets, |read_set| &read_set.principals);
@@ -116,6 +124,22 @@ async fn find_duplicates(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(W
         array!(duplicates, |(.., now)| instant(*now)),
         array!(named, |(workspace, ..)| workspace.0),
         array!(named, |(_, id, _)| id.0),
+        array!(duplicates, |(_, request, _)| request.needs_person),
+    );
+    let rows = db.run(|db| query.fetch_all(db)).await?;
+    Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
+}
+
+async fn find_denials(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
+    let subjects = each(read_sets, |read_set| &read_set.denied_subjects);
+    if subjects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/find_denials.sql",
+        array!(subjects, |(workspace, ..)| workspace.0),
+        array!(subjects, |(_, subject, _)| subject.0) as _,
+        array!(subjects, |(.., now)| before(*now, EarlierDenial::WITHIN_SECONDS)),
     );
     let rows = db.run(|db| query.fetch_all(db)).await?;
     Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())

@@ -52,6 +52,7 @@ impl Job {
             Command::By(_, Operation::CancelAll(ids)) | Command::Expire(ids) | Command::Erase(ids) => {
                 (ids.len(), 0)
             }
+            Command::By(_, Operation::UseGrants(waiting)) => (waiting.len(), 0),
             Command::EraseGrants(ids) => (ids.len(), 0),
             Command::Step(step) => (step.asks.len() + step.grants.len(), 0),
             // A revoke also ends an unknown number of approvals, so it counts as many rows.

@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use askd_core::json::{self, JsonText};
 use askd_core::model::filter::term_digests;
-use askd_core::model::{Ask, Grant, Remarks, State, StringEnum, Text};
+use askd_core::model::{Ask, Grant, Pattern, Remarks, State, StringEnum, Text};
 use askd_core::rules::{Backlog, Change};
 
 use super::Parts;
 use crate::store::columns::{array, instant, term};
 use crate::store::pool::DbConn;
-use crate::store::{Result, StoreError, ballot, log};
+use crate::store::{Result, StoreError, ballot, log, spending};
 
 struct Move<'a> {
     workspace: i32,
@@ -23,7 +23,7 @@ struct Move<'a> {
 pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     let (mut requested, mut erased, mut granted, mut grants) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut backlogs = Vec::new();
+    let (mut backlogs, mut charges) = (Vec::new(), Vec::new());
     // A statement changes a row only once, and the schema allows one state change at a time, so an ask's second change
     // goes in a second round. An ask needs a round for each vote, and for its answer, its consume and its outcome.
     let mut rounds: Vec<Vec<Move<'_>>> = Vec::new();
@@ -50,6 +50,7 @@ pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
                     grants.push((workspace, &set.grants[id]))
                 }
                 Change::GrantChanged(_) => {}
+                Change::Spent(budget, amount) => charges.push((workspace, budget, set.log.now, *amount)),
             }
         }
         let added = set.backlog_added.iter().filter(|(_, added)| **added != Backlog::default());
@@ -63,6 +64,7 @@ pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     insert_grants(db, &granted).await?;
     update_grants(db, &grants).await?;
     erase_asks(db, &erased).await?;
+    spending::save(db, &charges).await?;
     let logs: Vec<_> = parts.iter().map(|(workspace, part)| (*workspace, &part.set.log)).collect();
     log::append(db, &logs, &backlogs).await
 }
@@ -73,6 +75,10 @@ fn remarks(ask: &Ask) -> Option<String> {
         .map(|answer| &answer.remarks)
         .filter(|remarks| **remarks != Remarks::default())
         .map(json::to_string)
+}
+
+fn pattern(grant: &Grant) -> Option<String> {
+    (grant.pattern != Pattern::Exact).then(|| json::to_string(&grant.pattern))
 }
 
 async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
@@ -110,6 +116,8 @@ async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()>
         array!(terms, |(.., seq)| *seq),
         array!(rows, |(_, ask, _)| ballot::route(ask)) as _,
         array!(rows, |(_, ask, _)| ballot::approvals_needed(ask)) as _,
+        array!(rows, |(_, ask, _)| ask.request.needs_person),
+        array!(rows, |(_, ask, _)| ask.context.as_deref().map(json::to_string)) as _,
     );
     StoreError::check_rows("new asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
@@ -189,6 +197,9 @@ async fn insert_grants(db: &mut DbConn, rows: &[(i32, &Grant)]) -> Result<()> {
         array!(rows, |(_, grant)| grant.max_uses.map(|uses| uses as i32)) as _,
         array!(terms, |(id, _)| *id),
         array!(terms, |(_, term)| *term),
+        array!(rows, |(_, grant)| grant.decision.as_str()) as _,
+        array!(rows, |(_, grant)| pattern(grant)) as _,
+        array!(rows, |(_, grant)| grant.fixed_digest.map(|digest| digest.0)) as _,
     );
     StoreError::check_rows("new grants", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
@@ -205,6 +216,7 @@ async fn update_grants(db: &mut DbConn, rows: &[(i32, &Grant)]) -> Result<()> {
         array!(rows, |(_, grant)| grant.revoked_at.map(instant)) as _,
         array!(rows, |(_, grant)| grant.revoked_by.as_deref()) as _,
         array!(rows, |(_, grant)| grant.erased_at.map(instant)) as _,
+        array!(rows, |(_, grant)| grant.erased_at.and_then(|_| pattern(grant))) as _,
     );
     StoreError::check_rows("grants", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
