@@ -144,6 +144,37 @@ def test_a_grant_is_read_by_its_id(agent, operator):
     assert [operator.get_grant(grant_id)] == list(operator.list_grants())
 
 
+def test_grants_with_offered_patterns_cover_other_commands(connect, agent, operator, workspace):
+    def shell(command, **options):
+        return agent.request("Bash", {"command": command}, binding={"session": "s-1"}, **options)
+
+    ids = []
+    for prefix in ("cargo test", "cargo build"):
+        ask = shell(f"{prefix} -p x")
+        default, wide, *_ = connect(api_key=workspace.operator_key).grant_choices(ask.id)
+        assert (default.pattern, wide.pattern) == ({"kind": "command"}, {"kind": "prefixes", "prefixes": [prefix]})
+        assert prefix in wide.covers
+        ids.append(operator.approve(ask, grant={"scope": "session", "pattern": wide.pattern}).answer.grant_id)
+        grant = operator.get_grant(ids[-1])
+        assert (grant.decision, grant.pattern) == ("approve", wide.pattern)
+
+    answer = shell("cargo test -p y && cargo build").answer
+    assert (answer.decision, [answer.grant_id, *answer.other_grant_ids]) == ("approve", ids)
+    assert shell("cargo test -p y", needs_person=True).state == "pending"
+
+
+def test_a_denial_for_the_session_denies_later_asks_at_once(connect, agent, operator):
+    first = agent.request("t", binding={"session": "s-1"})
+    denial = operator.deny(first, reason="Not today.", for_session=True).answer
+    with pytest.raises(askd.Denied, match="Not today") as caught:
+        connect().require("t", binding={"session": "s-1"}, timeout=0)
+    answer = caught.value.ask.answer
+    assert (answer.via, answer.decision, operator.get_grant(answer.grant_id).decision) == ("grant", "deny", "deny")
+    earlier = askd.EarlierDenial(ask_id=first.id, by="ops", at=denial.at, reason="Not today.")
+    assert (first.denied_before, caught.value.ask.denied_before) == (None, earlier)
+    assert agent.request("t", binding={"session": "s-2"}).state == "pending"
+
+
 def test_a_cause_and_a_field_that_are_new_to_the_client_are_kept(connect, proxy, agent):
     def from_a_newer_askd(exchange):
         problem = exchange.forward()

@@ -47,6 +47,18 @@ def test_a_guard_runs_what_a_rule_allows_and_names_the_rule_that_denies(agent):
     assert (paid, caught.value.ask.route.rule) == ([5], "huge")
 
 
+def test_a_rule_does_not_allow_an_ask_that_needs_a_person(agent):
+    plain, held = agent.request("pay", {"amount": 5}), agent.request("pay", {"amount": 5}, needs_person=True)
+    assert [(ask.state, ask.needs_person) for ask in (plain, held)] == [("approved", False), ("pending", True)]
+
+
+def test_an_ask_over_a_rule_s_limit_says_why_it_waits(agent, workspace):
+    workspace.set_policy({"name": "once", "when": "true", "then": "allow", "limit": {"max": 1, "per": "1h"}})
+    first, second = agent.request("pay"), agent.request("pay")
+    assert [(ask.state, ask.route.over_limit) for ask in (first, second)] == [("approved", False), ("pending", True)]
+    assert "once" in second.why
+
+
 def test_one_vote_of_two_leaves_the_ask_pending_and_the_receipt_lists_both(agent, finance, verified):
     ann, bob = finance
     ask = agent.request("pay", {"amount": 40})

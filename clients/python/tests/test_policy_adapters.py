@@ -66,6 +66,29 @@ async def test_a_call_that_a_rule_denies_gives_the_model_the_rule_without_a_paus
     assert runtime.ran == []
 
 
+@either_way
+@pytest.mark.parametrize("name", ["langchain", "openai_agents", "pydantic_ai"])
+async def test_a_call_that_needs_a_person_waits_though_a_rule_allows_it(make, agent, finance, asked, pause):
+    runtime = make(agent, pause=pause, needs_person=True)
+    run = asyncio.create_task(runtime.start(5))
+    [ask] = await asked()
+    for person in finance:
+        person.approve(ask)
+    await (runtime.resume(await run) if pause else run)
+    assert (ask.needs_person, runtime.ran) == (True, [5])
+
+
+@either_way
+@pytest.mark.parametrize("name", ["langchain", "openai_agents", "pydantic_ai"])
+async def test_a_call_that_was_denied_for_the_session_runs_nothing_and_does_not_pause(make, agent, finance, pause):
+    binding = {"session": "s-1"}
+    finance[0].deny(agent.request("refund", {"amount": 40}, binding=binding), reason="Paid before.", for_session=True)
+    runtime = make(agent, pause=pause, binding=binding)
+    [told] = await runtime.start(40)
+    assert "Paid before." in told
+    assert runtime.ran == []
+
+
 async def test_a_paused_run_resumes_only_with_the_second_vote(make, agent, finance, asked):
     runtime = make(agent, pause=True)
     saved = await runtime.start(40)

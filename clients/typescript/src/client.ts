@@ -165,6 +165,13 @@ export class Client {
     return this.#transport.send(`/v1/grants/${idOf(id)}`, { expect: "state", signal });
   }
 
+  /** The grants that this key can give with an approval of the ask. The first is the default. */
+  async grantChoices(id: string, { signal }: Abortable = {}): Promise<api.GrantChoice[]> {
+    const path = `/v1/asks/${idOf(id)}/grant-choices`;
+    return (await this.#transport.send<{ items: api.GrantChoice[] }>(path, { expect: "items", signal }))
+      .items;
+  }
+
   async revokeGrant(id: string, { signal }: Abortable = {}): Promise<api.Grant> {
     const exchange = { method: "DELETE", expect: "grant", signal } as const;
     return (await this.#transport.send<{ grant: api.Grant }>(`/v1/grants/${idOf(id)}`, exchange)).grant;

@@ -1,5 +1,5 @@
 // What callers pass, and its way to the API's field names.
-import type { Ask, Binding, Effect, Kind, Scope, Selection } from "./types.js";
+import type { Ask, Binding, Effect, Kind, Pattern, Scope, Selection } from "./types.js";
 
 export interface ClientOptions {
   /** By default `ASKD_URL`, or else `http://127.0.0.1:8080`. */
@@ -30,6 +30,8 @@ export interface AskOptions extends Abortable {
   metadata?: object;
   /** Lets the person approve other arguments. */
   editable?: boolean;
+  /** Keeps every allow rule and every grant from approving it. */
+  needsPerson?: boolean;
   ttlSeconds?: number;
   useWithinSeconds?: number;
 }
@@ -56,14 +58,16 @@ export interface DenyOptions extends Abortable {
   onBehalfOf?: string;
   /** The digest of what the person saw, such as `ask.proposed.digest`. */
   digest?: string;
+  /** Denies the same action for the rest of the ask's `binding.session`, without asking. */
+  forSession?: boolean;
 }
 
-export interface ApproveOptions extends DenyOptions {
+export interface ApproveOptions extends Omit<DenyOptions, "forSession"> {
   /** An edit. It replaces all the arguments. */
   arguments?: object;
   answers?: Selection[];
   mode?: string;
-  grant?: { scope: Scope; ttlSeconds?: number; maxUses?: number };
+  grant?: { scope: Scope; ttlSeconds?: number; maxUses?: number; pattern?: Pattern };
 }
 
 export interface Filter extends Abortable {

@@ -11,6 +11,8 @@ export type Effect = Open<"read" | "write" | "execute" | "external_write">;
 export type Role = Open<"agent" | "operator" | "auditor" | "admin">;
 export type Scope = Open<"session" | "always">;
 export type GrantState = Open<"active" | "exhausted" | "expired" | "revoked">;
+export type Decision = Open<"approve" | "deny">;
+/** Each of these can approve or deny. */
 export type Via = Open<"operator" | "grant" | "policy">;
 
 /** Where and for whom an action runs. `session` and `call` have a meaning for grants. */
@@ -30,7 +32,7 @@ export interface Selection {
 }
 
 export interface Answer {
-  decision: Open<"approve" | "deny">;
+  decision: Decision;
   by: string;
   via: Via;
   at: string;
@@ -42,6 +44,8 @@ export interface Answer {
   answers?: Selection[];
   mode?: string;
   grant_id?: string;
+  /** The other grants, if it took several to cover the parts of a command. */
+  other_grant_ids?: string[];
 }
 
 /** What the policy made of an ask. */
@@ -56,6 +60,16 @@ export interface Route {
   exclude_requester: boolean;
   /** Why `rule` could not be evaluated. */
   error: string | null;
+  /** Whether `rule` would have allowed it, but for its limit. */
+  over_limit?: boolean;
+}
+
+/** A person's denial of the same action by the same agent, in the hour before an ask. */
+export interface EarlierDenial {
+  ask_id: string;
+  by: string;
+  at: string;
+  reason: string | null;
 }
 
 /** One person's approval of `digest`. */
@@ -95,6 +109,7 @@ export interface Ask {
   detail: string | null;
   metadata: JsonObject;
   editable: boolean;
+  needs_person?: boolean;
   ttl_seconds: number;
   use_within_seconds: number | null;
   digest: string;
@@ -103,6 +118,9 @@ export interface Ask {
   expires_at: string;
   /** Null without a policy. */
   route: Route | null;
+  /** A sentence about what decided the route, or about what is left of a budget. */
+  why?: string;
+  denied_before?: EarlierDenial;
   votes: Vote[];
   proposed: Proposal | null;
   answer: Answer | null;
@@ -112,10 +130,27 @@ export interface Ask {
   erased_at: string | null;
 }
 
+/** What a grant covers. */
+export type Pattern =
+  | { kind: "exact" | "command" }
+  | { kind: "prefixes"; prefixes: string[] }
+  | { kind: "reads" | "edits"; under: string }
+  | { kind: "arguments"; fixed: string[] };
+
+/** A grant that can be given with an approval. */
+export interface GrantChoice {
+  pattern: Pattern;
+  /** What it covers, in words. */
+  covers: string;
+}
+
 export interface Grant {
   id: string;
   state: GrantState;
+  /** `deny` for a denial that stands for a session. */
+  decision: Decision;
   scope: Scope;
+  pattern: Pattern;
   agent: string;
   action: Ask["action"];
   binding: Binding;

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { inspect } from "node:util";
 import { Client, Forbidden, InvalidValue } from "askd";
 import { all, askd, failure, setUp, startProxy } from "./support/index.js";
+import { nobody } from "./support/policy.js";
 
 test("an ask can be requested, waited for, consumed and reported on in steps", async () => {
   const { agent, operator } = await setUp();
@@ -143,6 +144,40 @@ test("a grant is read by its id", async () => {
   const { agent, operator } = await setUp();
   const { answer } = await operator.approve(await agent.request("t"), { grant: { scope: "always" } });
   assert.deepEqual([await operator.getGrant(answer.grant_id)], await all(operator.listGrants()));
+});
+
+test("grants with offered patterns cover other commands", async () => {
+  const { agent, operator } = await setUp();
+  const shell = (command, options) =>
+    agent.request("Bash", { command }, { binding: { session: "s-1" }, ...options });
+  const ids = [];
+  for (const prefix of ["cargo test", "cargo build"]) {
+    const ask = await shell(`${prefix} -p x`);
+    const [first, { pattern, covers }] = await operator.grantChoices(ask.id);
+    assert.deepEqual(
+      [first.pattern, pattern],
+      [{ kind: "command" }, { kind: "prefixes", prefixes: [prefix] }],
+    );
+    assert.ok(covers.includes(prefix), covers);
+    const { answer } = await operator.approve(ask, { grant: { scope: "session", pattern } });
+    assert.deepEqual((await operator.getGrant(answer.grant_id)).pattern, pattern);
+    ids.push(answer.grant_id);
+  }
+  const { answer } = await shell("cargo test -p y && cargo build");
+  assert.deepEqual([answer.decision, [answer.grant_id, ...answer.other_grant_ids]], ["approve", ids]);
+  const held = await shell("cargo test -p y", { needsPerson: true });
+  assert.deepEqual([held.state, held.needs_person], ["pending", true]);
+});
+
+test("a denial for the session denies later asks at once", async () => {
+  const { agent, operator } = await setUp();
+  const binding = { session: "s-1" };
+  const first = await agent.request("t", {}, { binding });
+  const { at } = (await operator.deny(first, { reason: "Not today.", forSession: true })).answer;
+  const { name, ask } = await failure(agent.require("t", {}, { binding, onPending: nobody }));
+  assert.deepEqual([name, ask.answer.via, ask.answer.decision], ["Denied", "grant", "deny"]);
+  assert.deepEqual(ask.denied_before, { ask_id: first.id, by: "ops", at, reason: "Not today." });
+  assert.equal((await operator.getGrant(ask.answer.grant_id)).decision, "deny");
 });
 
 test("a cause and a field that are new to the client are kept", async (t) => {

@@ -72,6 +72,15 @@ test("a rule's answer needs nobody, and the model is told which rule denied", as
   assert.match(denied.value, /did not run.*huge/);
 });
 
+test("a call that was denied for the session does not run, and needs nobody", async () => {
+  const { run, ran, agent, operator } = await refunds({ options: { onPending: nobody } });
+  const ask = await agent.request("refund", { amount: 100 }, { binding: { session: "chat-1" } });
+  await operator.deny(ask, { reason: "Paid before.", forSession: true });
+  const [told] = await run();
+  assert.match(told.value, /did not run.*Paid before/);
+  assert.deepEqual(ran, []);
+});
+
 test("with two approvers, the edit that both approved is what runs", async () => {
   const { run, ran, first, ann, bob } = await underPolicy(await refunds({ options: { editable: true } }));
   const told = run();

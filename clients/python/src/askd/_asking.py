@@ -34,6 +34,7 @@ class Terms(TypedDict, total=False):
     detail: str | None
     metadata: Mapping[str, Any] | None
     editable: bool | None
+    needs_person: bool | None
     ttl_seconds: int | None
     use_within_seconds: int | None
 

@@ -33,7 +33,7 @@ class Answer(_Resource):
     decision: str
     by: str
     via: str
-    """`operator`, `grant` or `policy`."""
+    """`operator`, `grant` or `policy`. Each of them can approve or deny."""
     at: datetime
     reason: str | None
     on_behalf_of: str | None
@@ -43,6 +43,8 @@ class Answer(_Resource):
     answers: list[dict[str, Any]] | None
     mode: str | None
     grant_id: str | None
+    other_grant_ids: list[str] | None
+    """The other grants, if it took several to cover the parts of a command."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +61,18 @@ class Route(_Resource):
     exclude_requester: bool
     error: str | None
     """Why `rule` could not be evaluated."""
+    over_limit: bool = False
+    """Whether `rule` would have allowed it, but for its limit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlierDenial(_Resource):
+    """A person's denial of the same action by the same agent, in the hour before an ask."""
+
+    ask_id: str
+    by: str
+    at: datetime
+    reason: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +118,7 @@ class Ask(_Resource):
     detail: str | None
     metadata: dict[str, Any]
     editable: bool
+    needs_person: bool = False
     ttl_seconds: int
     use_within_seconds: int | None
     digest: str
@@ -112,6 +127,9 @@ class Ask(_Resource):
     expires_at: datetime
     route: Route | None
     """`None` without a policy."""
+    why: str | None
+    """A sentence about what decided the route, or about what is left of a budget."""
+    denied_before: EarlierDenial | None
     votes: list[Vote]
     proposed: Proposal | None
     answer: Answer | None
@@ -135,7 +153,10 @@ class Approval:
 class Grant(_Resource):
     id: str
     state: str
+    decision: str
+    """`deny` for a denial that stands for a session."""
     scope: str
+    pattern: dict[str, Any]
     agent: str
     action: Action
     binding: dict[str, str]
@@ -148,6 +169,15 @@ class Grant(_Resource):
     revoked_at: datetime | None
     revoked_by: str | None
     erased_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantChoice(_Resource):
+    """A grant that can be given with an approval."""
+
+    pattern: dict[str, Any]
+    covers: str
+    """What it covers, in words."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,7 +265,8 @@ def _convert(kind: Any, value: Any, name: str) -> Any:
     if kind is datetime:
         return datetime.fromisoformat(_convert(str, value, name))
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        found = {**_convert(dict, value, name), "raw": value}
+        # The class's attributes hold the defaults of the fields that askd may leave out.
+        found = {**vars(kind), **_convert(dict, value, name), "raw": value}
         return kind(**{key: _convert(hint, found.get(key), key) for key, hint in _fields(kind).items()})
     if not isinstance(value, typing.get_origin(kind) or kind):
         raise TypeError(f"{name} is missing or of the wrong type")

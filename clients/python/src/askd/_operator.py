@@ -14,6 +14,7 @@ class GrantTerms(TypedDict):
     scope: Literal["session", "always"]
     ttl_seconds: NotRequired[int]
     max_uses: NotRequired[int]
+    pattern: NotRequired[Mapping[str, Any]]
 
 
 class Selection(TypedDict):
@@ -48,10 +49,20 @@ class OperatorMethods(Connected):
 
     @method
     def deny(
-        self, ask: Ask | str, *, reason: str | None = None, on_behalf_of: str | None = None, digest: str | None = None
+        self,
+        ask: Ask | str,
+        *,
+        reason: str | None = None,
+        for_session: bool | None = None,
+        on_behalf_of: str | None = None,
+        digest: str | None = None,
     ) -> Flow[Ask]:
-        """Denies an ask, whatever edit has been proposed. The agent sees the `reason`."""
-        return self._answer(ask, digest, decision="deny", reason=reason, on_behalf_of=on_behalf_of)
+        """Denies an ask, whatever edit has been proposed. The agent sees the `reason`.
+
+        With `for_session`, askd denies the same action for the rest of the ask's `binding["session"]`, without asking.
+        """
+        more = {"reason": reason, "for_session": for_session, "on_behalf_of": on_behalf_of}
+        return self._answer(ask, digest, decision="deny", **more)
 
     def _answer(self, ask: Ask | str, digest: str | None, **body: object) -> Flow[Ask]:
         id = checked_id(ask.id if isinstance(ask, Ask) else ask)

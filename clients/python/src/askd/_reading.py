@@ -7,7 +7,7 @@ from typing import Any, Literal
 from ._calls import Request, call, filters, given, pages, seconds, wait_for
 from ._identity import checked_id
 from ._methods import Connected, iterating, method
-from ._models import Ask, Checkpoint, Event, Grant, LoginLink, Ticket, load
+from ._models import Ask, Checkpoint, Event, Grant, GrantChoice, LoginLink, Ticket, load
 from ._steps import Flow, Items
 from ._watching import watch
 
@@ -58,6 +58,12 @@ class ReadingMethods(Connected):
     def get_grant(self, id: str) -> Flow[Grant]:
         """Reads a grant."""
         return load(Grant, (yield from call(self._patience, Request("GET", f"/v1/grants/{checked_id(id)}"))))
+
+    @method
+    def grant_choices(self, id: str) -> Flow[list[GrantChoice]]:
+        """Returns the grants that this key can give with an approval of the ask. The first is the default."""
+        reply = yield from call(self._patience, Request("GET", f"/v1/asks/{checked_id(id)}/grant-choices"))
+        return load(list[GrantChoice], reply, "items")
 
     @iterating
     def list_events(self, *, after: int | None = None, ask: str | None = None) -> Items[Event]:

@@ -52,6 +52,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
         client: Client | AsyncClient | None = None,
         pause: bool = False,
         editable: bool = False,
+        needs_person: bool | None = None,
         binding: Mapping[str, str] | Callable[[ToolCallRequest], Mapping[str, str]] | None = None,
         ttl_seconds: int | None = None,
         timeout: float | None = None,
@@ -64,7 +65,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
         self._client, _ = clients(client)
         self._pause = pause
         self._binding = binding
-        self._terms: _asking.Options = {"editable": editable, "ttl_seconds": ttl_seconds}
+        self._terms: _asking.Options = {"editable": editable, "needs_person": needs_person, "ttl_seconds": ttl_seconds}
         self._timeout = float("inf") if timeout is None else seconds("timeout", timeout)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:

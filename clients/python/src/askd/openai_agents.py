@@ -29,6 +29,7 @@ from pydantic import BaseModel, ValidationError
 
 from askd import Action, Approval, AskdError, AsyncClient, Client, InvalidValue
 from askd._adapting import as_approved, call_key, clients, ends_call, jsonable, misfit, refusal, refusal_of
+from askd._asking import Terms
 from askd._outcome import Reporter
 
 __all__ = ["apply_answers", "named_run", "require_approval"]
@@ -60,18 +61,23 @@ def named_run(key: str, *, binding: Mapping[str, str] | None = None) -> Iterator
 
 
 def require_approval(
-    *, client: Client | AsyncClient | None = None, pause: bool = False, ttl_seconds: int | None = None
+    *,
+    client: Client | AsyncClient | None = None,
+    pause: bool = False,
+    needs_person: bool | None = None,
+    ttl_seconds: int | None = None,
 ) -> Callable[[FunctionTool], FunctionTool]:
     """Make a copy of a function tool that runs only by consuming an approval.
 
     The call waits for the answer. With `pause`, it interrupts the run instead: see `apply_answers`.
     """
+    terms: Terms = {"needs_person": needs_person, "ttl_seconds": ttl_seconds}
 
     def guard(tool: FunctionTool) -> FunctionTool:
         if not isinstance(tool, FunctionTool):
             raise UserError("askd: require_approval takes a FunctionTool; put it above @function_tool")
         guarded = copy.copy(tool)
-        guarded.on_invoke_tool = _Gate(tool, clients(client)[1], pause, ttl_seconds)
+        guarded.on_invoke_tool = _Gate(tool, clients(client)[1], pause, terms)
         guarded.needs_approval = pause
         # The gate applies the timeout to the tool alone, not to the person.
         guarded.timeout_seconds = None
@@ -129,11 +135,11 @@ def _pass_refusal(data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
 class _Gate:
     """Stands in for a tool's `on_invoke_tool`."""
 
-    def __init__(self, tool: FunctionTool, client: AsyncClient, pause: bool, ttl_seconds: int | None) -> None:
+    def __init__(self, tool: FunctionTool, client: AsyncClient, pause: bool, terms: Terms) -> None:
         self.client = client
         self._tool = tool
         self._pause = pause
-        self._ttl_seconds = ttl_seconds
+        self._terms = terms
         self._parameters = _parameters_of(tool)
 
     def options(self, agent: str, name: str, call_id: str, text: str) -> dict[str, Any]:
@@ -141,10 +147,10 @@ class _Gate:
         if run is None:
             if self._pause:
                 raise UserError(f"askd: {name} pauses, so answer and resume its run inside `with named_run(key):`")
-            return {"ttl_seconds": self._ttl_seconds}
+            return {**self._terms}
         # Some providers number their calls from zero, so a nested or repeated run may reuse an id for other arguments.
         key = call_key("openai-agents", run.key, agent, name, call_id, text)
-        return {"key": key, "binding": run.binding, "ttl_seconds": self._ttl_seconds}
+        return {"key": key, "binding": run.binding, **self._terms}
 
     def arguments(self, text: str) -> dict[str, Any]:
         """What the tool receives for the model's text: with defaults filled in, and unknown keys dropped."""

@@ -43,6 +43,7 @@ class Approvals(AbstractCapability[Any]):
     client: Client | AsyncClient | None = None
     pause: bool = False
     editable: bool = False
+    needs_person: bool | None = None
     ttl_seconds: int | None = None
     binding: Mapping[str, str] | Callable[[RunContext[Any]], Mapping[str, str]] | None = None
 
@@ -92,6 +93,7 @@ class Approvals(AbstractCapability[Any]):
             "key": call_key("pydantic-ai", *origin, ctx.tool_call_id or ""),
             "binding": ({"session": session} if session else {}) | dict(binding or {}),
             "editable": self.editable,
+            "needs_person": self.needs_person,
             "ttl_seconds": self.ttl_seconds,
         }
         if not self.pause:

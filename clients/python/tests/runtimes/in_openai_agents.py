@@ -19,11 +19,12 @@ def scripted(*arguments, tool="refund", namespace=None):
 
 
 class Runtime:
-    def __init__(self, client, *, pause=False, ttl_seconds=None, job="job"):
+    def __init__(self, client, *, pause=False, job="job", binding=None, **options):
         self.ran = []
         self.job = job
+        self.binding = binding
 
-        @require_approval(client=client, pause=pause, ttl_seconds=ttl_seconds)
+        @require_approval(client=client, pause=pause, **options)
         @function_tool
         def refund(amount: int) -> str:
             self.ran.append(amount)
@@ -33,7 +34,7 @@ class Runtime:
 
     async def start(self, *amounts):
         self.agent.model = scripted(*({"amount": amount} for amount in amounts))
-        with named_run(self.job):
+        with named_run(self.job, binding=self.binding):
             result = await Runner.run(self.agent, "Refund.")
             while result.interruptions:
                 state = result.to_state()
@@ -48,11 +49,11 @@ class Runtime:
 
     async def prepare(self, saved, wait=0):
         state = await RunState.from_string(self.agent, saved)
-        with named_run(self.job):
+        with named_run(self.job, binding=self.binding):
             return state if await apply_answers(state, wait=wait) else None
 
     async def finish(self, state):
-        with named_run(self.job):
+        with named_run(self.job, binding=self.binding):
             return json.loads((await Runner.run(self.agent, state)).final_output)
 
     async def resume(self, saved, wait=0):
