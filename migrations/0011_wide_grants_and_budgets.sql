@@ -53,7 +53,7 @@ ALTER TABLE policies ADD programs text;
 -- One row for each batch that took from a budget. With running totals, what was spent in a window is the last row's
 -- `total_after` less the first row's `total_before`, however many rows lie between.
 --
--- Restoring an older backup with `--clean` leaves this table behind.
+-- Restoring an older backup with `--clean` leaves this table behind, and a trigger on it would make that restore fail.
 DROP TABLE IF EXISTS spending;
 CREATE TABLE spending (
     at           timestamptz NOT NULL,
@@ -63,6 +63,3 @@ CREATE TABLE spending (
     total_after  numeric NOT NULL CHECK (total_after > total_before),
     PRIMARY KEY (workspace, budget, at, total_after)
 );
-
-CREATE TRIGGER spending_is_final BEFORE UPDATE OR DELETE OR TRUNCATE ON spending
-    EXECUTE FUNCTION refuse('what was taken from a budget cannot be changed or removed');

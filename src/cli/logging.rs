@@ -40,7 +40,9 @@ pub(super) fn start(filter: &str, format: LogFormat) -> anyhow::Result<WorkerGua
     let filter = filter.with_target("sqlx_core::pool", tracing::Level::ERROR);
     // tungstenite would log whole frames from Slack, which hold an ask's text and URLs that need no token.
     let frames = ["tungstenite::protocol", "tungstenite::protocol::frame"];
-    let filter = filter.with_targets(frames.map(|target| (target, LevelFilter::OFF)));
+    // The shell parser would log an agent's commands.
+    let commands = ["tokenize", "parse", "arithmetic", "expansion"];
+    let filter = filter.with_targets(frames.into_iter().chain(commands).map(|it| (it, LevelFilter::OFF)));
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(MAX_QUEUED_LINES)
         .finish(BatchedStderr(BufWriter::new(io::stderr())));

@@ -33,7 +33,6 @@ const COMMANDS = [
   ["git status", "allow"],
   ["ls", "allow"],
   ["git diff --output=notes.txt", 1],
-  ["git status ; touch x", 1],
   ["./ls", 1],
   ["git push --follow-tags", 1],
   ["git push origin my-fix", 1],
@@ -48,6 +47,7 @@ test("the example policy decides the hook's commands, and allows none that leave
   for (const [command, expected] of COMMANDS) {
     assert.equal(await bash({ command, description: "A step", timeout: 5000 }), expected, command);
   }
+  assert.equal(await bash({ command: "git status ; touch x" }), 1);
   assert.equal(await bash({ command: "git push && rm -f a.tmp" }), 1);
   assert.equal(await bash({ command: "git status", dangerouslyDisableSandbox: true }), 1);
 });

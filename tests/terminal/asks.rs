@@ -134,12 +134,15 @@ async fn an_agents_text_cannot_start_a_row_by_newline_or_by_wrapping() {
         "界FORGED".repeat(12),
         "❤\u{fe0f}FORGED".repeat(12)
     );
-    let ask = ctx.agent.ask(shell(&forged).plus(json!({"title": forged}))).await;
-    let screen = ctx.at_terminal(&[], &["show", short(&ask)]).until_shows(&["digest", "Ask "]).await;
-    let is_own =
-        |row: &str| ["Ask ", "In the", "id ", "digest ", "url "].iter().any(|it| row.starts_with(it));
-    for row in screen.lines().filter(|row| !row.is_empty() && !is_own(row)) {
-        assert!(matches!(row.chars().nth(11), Some('│' | '┆')), "{row:?} in\n{screen}");
+    let is_own = |row: &str| {
+        ["Ask ", "In the", "With --grant", "id ", "digest ", "url "].iter().any(|it| row.starts_with(it))
+    };
+    for request in [shell(&forged), shell("ls").plus(json!({"title": forged}))] {
+        let ask = ctx.agent.ask(request).await;
+        let screen = ctx.at_terminal(&[], &["show", short(&ask)]).until_shows(&["digest", "Ask "]).await;
+        for row in screen.lines().filter(|row| !row.is_empty() && !is_own(row)) {
+            assert!(matches!(row.chars().nth(11), Some('│' | '┆')), "{row:?} in\n{screen}");
+        }
     }
 }
 

@@ -31,3 +31,45 @@ async fn a_session_grant_needs_a_session() {
     ctx.askd(&["approve", short(&ask), "--grant", "session"]).await.failure("has no session");
     assert_eq!(ctx.operator.read(&ask).await["state"], "pending");
 }
+
+fn in_shop(command: &str) -> Value {
+    shell(command).plus(json!({"binding": {"session": "s-1", "cwd": "/srv/shop"}}))
+}
+
+#[tokio::test]
+async fn a_wider_grant_is_chosen_by_its_number_in_show() {
+    let ctx = Context::start().await;
+    let ask = ctx.agent.ask(in_shop("cargo test cart")).await;
+    let shown = ctx.askd(&["show", short(&ask)]).await.success();
+    assert!(shown.contains("2. run commands that start with \"cargo test\""), "{shown}");
+    ctx.askd(&["approve", short(&ask), "--grant", "always", "--covers", "3"]).await.failure("number 3");
+    ctx.askd(&["approve", short(&ask), "--grant", "always", "--covers", "2"]).await.success();
+    assert_eq!(ctx.agent.ask(in_shop("cargo test checkout")).await["state"], "approved");
+    assert_eq!(ctx.agent.ask(in_shop("cargo publish")).await["state"], "pending");
+}
+
+#[tokio::test]
+async fn a_repeat_shows_who_denied_it_and_a_denial_can_stand_for_the_session() {
+    let ctx = Context::start().await;
+    let first = ctx.agent.ask(in_shop("git push")).await;
+    ctx.askd(&["deny", short(&first), "--reason", "Open a pull request."]).await.success();
+    let second = ctx.agent.ask(in_shop("git push")).await;
+    let shown = ctx.askd(&["show", short(&second)]).await.success();
+    assert!(shown.contains("ops") && shown.contains("Open a pull request."), "{shown}");
+    ctx.askd(&["deny", short(&second), "--for-session"]).await.success();
+    assert_eq!(ctx.agent.ask(in_shop("git push")).await["state"], "denied");
+}
+
+#[tokio::test]
+async fn what_suggest_prints_can_be_applied() {
+    let ctx = Context::start().await;
+    for name in ["cart", "checkout", "search"] {
+        ctx.operator.approve(&ctx.agent.ask(in_shop(&format!("cargo test {name}"))).await).await.ok();
+    }
+    let admin = ctx.env_of(&ctx.app.root());
+    let rules = admin.run(&["policy", "suggest"]).await.stdout;
+    assert!(rules.contains("saved 3 prompts"), "{rules}");
+    admin.run(&["policy", "apply", &Sandbox::file(rules)]).await.success();
+    assert_eq!(ctx.agent.ask(in_shop("cargo test tax")).await["state"], "approved");
+    assert_eq!(ctx.agent.ask(in_shop("cargo run")).await["state"], "pending");
+}

@@ -57,13 +57,14 @@ async fn check_needs_no_server_and_names_the_file_line_column_and_rule() {
 #[tokio::test]
 async fn test_follows_every_page_and_lists_each_denial_that_would_be_allowed() {
     let ctx = Context::start().await;
-    let denied = ctx.agent.ask_many(25, shell("ls")).await;
+    let in_shop = |command| shell(command).plus(json!({"binding": {"cwd": "/srv/shop"}}));
+    let denied = ctx.agent.ask_many(25, in_shop("ls")).await;
     for reply in all(denied.iter().map(|ask| ctx.operator.deny(ask))).await {
         reply.ok();
     }
     ctx.agent.ask_many(1000, shell("make")).await;
-    ctx.agent.ask(shell("make test")).await;
-    ctx.agent.ask(shell("\u{1b}[2J git push -f")).await;
+    ctx.agent.ask(in_shop("git status")).await;
+    ctx.agent.ask(shell("echo '\u{1b}[2J'; git push -f")).await;
 
     let auditor = ctx.env_of(&ctx.app.member("default", "auditor").await);
     let report = auditor.run(&["policy", "test", EXAMPLE]).await.stdout;

@@ -207,7 +207,9 @@ async fn a_guarded_route_serves_its_roles_in_their_workspace_and_nobody_else() {
         for role in allowed {
             let shown =
                 Attempt::prepare(route, &home, &app.db).await.shows_subject(&home[role], status).await;
-            if route.starts_with("GET") && route != "GET /v1/checkpoint" {
+            let names_no_id =
+                ["checkpoint", "grant-choices", "suggestions"].iter().any(|it| route.ends_with(it));
+            if route.starts_with("GET") && !names_no_id {
                 assert!(shown, "{route} hides from {role} what it should show");
             }
         }

@@ -117,7 +117,7 @@ async fn a_new_grant_does_not_approve_an_ask_whose_answer_a_restore_may_have_los
     app.db.restore(&backup).await;
     let request = shell("pay");
     let next = Ask::new(settled(|| agent.post("/v1/asks", &request)).await.json);
-    operator.answer(&next, approve_always()).await.ok();
+    settled(|| operator.answer(&next, approve_always())).await.ok();
     agent.consume(&ran).await.conflict("still_pending");
 }
 

@@ -82,6 +82,7 @@ async fn no_erased_text_is_left_in_the_database_and_all_else_stays_and_verifies(
             expected.pointer_mut(pointer).into_iter().for_each(|place| *place = empty.clone());
         }
         expected["answer"].as_object_mut().map(|answer| answer.remove("mode"));
+        expected.as_object_mut().map(|ask| ask.remove("denied_before"));
         assert_eq!(erased, expected);
         assert_eq!(app.history(&ask.id).await.iter().filter(|kind| *kind == "ask.erased").count(), 1);
     }

@@ -2,22 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::decision::{Decision, Via};
 use super::digest::Digest;
 use super::grant::GrantTerms;
 use super::id::GrantId;
 use super::pattern::Pattern;
 use super::question::Selection;
-use super::string_enum::string_enum;
 use super::time::Timestamp;
-
-string_enum! {
-    Decision { Approve = "approve", Deny = "deny" }
-}
-
-string_enum! {
-    /// What decided: a person, a grant that a person gave earlier, or a policy.
-    Via { Operator = "operator", Grant = "grant", Policy = "policy" }
-}
 
 /// The optional details that come with a decision. They are stored as JSON in this shape.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

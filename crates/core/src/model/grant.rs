@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::action::Effect;
-use super::answer::Decision;
 use super::binding::{Binding, CALL, SESSION};
+use super::decision::Decision;
 use super::digest::Digest;
 use super::fields::{Field, Invalid, Read};
 use super::id::{AskId, GrantId};

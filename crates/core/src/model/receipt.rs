@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::answer::Via;
 use super::ask::Ask;
+use super::decision::Via;
 use super::digest::Digest;
 use super::event::Position;
 use super::id::AskId;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::answer::{Answer, Decision, Remarks, Via};
+use super::answer::{Answer, Remarks};
+use super::decision::{Decision, Via};
 use super::digest::Digest;
 use super::string_enum::string_enum;
 use super::time::Timestamp;

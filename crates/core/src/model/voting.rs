@@ -1,9 +1,9 @@
 //! Who may vote on an ask or make a grant from it, who has voted, and which action the votes are for.
 
-use super::answer::{Decision, Via};
 use super::ask::{Ask, FullAsk, State};
 use super::binding::{SESSION, USER};
 use super::context::EarlierDenial;
+use super::decision::{Decision, Via};
 use super::digest::Digest;
 use super::fields::Invalid;
 use super::grant::{self, Scope};

@@ -22,6 +22,7 @@ async fn a_grant_is_listed_with_its_terms_and_the_default_lifetime_of_its_scope(
             "binding": binding, "ask_id": grant.first.id, "granted_by": "ops", "max_uses": null, "uses": 0,
             "created_at": agent.read(&grant.first).await["answer"]["at"], "expires_at": listed["expires_at"],
             "revoked_at": null, "revoked_by": null, "erased_at": null,
+            "decision": "approve", "pattern": {"kind": "command"},
         });
         assert_eq!(listed, expected);
         assert_eq!(listed["expires_at"].time() - listed["created_at"].time(), Duration::from_hours(hours));

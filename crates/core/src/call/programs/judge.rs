@@ -249,7 +249,7 @@ impl<'a> Reading<'a> {
                 continue;
             };
             if (operand.kind.is_task || needs_more_words(&prefix)) && word.expansion == Expansion::Literal {
-                prefix = format!("{prefix} {}", word.text);
+                prefix = with_word(&prefix, word);
             }
             if operand.kind.is_task
                 && word.expansion == Expansion::Literal
@@ -298,12 +298,18 @@ impl<'a> Reading<'a> {
             {
                 break;
             }
-            prefix = format!("{prefix} {}", word.text);
+            prefix = with_word(&prefix, word);
             is_complete = separator.is_none_or(|at| index > at + 1) && !needs_more_words(&prefix);
         }
         self.part.prefix = checked_prefix(prefix).filter(|_| is_complete && self.part.doubt.is_none());
         self
     }
+}
+
+/// A word with a space in it is quoted, so that it cannot pass for two words.
+fn with_word(prefix: &str, word: &Word) -> String {
+    let quote = if word.text.contains(' ') { "'" } else { "" };
+    format!("{prefix} {quote}{}{quote}", word.text)
 }
 
 /// Whether a prefix ends in an interpreter, a wrapper or a group of subcommands.

@@ -157,8 +157,8 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 #[test]
 fn whatever_bash_runs_or_writes_is_among_the_parts() {
     let scratch = tempfile::tempdir().unwrap();
-    let [bin, work, record] =
-        ["bin", "work", "record"].map(|name| scratch.path().canonicalize().unwrap().join(name));
+    let root = scratch.path().canonicalize().unwrap();
+    let bin = root.join("bin");
     fs::create_dir(&bin).unwrap();
     write_stubs(&bin);
     let (understood, runs) = (Cell::new(0), Cell::new(0));
@@ -166,11 +166,12 @@ fn whatever_bash_runs_or_writes_is_among_the_parts() {
     let config =
         Config { cases, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() };
     let check = |command: String| {
+        // Each command has its own files, because a job in the background can outlive its shell.
+        let [work, record] = ["work", "record"].map(|name| root.join(format!("{name}{}", understood.get())));
         let parts = call_in(work.to_str().unwrap(), &command).parts;
         if !parts.iter().all(Part::is_understood) {
             return Ok(());
         }
-        let _ = fs::remove_dir_all(&work);
         fs::create_dir_all(work.join("sub")).unwrap();
         fs::write(&record, "").unwrap();
         // Noise can break the command that ends a loop, so the run has a time limit.

@@ -56,6 +56,7 @@ fn a_home_folder_or_a_folder_of_the_system_is_never_a_project() {
 #[test]
 fn a_prefix_never_ends_at_an_interpreter_or_a_wrapper() {
     for (command, prefix) in [
+        ("make 'a b'", None),
         ("cargo test -p core", Some("cargo test")),
         ("timeout 9 git -C web commit -m 'a b'", Some("git commit")),
         ("npm run deploy", Some("npm run deploy")),

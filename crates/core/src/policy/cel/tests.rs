@@ -181,7 +181,7 @@ fn a_mistake_is_refused_at_its_place() {
         ("has(action.^args.x)", "action has no \"args\""),
         ("agent.^name == 'a'", "a string has no field"),
         ("agent.^startswith('a')", "no function \"startswith\""),
-        ("^timestamp('2020') == 1", "no function \"timestamp\""),
+        ("^timestamp('2020') == 1", "this is not a timestamp"),
         ("[1].all(i, true) && ^i == 1", "\"i\" is not known"),
         ("action.name ^= 'a'", "expected '=='"),
         ("agent == ^“a”", "only ASCII"),
