@@ -66,11 +66,11 @@ pub fn may_be_project(path: &str) -> bool {
     let is_among = |list: &str, path: &str| list.split_whitespace().any(|it| it.eq_ignore_ascii_case(path));
     let is_home = |path: &str| ROOT_HOMES.contains(&path) || is_among(HOME_PARENTS, parent(path));
     let is_hidden = path[parent(path).len()..].starts_with("/.");
+    let is_personal = is_home(path) || (is_hidden && is_home(parent(path)));
     path.starts_with('/')
         && !is_among(SYSTEM_FOLDERS, path)
         && !HOME_PARENTS.split_whitespace().any(|homes| is_under(homes, path))
-        && !is_home(path)
-        && !(is_hidden && is_home(parent(path)))
+        && !is_personal
 }
 
 /// The folders of a glob that come before its first wildcard. A path without wildcards is returned whole.

@@ -125,9 +125,10 @@ fn check_heredoc(tag: &str, body: &str, after: &[&str]) -> Parsed<()> {
     let unquote = |quote| tag.strip_prefix(quote)?.strip_suffix(quote);
     let name = unquote('\'').or(unquote('"')).or(tag.strip_prefix('\\')).unwrap_or(tag);
     let mut same_line = after.iter().take_while(|text| **text != "\n");
+    let joins_lines = name == tag && body.contains("\\\n");
     let is_plain = !name.is_empty()
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !(name == tag && body.contains("\\\n"))
+        && !joins_lines
         && !body.lines().any(|line| line.trim_start().starts_with(name) && line.contains(')'))
         && !same_line.any(|text| text.contains("$(") || text.contains("${") || text.contains("$["));
     if is_plain { Ok(()) } else { Err(HEREDOC) }
