@@ -63,7 +63,7 @@ async fn test_follows_every_page_and_lists_each_denial_that_would_be_allowed() {
         reply.ok();
     }
     ctx.agent.ask_many(1000, shell("make")).await;
-    ctx.agent.ask(in_shop("git status")).await;
+    ctx.agent.ask(shell("make test")).await;
     ctx.agent.ask(shell("echo '\u{1b}[2J'; git push -f")).await;
 
     let auditor = ctx.env_of(&ctx.app.member("default", "auditor").await);

@@ -21,8 +21,10 @@ pub struct GrantCover {
 /// What grants are compared with. Grants with the pattern `exact` need none of this.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
-    /// The cover of a standing denial of the call and, for a shell call, of a grant with the pattern `command`.
+    /// For a shell call, the cover of a grant with the pattern `command`.
     pub same: Option<Digest>,
+    /// The cover of a standing denial. For a shell call it depends only on the words of the parts that need approval.
+    pub denial: Option<Digest>,
     /// The cover that all the wide grants of one agent in one project share. It is `None` if none may apply.
     pub wide: Option<Digest>,
     /// The parts that no rule allows.
@@ -34,7 +36,14 @@ pub struct Coverage {
 
 impl Coverage {
     /// `call.parts` must hold only the parts that wide grants would have to cover, or none if they may not.
-    pub fn new(call: Call, request: &Request, arguments: &JsonText, parsed: &Json<'_>) -> Self {
+    /// `asked` holds the parts that no rule allows, or all of them if there are none.
+    pub fn new(
+        call: Call,
+        asked: &[&Part],
+        request: &Request,
+        arguments: &JsonText,
+        parsed: &Json<'_>,
+    ) -> Self {
         let Call { dir, project, main_worktree, is_shell, parts } = call;
         let binding = request.binding.without(&[CALL, SESSION]).without(&PLACE).to_json().canonical();
         let digest = |fields: &[&str]| {
@@ -47,12 +56,19 @@ impl Coverage {
                     members.iter().filter(|(name, _)| !INCIDENTAL.contains(&&**name)).cloned().collect(),
                 );
                 let inner = path::below(&dir, &project).unwrap_or(&dir);
-                digest(&["command", &action(request), &kept.canonical(), home, inner])
+                Some(digest(&["command", &action(request), &kept.canonical(), home, inner]))
             }
-            _ => Digest::of_list([&b"same"[..], &request.subject.0]),
+            _ => None,
+        };
+        let denial = match same {
+            Some(_) if asked.iter().all(|part| part.is_understood()) => {
+                let words = crate::json::to_string(&Vec::from_iter(asked.iter().map(|part| &part.words)));
+                digest(&["denial", &words, home])
+            }
+            same => same.unwrap_or_else(|| Digest::of_list([&b"denial"[..], &request.subject.0])),
         };
         let wide = (!parts.is_empty()).then(|| digest(&["wide", home]));
-        Self { same: Some(same), wide, parts, project, is_shell, arguments: arguments.clone() }
+        Self { same, denial: Some(denial), wide, parts, project, is_shell, arguments: arguments.clone() }
     }
 
     /// Whether a grant with the cover [`Self::wide`] covers this part.
@@ -76,7 +92,10 @@ impl Coverage {
         let is_readable = |it: &String| is_in(&self.project, it);
         match pattern {
             _ if !part.is_understood() => false,
-            Pattern::Prefixes { prefixes } => part.prefix.as_ref().is_some_and(|it| prefixes.contains(it)),
+            Pattern::Prefixes { prefixes } => {
+                part.prefix.as_ref().is_some_and(|it| prefixes.contains(it))
+                    && (self.project.is_empty() || part.writes.iter().all(is_readable))
+            }
             Pattern::Reads { under } => {
                 part.effect == PartEffect::Read
                     && !part.reads.is_empty()

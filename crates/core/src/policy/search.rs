@@ -85,7 +85,16 @@ impl Policy {
         let is_open = may_allow && found.iter().all(is_left_to_grants);
         let open = call.parts.iter().zip(&found).filter(|(_, found)| is_open && matches!(found, Ok(None)));
         let open = call.with_parts(open.map(|(part, _)| part.clone()).collect());
-        routing.coverage = Coverage::new(open, request, arguments, input.arguments());
+        let is_allowed = |found: &Found| matches!(found, Ok(Some(index)) if self.rules[*index].rule.then == RuleAction::Allow);
+        let is_all_allowed = found.iter().all(is_allowed);
+        let asked = call.parts.iter().zip(&found).filter(|(_, found)| is_all_allowed || !is_allowed(found));
+        routing.coverage = Coverage::new(
+            open,
+            &Vec::from_iter(asked.map(|(part, _)| part)),
+            request,
+            arguments,
+            input.arguments(),
+        );
         Routing { route: self.digest.map(|_| Arc::new(route)), ..routing }
     }
 
@@ -228,9 +237,14 @@ impl Search<'_> {
         for (part, index) in
             call.parts.iter().zip(found).filter_map(|(part, found)| Some((part, (*found.as_ref().ok()?)?)))
         {
-            let CompiledRule { rule, sum, by, .. } = &self.policy.rules[index];
+            let CompiledRule { rule, when, sum, by, .. } = &self.policy.rules[index];
             let Some(limit) = &rule.limit else { continue };
-            if charges.iter().all(|charge| charge.rule != rule.name) {
+            if let Some(charge) = charges.iter_mut().find(|charge| charge.rule == rule.name) {
+                // Otherwise `git push; git push` would count as one.
+                if sum.is_none() && when.reads_part {
+                    charge.amount = charge.amount.saturating_add(Amount::ONE);
+                }
+            } else {
                 let amount = sum.as_ref().map_or(Ok(Amount::ONE), |sum| sum.amount(self.input, self.fuel));
                 let by = by.as_ref().map(|by| by.key(self.input, self.fuel)).transpose();
                 let charge = amount.and_then(|amount| Ok(limit.charge(&rule.name, by?, amount)));

@@ -21,7 +21,6 @@ const MAX_SUGGESTIONS: usize = 30;
 /// The most different values of an argument that a rule lists.
 const MAX_VALUES: usize = 3;
 const MAX_CONDITION_CHARS: usize = 1500;
-const ID_PATTERN: &str = r#"matches("^[A-Za-z0-9_-]{1,64}$")"#;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Suggestion {
@@ -124,7 +123,9 @@ fn touched_by(policy: &Policy, past: &FullAsk) -> Vec<bool> {
 
 fn habit(past: &FullAsk, coverage: &Coverage, part: &Part) -> Option<Habit> {
     if coverage.is_shell {
-        return Some(Habit::Prefix { project: coverage.project.clone(), prefix: part.prefix.clone()? });
+        // A program alone, such as `rm`, is too wide for a rule.
+        let prefix = part.prefix.clone().filter(|prefix| prefix.contains([' ', '/']))?;
+        return Some(Habit::Prefix { project: coverage.project.clone(), prefix });
     }
     match part.paths().next() {
         _ if part.doubt.is_some() => None,
@@ -203,7 +204,9 @@ fn argument_terms(asks: &[&FullAsk]) -> Option<Vec<String>> {
             })
         };
         let it = format!("action.arguments[{}]", literal(name));
-        let test = if let Some(numbers) = numbers.collect::<Option<Vec<_>>>() {
+        // The ids between two approved ones have nothing in common with them.
+        let is_quantity = !name.to_ascii_lowercase().ends_with("id");
+        let test = if let Some(numbers) = numbers.collect::<Option<Vec<_>>>().filter(|_| is_quantity) {
             let [low, high] = [f64::min, f64::max].map(|pick| numbers.iter().copied().fold(numbers[0], pick));
             format!("type({it}) in [int, double] && {it} >= {low} && {it} <= {high}")
         } else if spellings.len() <= MAX_VALUES.min(asks.len() - 1)
@@ -211,11 +214,21 @@ fn argument_terms(asks: &[&FullAsk]) -> Option<Vec<String>> {
         {
             format!("{it} in [{}]", Vec::from_iter(spellings).join(", "))
         } else if values.iter().all(is_id) {
-            format!("type({it}) == string && {it}.{ID_PATTERN}")
+            let pattern = id_pattern(&Vec::from_iter(values.iter().filter_map(|it| it.as_str())));
+            format!("type({it}) == string && {it}.matches({})", literal(&pattern))
         } else {
             return None;
         };
         terms.push(format!("{} in action.arguments && {test}", literal(name)));
     }
     Some(terms)
+}
+
+/// A pattern for ids like these, which are plain ASCII. It keeps their common start, up to its first digit.
+fn id_pattern(ids: &[&str]) -> String {
+    let is_common = |end: &usize| ids.iter().all(|id| id.get(..*end) == Some(&ids[0][..*end]));
+    let first_digit = ids[0].find(|c: char| c.is_ascii_digit()).unwrap_or_default();
+    let start = &ids[0][..(0..=first_digit).rev().find(is_common).unwrap_or_default()];
+    let is_numbered = ids.iter().all(|id| id[start.len()..].bytes().all(|byte| byte.is_ascii_digit()));
+    format!("^{start}{}$", if is_numbered { "[0-9]+" } else { "[A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*" })
 }

@@ -134,7 +134,7 @@ impl WorkingSet {
     }
 
     pub(super) fn standing_denial(&self, request: &Request, coverage: &Coverage) -> Option<GrantId> {
-        let denies = |grant: &Grant| grant.decision == Decision::Deny && Some(grant.cover) == coverage.same;
+        let denies = |grant: &Grant| grant.decision == Decision::Deny && Some(grant.cover) == coverage.denial;
         self.usable(request, denies).first().map(|grant| grant.id)
     }
 

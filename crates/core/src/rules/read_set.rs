@@ -51,7 +51,10 @@ impl ReadSet {
                 Command::By(_, Operation::UseGrants(waiting)) => {
                     read_set.asks.extend(waiting.iter().map(|(id, _)| id));
                     read_set.covers.extend(
-                        waiting.iter().flat_map(|(_, it)| [it.coverage.same, it.coverage.wide]).flatten(),
+                        waiting
+                            .iter()
+                            .flat_map(|(_, it)| [it.coverage.same, it.coverage.denial, it.coverage.wide])
+                            .flatten(),
                     );
                 }
                 Command::By(_, Operation::Answer(new)) => read_set.asks.push(new.id),
@@ -84,10 +87,9 @@ impl ReadSet {
         if new.takes_grants() {
             self.covers.extend(Scope::ALL.iter().filter_map(|scope| grant::cover(request, *scope)));
             self.covers.extend(routing.coverage.wide);
-        }
-        if new.takes_grants() || request.binding.get(SESSION).is_some() {
             self.covers.extend(routing.coverage.same);
         }
+        self.covers.extend(request.binding.get(SESSION).and(routing.coverage.denial));
         let is_answered = routing.route.as_ref().is_some_and(|route| !matches!(route.then, Then::Ask(_)));
         self.denied_subjects.extend((!is_answered || !routing.charges.is_empty()).then_some(request.subject));
         self.budgets.extend(routing.charges.iter().map(|charge| charge.budget));

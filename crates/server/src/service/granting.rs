@@ -61,7 +61,7 @@ impl Service {
         let coverage = self.coverage(operator, &full).await?;
         match given.unwrap_or_else(|| default_pattern(operator, &coverage)) {
             pattern if decision == Decision::Deny => {
-                Ok(coverage.same.map(|cover| GrantCover { pattern, cover, fixed_digest: None }))
+                Ok(coverage.denial.map(|cover| GrantCover { pattern, cover, fixed_digest: None }))
             }
             Pattern::Exact => Ok(None),
             pattern => Ok(Some(self.cpu.run(full.text.size_bytes(), || coverage.resolve(&pattern)).await?)),

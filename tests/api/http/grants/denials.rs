@@ -55,3 +55,20 @@ async fn only_the_denial_of_an_ask_with_a_session_can_stand() {
         assert_eq!(agent.read(&ask).await["state"], "pending");
     }
 }
+
+#[tokio::test]
+async fn a_standing_denial_holds_however_the_command_is_spelled() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let reads = json!({"rules": [{"name": "reads", "when": "part.effect == 'read'", "then": "allow"}]});
+    app.root().call("PUT", "/v1/policy").body(reads.to_string()).await.ok();
+    let ask = agent.ask(call("git push")).await;
+    operator.answer(&ask, json!({"decision": "deny", "for_session": true})).await.ok();
+    for (command, state) in [
+        ("git  'push' ", "denied"),
+        ("ls && git push 2>&1 | tail", "denied"),
+        ("git push origin fix", "pending"),
+    ] {
+        assert_eq!(agent.ask(call(command)).await["state"], state, "{command}");
+    }
+}

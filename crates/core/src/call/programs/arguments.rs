@@ -8,15 +8,17 @@ use crate::call::word::{Expansion, Word};
 
 /// Whether this is a device that anything may use.
 pub fn is_device(path: &str) -> bool {
-    matches!(path, "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")
+    matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr")
 }
 
 /// Records what a word of this kind makes a part do. The paths stay relative.
 pub(super) fn record(part: &mut Part, word: &Word, kind: &Kind) {
     let (text, is_glob) = (word.text.as_str(), word.expansion == Expansion::Glob);
+    // Many programs read more arguments from the file in `@file`.
+    let names_argument_file = text.starts_with('@') && matches!(kind.role, Role::Read | Role::Write);
     if word.expansion == Expansion::Output && kind.role != Role::Printed {
         doubt_word(part, word);
-    } else if !kind.accepts(text) || (is_glob && kind.has_patterns()) {
+    } else if !kind.accepts(text) || (is_glob && kind.has_patterns()) || names_argument_file {
         part.doubt(Doubt::Unlisted(text.to_owned()));
     }
     match kind.role {
@@ -74,7 +76,9 @@ pub(super) fn possible_paths(word: &str) -> impl Iterator<Item = &str> {
     let attached =
         word.strip_prefix('-').filter(|flag| !flag.starts_with('-')).and_then(|flag| flag.get(1..));
     let is_web = word.starts_with("http://") || word.starts_with("https://");
-    let pieces = word.split(['=', ':', '@', ',']).filter(move |_| !is_web);
+    // Go writes `./...` for all the packages under a folder.
+    let pieces =
+        word.strip_suffix("/...").unwrap_or(word).split(['=', ':', '@', ',']).filter(move |_| !is_web);
     pieces.chain(attached.filter(|value| value.contains(['/', '.']))).filter(|piece| {
         let is_name = !piece.is_empty() && !piece.starts_with('-') && !piece.contains(char::is_whitespace);
         !is_device(piece) && (is_name || piece.starts_with(['/', '~']) || piece.contains("../"))

@@ -1,7 +1,7 @@
 //! An entry of the table of programs, as it is written and as it is compiled. docs/reference/programs.md describes the
 //! notation.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta::Regex;
@@ -126,6 +126,8 @@ pub(super) struct Operand {
 pub(super) struct Usage {
     pub(super) effect: PartEffect,
     pub(super) flags: HashMap<String, Flag>,
+    /// The flags that may come only after an operand. Before it, the program could take their values for a subcommand.
+    pub(super) later_flags: HashSet<String>,
     pub(super) operands: Vec<Operand>,
     /// Whether short flags can share one word. They cannot if any long flag has a single dash.
     pub(super) has_clusters: bool,
@@ -133,10 +135,20 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn new(effect: PartEffect) -> Self {
-        Self { effect, flags: HashMap::new(), operands: Vec::new(), has_clusters: true }
+        let (flags, later_flags, operands) = Default::default();
+        Self { effect, flags, later_flags, operands, has_clusters: true }
     }
 
     pub(super) fn add_flags(&mut self, written: &str, kinds: &Kinds) -> Result<(), String> {
+        if let Some((anywhere, later)) =
+            written.split_once("then ").filter(|(it, _)| it.is_empty() || it.ends_with(' '))
+        {
+            self.add_flags(anywhere, kinds)?;
+            let earlier: HashSet<_> = self.flags.keys().cloned().collect();
+            self.add_flags(&later.replace("then ", ""), kinds)?;
+            self.later_flags.extend(self.flags.keys().filter(|name| !earlier.contains(*name)).cloned());
+            return Ok(());
+        }
         for spec in written.split_whitespace() {
             if let Some(letters) = spec.strip_prefix("-[").and_then(|rest| rest.strip_suffix(']')) {
                 self.flags.extend(letters.chars().map(|letter| (format!("-{letter}"), Flag::Switch)));

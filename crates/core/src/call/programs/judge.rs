@@ -65,14 +65,19 @@ impl Programs {
 
         let run_in = part.dir.clone().unwrap_or_default();
         let has_filter = value_kinds.iter().any(|kind| kind.role == Role::Filter)
-            && part.words.iter().all(|it| !it.contains('!'));
+            && part.words.iter().all(|it| !it.contains('!'))
+            && !part.flags.iter().any(|flag| flag == "--exclude");
         if reaches_hidden && !has_filter {
             // The top of a project is where `.env` and `.git` are.
-            let is_top =
-                |it: &String| [project, &path::normalize(&run_in)].contains(&&*path::resolve(&run_in, it));
+            let is_top = |it: &&String| {
+                let it = path::resolve(&run_in, it);
+                it == path::normalize(&run_in) || path::below(&it, project).is_none_or(str::is_empty)
+            };
             let paths = if part.writes.is_empty() { &mut part.reads } else { &mut part.writes };
-            if paths.is_empty() || paths.iter().any(is_top) {
-                paths.push(".*".to_owned());
+            let mut hidden: Vec<_> = paths.iter().filter(is_top).map(|top| format!("{top}/.*")).collect();
+            hidden.extend(paths.is_empty().then(|| ".*".to_owned()));
+            if !hidden.is_empty() {
+                paths.extend(hidden);
                 part.prefix = None;
             }
         }
@@ -121,14 +126,17 @@ impl Programs {
         mut rest: &'a [Word],
     ) -> Reading<'a> {
         let mut takes_flags = usage.operands.first().is_none_or(|first| first.kind.role != Role::Printed);
+        let mut takes_subcommand = true;
         while let [word, after @ ..] = rest {
-            if let Some(inner) = reading.operands.is_empty().then(|| self.enter(&reading, word)).flatten() {
+            takes_subcommand &= reading.operands.is_empty();
+            if let Some(inner) = takes_subcommand.then(|| self.enter(&reading, word)).flatten() {
                 return self.read(inner, after);
             }
             let is_variable = word.assigned_name().is_some_and(|name| usage.flags.contains_key(name));
             if takes_flags && word.text == "--" {
                 // A task runner passes the words after `--` to another program, for which they are flags again.
                 (takes_flags, rest) = (usage.effect == PartEffect::Run, after);
+                takes_subcommand = after.first().is_some_and(|next| !next.text.starts_with('-'));
                 continue;
             } else if takes_flags && (is_variable || (word.text.starts_with('-') && word.text != "-")) {
                 rest = after;
@@ -147,7 +155,13 @@ impl Programs {
                         && usage.operands[0].kind.is_task
                         && !usage.operands[0].kind.accepts(&word.text) =>
                 {
-                    return reading.read_unknown(rest);
+                    // Its flags and variables can change what the task runs, so no grant covers them.
+                    let own = rest.iter().take_while(|word| word.text != "--");
+                    let has_settings =
+                        own.into_iter().any(|it| it.text.starts_with('-') || it.text.contains('='));
+                    let mut reading = reading.read_unknown(rest);
+                    reading.part.prefix.take_if(|_| has_settings);
+                    return reading;
                 }
                 Some(role @ (Role::Command | Role::CommandWithInput)) => {
                     let input = Word { text: "{input}".to_owned(), expansion: Expansion::Unknown };
@@ -159,7 +173,12 @@ impl Programs {
             }
             // The name of a file that a wildcard matches may start with a dash.
             let may_be_flag = word.expansion == Expansion::Glob && word.text.starts_with(WILDCARDS);
-            if takes_flags && may_be_flag && !TABLE.takes_any_flag.contains(&reading.command) {
+            let is_harmless = || {
+                TABLE.takes_any_flag.contains(&reading.command)
+                    || (TABLE.takes_source_globs.contains(&reading.command)
+                        && TABLE.kinds["source_filter"].accepts(&word.text))
+            };
+            if takes_flags && may_be_flag && !is_harmless() {
                 reading.part.doubt(Doubt::Unlisted(word.text.clone()));
             }
             reading.operands.push(word);
@@ -173,16 +192,19 @@ impl<'a> Reading<'a> {
     /// Reads a flag or a cluster of them, and takes its values from `rest`.
     fn flag(&mut self, usage: &'a Usage, word: &Word, rest: &mut &'a [Word]) {
         let text = word.text.as_str();
+        let has_operand = !self.operands.is_empty();
+        let find =
+            |name: &str| usage.flags.get(name).filter(|_| has_operand || !usage.later_flags.contains(name));
         let (name, attached) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
         if usage.flags.contains_key("-#") && text[1..].bytes().all(|byte| byte.is_ascii_digit()) {
             return self.part.flags.push(text.to_owned());
         }
         if !usage.has_clusters || text.starts_with("--") || !text.starts_with('-') {
-            return self.one_flag(name, usage.flags.get(name), attached, word, rest);
+            return self.one_flag(name, find(name), attached, word, rest);
         }
         for (at, letter) in text.char_indices().skip(1) {
             let (name, after) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
-            let flag = usage.flags.get(&name);
+            let flag = find(&name);
             if matches!(flag, Some(Flag::Values(_) | Flag::OptionalValue(_))) {
                 return self.one_flag(&name, flag, Some(after).filter(|it| !it.is_empty()), word, rest);
             }
@@ -292,7 +314,10 @@ impl<'a> Reading<'a> {
             (self.command.clone(), arguments.is_empty() && self.command.contains('/'));
         for (index, word) in arguments.iter().enumerate() {
             let is_past_separator = separator.is_none_or(|at| index > at);
-            if is_complete
+            // A word that looks like a subcommand may be one, so it belongs to the prefix too.
+            let is_subcommand = word.text.starts_with(|c: char| c.is_ascii_lowercase())
+                && word.text.chars().all(|c| c.is_ascii_lowercase() || "-:".contains(c));
+            if (is_complete && !is_subcommand)
                 || word.expansion != Expansion::Literal
                 || (is_past_separator && word.text.starts_with('-'))
             {

@@ -19,6 +19,7 @@ use crate::model::fields::{Invalid, Read};
 #[serde(deny_unknown_fields)]
 struct TableFile {
     takes_any_flag: String,
+    takes_source_globs: String,
     needs_more_words: String,
     no_prefix: Vec<String>,
     kinds: HashMap<String, entry::Kind>,
@@ -31,6 +32,7 @@ struct TableFile {
 
 struct Table {
     takes_any_flag: HashSet<String>,
+    takes_source_globs: HashSet<String>,
     needs_more_words: HashSet<String>,
     no_prefix: Vec<String>,
     kinds: Kinds,
@@ -44,6 +46,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let words = |list: &str| list.split_whitespace().map(str::to_owned).collect();
     Table {
         takes_any_flag: words(&file.takes_any_flag),
+        takes_source_globs: words(&file.takes_source_globs),
         needs_more_words: words(&file.needs_more_words),
         no_prefix: file.no_prefix,
         kinds: file.kinds.into_iter().map(|(name, kind)| (name, Arc::new(kind))).collect(),

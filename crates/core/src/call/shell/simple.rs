@@ -86,7 +86,7 @@ impl Shell<'_> {
         }
         let (mut part, wrapped) = self.programs.judge(&words, dir, self.project);
         let is_unlisted = matches!(part.doubt, Some(Doubt::Unlisted(_)));
-        if STATEFUL.split_whitespace().any(|name| name == part.program)
+        if (part.effect != PartEffect::Run && STATEFUL.split_whitespace().any(|name| name == part.program))
             || (is_unlisted && (wrapped.is_some() || STATEFUL_IF_UNLISTED.contains(&part.program.as_str())))
         {
             part.doubt(Doubt::NotUnderstood("it can run other commands, or change what they mean".into()));
@@ -137,6 +137,16 @@ impl Shell<'_> {
     pub(super) fn redirection(&mut self, redirection: &IoRedirect, dirs: &Dirs) -> Option<String> {
         let is_descriptor =
             |word: &ast::Word| word.value == "-" || word.value.bytes().all(|byte| byte.is_ascii_digit());
+        // Opening `/dev/stdout` would open for writing a file that is behind it only for reading.
+        if let IoRedirect::File(descriptor, kind, target) = redirection
+            && (matches!(
+                (descriptor, kind),
+                (Some(1..), IoFileRedirectKind::Read) | (_, IoFileRedirectKind::DuplicateInput)
+            ) || (matches!(kind, IoFileRedirectKind::DuplicateOutput)
+                && !["1", "2", "-"].contains(&&*target.to_string())))
+        {
+            self.refuse("it redirects to an unusual descriptor");
+        }
         let (operator, target) = match redirection {
             IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => return None,
             IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(word)) if is_descriptor(word) => {

@@ -42,8 +42,15 @@ impl Parser {
         check_text(source)?;
         let options = ParserOptions { enable_extended_globbing: false, ..ParserOptions::default() };
         let parse = || -> Parsed<Program> {
-            let tokens =
-                brush_parser::uncached_tokenize_str(source, &options.tokenizer_options()).or(Err(SYNTAX))?;
+            // The tokenizer never ends some unfinished here-documents, unless its input ends within a word.
+            let input = format!("{source}\n:");
+            let mut tokens =
+                brush_parser::uncached_tokenize_str(&input, &options.tokenizer_options()).or(Err(SYNTAX))?;
+            if tokens.pop_if(|it| it.to_str() == ":").is_none()
+                || tokens.last().is_none_or(|it| it.to_str() != "\n")
+            {
+                return Err(SYNTAX);
+            }
             check_tokens(&tokens)?;
             brush_parser::parse_tokens(&tokens, &options).or(Err(SYNTAX))
         };
@@ -68,17 +75,9 @@ fn check_text(source: &str) -> Parsed<()> {
     if source.contains('\0') {
         return Err("it has a NUL character");
     }
-    // While a here-document is open, the tokenizer moves the words of a substitution out of it. It also never finishes
-    // some here-documents whose end tag is empty.
-    let mut starts = source.match_indices("<<").filter(|(at, _)| !source[at + 2..].starts_with('<'));
-    let joined_lines = || source.replace("\\\n", "");
-    let is_unusual = |(at, _): (usize, &str)| {
-        let line = source[at + 2..].lines().next().unwrap_or_default();
-        let tag = line.trim_start_matches(['-', ' ', '\t']);
-        !source[..at].ends_with('<')
-            && (tag.starts_with("''") || tag.starts_with("\"\"") || line.ends_with('\\'))
-    };
-    if starts.any(is_unusual) || (source.contains("<\\\n") && joined_lines().contains("<<")) {
+    // A line that is continued while a here-document is open can hide a substitution from `check_heredoc`.
+    let is_continued = source.lines().any(|line| line.contains("<<") && line.ends_with('\\'));
+    if is_continued || (source.contains("<\\\n") && source.replace("\\\n", "").contains("<<")) {
         Err(HEREDOC)
     } else {
         Ok(())
