@@ -1,13 +1,15 @@
-//! `askd run` and `askd mcp`, and the flags that they share with `askd hook`.
+//! `askd run`, `askd mcp` and `askd gateway`, and the flags that they share with `askd hook`.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, bail};
 use askd_client::agent::Agent;
 use askd_client::client::{Client, DEFAULT_URL, key_from_env};
-use askd_client::gate::{Config, mcp, run};
+use askd_client::gate::{Config, gateway, mcp, run};
 use askd_core::json::excerpt;
+use askd_core::model::Secret;
 use askd_core::model::time::parse_seconds;
 
 use super::args::{Server, binding_entry};
@@ -21,7 +23,7 @@ pub(super) struct GateArgs {
     #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]
     binding: Vec<(String, String)>,
     #[command(flatten)]
-    server: Server,
+    pub(super) server: Server,
 }
 
 #[derive(clap::Args)]
@@ -53,16 +55,44 @@ pub(super) struct Mcp {
     command: Vec<OsString>,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Gateway {
+    /// Listen on this address
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8081")]
+    listen: SocketAddr,
+    /// Send approved requests to this address
+    #[arg(long, value_name = "URL")]
+    upstream: String,
+    /// Add a header whose whole value is in this environment variable. You can repeat this flag
+    #[arg(long, value_name = "HEADER=VARIABLE", value_parser = binding_entry)]
+    header_from_env: Vec<(String, String)>,
+    /// Serve the agents of this workspace
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    workspace: String,
+    /// Treat the upstream as a Streamable HTTP MCP server, and ask only about its tool calls
+    #[arg(long)]
+    mcp: bool,
+    /// Let calls to the MCP tool with exactly this name through without approval. You can repeat this flag
+    #[arg(long, value_name = "TOOL", requires = "mcp")]
+    pass: Vec<String>,
+    #[command(flatten)]
+    gate: GateArgs,
+}
+
 impl GateArgs {
     pub(super) fn config(&self) -> Result<Config> {
+        let config = self.config_with(key_from_env())?;
+        // A model may read this error, so it does not say where keys come from.
+        key_from_env().map(|_| config).context("no key was given; set ASKD_KEY to an agent's key")
+    }
+
+    pub(super) fn config_with(&self, key: Option<Secret>) -> Result<Config> {
         for (index, (key, _)) in self.binding.iter().enumerate() {
             if self.binding[..index].iter().any(|(earlier, _)| earlier == key) {
                 bail!("--binding gives the key {} twice", excerpt(key));
             }
         }
-        // A model may read this error, so it does not say where keys come from.
-        let key = key_from_env().context("no key was given; set ASKD_KEY to an agent's key")?;
-        let agent = Agent::new(Client::new(&self.server.url, Some(key))?);
+        let agent = Agent::new(Client::new(&self.server.url, key)?);
         Ok(Config { agent, ttl_seconds: self.ttl, binding: self.binding.clone() })
     }
 
@@ -86,5 +116,13 @@ impl Run {
 impl Mcp {
     pub(super) async fn run(self) -> Result<ExitCode> {
         mcp::serve(self.gate.config()?, self.command, self.pass).await
+    }
+}
+
+impl Gateway {
+    pub(super) async fn run(self) -> Result<()> {
+        let upstream = gateway::Upstream::new(&self.upstream, &self.header_from_env)?;
+        let mcp = self.mcp.then_some(self.pass);
+        gateway::serve(self.listen, self.gate.config_with(None)?, self.workspace, upstream, mcp).await
     }
 }

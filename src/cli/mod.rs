@@ -40,9 +40,13 @@ enum Command {
     Operator(operator::Operator),
     /// Run a command once a person has approved it
     Run(gates::Run),
-    /// Answer a coding agent's permission prompts in askd
+    /// Send a coding agent's tool calls to askd
     #[command(subcommand)]
     Hook(hook::Hook),
+    /// Check the chain from a coding agent to a person, and say what is wrong
+    Doctor(hook::Doctor),
+    /// Hold a credential, and send an agent's HTTP requests on with it once they are approved
+    Gateway(gates::Gateway),
     /// Run a stdio MCP server, and hold each of its tool calls until it is approved
     Mcp(gates::Mcp),
     /// Try askd on a temporary service, where scripted agents ask for your approval
@@ -114,6 +118,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Operator(command) => return runtime::run(async { Ok(command.run().await) }),
         Command::Run(command) => return runtime::run(async { Ok(command.run().await) }),
         Command::Hook(command) => return command.run(),
+        Command::Doctor(command) => return runtime::run(command.run()),
+        Command::Gateway(command) => runtime::run(command.run())?,
         Command::Mcp(command) => return runtime::run(command.run()),
         Command::Demo(command) => runtime::run(command.run())?,
         Command::LoginLink(command) => runtime::run(command.run())?,

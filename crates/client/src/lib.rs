@@ -7,6 +7,7 @@ pub mod agent;
 pub mod audit;
 pub mod client;
 pub mod gate;
+pub mod setup;
 pub mod terminal;
 
 pub use agent::{Agent, Approval, Notice, Refusal};

@@ -17,7 +17,7 @@ const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "
 const METRICS: &str = "GET /metrics";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 38] = [
+const GUARDED: [(&str, &[&str], u16, u16); 39] = [
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
@@ -40,6 +40,7 @@ const GUARDED: [(&str, &[&str], u16, u16); 38] = [
     ("GET /v1/accounts", ADMIN, 200, 200),
     ("POST /v1/accounts/{id}/sign-out", ADMIN, 200, 404),
     ("DELETE /v1/accounts/{id}", ADMIN, 200, 404),
+    ("GET /v1/me", &ROLES, 200, 200),
     ("POST /v1/keys", ADMIN, 201, 201),
     ("GET /v1/keys", ADMIN, 200, 200),
     ("DELETE /v1/keys/{id}", ADMIN, 200, 404),
@@ -208,7 +209,7 @@ async fn a_guarded_route_serves_its_roles_in_their_workspace_and_nobody_else() {
             let shown =
                 Attempt::prepare(route, &home, &app.db).await.shows_subject(&home[role], status).await;
             let names_no_id =
-                ["checkpoint", "grant-choices", "suggestions"].iter().any(|it| route.ends_with(it));
+                ["checkpoint", "/me", "grant-choices", "suggestions"].iter().any(|it| route.ends_with(it));
             if route.starts_with("GET") && !names_no_id {
                 assert!(shown, "{route} hides from {role} what it should show");
             }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use askd_core::api::{Ask, Code, Consume, Consumed, NewAsk};
 use askd_core::model::binding::CALL;
-use askd_core::model::{Decision, Request, State};
+use askd_core::model::{Decision, OutcomeStatus, Request, State};
 use askd_core::present;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
-use super::{Approval, Notice, Refusal};
+use super::{Agent, Approval, CLEANUP_TIMEOUT, NOT_RUN, Notice, Refusal};
 use crate::client::{Client, Error, Retry};
 
 /// The length of one long poll. It is well inside the client's timeout, and a typical proxy's.
@@ -21,27 +21,31 @@ const MIN_POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How long the request is retried. It is short because a wrong address looks just like a restart.
 const REQUEST_RETRY_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub(super) struct AskFlow<'a> {
-    client: &'a Client,
-    pub(super) id: Uuid,
+pub(crate) struct AskFlow {
+    client: Client,
+    id: Uuid,
     request: NewAsk,
+    /// askd tells whoever repeats this token to run the action, so it is random and stays in memory.
+    attempt: String,
     /// How many attempts at the request may have created the ask.
     attempts_delivered: AtomicU32,
     /// Whether the server has confirmed that the ask exists.
     is_created: bool,
 }
 
-impl<'a> AskFlow<'a> {
-    pub(super) fn new(client: &'a Client, request: NewAsk) -> Self {
+impl AskFlow {
+    pub(super) fn new(client: Client, request: NewAsk) -> Self {
         let id = request.id.unwrap_or_else(Uuid::now_v7);
         let mut request = NewAsk { id: Some(id), coalesce: None, ..request };
         if request.binding.as_ref().is_none_or(|binding| binding.get(CALL).is_none()) {
             request = request.bind(CALL, id.to_string());
         }
-        Self { client, id, request, attempts_delivered: AtomicU32::new(0), is_created: false }
+        let attempt = Uuid::new_v4().to_string();
+        Self { client, id, request, attempt, attempts_delivered: AtomicU32::new(0), is_created: false }
     }
 
-    pub(super) async fn run(&mut self, mut notify: impl FnMut(Notice<'_>)) -> Result<Approval, Refusal> {
+    /// If this future is dropped, the ask stays as it is, and a later call takes it up again.
+    pub(crate) async fn run(&mut self, mut notify: impl FnMut(Notice<'_>)) -> Result<Approval, Refusal> {
         let ttl =
             Duration::from_secs(self.request.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS).into());
         let retry = Retry::Until(Instant::now() + REQUEST_RETRY_TIMEOUT.min(ttl));
@@ -72,8 +76,7 @@ impl<'a> AskFlow<'a> {
         let mut consume = Consume {
             action: self.request.action.clone(),
             binding: self.request.binding.clone(),
-            // askd tells whoever repeats this token to run the action, so it is random and stays in memory.
-            attempt: Some(Uuid::new_v4().to_string()),
+            attempt: Some(self.attempt.clone()),
         };
         let (mut wait, mut edited) = (POLL_SECONDS, false);
         loop {
@@ -123,8 +126,21 @@ impl<'a> AskFlow<'a> {
         })
     }
 
+    /// Cancels the ask. With `is_only_consumer`, a consume whose reply never arrived is reported as not run, so that the
+    /// log does not suggest otherwise. If this fails, the ask stays until its deadline, and nobody consumes it.
+    pub(crate) async fn withdraw(&self, is_only_consumer: bool) {
+        let withdraw = async {
+            if self.cancel_finds_it_consumed().await && is_only_consumer {
+                let _ = Agent::new(self.client.clone())
+                    .report(self.id, OutcomeStatus::Failed, Some(NOT_RUN))
+                    .await;
+            }
+        };
+        let _ = timeout(CLEANUP_TIMEOUT, withdraw).await;
+    }
+
     /// Cancels the ask if it may exist, retrying without limit. Returns true if it had been consumed already.
-    pub(super) async fn cancel_finds_it_consumed(&self) -> bool {
+    async fn cancel_finds_it_consumed(&self) -> bool {
         if self.attempts_delivered.load(Relaxed) == 0 {
             return false;
         }

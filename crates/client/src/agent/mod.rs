@@ -8,7 +8,7 @@ use askd_core::api::{Answer, NewAsk, NewOutcome};
 use askd_core::json::{self, JsonText};
 use askd_core::model::{Cause, OutcomeStatus};
 use askd_core::present;
-use flow::AskFlow;
+pub(crate) use flow::AskFlow;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use uuid::Uuid;
@@ -23,7 +23,7 @@ pub(crate) const NOT_RUN: &str = "Not run: the agent had stopped waiting.";
 /// Asks for approvals with an agent's key. It is cheap to clone.
 #[derive(Clone)]
 pub struct Agent {
-    client: Client,
+    pub(crate) client: Client,
 }
 
 /// A consumed approval, which permits running the action once with these arguments.
@@ -98,26 +98,20 @@ impl Agent {
     ) -> Result<Approval, Refusal> {
         // If the caller chose the id, another process may be using it too.
         let is_only_consumer = request.id.is_none();
-        let mut flow = AskFlow::new(&self.client, request);
+        let mut flow = self.prepare(request);
         let result = tokio::select! {
             biased;
             () = give_up => Err(Refusal::GaveUp),
             result = flow.run(notify) => result,
         };
         if let Err(refusal @ (Refusal::GaveUp | Refusal::Unreachable(_) | Refusal::Failed(_))) = &result {
-            let withdraw = async {
-                // A consume whose reply never arrived has succeeded, and the log must not suggest that the action ran.
-                if flow.cancel_finds_it_consumed().await
-                    && is_only_consumer
-                    && !matches!(refusal, Refusal::Failed(_))
-                {
-                    let _ = self.report(flow.id, OutcomeStatus::Failed, Some(NOT_RUN)).await;
-                }
-            };
-            // If this fails, the ask stays until its deadline, and nobody consumes it.
-            let _ = timeout(CLEANUP_TIMEOUT, withdraw).await;
+            flow.withdraw(is_only_consumer && !matches!(refusal, Refusal::Failed(_))).await;
         }
         result
+    }
+
+    pub(crate) fn prepare(&self, request: NewAsk) -> AskFlow {
+        AskFlow::new(self.client.clone(), request)
     }
 
     /// Records the outcome of an action whose approval was consumed. It retries for up to five seconds.

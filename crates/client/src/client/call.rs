@@ -7,7 +7,7 @@ use askd_core::api::Page;
 use askd_core::json;
 use askd_core::model::{Filter, Term};
 use bytes::{Bytes, BytesMut};
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,6 +33,7 @@ pub struct Call<T> {
 #[derive(Clone)]
 struct Request {
     http: reqwest::Client,
+    headers: HeaderMap,
     method: Method,
     url: Url,
     body: Option<Bytes>,
@@ -45,7 +46,15 @@ impl<T> Call<T> {
         let retry = if method == Method::GET { Retry::Briefly } else { Retry::Never };
         let (http, mut url) = (client.http.clone(), client.base.clone());
         url.set_path(&format!("{}{path}", client.base.path().trim_end_matches('/')));
-        let request = Request { http, method, url, body: None, timeout: REQUEST_TIMEOUT, retry };
+        let request = Request {
+            http,
+            headers: client.headers.clone(),
+            method,
+            url,
+            body: None,
+            timeout: REQUEST_TIMEOUT,
+            retry,
+        };
         Self { request, reply: PhantomData }
     }
 
@@ -75,8 +84,8 @@ impl<T> Call<T> {
     }
 
     pub(super) fn build(&self) -> RequestBuilder {
-        let Request { http, method, url, body, .. } = &self.request;
-        let request = http.request(method.clone(), url.clone());
+        let Request { http, headers, method, url, body, .. } = &self.request;
+        let request = http.request(method.clone(), url.clone()).headers(headers.clone());
         match body {
             Some(body) => request.header(CONTENT_TYPE, "application/json").body(body.clone()),
             None => request,

@@ -23,19 +23,26 @@ pub const KEY_VARIABLE: &str = "ASKD_KEY";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_BODY_BYTES: usize = 32 << 20;
 
-/// A connection pool for one server and one key. It is cheap to clone.
+/// A connection pool for one server, and a key. It is cheap to clone.
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     /// This has a path if a proxy serves askd under one.
     base: Url,
+    /// This holds the key, if there is one.
+    headers: HeaderMap,
 }
 
 impl Client {
     pub fn new(url: &str, key: Option<Secret>) -> Result<Self> {
         let base = parse_url(url)?;
         let headers = key.as_ref().map(authorization).transpose()?.unwrap_or_default();
-        Ok(Self { http: builder(&base).default_headers(headers).build().map_err(Error::Tls)?, base })
+        Ok(Self { http: builder(&base).build().map_err(Error::Tls)?, base, headers })
+    }
+
+    /// A client with another key, which shares this one's connections.
+    pub fn with_key(&self, key: &Secret) -> Result<Self> {
+        Ok(Self { headers: authorization(key)?, ..self.clone() })
     }
 
     /// Reads the server's address from `ASKD_URL`, if that is set, and the key from `ASKD_KEY`.
@@ -70,7 +77,7 @@ fn parse_url(text: &str) -> Result<Url> {
 }
 
 /// The settings for requests to `url`'s server. Redirects are never followed.
-fn builder(url: &Url) -> reqwest::ClientBuilder {
+pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
     // This fails only if a provider is already installed.
     #[expect(deprecated, reason = "the other provider needs CMake and a long C build on some systems")]
     let _ = rustls::crypto::ring::default_provider().install_default();

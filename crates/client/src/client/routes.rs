@@ -102,6 +102,10 @@ impl Client {
         self.delete(&format!("/v1/keys/{id}"))
     }
 
+    pub fn me(&self) -> Call<Key> {
+        self.get("/v1/me")
+    }
+
     pub fn create_login_link(&self) -> Call<LoginLink> {
         self.post("/v1/login-links", &Nothing {})
     }

@@ -7,27 +7,22 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use askd_core::api::NewAsk;
-use askd_core::call::{Call, Programs, path};
+use askd_core::call::{Call, path};
 use askd_core::json::Json;
 use askd_core::model::binding::CWD;
 use askd_core::model::{Action, Binding, Request, Then};
 use askd_core::policy::{Policy, file, preset};
+
+use super::{call_of, needs_person};
 
 /// The most files that the wildcards of one call may stand for.
 const MAX_FILES: usize = 5_000;
 /// Linux follows this many links in one path.
 const MAX_LINKS: usize = 40;
 
-/// Marks a request that needs a person, and says why in its detail.
 pub(super) fn check(request: NewAsk) -> NewAsk {
-    let arguments = request.action.arguments.clone().unwrap_or_default();
-    let action = Action { name: request.action.name.clone(), arguments: arguments.to_json(), effect: None };
-    let asked = Request::new("", &action, request.binding.clone().unwrap_or_default());
-    match find_escape(&Call::new(&asked, &action.arguments, Programs::built_in())) {
-        Some(why) => {
-            let detail = request.detail.iter().fold(why, |why, detail| format!("{why}\n\n{detail}"));
-            NewAsk { needs_person: Some(true), detail: Some(detail), ..request }
-        }
+    match find_escape(&call_of(&request)) {
+        Some(why) => needs_person(request, &why),
         None => request,
     }
 }

@@ -1,6 +1,7 @@
 //! The gates. Each intercepts another program's actions, and lets one through only after consuming an approval for it.
 
 mod child;
+pub mod gateway;
 pub mod hook;
 mod links;
 pub mod mcp;
@@ -11,11 +12,14 @@ use std::fmt::Display;
 use std::io::Write as _;
 
 use askd_core::api::NewAsk;
+use askd_core::call::{Call, Programs};
+use askd_core::model::{Action, Request};
 use askd_core::present::visible;
 
 use crate::agent::{Agent, Notice};
 
 /// The settings that apply to all of a gate's asks.
+#[derive(Clone)]
 pub struct Config {
     pub agent: Agent,
     pub ttl_seconds: Option<u32>,
@@ -28,6 +32,19 @@ impl Config {
         let request = self.binding.iter().fold(request, |request, (key, value)| request.bind(key, value));
         links::check(NewAsk { ttl_seconds: self.ttl_seconds.or(request.ttl_seconds), ..request })
     }
+}
+
+fn call_of(request: &NewAsk) -> Call {
+    let arguments = request.action.arguments.clone().unwrap_or_default();
+    let action = Action { name: request.action.name.clone(), arguments: arguments.to_json(), effect: None };
+    let asked = Request::new("", &action, request.binding.clone().unwrap_or_default());
+    Call::new(&asked, &action.arguments, Programs::built_in())
+}
+
+/// Keeps every rule and grant from approving a request, and says why in its detail.
+fn needs_person(request: NewAsk, why: &str) -> NewAsk {
+    let detail = request.detail.iter().fold(why.to_owned(), |why, detail| format!("{why}\n\n{detail}"));
+    NewAsk { needs_person: Some(true), detail: Some(detail), ..request }
 }
 
 /// Writes one line to standard error. Standard output belongs to the gated program or its host.

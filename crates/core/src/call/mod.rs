@@ -62,7 +62,12 @@ impl Call {
             _ => None,
         };
         let is_shell = commands.is_some();
-        let mut parts = match commands {
+        let patch = || {
+            text("patch")
+                .filter(|_| name == "apply_patch")
+                .map(|it| ("patch", tools::parts_of_patch(it, &dir)))
+        };
+        let mut parts = match commands.or_else(patch) {
             Some((given, mut parts)) => {
                 let is_known = |name: &str| {
                     [given, "run_in_background"].contains(&name)

@@ -6,17 +6,19 @@ use super::programs::filtered_paths;
 use crate::json::Json;
 
 const MAX_PATH_BYTES: usize = 4096;
+const MAX_PATCH_FILES: usize = 256;
 
 /// Each tool's name, its effect, the argument that names its file or folder, and its other arguments.
 const TOOLS: [(&str, PartEffect, &str, &str); 8] = [
-    ("Read", PartEffect::Read, "file_path", "offset limit pages"),
-    ("LS", PartEffect::Read, "path", "ignore"),
-    ("Glob", PartEffect::Read, "path", "pattern"),
+    ("Read", PartEffect::Read, "file_path", "offset limit pages allow_large start_line end_line"),
+    ("LS", PartEffect::Read, "path", "ignore file_filtering_options"),
+    ("Glob", PartEffect::Read, "path", "pattern case_sensitive respect_git_ignore respect_gemini_ignore"),
     (
         "Grep",
         PartEffect::Read,
         "path",
-        "pattern glob type output_mode context head_limit offset multiline -A -B -C -i -n -o",
+        "pattern glob type output_mode context head_limit offset multiline -A -B -C -i -n -o \
+         exclude_pattern names_only max_matches_per_file total_max_matches",
     ),
     ("Write", PartEffect::Edit, "file_path", "content"),
     ("Edit", PartEffect::Edit, "file_path", "old_string new_string replace_all"),
@@ -64,6 +66,26 @@ pub(super) fn part(tool: &str, arguments: &Json<'_>, dir: &str) -> Part {
         part.doubt(doubt);
     }
     part
+}
+
+/// Describes each file of a patch in the format of Codex and OpenCode. Deleting or moving a file is not an edit.
+pub(super) fn parts_of_patch(patch: &str, dir: &str) -> Vec<Part> {
+    let headers = patch.lines().filter_map(|line| line.trim().strip_prefix("***")).map(str::trim);
+    let part = |header: &str| {
+        let (verb, file) = header.split_once(':').map(|(verb, file)| (verb, file.trim()))?;
+        let effect = match verb {
+            _ if !is_plain(file) || file.contains([':', '\r']) => return None,
+            "Add File" | "Update File" => PartEffect::Edit,
+            "Delete File" | "Move to" => PartEffect::Other,
+            _ => return None,
+        };
+        let words = verb.split(' ').chain([file]).map(str::to_owned).collect();
+        Some(Part { words, writes: vec![path::join(dir, file)], ..Part::new("", effect) })
+    };
+    let files = headers.filter(|header| !["Begin Patch", "End Patch", "End of File"].contains(header));
+    let parts: Option<Vec<_>> = files.take(MAX_PATCH_FILES + 1).map(part).collect();
+    let parts = parts.filter(|parts| parts.len() <= MAX_PATCH_FILES);
+    parts.unwrap_or_else(|| vec![Part::not_understood("askd cannot tell which files the patch changes")])
 }
 
 fn is_plain(path: &str) -> bool {

@@ -12,7 +12,7 @@ use std::io::Write as _;
 
 use anyhow::Context as _;
 pub use database::DatabaseArgs;
-pub use root_key::{RootKeyCommand, saved as saved_root_key};
+pub use root_key::{RootKeyCommand, default_root_key, saved as saved_root_key};
 pub use serve::{serve, serve_until};
 pub use settings::{LogFormat, Settings};
 pub use signals::cancel_on_stop;

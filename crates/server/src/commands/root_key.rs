@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{ErrorKind, Write as _};
 use std::os::unix::fs::OpenOptionsExt as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, bail, ensure};
 use askd_core::model::Secret;
@@ -109,4 +109,11 @@ pub fn saved(database: &DatabaseArgs) -> anyhow::Result<Secret> {
         ),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
+}
+
+/// The root key in the data folder that `askd serve` would use without flags, if this user can read it.
+pub fn default_root_key() -> Option<Secret> {
+    let named = std::env::var_os("ASKD_DATA_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let folder = named.or_else(|| crate::embedded::default_data_dir().ok())?;
+    Some(Secret::new(fs::read_to_string(folder.join(FILE)).ok()?.trim()))
 }

@@ -6,7 +6,7 @@ use askd_core::rules::access::KeyRefusal;
 
 use super::access::Admin;
 use super::{Page, Result, Service};
-use crate::auth::random_bytes;
+use crate::auth::{Session, random_bytes};
 
 impl Service {
     /// Creates a key. The inner error is separate, so that a form can explain it beside the right field.
@@ -35,6 +35,12 @@ impl Service {
             .await?
             .map(|(key, _)| key)
             .filter(|key| admin.caller.manages(&key.holder)))
+    }
+
+    /// The caller's key is read again, because the cached one does not follow an agent's suspension.
+    pub(crate) async fn own_key(&self, session: &Session) -> Result<Key> {
+        let id = session.key.as_ref().ok_or(Refusal::NotFound)?.id;
+        Ok(self.store.key_by_id(id).await?.ok_or(Refusal::NoAccess)?.0)
     }
 
     pub(crate) async fn list_keys(

@@ -1,66 +1,164 @@
-//! `askd hook claude-code`, which decides one of a coding agent's tool calls with an ask.
+//! `askd hook AGENT`, which decides one of a coding agent's tool calls with an ask. The coding agent is called the host.
 //!
-//! The host carries on if a hook fails, so nothing here returns an error. Every path prints a decision.
+//! A host carries on if a hook fails, so nothing here returns an error. Every path prints a decision.
 
+mod after;
+mod host;
 mod output;
 mod project;
+mod protected;
 mod questions;
 mod tool_call;
 
 use std::io::Read as _;
+use std::os::fd::AsFd as _;
 use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use askd_core::api::NewAsk;
 use askd_core::json::{self, Json, NESTING_CEILING};
-use askd_core::model::OutcomeStatus;
+use askd_core::model::{Kind, OutcomeStatus, State, Via};
 use futures_util::FutureExt as _;
+pub use host::Host;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use output::Decision;
-pub use output::settings;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep_until, timeout};
 use tool_call::ToolCall;
+use uuid::Uuid;
 
 use super::signals::Signals;
-use super::{Config, describe, links, log};
-use crate::agent::Refusal;
+use super::{Config, describe, links, log, needs_person};
+use crate::agent::{Agent, CLEANUP_TIMEOUT, Refusal};
 
-/// This plus [`HOST_MARGIN_SECONDS`] is the host's default timeout.
-const DEFAULT_TTL_SECONDS: u32 = 540;
-/// How much longer than the ask the host is told to wait.
-const HOST_MARGIN_SECONDS: u32 = 60;
+pub(crate) const DEFAULT_TTL_SECONDS: u32 = 540;
 /// How much longer than the ask the hook waits, so that it is normally askd that says "expired".
 const OWN_MARGIN: Duration = Duration::from_secs(5);
 const INPUT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_INPUT_BYTES: u64 = 32 << 20;
-const NOT_APPLIED: &str = "Not run: Claude Code cannot take this answer, so the call was denied.";
+const NOT_APPLIED: &str = "Not run: the coding agent did not take this answer.";
+/// Every host blocks the call on this exit code, whatever was printed.
+const BLOCK: u8 = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
-#[value(rename_all = "verbatim")]
-pub enum Event {
-    /// Ask only about the calls for which Claude Code would prompt
-    PermissionRequest,
-    /// Ask about every call
+/// The events have Claude Code's names.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+enum Event {
+    #[serde(alias = "BeforeTool")]
     PreToolUse,
+    /// The host is about to prompt for a call.
+    PermissionRequest,
+    #[serde(alias = "AfterTool")]
+    PostToolUse,
+    PostToolUseFailure,
 }
 
-/// Reads an event from standard input, and prints the decision.
-pub async fn answer(config: Result<Config>) -> ExitCode {
-    let mut event = None;
-    let decision = deny_on_failure(decide(config, &mut event)).await;
-    decision.print(event)
+pub struct Hook {
+    pub host: Host,
+    /// Whether a call that the host prompts for has been through `PreToolUse` already.
+    pub sees_every_call: bool,
+    /// The files and folders of this installation, which only a person may let the agent touch.
+    pub own_paths: Vec<PathBuf>,
 }
 
-/// Prints a denial, for a failure that happens before [`answer`] can run.
-pub fn deny(error: &anyhow::Error) -> ExitCode {
-    Decision::Deny(format!("{error:#}")).print(None)
+/// What has happened so far, which decides how a failure is reported.
+#[derive(Default)]
+struct Progress {
+    event: Option<Event>,
+    consumed: Option<(Agent, Uuid)>,
 }
 
-/// The request for a recorded event, whose `cwd` is its project.
-pub(crate) fn recorded_request(event: &Json<'_>) -> Result<NewAsk> {
-    ToolCall::read(event).map(|(_, request)| links::check(request))
+/// Prints a denial, for a failure that happens before [`Hook::answer`] can run.
+pub fn deny(host: Host, error: &anyhow::Error) -> ExitCode {
+    Decision::Deny(format!("{error:#}")).print(host, None);
+    ExitCode::from(BLOCK)
+}
+
+/// The request for a recorded event of Claude Code, whose `cwd` is its project.
+pub(crate) fn recorded_request(input: &Json<'_>) -> Result<NewAsk> {
+    let (_, request) = ToolCall::read(Host::ClaudeCode, Event::PreToolUse, input)?;
+    Ok(protected::check(links::check(request), &[]))
+}
+
+impl Hook {
+    /// Reads an event from standard input, and prints the decision.
+    pub async fn answer(&self, config: Result<Config>) -> ExitCode {
+        let mut progress = Progress::default();
+        let decision = match (deny_on_failure(self.decide(config, &mut progress)).await, progress.event) {
+            (Decision::Deny(why), Some(Event::PostToolUse | Event::PostToolUseFailure)) => {
+                log(format!("could not report the outcome: {why}"));
+                Decision::Nothing
+            }
+            (decision, _) => decision,
+        };
+        let is_printed = decision.print(self.host, progress.event);
+        if let Some((agent, id)) =
+            progress.consumed.filter(|_| !is_printed || matches!(decision, Decision::Deny(_)))
+            && let Err(error) = agent.report(id, OutcomeStatus::Failed, Some(NOT_APPLIED)).await
+        {
+            log(format!("could not report the outcome: {error}"));
+        }
+        if is_printed { ExitCode::SUCCESS } else { ExitCode::from(BLOCK) }
+    }
+
+    async fn decide(&self, config: Result<Config>, progress: &mut Progress) -> Result<Decision> {
+        let started = Instant::now();
+        let mut signals = Signals::catch()?;
+        let input = tokio::select! {
+            input = read_input() => input?,
+            received = signals.next() => bail!("the hook received {}", received.signal),
+        };
+        let event = *progress.event.insert(read_event(&input)?);
+        let config = config?;
+        let input =
+            json::parse_bytes(&input, NESTING_CEILING).context("the hook's input cannot be read exactly")?;
+        text(&input, "session_id").context("the hook's input has no session_id")?;
+        let (call, request) = ToolCall::read(self.host, event, &input)?;
+        let started_in = match self.host {
+            Host::ClaudeCode => std::env::var_os("CLAUDE_PROJECT_DIR"),
+            _ => Some(std::env::current_dir().context("the hook has no working directory")?.into()),
+        };
+        let request = project::bind(request, started_in.as_deref());
+        let request = config.apply(NewAsk { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
+        if matches!(event, Event::PostToolUse | Event::PostToolUseFailure) {
+            timeout(2 * CLEANUP_TIMEOUT, after::finish(&config.agent, self.host, event, &input, &request))
+                .await??;
+            return Ok(Decision::Nothing);
+        }
+        let mut request = protected::check(request, &self.own_paths);
+        if event == Event::PermissionRequest && self.sees_every_call && self.host != Host::Codex {
+            // The host's own rules want a person for this call, and one may have approved it a moment ago.
+            let asks = timeout(CLEANUP_TIMEOUT, after::recent_asks(&config.agent, &request)).await??;
+            let own = asks.into_iter().find(|ask| after::has_same_arguments(ask, &request));
+            let answer = own
+                .filter(|ask| (ask.state, ask.kind) == (State::Consumed, Kind::Approval))
+                .and_then(|ask| ask.answer);
+            if let Some(answer) = answer.filter(|answer| answer.via != Via::Policy) {
+                return Ok(Decision::Allow { input: None, by: answer.by, edited: false });
+            }
+            request = needs_person(request, "The coding agent's own settings want a person to approve this.");
+        }
+
+        let ttl = Duration::from_secs(request.ttl_seconds.unwrap_or_default().into());
+        let mut why = String::new();
+        let give_up = async {
+            why = tokio::select! {
+                () = sleep_until(started + ttl + OWN_MARGIN) => "no answer came before the hook's deadline".into(),
+                () = output_closed() => "the coding agent stopped listening".into(),
+                received = signals.next() => format!("the hook received {}", received.signal),
+            };
+        };
+        match config.agent.ask_with(request, give_up, |notice| log(describe(&notice))).await {
+            Ok(approval) => {
+                progress.consumed = Some((config.agent, approval.id));
+                call.allow(&approval)
+            }
+            Err(Refusal::GaveUp) => Ok(Decision::Deny(why)),
+            Err(refusal) => Ok(Decision::Deny(refusal.to_string())),
+        }
+    }
 }
 
 async fn deny_on_failure(deciding: impl Future<Output = Result<Decision>>) -> Decision {
@@ -69,42 +167,15 @@ async fn deny_on_failure(deciding: impl Future<Output = Result<Decision>>) -> De
     result.unwrap_or_else(|error| Decision::Deny(format!("{error:#}")))
 }
 
-async fn decide(config: Result<Config>, event: &mut Option<Event>) -> Result<Decision> {
-    let started = Instant::now();
-    let mut signals = Signals::catch()?;
-    let input = tokio::select! {
-        input = read_input() => input?,
-        received = signals.next() => bail!("the hook received {}", received.signal),
+/// Completes when nobody can read the decision any more.
+async fn output_closed() {
+    let is_closed = |wait: PollTimeout| {
+        poll(&mut [PollFd::new(std::io::stdout().as_fd(), PollFlags::empty())], wait)
+            .is_ok_and(|ready| ready > 0)
     };
-    let event = *event.insert(read_event(&input)?);
-    let config = config?;
-    let input =
-        json::parse_bytes(&input, NESTING_CEILING).context("the hook's input cannot be read exactly")?;
-    text(&input, "session_id").context("the hook's input has no session_id")?;
-    let (call, request) = ToolCall::read(&input)?;
-    let request = project::bind(request, std::env::var_os("CLAUDE_PROJECT_DIR").as_deref());
-    let request = config.apply(NewAsk { ttl_seconds: Some(DEFAULT_TTL_SECONDS), ..request });
-
-    let ttl = Duration::from_secs(request.ttl_seconds.unwrap_or_default().into());
-    let mut why = String::new();
-    let give_up = async {
-        why = tokio::select! {
-            () = sleep_until(started + ttl + OWN_MARGIN) => "no answer came before the hook's deadline".into(),
-            received = signals.next() => format!("the hook received {}", received.signal),
-        };
-    };
-    let approval = match config.agent.ask_with(request, give_up, |notice| log(describe(&notice))).await {
-        Ok(approval) => approval,
-        Err(Refusal::GaveUp) => return Ok(Decision::Deny(why)),
-        Err(refusal) => return Ok(Decision::Deny(refusal.to_string())),
-    };
-    let decision = call.allow(event, &approval);
-    if decision.is_err()
-        && let Err(error) = config.agent.report(approval.id, OutcomeStatus::Failed, Some(NOT_APPLIED)).await
-    {
-        log(format!("could not report the outcome: {error}"));
+    while !is_closed(PollTimeout::ZERO) {
+        let _ = tokio::task::spawn_blocking(move || is_closed(PollTimeout::NONE)).await;
     }
-    decision
 }
 
 async fn read_input() -> Result<Vec<u8>> {

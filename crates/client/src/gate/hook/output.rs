@@ -1,16 +1,13 @@
-//! What the host reads: a decision, and the settings that install the hook.
+//! What the host reads: a decision.
 
 use std::io::Write as _;
-use std::process::ExitCode;
 
 use askd_core::json::Json;
-use askd_core::present::{shell_line, visible};
+use askd_core::present::visible;
 
-use super::{DEFAULT_TTL_SECONDS, Event, HOST_MARGIN_SECONDS};
+use super::{Event, Host};
 use crate::gate::{log, refusal_for_model};
 
-/// The host blocks the call on this exit code, whatever was printed.
-const BLOCK: u8 = 2;
 const EDITED: &str = "A person who approved this call edited it first. Its input is now";
 
 pub(super) enum Decision {
@@ -21,21 +18,43 @@ pub(super) enum Decision {
         edited: bool,
     },
     Deny(String),
+    /// The call has run already.
+    Nothing,
 }
 
 impl Decision {
-    /// Without an `event` the format is a guess, so the exit code blocks the call too.
-    pub(super) fn print(self, event: Option<Event>) -> ExitCode {
-        if let Self::Deny(why) = &self {
+    /// Returns whether the host was given the decision. Without an `event` the format is a guess.
+    pub(super) fn print(&self, host: Host, event: Option<Event>) -> bool {
+        if let Self::Deny(why) = self {
             log(why);
         }
-        let output = Json::object([("hookSpecificOutput", self.to_json(event.unwrap_or(Event::PreToolUse)))]);
-        let printed = writeln!(std::io::stdout(), "{}", output.to_text().as_str());
-        if printed.is_ok() && event.is_some() { ExitCode::SUCCESS } else { ExitCode::from(BLOCK) }
+        let output = match (host, event.unwrap_or(Event::PreToolUse), self) {
+            (.., Self::Nothing) | (Host::Codex, Event::PreToolUse, Self::Allow { input: None, .. }) => {
+                return true;
+            }
+            (Host::Gemini, ..) => self.for_gemini(),
+            (_, event, _) => Json::object([("hookSpecificOutput", self.for_event(event))]),
+        };
+        writeln!(std::io::stdout(), "{}", output.to_text().as_str()).is_ok() && event.is_some()
     }
 
-    fn to_json(&self, event: Event) -> Json<'_> {
-        let mut members = vec![("hookEventName", Json::string(event.name()))];
+    fn for_gemini(&self) -> Json<'_> {
+        let mut members =
+            vec![("decision", Json::string(if matches!(self, Self::Deny(_)) { "deny" } else { "allow" }))];
+        match self {
+            Self::Deny(why) => members.push(("reason", Json::string(refusal_for_model(why)))),
+            Self::Allow { input: Some(input), .. } => {
+                let edit = [("hookEventName", Json::string("BeforeTool")), ("tool_input", input.clone())];
+                members.push(("hookSpecificOutput", Json::object(edit)));
+            }
+            _ => {}
+        }
+        Json::object(members)
+    }
+
+    /// Claude Code's format, which Codex and the plugin for OpenCode read too.
+    fn for_event(&self, event: Event) -> Json<'_> {
+        let mut members = vec![("hookEventName", Json::string(format!("{event:?}")))];
         match (event, self) {
             (Event::PreToolUse, Self::Allow { input, by, edited }) => {
                 members.extend([
@@ -67,28 +86,8 @@ impl Decision {
                     [("behavior", Json::string("deny")), ("message", Json::string(refusal_for_model(why)))];
                 members.push(("decision", Json::object(decision)));
             }
+            _ => {}
         }
         Json::object(members)
     }
-}
-
-impl Event {
-    fn name(self) -> &'static str {
-        match self {
-            Self::PermissionRequest => "PermissionRequest",
-            Self::PreToolUse => "PreToolUse",
-        }
-    }
-}
-
-/// The host's settings for a hook that is run with `flags`.
-pub fn settings(event: Event, flags: &[String], ttl_seconds: Option<u32>) -> String {
-    let words = ["askd", "hook", "claude-code"].into_iter().chain(flags.iter().map(String::as_str));
-    let hook = serde_json::json!({
-        "type": "command",
-        "command": shell_line(&words.collect::<Vec<_>>()),
-        "timeout": ttl_seconds.unwrap_or(DEFAULT_TTL_SECONDS).saturating_add(HOST_MARGIN_SECONDS),
-        "onFailure": "block",
-    });
-    format!("{:#}", serde_json::json!({"hooks": {event.name(): [{"matcher": "*", "hooks": [hook]}]}}))
 }

@@ -7,13 +7,13 @@ use super::text;
 
 /// Turns the tool's questions into the arguments of an ask of kind `question`.
 pub(super) fn to_arguments(asked: &[Json<'_>]) -> Option<Json<'static>> {
-    let option = |option: &Json<'_>| {
+    let option = |(option, label): (&Json<'_>, String)| {
         let about: Vec<_> = ["description", "preview"].iter().filter_map(|name| text(option, name)).collect();
-        let label = Json::string(text(option, "label")?);
-        Some(Json::object([("label", label), ("description", Json::string(about.join("\n\n")))]))
+        Json::object([("label", Json::string(label)), ("description", Json::string(about.join("\n\n")))])
     };
     let question = |(question, header): (&Json<'_>, String)| {
-        let options = question.get("options")?.as_array()?.iter().map(option).collect::<Option<_>>()?;
+        let options = question.get("options")?.as_array()?;
+        let options = options.iter().zip(distinct(options, "label")).map(option).collect();
         Some(Json::object([
             ("header", Json::string(header)),
             ("question", Json::string(text(question, "question")?)),
@@ -23,14 +23,14 @@ pub(super) fn to_arguments(asked: &[Json<'_>]) -> Option<Json<'static>> {
             ("allow_other", Json::Bool(true)),
         ]))
     };
-    let questions = asked.iter().zip(headers(asked)).map(question).collect::<Option<_>>()?;
+    let questions = asked.iter().zip(distinct(asked, "header")).map(question).collect::<Option<_>>()?;
     Some(Json::object([("questions", Json::Array(questions))]))
 }
 
 /// The tool's input, with the person's answers in place of any that the model gave itself.
 pub(super) fn to_input(asked: &[Json<'static>], given: &[Selection]) -> Option<Json<'static>> {
     let (mut answers, mut annotations) = (Vec::new(), Vec::new());
-    for (question, header) in asked.iter().zip(headers(asked)) {
+    for (question, header) in asked.iter().zip(distinct(asked, "header")) {
         let question = text(question, "question")?;
         let selection = given.iter().find(|selection| selection.header == header)?;
         let mut note = selection.note.clone();
@@ -48,11 +48,12 @@ pub(super) fn to_input(asked: &[Json<'static>], given: &[Selection]) -> Option<J
     ]))
 }
 
-/// An answer names its question by the header, so the headers are numbered unless they are all different.
-fn headers(asked: &[Json<'_>]) -> Vec<String> {
-    let headers: Vec<_> = asked.iter().map(|question| text(question, "header").unwrap_or_default()).collect();
-    if headers.iter().enumerate().all(|(index, it)| !it.is_empty() && !headers[..index].contains(it)) {
-        return headers;
+/// An answer names its question by the header and its choice by the label, so these are numbered unless they all
+/// differ. The model gets a label with its number, which tells it which option was meant.
+fn distinct(items: &[Json<'_>], member: &str) -> Vec<String> {
+    let names: Vec<_> = items.iter().map(|item| text(item, member).unwrap_or_default()).collect();
+    if names.iter().enumerate().all(|(index, it)| !it.is_empty() && !names[..index].contains(it)) {
+        return names;
     }
-    headers.iter().zip(1..).map(|(header, number)| format!("{number}. {header}")).collect()
+    names.iter().zip(1..).map(|(name, number)| format!("{number}. {name}")).collect()
 }

@@ -48,13 +48,13 @@ impl Forwarded {
         self.0.iter().position(|entry| matches!(entry.stage, Stage::Running(key) if key == id))
     }
 
-    pub(super) fn add(&mut self, call: &Call, approval: Approval, progress_sent: u32) {
+    pub(super) fn add(&mut self, id: Key, call: &Call, approval: Approval, progress_sent: u32) {
         if self.0.len() == MAX_TRACKED_CALLS {
             self.0.pop_front();
         }
         self.0.push_back(Entry {
             ask: approval.id,
-            stage: Stage::Running(call.key()),
+            stage: Stage::Running(id),
             asked: digest_of_call(call),
             edited: approval.edited.then(|| approval.arguments.to_json().into_owned()),
             progress: call.progress_token().map(|token| (Key::of(token), progress_sent)),
@@ -62,13 +62,13 @@ impl Forwarded {
     }
 
     /// Returns the line for the server, if `call` repeats an approved one that is waiting for input.
-    pub(super) fn resume(&mut self, call: &Call) -> Option<Vec<u8>> {
+    pub(super) fn resume(&mut self, id: Key, call: &Call) -> Option<Vec<u8>> {
         let (asked, echoed) = (digest_of_call(call), call.request_state().map(Key::of));
         let entry = self.0.iter_mut().find(|entry| {
             matches!(entry.stage, Stage::NeedsInput { state, since }
                 if entry.asked == asked && state == echoed && since.elapsed() < INPUT_TIMEOUT)
         })?;
-        entry.stage = Stage::Running(call.key());
+        entry.stage = Stage::Running(id);
         Some(call.to_line(Some(entry.edited.as_ref().unwrap_or(&call.arguments))))
     }
 

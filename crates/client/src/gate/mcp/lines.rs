@@ -5,11 +5,11 @@ use std::thread;
 
 use tokio::sync::{mpsc, oneshot};
 
-pub(super) const MAX_LINE_BYTES: usize = 32 << 20;
+pub(in crate::gate) const MAX_LINE_BYTES: usize = 32 << 20;
 const MAX_QUEUED_LINES: usize = 4;
 
 /// A line over [`MAX_LINE_BYTES`] was skipped.
-pub(super) struct TooLong;
+pub(in crate::gate) struct TooLong;
 
 /// Takes lines without their line feed. The pipe closes when the last sender is dropped.
 pub(super) type LineSender = mpsc::Sender<Vec<u8>>;

@@ -58,6 +58,10 @@ impl Key {
     pub(super) fn of(json: &Json<'_>) -> Self {
         Self(Digest::of(&[json.canonical().as_bytes()]))
     }
+
+    pub(super) fn within(self, scope: Digest) -> Self {
+        Self(Digest::of(&[&scope.0, &self.0.0]))
+    }
 }
 
 impl Message {
@@ -232,6 +236,11 @@ impl Rejected {
         let message = format!("askd did not pass this message on: {}", self.why);
         (!self.is_notification).then(|| error(self.id.as_ref(), self.code, message))
     }
+}
+
+/// The error with which to answer `request` in the server's place.
+pub(in crate::gate) fn error_for(request: &[u8], message: String) -> Vec<u8> {
+    error(Envelope::read(request).and_then(|envelope| envelope.id()).as_ref(), INTERNAL_ERROR, message)
 }
 
 pub(super) fn progress(token: &Json<'_>, progress: u32, message: &str) -> Vec<u8> {

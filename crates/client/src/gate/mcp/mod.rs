@@ -20,8 +20,10 @@ use anyhow::{Context as _, Result};
 use askd_core::model::Binding;
 use askd_core::model::binding::SESSION;
 use askd_core::present::shell_line;
+pub(super) use lines::MAX_LINE_BYTES;
+pub(super) use message::error_for;
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use relay::Relay;
+pub(super) use relay::{Relay, Shared};
 use tokio::time::timeout;
 use uuid::Uuid;
 

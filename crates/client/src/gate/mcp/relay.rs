@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use askd_core::api::NewAsk;
 use askd_core::json::excerpt;
-use askd_core::model::{Binding, OutcomeStatus};
+use askd_core::model::{Binding, Digest, OutcomeStatus};
 use askd_core::present::visible;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -25,32 +25,56 @@ const MAX_HELD: usize = 256;
 const BYTES_PER_PERMIT: usize = 256 << 10;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(super) struct Relay {
+/// What the relays of one client share.
+pub(in crate::gate) struct Shared {
+    permits: Arc<Semaphore>,
+    calls: Mutex<Calls>,
+}
+
+impl Default for Shared {
+    fn default() -> Self {
+        Self { permits: Arc::new(Semaphore::new(MAX_HELD)), calls: Mutex::default() }
+    }
+}
+
+pub(in crate::gate) struct Relay {
     config: Config,
     binding: Binding,
     pass: Vec<String>,
     client: LineSender,
-    permits: Arc<Semaphore>,
-    calls: Mutex<Calls>,
+    shared: Arc<Shared>,
+    /// The ids of requests are compared only within one scope.
+    scope: Digest,
     /// This is cancelled when no further call may reach the server.
-    pub(super) closing: CancellationToken,
+    pub(in crate::gate) closing: CancellationToken,
     /// The tasks that hold calls and that report outcomes.
     pub(super) tasks: TaskTracker,
 }
 
 impl Relay {
-    pub(super) fn new(config: Config, binding: Binding, pass: Vec<String>, client: LineSender) -> Self {
-        let (calls, closing, tasks) = Default::default();
-        Self {
-            config,
-            binding,
-            pass,
-            client,
-            permits: Arc::new(Semaphore::new(MAX_HELD)),
-            calls,
-            closing,
-            tasks,
-        }
+    pub(in crate::gate) fn new(
+        config: Config,
+        binding: Binding,
+        pass: Vec<String>,
+        client: LineSender,
+    ) -> Self {
+        let (shared, closing, tasks) = Default::default();
+        Self { config, binding, pass, client, shared, scope: Digest::of(&[]), closing, tasks }
+    }
+
+    /// Makes this one of several relays for a client.
+    pub(in crate::gate) fn sharing(
+        self,
+        shared: Arc<Shared>,
+        scope: Digest,
+        closing: CancellationToken,
+        tasks: TaskTracker,
+    ) -> Self {
+        Self { shared, scope, closing, tasks, ..self }
+    }
+
+    fn key(&self, id: Key) -> Key {
+        id.within(self.scope)
     }
 
     /// The server's input closes once this has returned and no call is held.
@@ -80,28 +104,42 @@ impl Relay {
         self.closing.cancel();
     }
 
-    async fn handle_line(self: &Arc<Self>, line: Result<Vec<u8>, TooLong>, server: &LineSender) {
+    /// Returns whether the line is a call that is now held.
+    pub(in crate::gate) async fn handle_line(
+        self: &Arc<Self>,
+        line: Result<Vec<u8>, TooLong>,
+        server: &LineSender,
+    ) -> bool {
         let (message, size) = match line {
-            Ok(line) if line.trim_ascii().is_empty() => return,
+            Ok(line) if line.trim_ascii().is_empty() => return false,
             Ok(line) => (Message::read(&line), line.len()),
             Err(TooLong) => (Err(Rejected::too_long()), 0),
         };
         match message {
-            Ok(Message::Other { id, line }) => self.pass_through(id, line, server).await,
+            Ok(Message::Other { id, line }) => {
+                self.pass_through(id.map(|id| self.key(id)), line, server).await
+            }
             Ok(Message::Cancel { request, line }) => {
-                let was_held = self.calls.lock().held.get(&request).map(CancellationToken::cancel).is_some();
+                let was_held = self
+                    .shared
+                    .calls
+                    .lock()
+                    .held
+                    .get(&self.key(request))
+                    .map(CancellationToken::cancel)
+                    .is_some();
                 if !was_held {
                     send(server, line).await;
                 }
             }
             Ok(Message::Call(call)) if self.pass.contains(&call.tool) => {
-                self.pass_through(Some(call.key()), call.to_line(None), server).await
+                self.pass_through(Some(self.key(call.key())), call.to_line(None), server).await
             }
-            Ok(Message::Call(call)) if self.calls.lock().is_in_use(call.key()) => {
+            Ok(Message::Call(call)) if self.shared.calls.lock().is_in_use(self.key(call.key())) => {
                 send(&self.client, call.refusal(ID_IN_USE)).await
             }
             Ok(Message::Call(call)) if call.is_retry() => {
-                let line = self.calls.lock().forwarded.resume(&call);
+                let line = self.shared.calls.lock().forwarded.resume(self.key(call.key()), &call);
                 match line {
                     Some(line) => send(server, line).await,
                     None => {
@@ -113,17 +151,17 @@ impl Relay {
                     }
                 }
             }
-            Ok(Message::Call(call)) => {
-                if let Err(refusal) = self.admit(call, size, server) {
-                    send(&self.client, refusal).await;
-                }
-            }
+            Ok(Message::Call(call)) => match self.admit(call, size, server) {
+                Ok(()) => return true,
+                Err(refusal) => send(&self.client, refusal).await,
+            },
             Err(rejected) => self.reject(rejected).await,
         }
+        false
     }
 
     async fn pass_through(&self, id: Option<Key>, line: Vec<u8>, server: &LineSender) {
-        if id.is_none_or(|id| self.calls.lock().pass(id)) {
+        if id.is_none_or(|id| self.shared.calls.lock().pass(id)) {
             send(server, line).await;
         } else {
             self.reject(Rejected::id_in_use(&line)).await;
@@ -143,11 +181,11 @@ impl Relay {
             return Err(call.refusal(format!("it has the argument {name} twice, in different letter cases")));
         }
         let permits = u32::try_from(size.div_ceil(BYTES_PER_PERMIT)).unwrap_or(u32::MAX);
-        let Ok(permits) = self.permits.clone().try_acquire_many_owned(permits) else {
+        let Ok(permits) = self.shared.permits.clone().try_acquire_many_owned(permits) else {
             return Err(call.refusal("too many calls are waiting for approval"));
         };
         let cancel = self.closing.child_token();
-        self.calls.lock().held.insert(call.key(), cancel.clone());
+        self.shared.calls.lock().held.insert(self.key(call.key()), cancel.clone());
         let (relay, server) = (self.clone(), server.clone());
         self.tasks.spawn(async move {
             relay.hold(&call, &cancel, &server).await;
@@ -177,7 +215,7 @@ impl Relay {
         let approval = match result {
             Ok(approval) => approval,
             Err(refusal) => {
-                self.calls.lock().held.remove(&call.key());
+                self.shared.calls.lock().held.remove(&self.key(call.key()));
                 // A cancelled request gets no response.
                 if !matches!(refusal, Refusal::GaveUp) || self.closing.is_cancelled() {
                     send(&self.client, call.refusal(refusal)).await;
@@ -187,11 +225,11 @@ impl Relay {
         };
         let line = call.to_line(Some(&approval.arguments.to_json()));
         let slot = cancel.run_until_cancelled(server.reserve()).await;
-        let mut calls = self.calls.lock();
-        calls.held.remove(&call.key());
+        let mut calls = self.shared.calls.lock();
+        calls.held.remove(&self.key(call.key()));
         match slot {
             Some(Ok(slot)) if !cancel.is_cancelled() => {
-                calls.forwarded.add(call, approval, progress_sent);
+                calls.forwarded.add(self.key(call.key()), call, approval, progress_sent);
                 slot.send(line);
             }
             _ => self.report(approval.id, OutcomeStatus::Failed, Some(NOT_RUN)),
@@ -219,8 +257,9 @@ impl Relay {
     }
 
     /// Records what a line from the server says about an approved call. It may return a line to send instead.
-    fn observe(&self, line: &[u8]) -> Option<Vec<u8>> {
-        let (answered, mut calls) = (message::answered_by(line), self.calls.lock());
+    pub(in crate::gate) fn observe(&self, line: &[u8]) -> Option<Vec<u8>> {
+        let (answered, mut calls) =
+            (message::answered_by(line).map(|id| self.key(id)), self.shared.calls.lock());
         let Some(id) = answered else { return calls.forwarded.shift_progress(line) };
         calls.forget_passed(id);
         if let Some((ask, status)) = calls.forwarded.finish(id, line) {

@@ -1,5 +1,7 @@
 //! Making, listing and revoking keys, and making links that sign in to the inbox.
 
+use std::sync::Arc;
+
 use askd_core::api::{Key, KeyCreated, KeyRevoked, LoginLink, NewKey, Nothing, Page};
 use askd_core::model::KeyId;
 use axum::extract::State;
@@ -7,6 +9,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use super::params::{ById, InWorkspace, Paging};
+use crate::auth::Session;
 use crate::service::access::{Admin, Person};
 use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok, ok_page};
 
@@ -16,6 +19,7 @@ pub(super) fn routes() -> Routes {
     Routes::default()
         .routes(routes!(create_key, list_keys))
         .routes(routes!(revoke_key))
+        .routes(routes!(read_own_key))
         .routes(routes!(create_login_link))
 }
 
@@ -38,6 +42,17 @@ async fn create_key(
 ) -> Reply {
     let (key, secret) = service.create_key(&admin, new).await??;
     created(&KeyCreated { key: key.into(), secret: secret.expose().to_owned() })
+}
+
+/// Read your own key
+///
+/// For any key. It says whose the key is.
+#[utoipa::path(
+    get, path = "/v1/me", tag = "keys",
+    responses((status = 200, description = "The key that made this request.", body = Key))
+)]
+async fn read_own_key(State(service): Shared, As(session): As<Arc<Session>>, _: NoParams) -> Reply {
+    ok(&Key::from(service.own_key(&session).await?))
 }
 
 /// List keys
