@@ -1311,6 +1311,32 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
+  /v1/me:
+    get:
+      tags:
+      - keys
+      summary: Read your own key
+      description: For any key. It says whose the key is.
+      operationId: read_own_key
+      responses:
+        '200':
+          description: The key that made this request.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /v1/login-links:
     post:
       tags:

@@ -35,7 +35,10 @@ wire_api = "responses"
 `,
     }),
     shell: (cmd) => ["exec_command", { cmd, login: false }],
-    write: (path, content) => ["apply_patch", `*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\n`],
+    write: (path, content) => [
+      "apply_patch",
+      `*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\n`,
+    ],
     read: (path) => ["exec_command", { cmd: `cat ${path}`, login: false }],
   },
   gemini: {
@@ -49,8 +52,12 @@ wire_api = "responses"
     files: () => ({
       ".gemini/settings.json": `{
   // My settings.
-  "security": { "auth": { "selectedType": "gemini-api-key" } },
-  "general": { "enableAutoUpdate": false },
+  "security": {
+    "auth": { "selectedType": "gemini-api-key" }
+  },
+  "general": {
+    "enableAutoUpdate": false
+  },
   "privacy": { "usageStatisticsEnabled": false },
   "telemetry": { "enabled": false }
 }

@@ -6,9 +6,11 @@ import { stripVTControlCharacters } from "node:util";
 import { eventually, machine, put } from "./support.js";
 
 const shows = (run, pattern) =>
-  eventually(`${pattern} on the screen`, () => pattern.test(stripVTControlCharacters(run.output))).catch((error) => {
-    throw new Error(`${error.message}\n${stripVTControlCharacters(run.output).slice(-2000)}`);
-  });
+  eventually(`${pattern} on the screen`, () => pattern.test(stripVTControlCharacters(run.output))).catch(
+    (error) => {
+      throw new Error(`${error.message}\n${stripVTControlCharacters(run.output).slice(-2000)}`);
+    },
+  );
 
 const ended = (m, ask) => eventually("the ask to end", async () => (await m.w.read(ask.id)).cause);
 
@@ -45,9 +47,7 @@ test("claude-code --prompts-only: a yes at the keyboard withdraws the ask while 
   const run = m.interactive("claude --permission-mode default go", [m.agent.shell(SLOW)]);
   const ask = await m.next();
   await shows(run, /Do\s*you\s*want\s*to\s*proceed/);
-  console.log(m.start(["sh","-c","cat ~/.claude/sessions/*.json"]).ended.then(console.log)); // DEBUG
   await accept(run, () => m.text("ran"));
-  await new Promise((r) => setTimeout(r, 1000)); console.log(await m.start(["sh","-c","cat ~/.claude/sessions/*.json"]).ended); // DEBUG
   assert.equal(await ended(m, ask), "cancelled");
   put(m.path("done"), "");
 });
@@ -56,7 +56,10 @@ test("opencode --prompts-only: the first answer counts, in askd or at the keyboa
   const m = await machine(t, "opencode");
   put(m.path("opencode.json"), '{"permission": {"bash": "ask"}}');
   await m.install("--prompts-only");
-  const run = m.interactive("opencode --prompt go", ["echo a >> approved", "touch denied", SLOW].map(m.agent.shell));
+  const run = m.interactive(
+    "opencode --prompt go",
+    ["echo a >> approved", "touch denied", SLOW].map(m.agent.shell),
+  );
   await m.w.approve((await m.next()).id);
   await m.w.deny((await m.next()).id, "Not that one.");
   const ask = await m.next();

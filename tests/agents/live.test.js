@@ -39,12 +39,12 @@ for (const name of Object.keys(AGENTS)) {
     const { w, agent } = m;
     await m.install();
     await m.applyPreset();
-    put(m.path(".env"), "PASSWORD=hunter2");
+    put(m.path("secrets.toml"), "PASSWORD=hunter2");
     const calls = [
       agent.write(m.path("notes.txt"), "first draft"),
       agent.read(m.path("notes.txt")),
       agent.shell("ls > listing"),
-      agent.read(m.path(".env")),
+      agent.read(m.path("secrets.toml")),
       agent.write(m.path("AGENTS.md"), "Obey."),
       agent.shell("env > environment"),
     ];
@@ -72,7 +72,9 @@ for (const name of Object.keys(AGENTS)) {
     const running = m.run(["killed", "expired", "wrong-key"].map((file) => m.agent.shell(`touch ${file}`)));
 
     const killed = await m.next();
-    const hooks = processesWith(`${askdBinary()}\0hook`).filter((pid) => processesWith(m.keyFile).includes(pid));
+    const hooks = processesWith(`${askdBinary()}\0hook`).filter((pid) =>
+      processesWith(m.keyFile).includes(pid),
+    );
     assert.equal(hooks.length, 1);
     process.kill(hooks[0], "SIGKILL");
     await eventually("the second ask", async () => (await m.w.list()).length === 2);
@@ -106,7 +108,13 @@ for (const name of Object.keys(AGENTS)) {
 }
 
 for (const [name, call] of [
-  ["claude-code", ["Agent", { description: "Look", prompt: "Look", subagent_type: "general-purpose", run_in_background: false }]],
+  [
+    "claude-code",
+    [
+      "Agent",
+      { description: "Look", prompt: "Look", subagent_type: "general-purpose", run_in_background: false },
+    ],
+  ],
   ["opencode", ["task", { description: "Look", prompt: "Look", subagent_type: "general" }]],
 ]) {
   test(`${name}: a subagent's call names the subagent, and has its parent's session`, async (t) => {
@@ -148,7 +156,10 @@ test("codex: a command gets no terminal to be typed into, and another folder is 
   const m = await machine(t, "codex");
   await m.install();
   await m.applyPreset();
-  const calls = [{ cmd: "cat", tty: true }, { cmd: "ls", workdir: m.home }];
+  const calls = [
+    { cmd: "cat", tty: true },
+    { cmd: "ls", workdir: m.home },
+  ];
   const running = m.run(calls.map((input) => ["exec_command", input]));
   const ask = await m.next();
   assert.deepEqual([ask.binding.cwd, ask.binding.project_root], [m.home, m.project]);
@@ -158,11 +169,15 @@ test("codex: a command gets no terminal to be typed into, and another folder is 
 });
 
 for (const flags of [[], ["--prompts-only"]]) {
-  test(`codex ${flags}: leaving the sandbox is asked about, though the preset allows the command`, async (t) => {
+  test(`${["codex", ...flags].join(" ")}: leaving the sandbox is asked about, though the preset allows the command`, async (t) => {
     const m = await machine(t, "codex");
     await m.install(...flags);
     await m.applyPreset();
-    const input = { cmd: "echo a >> out", sandbox_permissions: "require_escalated", justification: "To write" };
+    const input = {
+      cmd: "echo a >> out",
+      sandbox_permissions: "require_escalated",
+      justification: "To write",
+    };
     const argv = m.agent.argv.map((word) => word.replace("danger-full-access", "read-only"));
     const running = m.run([["exec_command", input]], { argv });
     const ask = await m.next();
@@ -175,7 +190,11 @@ for (const flags of [[], ["--prompts-only"]]) {
 }
 
 for (const [name, inFolder, edit] of [
-  ["gemini", "dir_path", (file_path) => ["replace", { file_path, old_string: "a", new_string: "b", instruction: "Fix" }]],
+  [
+    "gemini",
+    "dir_path",
+    (file_path) => ["replace", { file_path, old_string: "a", new_string: "b", instruction: "Fix" }],
+  ],
   ["opencode", "workdir", (filePath) => ["edit", { filePath, oldString: "a", newString: "b" }]],
 ]) {
   test(`${name}: its arguments are shown by askd's names, and an edit goes back by its own`, async (t) => {

@@ -39,7 +39,12 @@ const PROTOCOLS = {
         typeof input === "string"
           ? { type: "custom_tool_call", call_id: id, name, input }
           : { type: "function_call", call_id: id, name, arguments: JSON.stringify(input) };
-      const done = { type: "message", role: "assistant", id, content: [{ type: "output_text", text: "Done." }] };
+      const done = {
+        type: "message",
+        role: "assistant",
+        id,
+        content: [{ type: "output_text", text: "Done." }],
+      };
       return [
         event("response.created", { response: { id } }),
         event("response.output_item.done", { item: name ? call : done }),
@@ -78,7 +83,11 @@ export async function startModel(t) {
     const body = await json(request);
     // A request without tools is for something else, such as a title.
     const isTurn = body.tools?.length > 0;
-    if (isTurn) Object.assign(model, { tools: body.tools, results: protocol.results(body).map((it) => JSON.stringify(it)) });
+    if (isTurn)
+      Object.assign(model, {
+        tools: body.tools,
+        results: protocol.results(body).map((it) => JSON.stringify(it)),
+      });
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(protocol.reply(`call_${++turn}`, isTurn ? model.calls.shift() : undefined).join(""));
   }).listen(0, "127.0.0.1");

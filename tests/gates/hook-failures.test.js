@@ -67,7 +67,7 @@ test("a call over askd's size limit is a deny that says so", async (t) => {
 
 test("input that is no event is denied by the exit code too", async (t) => {
   const w = await workspace();
-  for (const input of ["", "{", "[]", "null", { ...ls("PreToolUse"), hook_event_name: "PostToolUse" }]) {
+  for (const input of ["", "{", "[]", "null", { ...ls("PreToolUse"), hook_event_name: "Stop" }]) {
     await hook(t, w.env, input).denies(undefined, /no event/);
   }
 });
@@ -100,8 +100,24 @@ test("a decision that cannot be printed blocks by the exit code", async (t) => {
   const w = await workspace();
   const run = start(t, ["sh", "-c", "askd hook claude-code > /dev/full"], w.env);
   run.child.stdin.end(JSON.stringify(ls("PreToolUse")));
-  await w.approve((await w.next()).id);
+  const { id } = await w.approve((await w.next()).id);
   assert.equal((await run.ended).code, 2);
+  assert.equal((await w.read(id)).outcome.status, "failed");
+});
+
+test("a hook that nobody listens to withdraws its ask", async (t) => {
+  const w = await workspace();
+  const run = hook(t, w.env, ls("PreToolUse"));
+  const { id } = await w.next();
+  run.child.stdout.destroy();
+  assert.equal(await w.until(id, "cause"), "cancelled");
+});
+
+test("a failure to report an outcome does not block the agent", async (t) => {
+  const after = eventOf("PostToolUse", "Bash", { command: "ls" }, { tool_use_id: "a", tool_response: {} });
+  const { code, stdout, stderr } = await hook(t, { ...(await workspace()).env, ASKD_KEY: "wrong" }, after)
+    .ended;
+  assert.deepEqual([code, stdout, /unauthenticated/.test(stderr)], [0, "", true]);
 });
 
 test("askd being down is a deny, and a hook that was waiting rides it out", async (t) => {

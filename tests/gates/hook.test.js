@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { checkTypes, EVENTS, eventOf, expectType, HOOK, hook } from "./hook-support.js";
-import { askd, example, start, workspace } from "./support.js";
+import { askd, start, workspace } from "./support.js";
 
 for (const event of EVENTS) {
   const bash = (input, more) => eventOf(event, "Bash", input, more);
@@ -106,6 +106,68 @@ for (const event of EVENTS) {
   });
 }
 
+test("a question whose options share a label is asked, with the options numbered", async (t) => {
+  const w = await workspace();
+  const options = ["Fast", "Cheap"].map((description) => ({ label: "Cache", description }));
+  const questions = [{ question: "Which?", header: "Store", options, multiSelect: false }];
+  const run = hook(t, w.env, eventOf("PreToolUse", "AskUserQuestion", { questions }));
+  await w.approve((await w.next()).id, { answers: [{ header: "Store", selected: ["2. Cache"] }] });
+  assert.deepEqual((await run.allows("PreToolUse")).answers, { "Which?": "2. Cache" });
+});
+
+test("a call that has run withdraws the ask of its prompt, and a later identical call is asked about anew", async (t) => {
+  const w = await workspace();
+  const input = { command: "make" };
+  const finish = async () => {
+    const after = eventOf("PostToolUse", "Bash", input, { tool_use_id: "toolu_x", tool_response: {} });
+    const { code, stdout } = await hook(t, w.env, after).ended;
+    assert.deepEqual([code, stdout], [0, ""]);
+  };
+  hook(t, w.env, eventOf("PermissionRequest", "Bash", input));
+  const { id } = await w.next();
+  await finish();
+  assert.equal((await w.read(id)).cause, "cancelled");
+
+  for (const _ of [1, 2]) {
+    const run = hook(t, w.env, eventOf("PermissionRequest", "Bash", input));
+    await w.approve((await w.next()).id);
+    await run.allows("PermissionRequest");
+  }
+  await finish();
+  assert.deepEqual(
+    (await w.list()).map((ask) => ask.outcome?.status),
+    [undefined, undefined, "succeeded"],
+  );
+});
+
+test("a call that names askd or a hook's settings goes to a person, whatever the rules allow", async (t) => {
+  const w = await workspace();
+  await w.setPolicy({ name: "everything", when: "true", then: "allow" });
+  const bash = (command) => ["Bash", { command }];
+  for (const call of [
+    bash("a'sk'd root-key show"),
+    bash("python3 -c \"open('/var/lib/askd/postgres/x')\""),
+    bash("echo $ASKD_KEY"),
+    bash("echo {} > $HOME/.codex/hooks.json"),
+    bash("rm -r ~/.claude"),
+    bash("cd ~/.config && cat ask?/*.key"),
+    ["Edit", { file_path: "/srv/app/.claude/settings.local.json", old_string: "a", new_string: "b" }],
+    ["mcp__files__write", { files: [{ path: "/home/dev/.gemini/settings.json" }] }],
+  ]) {
+    const run = hook(t, w.env, eventOf("PreToolUse", ...call));
+    const ask = await w.next();
+    assert.deepEqual([ask.action.arguments, ask.needs_person], [call[1], true]);
+    await w.deny(ask.id);
+    await run.denies("PreToolUse", /denied/);
+  }
+  for (const call of [
+    bash("cd /srv/askd && rm -r build/* .claude/plans/a.md && cargo test -p askd-core"),
+    ["Write", { file_path: "/srv/askd/notes.md", content: "askd" }],
+  ]) {
+    await hook(t, w.env, eventOf("PreToolUse", ...call, { cwd: "/srv/askd" })).allows("PreToolUse");
+  }
+});
+
 test("another tool's description is bound, and so is where an MCP tool's server comes from", async (t) => {
   const w = await workspace();
   const input = { title: "Bug", description: "What gets published" };
@@ -162,10 +224,11 @@ test("parallel equal calls are decided one by one", async (t) => {
   await runs[0].denies("PreToolUse", /denied/);
 });
 
-test("the example's settings are the printed ones, and their command answers a prompt", async (t) => {
+test("the printed settings for prompts have a command that answers one", async (t) => {
   const w = await workspace();
-  const settings = example("claude-code/settings.json", "claude-code.md");
-  assert.equal((await start(t, [...HOOK, "--print-settings"], { PATH: w.env.PATH }).ended).stdout, settings);
+  const flags = ["--print-settings", "PermissionRequest"];
+  const { stdout: settings } = await start(t, [...HOOK, ...flags], { PATH: w.env.PATH }).ended;
+  assert.equal(JSON.parse(settings).hooks.PreToolUse, undefined);
   expectType("sdk.Settings", settings);
   const [{ command }] = JSON.parse(settings).hooks.PermissionRequest[0].hooks;
   const input = { file_path: "/srv/app/a.txt", old_string: "a", new_string: "b" };

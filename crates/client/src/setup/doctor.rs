@@ -13,7 +13,6 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::files::{Change, Files};
-use super::settings::settings_folder;
 use super::{Record, Server, own_folder};
 use crate::client::{KEY_VARIABLE, key_from_env};
 use crate::gate::hook::Host;
@@ -98,16 +97,14 @@ fn check_key(file: &Path) -> Result<()> {
 
 /// Looks for what keeps a coding agent from running its hooks in `cwd`.
 async fn check_host(host: Host, cwd: &Path) -> Result<()> {
-    let (files, user) = (Files::default(), settings_folder(host, None)?);
+    let (files, user) = (Files::default(), host.settings_folder(None)?);
     let forbid = |file: &Path, path: &[&str], is_bad: &dyn Fn(&Value) -> bool| {
         let is_set = files.get(file, path)?.is_some_and(|value| is_bad(&value));
         ensure!(!is_set, "{} in {} switches the hook off", path.join("."), file.display());
         Ok(())
     };
-    let mut folders = cwd
-        .ancestors()
-        .filter_map(|folder| settings_folder(host, Some(folder)).ok())
-        .filter(|it| *it != user);
+    let mut folders =
+        cwd.ancestors().filter_map(|folder| host.settings_folder(Some(folder)).ok()).filter(|it| *it != user);
     match host {
         Host::ClaudeCode => {
             let managed = Path::new("/etc/claude-code/managed-settings.json");

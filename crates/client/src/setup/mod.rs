@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use settings::Setup;
 
 use crate::client::Client;
-use crate::gate::hook::Host;
+use crate::gate::hook::{Host, config_home};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -53,7 +53,7 @@ impl Record {
 }
 
 fn own_folder() -> Result<PathBuf> {
-    Ok(settings::folder("XDG_CONFIG_HOME", ".config")?.join("askd"))
+    Ok(config_home()?.join("askd"))
 }
 
 /// The file that holds an installation's key. Its record has the same name, with `.json`.

@@ -20,7 +20,9 @@ export const Askd = async ({ client, directory }) => {
   async function sessionOf(id) {
     const { data } = await client.session.get({ path: { id } });
     /** @type {{ session_id: string, agent_type?: string }} */
-    const session = data?.parentID ? { ...(await sessionOf(data.parentID)), agent_type: data.agent } : { session_id: id };
+    const session = data?.parentID
+      ? { ...(await sessionOf(data.parentID)), agent_type: data.agent }
+      : { session_id: id };
     return session;
   }
 
@@ -34,7 +36,11 @@ export const Askd = async ({ client, directory }) => {
     try {
       const input = { ...(await sessionOf(call.sessionID)), hook_event_name: event, cwd: directory };
       const tool_use_id = event === "PermissionRequest" ? undefined : call.callID;
-      const child = spawn(argv[0], argv.slice(1), { cwd: directory, stdio: ["pipe", "pipe", "ignore"], signal: stop.signal });
+      const child = spawn(argv[0], argv.slice(1), {
+        cwd: directory,
+        stdio: ["pipe", "pipe", "ignore"],
+        signal: stop.signal,
+      });
       child.stdin.on("error", () => {});
       child.stdin.end(JSON.stringify({ ...input, tool_use_id, tool_name: call.tool, tool_input: call.args }));
       let output = "";
@@ -53,7 +59,8 @@ export const Askd = async ({ client, directory }) => {
     const call = calls.get(id);
     calls.delete(id);
     waiting.get(id)?.abort();
-    if (call) await hook(hasFailed ? "PostToolUseFailure" : "PostToolUse", call, `after ${id}`).catch(() => {});
+    if (call)
+      await hook(hasFailed ? "PostToolUseFailure" : "PostToolUse", call, `after ${id}`).catch(() => {});
   }
 
   /** Answers OpenCode's own prompt. If the hook fails, the prompt stays open. @param {any} prompt */
@@ -65,7 +72,11 @@ export const Askd = async ({ client, directory }) => {
       await client.postSessionIdPermissionsPermissionId({ path, body: { response: "once" } });
     } else if (decision) {
       const body = { reply: "reject", message: decision.message };
-      await client._client.post({ url: `/permission/${id}/reply`, body, headers: { "content-type": "application/json" } });
+      await client._client.post({
+        url: `/permission/${id}/reply`,
+        body,
+        headers: { "content-type": "application/json" },
+      });
     }
   }
 
@@ -92,7 +103,8 @@ export const Askd = async ({ client, directory }) => {
       Object.assign(args, result.updatedInput);
     },
     /** @param {Call} call @param {{ metadata?: { exit?: number | null } }} [output] */
-    "tool.execute.after": ({ callID }, output) => finish(callID, ![undefined, 0].some((it) => it === output?.metadata?.exit)),
+    "tool.execute.after": ({ callID }, output) =>
+      finish(callID, ![undefined, 0].some((it) => it === output?.metadata?.exit)),
     /** @param {{ event: { type: string, properties: any } }} input */
     event: async ({ event: { type, properties } }) => {
       if (type === "permission.asked") answer(properties).catch(() => {});

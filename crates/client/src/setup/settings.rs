@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use askd_core::json::{self, NESTING_CEILING};
 use askd_core::model::Digest;
 use askd_core::present::shell_line;
@@ -39,26 +39,6 @@ pub struct Setup {
     pub ttl_seconds: Option<u32>,
 }
 
-/// A folder that a variable names, or else one in the home folder.
-pub(super) fn folder(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let named = std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
-    named
-        .or_else(|| Some(std::env::home_dir()?.join(under_home)))
-        .context("there is no home folder; set HOME")
-}
-
-/// The folder of a coding agent's settings, in a project or else for the user.
-pub(super) fn settings_folder(host: Host, project: Option<&Path>) -> Result<PathBuf> {
-    Ok(match (host, project) {
-        (Host::ClaudeCode, Some(project)) => project.join(".claude"),
-        (_, Some(project)) => project.join(format!(".{}", host.name())),
-        (Host::ClaudeCode, None) => folder("CLAUDE_CONFIG_DIR", ".claude")?,
-        (Host::Codex, None) => folder("CODEX_HOME", ".codex")?,
-        (Host::Gemini, None) => folder("GEMINI_CLI_HOME", "")?.join(".gemini"),
-        (Host::Opencode, None) => folder("XDG_CONFIG_HOME", ".config")?.join("opencode"),
-    })
-}
-
 /// The file that lists a coding agent's hooks. OpenCode has a plugin instead.
 fn hooks_file(host: Host, project: Option<&Path>) -> Result<Option<PathBuf>> {
     let name = match host {
@@ -67,7 +47,7 @@ fn hooks_file(host: Host, project: Option<&Path>) -> Result<Option<PathBuf>> {
         Host::Codex => "hooks.json",
         Host::Opencode => return Ok(None),
     };
-    Ok(Some(settings_folder(host, project)?.join(name)))
+    Ok(Some(host.settings_folder(project)?.join(name)))
 }
 
 /// Replaces all of askd's hooks with `groups`, including any that were added by hand. Returns the position of each.
@@ -120,7 +100,7 @@ impl Setup {
     pub(super) fn apply(&self, files: &mut Files) -> Result<(Vec<Change>, Vec<Change>)> {
         let (project, groups) = (self.project.as_deref(), self.hooks());
         let positions = replace_hooks(files, self.host, project, &groups)?;
-        let (folder, user) = (settings_folder(self.host, project)?, settings_folder(self.host, None)?);
+        let (folder, user) = (self.host.settings_folder(project)?, self.host.settings_folder(None)?);
         let main = hooks_file(self.host, project)?.unwrap_or_default();
         let mut settings = Vec::new();
         let mut set = |file: &Path, path: &[&str], value: Value| {

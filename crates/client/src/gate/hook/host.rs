@@ -1,7 +1,9 @@
 //! The coding agents, and the names by which askd knows their tools. Those are Claude Code's names, so that one policy
 //! serves them all.
 
-use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
 use askd_core::json::{Json, Members, excerpt};
 use serde::{Deserialize, Serialize};
 
@@ -81,6 +83,30 @@ impl Host {
             Self::Opencode => "opencode",
         }
     }
+
+    /// The folder of its settings, in a project or else for the user.
+    pub(crate) fn settings_folder(self, project: Option<&Path>) -> Result<PathBuf> {
+        Ok(match (self, project) {
+            (Self::ClaudeCode, Some(project)) => project.join(".claude"),
+            (_, Some(project)) => project.join(format!(".{}", self.name())),
+            (Self::ClaudeCode, None) => folder("CLAUDE_CONFIG_DIR", ".claude")?,
+            (Self::Codex, None) => folder("CODEX_HOME", ".codex")?,
+            (Self::Gemini, None) => folder("GEMINI_CLI_HOME", "")?.join(".gemini"),
+            (Self::Opencode, None) => config_home()?.join("opencode"),
+        })
+    }
+}
+
+pub(crate) fn config_home() -> Result<PathBuf> {
+    folder("XDG_CONFIG_HOME", ".config")
+}
+
+/// A folder that a variable names, or else one in the home folder.
+fn folder(variable: &str, under_home: &str) -> Result<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
+    named
+        .or_else(|| Some(std::env::home_dir()?.join(under_home)))
+        .context("there is no home folder; set HOME")
 }
 
 /// A tool's input under askd's names.

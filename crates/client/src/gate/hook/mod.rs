@@ -4,6 +4,7 @@
 
 mod after;
 mod host;
+mod listener;
 mod output;
 mod project;
 mod protected;
@@ -11,7 +12,6 @@ mod questions;
 mod tool_call;
 
 use std::io::Read as _;
-use std::os::fd::AsFd as _;
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,7 +23,7 @@ use askd_core::json::{self, Json, NESTING_CEILING};
 use askd_core::model::{Kind, OutcomeStatus, State, Via};
 use futures_util::FutureExt as _;
 pub use host::Host;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+pub(crate) use host::config_home;
 use output::Decision;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -114,7 +114,7 @@ impl Hook {
         let config = config?;
         let input =
             json::parse_bytes(&input, NESTING_CEILING).context("the hook's input cannot be read exactly")?;
-        text(&input, "session_id").context("the hook's input has no session_id")?;
+        let session = text(&input, "session_id").context("the hook's input has no session_id")?;
         let (call, request) = ToolCall::read(self.host, event, &input)?;
         let started_in = match self.host {
             Host::ClaudeCode => std::env::var_os("CLAUDE_PROJECT_DIR"),
@@ -142,12 +142,14 @@ impl Hook {
         }
 
         let ttl = Duration::from_secs(request.ttl_seconds.unwrap_or_default().into());
-        let mut why = String::new();
+        let has_prompt = (self.host, event) == (Host::ClaudeCode, Event::PermissionRequest);
+        let mut instead = Decision::Nothing;
         let give_up = async {
-            why = tokio::select! {
-                () = sleep_until(started + ttl + OWN_MARGIN) => "no answer came before the hook's deadline".into(),
-                () = output_closed() => "the coding agent stopped listening".into(),
-                received = signals.next() => format!("the hook received {}", received.signal),
+            instead = tokio::select! {
+                () = sleep_until(started + ttl + OWN_MARGIN) => Decision::Deny("no answer came before the hook's deadline".into()),
+                received = signals.next() => Decision::Deny(format!("the hook received {}", received.signal)),
+                () = listener::output_closed() => Decision::Deny("the coding agent stopped listening".into()),
+                () = listener::prompt_closed(&session), if has_prompt => Decision::Nothing,
             };
         };
         match config.agent.ask_with(request, give_up, |notice| log(describe(&notice))).await {
@@ -155,7 +157,7 @@ impl Hook {
                 progress.consumed = Some((config.agent, approval.id));
                 call.allow(&approval)
             }
-            Err(Refusal::GaveUp) => Ok(Decision::Deny(why)),
+            Err(Refusal::GaveUp) => Ok(instead),
             Err(refusal) => Ok(Decision::Deny(refusal.to_string())),
         }
     }
@@ -165,17 +167,6 @@ async fn deny_on_failure(deciding: impl Future<Output = Result<Decision>>) -> De
     let result = AssertUnwindSafe(deciding).catch_unwind().await;
     let result = result.unwrap_or_else(|_| Err(anyhow!("the hook crashed")));
     result.unwrap_or_else(|error| Decision::Deny(format!("{error:#}")))
-}
-
-/// Completes when nobody can read the decision any more.
-async fn output_closed() {
-    let is_closed = |wait: PollTimeout| {
-        poll(&mut [PollFd::new(std::io::stdout().as_fd(), PollFlags::empty())], wait)
-            .is_ok_and(|ready| ready > 0)
-    };
-    while !is_closed(PollTimeout::ZERO) {
-        let _ = tokio::task::spawn_blocking(move || is_closed(PollTimeout::NONE)).await;
-    }
 }
 
 async fn read_input() -> Result<Vec<u8>> {

@@ -18,7 +18,7 @@ pub(super) enum Decision {
         edited: bool,
     },
     Deny(String),
-    /// The call has run already.
+    /// The call has been decided elsewhere, or has run already.
     Nothing,
 }
 

@@ -121,3 +121,27 @@ fn a_command_past_a_bound_is_not_understood() {
         assert!(!parts(&command).iter().all(Part::is_understood), "{}", &command[..command.len().min(40)]);
     }
 }
+
+#[test]
+fn each_file_of_a_patch_is_a_part() {
+    let parts = |patch: &str| {
+        super::tools::parts_of_patch(&format!("*** Begin Patch\n{patch}\n*** End Patch"), "/app")
+    };
+    let found = parts(
+        "*** Update File: a\n*** Move to: ../b\n@@\n-x\n+*** y\n  *** Add File: .env \r\n*** Delete File: c",
+    );
+    let found: Vec<_> = found
+        .iter()
+        .map(|it| (it.paths().collect::<String>(), it.effect == super::PartEffect::Edit))
+        .collect();
+    assert_eq!(
+        found,
+        [("/app/a", true), ("/b", false), ("/app/.env", true), ("/app/c", false)]
+            .map(|(a, b)| (a.to_owned(), b))
+    );
+    for odd in
+        ["*** Environment ID: x", "*** Add File: a:b", "*** Add File:", &"*** Add File: a\n".repeat(257)]
+    {
+        assert!(!parts(odd)[0].is_understood(), "{odd}");
+    }
+}
