@@ -247,15 +247,19 @@ test("one client's held call does not shift the progress of another with the sam
   assert.deepEqual(passed, [0, 0.5, 2]);
 });
 
-test("an edit reaches an argument that the client also sends as a header", async (t) => {
+test("a call that repeats an argument in a header cannot be edited, and the header must match", async (t) => {
   const { g, state, client, call } = await setUp(t, MODERN);
   await client.listTools();
-  for (const edit of [undefined, { to: "b", amount: 5 }]) {
-    const paying = call("pay_routed", payment);
-    await g.approve((await g.next()).id, { arguments: edit });
-    await paying;
-  }
-  assert.deepEqual(state.payments, [payment, { to: "b", amount: 5 }]);
+  const paying = call("pay_routed", payment);
+  const ask = await g.next();
+  assert.equal(ask.editable, false);
+  await g.approve(ask.id);
+  await paying;
+
+  const params = { name: "pay_routed", arguments: payment };
+  const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+  assertFailure(await send(g, "/", { body, headers: { "mcp-param-to": "other" } }), 400, /mcp-param-to/);
+  assert.deepEqual(state.payments, [payment]);
 });
 
 test("ending a session cancels the ask of its held call", async (t) => {

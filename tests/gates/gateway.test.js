@@ -163,7 +163,7 @@ test("each kind of body is shown in full, and sent byte for byte", async (t) => 
     [typed("application/vnd.api+json; charset=UTF-8", "[1]"), { body: [1] }],
     [asForm("b=%C3%A9+1&c[]=1&c[]=2"), { body: { b: "é 1", "c[]": ["1", "2"] } }],
     [typed("text/csv", "b,c\r\n"), { body: "b,c\r\n" }],
-    [typed("application/octet-stream", "\0\x01"), { body: "\0\x01" }],
+    [typed("application/octet-stream", "\0\x01"), { body_base64: "AAE=" }],
     [typed("image/png", Buffer.from([255, 0, 1])), { body_base64: "/wAB" }],
   ]) {
     assert.equal((await send(g, "/a", options)).status, 200);
@@ -248,6 +248,22 @@ test("a reply streams, and the credential is hidden wherever a chunk ends", asyn
   upstream.end("sk_");
   await eventually("the end", () => response.readableEnded);
   assert.equal(text, `${expected}sk_`);
+});
+
+test("a client that leaves in the middle of a reply does not cause a second run", async (t) => {
+  let isClosed = false;
+  const reply = (response) => {
+    response.write("half");
+    response.on("close", () => {
+      isClosed = true;
+    });
+  };
+  const { g } = await allowing(t, { reply });
+  const request = { body: "a", headers: { "content-type": "text/plain" } };
+  (await open(g, "/a", request)).destroy();
+  await eventually("the gateway to notice", () => isClosed);
+  assertFailure(await send(g, "/a", request), 409, /sent this request once/);
+  assert.equal((await g.list()).length, 1);
 });
 
 test("a reply that breaks off does not look complete", async (t) => {

@@ -5,13 +5,16 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use askd_core::api::NewAsk;
 use askd_core::json::excerpt;
 use askd_core::model::{Digest, OutcomeStatus, Request};
 use axum::body::Body;
+use axum::http::header::CONTENT_LENGTH;
 use axum::http::{Response, StatusCode};
+use futures_util::StreamExt as _;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -19,11 +22,10 @@ use uuid::Uuid;
 
 use super::failure::Failure;
 use super::request::Outgoing;
-use super::{Context, Received};
+use super::{Context, MAX_HELD_BYTES, Received};
 use crate::agent::{Agent, AskFlow, Notice};
 use crate::gate::{describe, log};
 
-const MAX_PER_AGENT: usize = 256;
 /// How long a reply waits for the retry of a client that has gone.
 const REPLY_TTL: Duration = Duration::from_secs(120);
 /// How long an exchange outlives its ask, so that it is askd that says "expired".
@@ -38,6 +40,7 @@ struct Exchange {
     agent: String,
     /// The digest of what is shown and sent.
     digest: Digest,
+    held_bytes: usize,
     /// Each connected client holds a clone.
     clients: Arc<()>,
     is_waiting_for_person: AtomicBool,
@@ -61,25 +64,34 @@ impl Exchanges {
         let ask = config.apply(NewAsk::new("http", outgoing.arguments.clone()));
         let digest = Digest::of(&[outgoing.arguments.to_json().canonical().as_bytes()]);
 
-        let (exchange, _client) = {
+        let (exchange, client) = {
             let mut all = self.0.lock();
             let own = || all.iter().filter(|it| it.agent == agent);
             // Two requests that a rule allows are two actions, as long as both of their clients are connected.
             let is_retry = |it: &&Arc<Exchange>| {
-                let is_open = it.is_waiting_for_person.load(Relaxed) || Arc::strong_count(&it.clients) == 1;
+                let is_open = it.is_waiting_for_person.load(Relaxed) || !it.has_client();
                 it.digest == digest && is_open && !it.ended.is_cancelled()
             };
             let exchange = match own().find(is_retry) {
                 Some(exchange) => exchange.clone(),
-                None if own().count() >= MAX_PER_AGENT => return Err(Failure::busy()),
+                None if own().map(|it| it.held_bytes).sum::<usize>() >= MAX_HELD_BYTES / 4 => {
+                    return Err(Failure::busy());
+                }
                 None => {
                     let ttl =
                         Duration::from_secs(ask.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS).into());
                     let stage = Stage::Asking(Box::new(config.agent.prepare(ask))).into();
                     let (clients, is_waiting_for_person) = Default::default();
                     let ended = context.closing.child_token();
-                    let exchange =
-                        Arc::new(Exchange { agent, digest, clients, is_waiting_for_person, stage, ended });
+                    let exchange = Arc::new(Exchange {
+                        agent,
+                        digest,
+                        held_bytes: share.num_permits(),
+                        clients,
+                        is_waiting_for_person,
+                        stage,
+                        ended,
+                    });
                     let removal = self.clone().remove_after(exchange.clone(), ttl + MARGIN);
                     context.tasks.spawn(async move { (removal.await, drop(share)) });
                     all.push(exchange.clone());
@@ -89,20 +101,28 @@ impl Exchanges {
             let client = exchange.clients.clone();
             (exchange, client)
         };
-        exchange.advance(context, config.agent, outgoing).await
+        let is_safe_to_repeat = outgoing.method.is_safe();
+        let reply = exchange.advance(context, config.agent, outgoing).await?;
+        Ok(end_after_delivery(reply, is_safe_to_repeat, exchange.ended.clone(), client))
     }
 
     async fn remove_after(self: Arc<Self>, exchange: Arc<Exchange>, ttl: Duration) {
         let _ = tokio::time::timeout(ttl, exchange.ended.cancelled()).await;
-        self.0.lock().retain(|it| !Arc::ptr_eq(it, &exchange));
         if let Stage::Asking(flow) = &*exchange.stage.lock().await {
+            exchange.ended.cancel();
             flow.withdraw(true).await;
         }
+        exchange.ended.cancelled().await;
+        self.0.lock().retain(|it| !Arc::ptr_eq(it, &exchange));
     }
 }
 
 impl Exchange {
-    async fn advance(&self, context: &Context, agent: Agent, outgoing: Outgoing) -> Reply {
+    fn has_client(&self) -> bool {
+        Arc::strong_count(&self.clients) > 1
+    }
+
+    async fn advance(self: &Arc<Self>, context: &Context, agent: Agent, outgoing: Outgoing) -> Reply {
         let mut stage = self.stage.lock().await;
         if let Stage::Asking(flow) = &mut *stage {
             let asking = flow.run(|notice| {
@@ -129,26 +149,50 @@ impl Exchange {
             })?;
             self.is_waiting_for_person.store(false, Relaxed);
             let (sender, receiver) = oneshot::channel();
-            context.tasks.spawn(send(
-                context.clone(),
-                agent,
-                approval.id,
-                outgoing,
-                sender,
-                self.ended.clone(),
-            ));
+            context.tasks.spawn(send(context.clone(), agent, approval.id, outgoing, sender, self.clone()));
             *stage = Stage::Sent(receiver);
         }
         let taken = || Failure {
             status: StatusCode::CONFLICT,
-            message: "askd sent this request once, and gave the reply to an identical request.".to_owned(),
+            message: "askd sent this request once, and its reply went to another connection.".to_owned(),
         };
         let Stage::Sent(receiver) = &mut *stage else { return Err(taken()) };
         let reply = receiver.await;
         *stage = Stage::Delivered;
-        self.ended.cancel();
-        reply.unwrap_or_else(|_| Err(taken()))
+        reply.unwrap_or_else(|_| Err(taken())).inspect_err(|_| self.ended.cancel())
     }
+}
+
+/// Ends the exchange once its client has been given the whole reply. If the client leaves earlier, its retry is refused.
+fn end_after_delivery(
+    reply: Response<Body>,
+    is_safe_to_repeat: bool,
+    ended: CancellationToken,
+    client: Arc<()>,
+) -> Response<Body> {
+    let length = reply.headers().get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+    let mut unsent: usize = length.unwrap_or(usize::MAX);
+    if is_safe_to_repeat
+        || unsent == 0
+        || matches!(reply.status(), StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED)
+    {
+        ended.cancel();
+        return reply;
+    }
+    reply.map(|body| {
+        let mut chunks = body.into_data_stream();
+        Body::from_stream(futures_util::stream::poll_fn(move |context| {
+            let _connected = &client;
+            let next = ready!(chunks.poll_next_unpin(context));
+            unsent = unsent.saturating_sub(
+                next.as_ref().map_or(unsent, |chunk| chunk.as_ref().map_or(0, |it| it.len())),
+            );
+            if unsent == 0 {
+                ended.cancel();
+            }
+            Poll::Ready(next)
+        }))
+    })
 }
 
 async fn send(
@@ -157,7 +201,7 @@ async fn send(
     ask: Uuid,
     outgoing: Outgoing,
     client: oneshot::Sender<Reply>,
-    ended: CancellationToken,
+    exchange: Arc<Exchange>,
 ) {
     let Outgoing { method, url, headers, body, .. } = outgoing;
     let reply = context.upstream.send(method, url, headers, body).await;
@@ -172,6 +216,8 @@ async fn send(
     if let Err(error) = agent.report(ask, status, Some(&note)).await {
         log(format!("could not report the outcome of ask {ask}: {error}"));
     }
-    let _ = tokio::time::timeout(REPLY_TTL, ended.cancelled()).await;
-    ended.cancel();
+    while tokio::time::timeout(REPLY_TTL, exchange.ended.cancelled()).await.is_err() && exchange.has_client()
+    {
+    }
+    exchange.ended.cancel();
 }

@@ -4,6 +4,7 @@
 
 mod exchange;
 mod failure;
+mod mask;
 mod mcp;
 mod request;
 mod upstream;
@@ -37,10 +38,12 @@ use super::{Config, log};
 use crate::agent::Agent;
 
 const MAX_CONNECTIONS: usize = 900;
-/// This leaves room in askd's default limit for the body's JSON form.
+/// This leaves room in askd's default limit for the body in base64.
 const MAX_BODY_BYTES: usize = 2 << 20;
-/// The requests that the gateway holds share this many bytes. Each counts as at least 1/1024 of them.
+/// The requests that the gateway holds share this many bytes. One agent's may take a quarter.
 const MAX_HELD_BYTES: usize = 128 << 20;
+/// Even a request without a body counts as this many bytes.
+const MIN_SHARE_BYTES: usize = MAX_HELD_BYTES / 1024;
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -147,13 +150,14 @@ impl Gateway {
         if size > MAX_BODY_BYTES {
             return Err(too_large());
         }
-        let share = self.held_bytes.clone().try_acquire_many_owned(size.max(MAX_HELD_BYTES / 1024) as u32);
-        let share = share.map_err(|_| Failure::busy())?;
+        let share = self.held_bytes.clone().try_acquire_many_owned(size.max(MIN_SHARE_BYTES) as u32);
+        let mut share = share.map_err(|_| Failure::busy())?;
         let (head, body) = request.into_parts();
         let body = timeout(READ_TIMEOUT, axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES)).await;
         let body =
             body.map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "its body did not arrive in time"))?;
         let request = Request::from_parts(head, body.map_err(|_| too_large())?);
+        drop(share.split(share.num_permits().saturating_sub(request.body().len().max(MIN_SHARE_BYTES))));
         let received =
             Received { config: Config { agent, ..self.config.clone() }, agent: me.name, request, share };
         match &self.mcp {

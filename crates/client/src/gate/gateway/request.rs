@@ -120,9 +120,9 @@ struct Names(HashMap<String, String>);
 
 impl Names {
     /// Only a name that ends in `[]` may be repeated.
-    fn add(&mut self, name: &str) -> Checked<()> {
+    fn add(&mut self, name: &str, is_json: bool) -> Checked<()> {
         let words: Vec<_> = name.split(['[', ']', '.', ' ', '\0']).filter(|word| !word.is_empty()).collect();
-        let folded = words.join("_").to_uppercase().to_lowercase();
+        let folded = if is_json { name.to_owned() } else { words.join("_") }.to_uppercase().to_lowercase();
         if folded == "_method" || name.trim().eq_ignore_ascii_case(".method") {
             return Err(format!("its parameter {} could override its method", excerpt(name)));
         }
@@ -145,7 +145,7 @@ fn read_form(text: &str, names: &mut Names) -> Checked<Json<'static>> {
         let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
         let (name, value) =
             (decode(&name.replace('+', " "))?, Json::string(decode(&value.replace('+', " "))?));
-        names.add(&name)?;
+        names.add(&name, false)?;
         if !name.ends_with("[]") {
             members.push((name.into(), value));
             continue;
@@ -188,8 +188,8 @@ fn read_body<'a>(
         (format, _) if format.starts_with("multipart/") && has_method_field(body) => {
             return Err("its field _method could override its method".into());
         }
-        (_, Ok(text)) => Json::string(text),
-        (_, Err(_)) => {
+        (_, Ok(text)) if !text.contains(|c: char| c.is_control() && !c.is_whitespace()) => Json::string(text),
+        _ => {
             return Ok(("body_base64", Json::string(base64::engine::general_purpose::STANDARD.encode(body))));
         }
     };
@@ -205,7 +205,7 @@ fn check_keys(value: &Json<'_>, names: &mut Names) -> Checked<()> {
     match value {
         Json::Array(items) => items.iter().try_for_each(|item| check_keys(item, &mut Names::default())),
         Json::Object(members) => members.iter().try_for_each(|(name, member)| {
-            names.add(name)?;
+            names.add(name, true)?;
             check_keys(member, &mut Names::default())
         }),
         _ => Ok(()),

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use axum::body::Body;
-use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, SET_COOKIE};
+use axum::http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode};
 use bytes::Bytes;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 
 use super::failure::Failure;
+use super::mask::mask;
 use crate::client;
 
 /// The headers that concern one connection, and so are never passed on.
@@ -29,13 +29,11 @@ pub(super) const HOP_BY_HOP: [&str; 8] = [
 const READ_TIMEOUT: Duration = Duration::from_secs(600);
 /// Hiding a shorter text would damage ordinary replies.
 const MIN_SECRET_BYTES: usize = 6;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub struct Upstream {
     pub(super) url: Url,
     http: reqwest::Client,
     credentials: HeaderMap,
-    /// The credentials' values, in each way that a reply may spell them.
     secrets: Arc<[Vec<u8>]>,
 }
 
@@ -61,16 +59,8 @@ impl Upstream {
             ensure!(credentials.insert(&name, value).is_none(), "--header-from-env gives {name} twice");
             // A scheme such as `Bearer` is no secret.
             let token = text.trim().split_once(' ').map_or(text.trim(), |(_, token)| token.trim());
-            let spellings = [
-                token.to_owned(),
-                token.replace('/', "\\/"),
-                utf8_percent_encode(token, RESERVED).to_string(),
-            ];
-            secrets.extend(
-                spellings.into_iter().filter(|_| token.len() >= MIN_SECRET_BYTES).map(String::into_bytes),
-            );
+            secrets.extend((token.len() >= MIN_SECRET_BYTES).then(|| token.as_bytes().to_vec()));
         }
-        secrets.dedup();
         // A request is sent only once, so it must not meet a kept connection that the upstream has just closed.
         let http = client::builder(&url)
             .pool_max_idle_per_host(0)
@@ -93,11 +83,14 @@ impl Upstream {
         &self,
         method: Method,
         url: Url,
-        headers: HeaderMap,
+        mut headers: HeaderMap,
         body: Bytes,
     ) -> Result<Response<Body>, Failure> {
         let bad_gateway =
             |message: &str| Failure { status: StatusCode::BAD_GATEWAY, message: message.to_owned() };
+        if [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
+            headers.insert(CONTENT_LENGTH, body.len().into());
+        }
         let request = self.http.request(method, url).headers(headers).headers(self.credentials.clone());
         let reply = request.header(ACCEPT_ENCODING, "identity").body(body).send().await.map_err(|error| {
             bad_gateway(match error.is_connect() {
@@ -140,17 +133,7 @@ async fn next_chunk((reply, mut text, secrets): Reading) -> reqwest::Result<Opti
     let Some(mut reply) = reply else { return Ok(None) };
     let Some(chunk) = reply.chunk().await? else { return Ok(Some((text, (None, Vec::new(), secrets)))) };
     text.extend_from_slice(&chunk);
-    mask(&mut text, &secrets);
-    let started =
-        |secret: &Vec<u8>| (1..secret.len()).rev().find(|length| text.ends_with(&secret[..*length]));
-    let held = text.split_off(text.len() - secrets.iter().filter_map(started).max().unwrap_or(0));
+    let unfinished = mask(&mut text, &secrets);
+    let held = text.split_off(unfinished);
     Ok(Some((text, (Some(reply), held, secrets))))
-}
-
-/// The length stays the same, so that a `Content-Length` still holds.
-fn mask(text: &mut [u8], secrets: &[Vec<u8>]) {
-    for secret in secrets {
-        let found: Vec<_> = memchr::memmem::find_iter(text, secret).collect();
-        found.into_iter().for_each(|at| text[at..at + secret.len()].fill(b'*'));
-    }
 }

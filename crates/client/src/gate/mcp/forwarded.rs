@@ -48,27 +48,27 @@ impl Forwarded {
         self.0.iter().position(|entry| matches!(entry.stage, Stage::Running(key) if key == id))
     }
 
-    pub(super) fn add(&mut self, id: Key, call: &Call, approval: Approval, progress_sent: u32) {
+    pub(super) fn add(&mut self, scope: Digest, call: &Call, approval: Approval, progress_sent: u32) {
         if self.0.len() == MAX_TRACKED_CALLS {
             self.0.pop_front();
         }
         self.0.push_back(Entry {
             ask: approval.id,
-            stage: Stage::Running(id),
+            stage: Stage::Running(call.key().within(scope)),
             asked: digest_of_call(call),
             edited: approval.edited.then(|| approval.arguments.to_json().into_owned()),
-            progress: call.progress_token().map(|token| (Key::of(token), progress_sent)),
+            progress: call.progress_token().map(|token| (Key::of(token).within(scope), progress_sent)),
         });
     }
 
     /// Returns the line for the server, if `call` repeats an approved one that is waiting for input.
-    pub(super) fn resume(&mut self, id: Key, call: &Call) -> Option<Vec<u8>> {
+    pub(super) fn resume(&mut self, scope: Digest, call: &Call) -> Option<Vec<u8>> {
         let (asked, echoed) = (digest_of_call(call), call.request_state().map(Key::of));
         let entry = self.0.iter_mut().find(|entry| {
             matches!(entry.stage, Stage::NeedsInput { state, since }
                 if entry.asked == asked && state == echoed && since.elapsed() < INPUT_TIMEOUT)
         })?;
-        entry.stage = Stage::Running(id);
+        entry.stage = Stage::Running(call.key().within(scope));
         Some(call.to_line(Some(entry.edited.as_ref().unwrap_or(&call.arguments))))
     }
 
@@ -94,13 +94,13 @@ impl Forwarded {
     }
 
     /// Raises a server's progress above what the gate sent while the call was held, because it must only increase.
-    pub(super) fn shift_progress(&self, line: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn shift_progress(&self, scope: Digest, line: &[u8]) -> Option<Vec<u8>> {
         self.0.iter().find(|entry| entry.progress.is_some())?;
         let message = json::parse_bytes(line, NESTING_CEILING).ok()?;
         if message.get("method")?.as_str()? != "notifications/progress" {
             return None;
         }
-        let token = Key::of(message.get("params")?.get("progressToken")?);
+        let token = Key::of(message.get("params")?.get("progressToken")?).within(scope);
         let (_, sent) = self.0.iter().rev().filter_map(|it| it.progress.as_ref()).find(|it| it.0 == token)?;
         let Json::Object(mut members) = message else { return None };
         let (_, Json::Object(params)) = members.iter_mut().find(|(key, _)| key == "params")? else {

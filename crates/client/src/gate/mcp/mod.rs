@@ -50,7 +50,7 @@ pub async fn serve(config: Config, argv: Vec<OsString>, pass: Vec<String>) -> Re
         (SESSION.into(), Uuid::now_v7().to_string()),
     ]);
     let (to_client, flushed) = lines::write(io::stdout())?;
-    let relay = Arc::new(Relay::new(config, binding, pass, to_client));
+    let relay = Arc::new(Relay::new(config, binding, pass, to_client, true));
     tokio::spawn(relay.clone().relay_to_server(lines::read(io::stdin())?, lines::write(to_server)?.0));
     let mut output = tokio::spawn(relay.clone().relay_to_client(lines::read(from_server)?));
 

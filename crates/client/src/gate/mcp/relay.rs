@@ -42,6 +42,7 @@ pub(in crate::gate) struct Relay {
     binding: Binding,
     pass: Vec<String>,
     client: LineSender,
+    is_editable: bool,
     shared: Arc<Shared>,
     /// The ids of requests are compared only within one scope.
     scope: Digest,
@@ -57,9 +58,10 @@ impl Relay {
         binding: Binding,
         pass: Vec<String>,
         client: LineSender,
+        is_editable: bool,
     ) -> Self {
         let (shared, closing, tasks) = Default::default();
-        Self { config, binding, pass, client, shared, scope: Digest::of(&[]), closing, tasks }
+        Self { config, binding, pass, client, is_editable, shared, scope: Digest::of(&[]), closing, tasks }
     }
 
     /// Makes this one of several relays for a client.
@@ -139,7 +141,7 @@ impl Relay {
                 send(&self.client, call.refusal(ID_IN_USE)).await
             }
             Ok(Message::Call(call)) if call.is_retry() => {
-                let line = self.shared.calls.lock().forwarded.resume(self.key(call.key()), &call);
+                let line = self.shared.calls.lock().forwarded.resume(self.scope, &call);
                 match line {
                     Some(line) => send(server, line).await,
                     None => {
@@ -197,7 +199,7 @@ impl Relay {
     async fn hold(&self, call: &Call, cancel: &CancellationToken, server: &LineSender) {
         let request = NewAsk::new(&call.tool, call.arguments.to_text());
         let request = self.config.apply(NewAsk {
-            editable: Some(true),
+            editable: Some(self.is_editable),
             binding: Some(self.binding.clone()),
             ..request
         });
@@ -229,7 +231,7 @@ impl Relay {
         calls.held.remove(&self.key(call.key()));
         match slot {
             Some(Ok(slot)) if !cancel.is_cancelled() => {
-                calls.forwarded.add(self.key(call.key()), call, approval, progress_sent);
+                calls.forwarded.add(self.scope, call, approval, progress_sent);
                 slot.send(line);
             }
             _ => self.report(approval.id, OutcomeStatus::Failed, Some(NOT_RUN)),
@@ -260,7 +262,7 @@ impl Relay {
     pub(in crate::gate) fn observe(&self, line: &[u8]) -> Option<Vec<u8>> {
         let (answered, mut calls) =
             (message::answered_by(line).map(|id| self.key(id)), self.shared.calls.lock());
-        let Some(id) = answered else { return calls.forwarded.shift_progress(line) };
+        let Some(id) = answered else { return calls.forwarded.shift_progress(self.scope, line) };
         calls.forget_passed(id);
         if let Some((ask, status)) = calls.forwarded.finish(id, line) {
             self.report(ask, status, None);
