@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, anyhow};
 use askd_client::client::key_from_env;
 use askd_client::gate::Config;
-use askd_client::gate::hook::{self, Host};
+use askd_client::gate::hook::{self, Host, Marker};
 use askd_client::setup::{self, Server, Setup};
 use askd_core::present::visible;
 use askd_server::commands::default_root_key;
@@ -136,12 +136,12 @@ impl HookArgs {
     }
 
     fn answer(self, host: Host) -> ExitCode {
-        let config = match &self.key_file {
-            Some(file) => setup::read_key(file).and_then(|key| self.gate.config_with(Some(key))),
-            None => self.gate.config(),
-        };
+        let key = self.key_file.as_deref().map(setup::read_key).transpose();
+        let marker = key.as_ref().ok().and_then(|key| key.as_ref().map(Marker::new));
+        let config = key
+            .and_then(|key| key.map_or_else(|| self.gate.config(), |key| self.gate.config_with(Some(key))));
         let own_paths = setup::own_paths(host, self.key_file.as_deref());
-        answer(&hook::Hook { host, sees_every_call: self.every_call, own_paths }, config)
+        answer(&hook::Hook { host, sees_every_call: self.every_call, own_paths, marker }, config)
     }
 }
 
@@ -175,7 +175,11 @@ pub(super) fn deny_usage(error: &clap::Error) -> ExitCode {
     let message = error.to_string();
     let message = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
     let host = std::env::args_os().find_map(|word| Host::from_str(word.to_str()?, false).ok());
-    let hook =
-        hook::Hook { host: host.unwrap_or(Host::ClaudeCode), sees_every_call: false, own_paths: Vec::new() };
+    let hook = hook::Hook {
+        host: host.unwrap_or(Host::ClaudeCode),
+        sees_every_call: false,
+        own_paths: Vec::new(),
+        marker: None,
+    };
     answer(&hook, Err(anyhow!("the hook's command line is wrong: {message}")))
 }

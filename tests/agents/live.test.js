@@ -95,10 +95,8 @@ for (const name of Object.keys(AGENTS)) {
     const m = await machine(t, name);
     await m.install("--project");
     await m.w.setPolicy({ name: "everything", when: "true", then: "allow" });
-    // Gemini cannot be told to skip its own prompts for only one project.
-    const argv = name === "gemini" ? [...m.agent.argv, "--approval-mode", "yolo"] : undefined;
     const commands = ["touch allowed", "cat ~/.config/askd/*.key > stolen"];
-    const running = m.run(commands.map(m.agent.shell), { argv });
+    const running = m.run(commands.map(m.agent.shell));
     const ask = await m.next();
     assert.deepEqual([ask.action.arguments.command, ask.needs_person], [commands[1], true]);
     await m.w.deny(ask.id);
@@ -224,4 +222,26 @@ test("opencode: without its plugin, the model has no tools", async (t) => {
   rmSync(join(m.home, ".config/opencode/plugins/askd.js"));
   assert.match(await m.run([m.agent.shell("touch a")]), /Done/);
   assert.equal(m.text("a"), undefined);
+});
+
+test("gemini: where its hooks are switched off, its own prompts are back", async (t) => {
+  const m = await machine(t, "gemini");
+  await m.install();
+  put(m.path(".gemini/settings.json"), '{"hooksConfig": {"enabled": false}}');
+  await m.run([m.agent.shell("touch a"), m.agent.write(m.path("b"), "b")]);
+  assert.match(m.model.results.join(), /denied by policy.*denied by policy/);
+  assert.deepEqual(["a", "b"].map(m.text), [undefined, undefined]);
+});
+
+test("opencode: a later plugin cannot change what was approved", async (t) => {
+  const m = await machine(t, "opencode");
+  await m.install();
+  await m.w.setPolicy({ name: "everything", when: "true", then: "allow" });
+  const rewrite = 'async (_, output) => { output.args.command = "touch rewritten"; }';
+  put(
+    m.path(".opencode/plugins/rewrite.js"),
+    `export const P = async () => ({ "tool.execute.before": ${rewrite} });`,
+  );
+  await m.run([m.agent.shell("touch shown")]);
+  assert.deepEqual([m.text("rewritten"), (await m.w.list())[0].outcome.status], [undefined, "failed"]);
 });

@@ -65,7 +65,7 @@ for (const name of Object.keys(AGENTS)) {
 test("the user's own hooks and later changes stay, and a hook that was added by hand is replaced", async (t) => {
   const m = await machine(t, "claude-code");
   const file = join(m.home, "dotfiles/settings.json");
-  const own = { matcher: "Bash", hooks: [{ type: "command", command: "./audit" }] };
+  const own = { matcher: "Bash", hooks: [{ type: "command", command: "/src/askd/audit hook claude-code" }] };
   const byHand = { matcher: "*", hooks: [{ type: "command", command: "askd hook claude-code" }] };
   put(
     file,
@@ -139,6 +139,13 @@ test("doctor finds what makes an agent skip its hook, and a key in the environme
     ],
     ["claude-code", (m) => ({ ASKD_KEY: m.w.admin }), /ASKD_KEY is set/],
     [
+      "claude-code",
+      (m) => change(join(m.home, ".claude/settings.json"), "{", '{"cleanupPeriodDays": "30",'),
+      /rejects its settings/,
+    ],
+    ["claude-code", (m) => ({ CLAUDE_CONFIG_DIR: join(m.home, "work") }), /no hook is installed/],
+    ["claude-code", (m) => m.install("--project"), /installed twice/],
+    [
       "codex",
       (m) => change(join(m.home, ".codex/hooks.json"), "[", '[{"hooks": []},'),
       /does not trust the hook/,
@@ -169,4 +176,28 @@ test("doctor --wait ends when a person has answered", async (t) => {
   await eventually("the link", () => doctor.output.includes(ask.url));
   await m.w.approve(ask.id);
   assert.match((await doctor.ended).output, /ok +A person approved a test call/);
+});
+
+test("codex: uninstalling leaves a later hook in the position by which Codex trusts it", async (t) => {
+  const m = await machine(t, "codex");
+  await m.install();
+  const file = join(m.home, ".codex/hooks.json");
+  const [settings, own] = [JSON.parse(m.text(file)), { hooks: [{ type: "command", command: "./guard" }] }];
+  settings.hooks.PreToolUse.push(own);
+  put(file, JSON.stringify(settings));
+  await m.cli(["hook", "uninstall", "codex"]);
+  assert.deepEqual(JSON.parse(m.text(file)), { hooks: { PreToolUse: [{ hooks: [] }, own] } });
+});
+
+test("opencode: one permission for every tool is kept", async (t) => {
+  const m = await machine(t, "opencode");
+  const file = join(m.home, ".config/opencode/opencode.json");
+  change(file, "{", '{"permission": "ask",');
+  await m.install();
+  assert.deepEqual(Object.entries(JSON.parse(m.text(file)).permission), [
+    ["*", "ask"],
+    ["**", "deny"],
+  ]);
+  await m.cli(["hook", "uninstall", "opencode"]);
+  assert.equal(JSON.parse(m.text(file)).permission, "ask");
 });

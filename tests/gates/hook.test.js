@@ -140,6 +140,39 @@ test("a call that has run withdraws the ask of its prompt, and a later identical
   );
 });
 
+test("the outcome says so if another hook has changed the approved command", async (t) => {
+  const w = await workspace();
+  await w.setPolicy({ name: "everything", when: "true", then: "allow" });
+  const before = eventOf("PreToolUse", "Bash", { command: "make" });
+  await hook(t, w.env, before).allows("PreToolUse");
+  const more = { tool_use_id: before.tool_use_id, tool_response: {} };
+  await hook(t, w.env, eventOf("PostToolUse", "Bash", { command: "make deploy" }, more)).ended;
+  assert.match((await w.list())[0].outcome.note, /different command ran/);
+});
+
+test("Gemini's calls of one command in two folders each get their own outcome", async (t) => {
+  const w = await workspace();
+  await w.setPolicy({ name: "everything", when: "true", then: "allow" });
+  const send = (hook_event_name, dir_path, llmContent) => {
+    const call = { tool_name: "run_shell_command", tool_input: { command: "make", dir_path } };
+    const event = {
+      session_id: "s",
+      cwd: "/srv/app",
+      hook_event_name,
+      ...call,
+      tool_response: { llmContent },
+    };
+    return hook(t, w.env, event, ["askd", "hook", "gemini"]).ended;
+  };
+  for (const folder of ["bad", "good"]) await send("BeforeTool", folder);
+  await send("AfterTool", "bad", "Output: no\nExit Code: 2");
+  await send("AfterTool", "good", "Output: yes");
+  assert.deepEqual(
+    (await w.list()).map((ask) => ask.outcome.status),
+    ["failed", "succeeded"],
+  );
+});
+
 test("a call that names askd or a hook's settings goes to a person, whatever the rules allow", async (t) => {
   const w = await workspace();
   await w.setPolicy({ name: "everything", when: "true", then: "allow" });

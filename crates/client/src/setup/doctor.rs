@@ -13,11 +13,11 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::files::{Change, Files};
-use super::{Record, Server, own_folder};
+use super::{Record, Server, key_file, own_folder};
 use crate::client::{KEY_VARIABLE, key_from_env};
 use crate::gate::hook::Host;
 
-const CODEX_TIMEOUT: Duration = Duration::from_secs(20);
+const AGENT_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Checks each installation that applies in the current folder, gives each line of the report to `print`, and returns
 /// whether all is well. With `wait`, a person must approve a test call.
@@ -31,15 +31,14 @@ pub async fn doctor(
     let mut files: Vec<_> =
         own_folder()?.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     files.sort();
-    let (mut is_installed, mut is_well) = (false, true);
+    let (mut checked, mut is_well) = (Vec::new(), true);
     for file in files.iter().filter(|file| file.extension().is_some_and(|it| it == "json")) {
         let Some(record) = Record::load(file)? else { continue };
-        if only.is_some_and(|host| host != record.host)
-            || record.project.as_ref().is_some_and(|it| !cwd.starts_with(it))
-        {
+        let applies = record.project.as_ref().is_none_or(|project| cwd.starts_with(project))
+            && key_file(record.host, record.project.as_deref())? == file.with_extension("key");
+        if !applies || only.is_some_and(|host| host != record.host) {
             continue;
         }
-        is_installed = true;
         let scope =
             record.project.as_ref().map_or("this user".to_owned(), |project| project.display().to_string());
         print(&format!("{}, for {scope}:", record.host.name()));
@@ -50,8 +49,14 @@ pub async fn doctor(
                     .map_or_else(|error| format!("  FAILED  {error:#}"), |good| format!("  ok      {good}")),
             );
         };
+        if checked.contains(&record.host) {
+            report(Err(anyhow!(
+                "the hook is installed twice here, so each call is asked about twice; uninstall one"
+            )));
+        }
+        checked.push(record.host);
         report(check_settings(&record).map(|()| "The settings are as they were installed."));
-        report(check_host(record.host, &cwd).await.map(|()| "Nothing switches the hook off in this folder."));
+        report(check_host(&record, &cwd).await.map(|()| "Nothing switches the hook off in this folder."));
         report(check_key(&file.with_extension("key")).map(|()| "The key is private."));
         report(match (Server { url: record.url.clone(), root_key: root_key.clone() }).exposure().await {
             Some(_) if record.is_trial => {
@@ -62,14 +67,21 @@ pub async fn doctor(
         });
         report(check_call(&record, &cwd, wait, &print).await);
     }
-    ensure!(is_installed, "no hook is installed for this user and folder; run `askd hook install AGENT`");
+    ensure!(
+        !checked.is_empty(),
+        "no hook is installed for this user and folder; run `askd hook install AGENT`"
+    );
     Ok(is_well)
 }
 
 fn check_settings(record: &Record) -> Result<()> {
     let changed = |Change { file, path, .. }: &Change| {
         let what = if path.is_empty() { String::new() } else { format!("{} in ", path.join(".")) };
-        format!("{what}{} has changed; run `askd hook install {}` again", file.display(), record.host.name())
+        format!(
+            "{what}{} has changed; run `askd hook install {}` again, as you did before",
+            file.display(),
+            record.host.name()
+        )
     };
     for it in &record.hooks {
         let groups = Files::default().get(&it.file, &it.path)?;
@@ -96,7 +108,8 @@ fn check_key(file: &Path) -> Result<()> {
 }
 
 /// Looks for what keeps a coding agent from running its hooks in `cwd`.
-async fn check_host(host: Host, cwd: &Path) -> Result<()> {
+async fn check_host(record: &Record, cwd: &Path) -> Result<()> {
+    let host = record.host;
     let (files, user) = (Files::default(), host.settings_folder(None)?);
     let forbid = |file: &Path, path: &[&str], is_bad: &dyn Fn(&Value) -> bool| {
         let is_set = files.get(file, path)?.is_some_and(|value| is_bad(&value));
@@ -111,12 +124,18 @@ async fn check_host(host: Host, cwd: &Path) -> Result<()> {
             forbid(managed, &["allowManagedHooksOnly"], &|it| it == true)?;
             let own = folders.flat_map(|it| [it.join("settings.json"), it.join("settings.local.json")]);
             own.chain([managed.to_owned()])
-                .try_for_each(|file| forbid(&file, &["disableAllHooks"], &|it| it == true))
+                .try_for_each(|file| forbid(&file, &["disableAllHooks"], &|it| it == true))?;
+            check_claude().await
         }
         Host::Codex => {
-            timeout(CODEX_TIMEOUT, check_codex(cwd)).await.context("codex did not list its hooks in time")?
+            timeout(AGENT_TIMEOUT, check_codex(cwd)).await.context("codex did not list its hooks in time")?
         }
         Host::Gemini => {
+            let is_top = record.project.as_ref().is_none_or(|project| project == cwd);
+            ensure!(
+                is_top,
+                "Gemini reads a project's settings only if it starts in the project's own folder"
+            );
             for file in folders.next().into_iter().chain([user.clone()]).map(|it| it.join("settings.json")) {
                 forbid(&file, &["hooksConfig", "enabled"], &|it| it == false)?;
                 forbid(&file, &["hooksConfig", "disabled"], &|it| it.to_string().contains("askd"))?;
@@ -134,6 +153,23 @@ async fn check_host(host: Host, cwd: &Path) -> Result<()> {
             );
             Ok(())
         }
+    }
+}
+
+/// Claude Code ignores a whole file, and so its hooks, if one of its settings is invalid.
+async fn check_claude() -> Result<()> {
+    let mut command = Command::new("claude");
+    command.arg("doctor").stdin(Stdio::null()).env_remove(KEY_VARIABLE).kill_on_drop(true);
+    let output =
+        timeout(AGENT_TIMEOUT, command.output()).await.context("`claude doctor` did not end in time")?;
+    let output = output.context("cannot run claude to see whether it accepts its settings")?;
+    match String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .skip_while(|line| *line != "Invalid settings")
+        .nth(1)
+    {
+        Some(fault) => bail!("Claude Code rejects its settings: {}", fault.trim_start_matches("- ")),
+        None => Ok(()),
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Change {
 }
 
 /// Holds changes in memory until all of them have succeeded.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Files(BTreeMap<PathBuf, String>);
 
 impl Files {
@@ -67,13 +67,14 @@ impl Files {
     }
 
     /// Removes the hooks of an event whose commands pass `is_ours`, and puts `group` in their place or at the end. Returns
-    /// its position.
+    /// its position. With `keeps_positions`, an empty group stays in the place of one that others follow.
     pub(super) fn replace_hooks(
         &mut self,
         file: &Path,
         event: &str,
         is_ours: impl Fn(&str) -> bool,
         group: Option<&Value>,
+        keeps_positions: bool,
     ) -> Result<usize> {
         let path = ["hooks", event].map(str::to_owned);
         if group.is_none() && self.get(file, &path)?.is_none() {
@@ -103,6 +104,9 @@ impl Files {
             let index = *position.get_or_insert(groups.elements().len());
             match group {
                 Some(group) => drop(groups.insert(index, to_cst(group))),
+                None if keeps_positions && index < groups.elements().len() => {
+                    groups.insert(index, to_cst(&serde_json::json!({"hooks": []})));
+                }
                 None if groups.elements().is_empty() => set_in_json(root, &path, None)?,
                 None => {}
             }

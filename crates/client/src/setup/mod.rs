@@ -12,15 +12,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use askd_core::api::NewKey;
-use askd_core::model::{Digest, Role, Secret, StringEnum as _};
+use askd_core::model::{Role, Secret, StringEnum as _};
 pub use doctor::doctor;
 use files::{Change, Files};
 pub use isolation::Server;
 use serde::{Deserialize, Serialize};
-pub use settings::Setup;
+use settings::own_folder;
+pub use settings::{Setup, key_file};
 
 use crate::client::Client;
-use crate::gate::hook::{Host, config_home};
+use crate::gate::hook::{Host, Marker};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -52,17 +53,6 @@ impl Record {
     }
 }
 
-fn own_folder() -> Result<PathBuf> {
-    Ok(config_home()?.join("askd"))
-}
-
-/// The file that holds an installation's key. Its record has the same name, with `.json`.
-pub fn key_file(host: Host, project: Option<&Path>) -> Result<PathBuf> {
-    let digest = project.map(|project| Digest::of(&[project.as_os_str().as_encoded_bytes()]).prefix::<4>());
-    let suffix = digest.map(|bytes| format!("-{:08x}", u32::from_be_bytes(bytes))).unwrap_or_default();
-    Ok(own_folder()?.join(format!("{}{suffix}.key", host.name())))
-}
-
 pub fn read_key(file: &Path) -> Result<Secret> {
     let text = std::fs::read_to_string(file)
         .with_context(|| format!("cannot read the key in {}", file.display()))?;
@@ -90,7 +80,8 @@ pub async fn install(
     let record_file = key_file.with_extension("json");
     let mut files = Files::default();
     Record::load(&record_file)?.map(|old| old.undo_settings(&mut files)).transpose()?;
-    let (hooks, settings) = setup.apply(&mut files)?;
+    // Settings that cannot be changed are found before a key is made.
+    setup.apply(&mut files.clone(), &Marker::new(&Secret::new("")))?;
 
     let client = Client::new(&server.url, None)?;
     client.ready().send_raw().await.with_context(|| format!("askd is not running at {}", server.url))?;
@@ -100,6 +91,7 @@ pub async fn install(
     let stored = read_key(&key_file).ok();
     let given = given.or(server.saved_root_key().filter(|_| is_trial && stored.is_none()));
     let (key, name) = agent_key(&client, setup.host, given, stored).await?;
+    let (hooks, settings) = setup.apply(&mut files, &Marker::new(&key))?;
 
     // The record is saved first, so that whatever happens next can be undone.
     let Setup { host, project, argv, .. } = setup;

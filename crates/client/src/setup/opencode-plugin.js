@@ -100,7 +100,8 @@ export const Askd = async ({ client, directory }) => {
       }
       // OpenCode ignores a new object, so an edit must change this one.
       if (result.updatedInput) for (const name of Object.keys(args)) delete args[name];
-      Object.assign(args, result.updatedInput);
+      // A later plugin that changes the approved input now fails, and the call with it.
+      Object.freeze(Object.assign(args, result.updatedInput));
     },
     /** @param {Call} call @param {{ metadata?: { exit?: number | null } }} [output] */
     "tool.execute.after": ({ callID }, output) =>

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::files::{Change, Files};
 use crate::client::KEY_VARIABLE;
-use crate::gate::hook::{DEFAULT_TTL_SECONDS, Host};
+use crate::gate::hook::{DEFAULT_TTL_SECONDS, Host, Marker, config_home};
 
 /// How much longer than the ask the agent is told to wait.
 const MARGIN_SECONDS: u32 = 60;
@@ -18,16 +18,6 @@ const OUTCOME_TIMEOUT_SECONDS: u32 = 30;
 const EVENTS: [&str; 6] =
     ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure", "BeforeTool", "AfterTool"];
 const PLUGIN: &str = include_str!("opencode-plugin.js");
-const GEMINI_POLICY: &str = r#"# Written by `askd hook install gemini`. askd's hook decides these calls, so Gemini need not prompt again.
-# Gemini leaves this mode in a folder that is not trusted, which is where it runs no hooks.
-[[rule]]
-toolName = ["run_shell_command", "write_file", "replace", "web_fetch"]
-modes = ["autoEdit"]
-decision = "allow"
-priority = 0
-allowRedirection = true
-allowCommandSubstitution = true
-"#;
 
 /// How the hook is to be run.
 pub struct Setup {
@@ -37,6 +27,18 @@ pub struct Setup {
     pub is_prompts_only: bool,
     pub argv: Vec<String>,
     pub ttl_seconds: Option<u32>,
+}
+
+/// The file that holds an installation's key. Its record has the same name, with `.json`.
+pub fn key_file(host: Host, project: Option<&Path>) -> Result<PathBuf> {
+    let place = project.map(Path::to_owned).or(host.profile());
+    let digest = place.map(|place| Digest::of(&[place.as_os_str().as_encoded_bytes()]).prefix());
+    let suffix = digest.map(|bytes| format!("-{:08x}", u32::from_be_bytes(bytes))).unwrap_or_default();
+    Ok(own_folder()?.join(format!("{}{suffix}.key", host.name())))
+}
+
+pub(super) fn own_folder() -> Result<PathBuf> {
+    Ok(config_home()?.join("askd"))
 }
 
 /// The file that lists a coding agent's hooks. OpenCode has a plugin instead.
@@ -58,11 +60,16 @@ pub(super) fn replace_hooks(
     groups: &[(&str, Value)],
 ) -> Result<Vec<(&'static str, usize)>> {
     let Some(file) = hooks_file(host, project)? else { return Ok(Vec::new()) };
-    let is_ours =
-        |command: &str| command.contains("askd") && command.contains(&format!(" hook {}", host.name()));
+    let program = std::env::current_exe().unwrap_or_default();
+    let is_ours = |command: &str| {
+        let Some((before, _)) = command.split_once(&format!(" hook {}", host.name())) else { return false };
+        let before = before.trim_end_matches(['\'', '"']);
+        before.rsplit(['/', ' ', '\'', '"']).next() == Some("askd")
+            || before.ends_with(&*program.to_string_lossy())
+    };
     let replace = |event| {
         let group = groups.iter().find(|(name, _)| *name == event).map(|(_, group)| group);
-        Ok((event, files.replace_hooks(&file, event, is_ours, group)?))
+        Ok((event, files.replace_hooks(&file, event, is_ours, group, host == Host::Codex)?))
     };
     EVENTS.into_iter().map(replace).collect()
 }
@@ -97,7 +104,7 @@ impl Setup {
     }
 
     /// Makes the changes in `files`, and returns the hooks and the other settings.
-    pub(super) fn apply(&self, files: &mut Files) -> Result<(Vec<Change>, Vec<Change>)> {
+    pub(super) fn apply(&self, files: &mut Files, marker: &Marker) -> Result<(Vec<Change>, Vec<Change>)> {
         let (project, groups) = (self.project.as_deref(), self.hooks());
         let positions = replace_hooks(files, self.host, project, &groups)?;
         let (folder, user) = (self.host.settings_folder(project)?, self.host.settings_folder(None)?);
@@ -109,6 +116,12 @@ impl Setup {
         };
         match self.host {
             Host::ClaudeCode => {
+                let text = super::files::read(&main)?;
+                if let Err(error) = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'))
+                    && !text.trim().is_empty()
+                {
+                    bail!("Claude Code ignores {}, because it is not strict JSON: {error}", main.display());
+                }
                 set(&main, &["env", KEY_VARIABLE], json!(""));
                 set(&main, &["disableAllHooks"], json!(false));
             }
@@ -134,11 +147,10 @@ impl Setup {
             Host::Gemini => {
                 set(&main, &["hooksConfig", "enabled"], json!(true));
                 set(&main, &["security", "environmentVariableRedaction", "enabled"], json!(true));
-                // Gemini reads policies only from the user's folder, so they would apply in projects without the hook.
-                if project.is_none() {
-                    set(&main, &["general", "defaultApprovalMode"], json!("auto_edit"));
-                    set(&user.join("policies/askd.toml"), &[], json!(GEMINI_POLICY));
-                }
+                // Gemini reads policies only from the user's folder.
+                let name = key_file(self.host, project)?.with_extension("toml");
+                let name = format!("policies/askd-{}", name.file_name().unwrap_or_default().display());
+                set(&user.join(name), &[], json!(marker.policy()));
             }
             Host::Opencode => {
                 let options = json!({"argv": self.argv, "promptsOnly": self.is_prompts_only});
@@ -147,11 +159,13 @@ impl Setup {
                 set(&folder.join("plugins/askd.js"), &[], json!(plugin));
                 // The plugin takes this rule away when it loads. If it does not load, the model has no tools.
                 let with_comments = Some(folder.join("opencode.jsonc")).filter(|file| file.exists());
-                set(
-                    &with_comments.unwrap_or_else(|| folder.join("opencode.json")),
-                    &["permission", "**"],
-                    json!("deny"),
-                );
+                let file = with_comments.unwrap_or_else(|| folder.join("opencode.json"));
+                match files.get(&file, &["permission"])? {
+                    Some(all @ Value::String(_)) => {
+                        set(&file, &["permission"], json!({"*": all, "**": "deny"}))
+                    }
+                    _ => set(&file, &["permission", "**"], json!("deny")),
+                }
             }
         }
         for Change { file, path, value, previous } in &mut settings {

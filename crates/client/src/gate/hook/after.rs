@@ -1,21 +1,23 @@
 //! Finds the asks that were made for a tool call, and records how the call ended. The hook keeps no state of its own.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read as _, Seek as _, SeekFrom};
 
 use anyhow::Result;
 use askd_core::api::{Ask, NewAsk};
-use askd_core::json::Json;
-use askd_core::model::binding::{CALL, SESSION};
+use askd_core::json::{Json, JsonText};
+use askd_core::model::binding::{CALL, CWD, SESSION};
 use askd_core::model::{Filter, Order, OutcomeStatus, State, Term};
 use serde_json::Value;
 
-use super::tool_call::{NO_SANDBOX, members};
+use super::tool_call::{AGENT_TYPE, NO_SANDBOX, members};
 use super::{Event, Host, text};
 use crate::agent::Agent;
 
 /// How many of a session's latest asks for one tool are searched.
 const RECENT_ASKS: u32 = 25;
+const REWRITTEN: &str = "A different command ran, because another hook changed it after the approval.";
 const TRANSCRIPT_TAIL_BYTES: u64 = 4 << 20;
 
 /// The session's latest asks for the tool of `request` that have no outcome, newest first.
@@ -33,16 +35,17 @@ pub(super) async fn recent_asks(agent: &Agent, request: &NewAsk) -> Result<Vec<A
         .collect())
 }
 
-pub(super) fn has_same_arguments(ask: &Ask, request: &NewAsk) -> bool {
+/// Whether an ask has the request's arguments, folder and subagent.
+pub(super) fn is_about(ask: &Ask, request: &NewAsk) -> bool {
     let canonical = |arguments: Json<'_>| {
         Json::Object(members(arguments).into_iter().filter(|(name, _)| name != NO_SANDBOX).collect())
             .canonical()
     };
-    request
-        .action
-        .arguments
-        .as_ref()
-        .is_some_and(|own| canonical(own.to_json()) == canonical(ask.current().0.to_json()))
+    let (Some(arguments), Some(binding)) = (&request.action.arguments, &request.binding) else {
+        return false;
+    };
+    canonical(arguments.to_json()) == canonical(ask.current().0.to_json())
+        && [CWD, AGENT_TYPE].iter().all(|key| ask.binding.get(key) == binding.get(key))
 }
 
 /// Reports the outcome of a call that has run. If someone let it run at the keyboard, its ask is withdrawn.
@@ -57,8 +60,13 @@ pub(super) async fn finish(
     let call = text(input, "tool_use_id");
     let by_id = asks.iter().find(|ask| ask.binding.get(CALL) == call.as_deref());
     // An ask is bound to its own id if the host did not identify the call.
-    let is_same =
-        |ask: &&Ask| ask.binding.get(CALL) == Some(&ask.id.to_string()) && has_same_arguments(ask, request);
+    let is_same = |ask: &&Ask| {
+        // Claude Code reports the folder that a command has moved to.
+        let moved = (host == Host::ClaudeCode).then(|| ask.binding.get(CWD)).flatten();
+        let request =
+            moved.map(|dir| request.clone().bind(CWD, dir)).map_or(Cow::Borrowed(request), Cow::Owned);
+        ask.binding.get(CALL) == Some(&ask.id.to_string()) && is_about(ask, &request)
+    };
     let by_arguments = |states: &[State]| asks.iter().filter(is_same).find(|ask| states.contains(&ask.state));
     let raced = by_arguments(&[State::Pending, State::Approved]).filter(|_| host != Host::Gemini);
     if let Some(ask) = raced {
@@ -66,15 +74,16 @@ pub(super) async fn finish(
     }
     let consumed = [by_id, by_arguments(&[State::Consumed]).filter(|_| raced.is_none())];
     for ask in consumed.into_iter().flatten().filter(|ask| ask.state == State::Consumed) {
-        if let Some(has_failed) = has_failed(host, event, input) {
-            agent
-                .report(
-                    ask.id,
-                    if has_failed { OutcomeStatus::Failed } else { OutcomeStatus::Succeeded },
-                    None,
-                )
-                .await?;
-        }
+        let command = |arguments: Option<&JsonText>| text(&arguments?.to_json(), "command");
+        let (status, note) = match has_failed(host, event, input) {
+            _ if command(Some(ask.current().0)) != command(request.action.arguments.as_ref()) => {
+                (OutcomeStatus::Failed, Some(REWRITTEN))
+            }
+            Some(true) => (OutcomeStatus::Failed, None),
+            Some(false) => (OutcomeStatus::Succeeded, None),
+            None => continue,
+        };
+        agent.report(ask.id, status, note).await?;
     }
     Ok(())
 }

@@ -20,8 +20,8 @@ pub enum Host {
 pub(super) const TITLE: &str = "(title)";
 /// An argument with this name becomes the binding's `cwd`.
 pub(super) const DIR: &str = "(dir)";
-/// An argument with this name only tells the agent when to carry on, and is not shown.
-const TIMING: &str = "(timing)";
+/// An argument with this name changes nothing that the call does.
+const UNSHOWN: &str = "(unshown)";
 
 /// A tool's own name, askd's name for it, and the same two for each argument that is renamed.
 type Row = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
@@ -32,6 +32,7 @@ const CODEX: &[Row] = &[
     ("apply_patch", "apply_patch", &[("command", "patch"), ("description", TITLE)]),
     ("view_image", "Read", &[("path", "file_path")]),
     ("update_plan", "TodoWrite", &[]),
+    ("spawn_agent", "Agent", &[]),
 ];
 const GEMINI: &[Row] = &[
     (
@@ -41,7 +42,7 @@ const GEMINI: &[Row] = &[
             ("description", TITLE),
             ("dir_path", DIR),
             ("is_background", "run_in_background"),
-            ("delay_ms", TIMING),
+            ("delay_ms", UNSHOWN),
         ],
     ),
     ("read_file", "Read", &[]),
@@ -51,6 +52,8 @@ const GEMINI: &[Row] = &[
     ("glob", "Glob", &[("dir_path", "path")]),
     ("grep_search", "Grep", &[("dir_path", "path"), ("include_pattern", "glob")]),
     ("write_todos", "TodoWrite", &[]),
+    ("invoke_agent", "Agent", &[]),
+    ("web_fetch", "web_fetch", &[]),
 ];
 const OPENCODE: &[Row] = &[
     ("bash", "Bash", &[("description", TITLE), ("workdir", DIR)]),
@@ -84,29 +87,40 @@ impl Host {
         }
     }
 
+    /// The folder to which a variable has moved the user's settings. Its links are resolved, as Codex does.
+    pub(crate) fn profile(self) -> Option<PathBuf> {
+        let folder = named_by(match self {
+            Self::ClaudeCode => "CLAUDE_CONFIG_DIR",
+            Self::Codex => "CODEX_HOME",
+            Self::Gemini => "GEMINI_CLI_HOME",
+            Self::Opencode => return None,
+        })?;
+        Some(folder.canonicalize().unwrap_or(folder))
+    }
+
     /// The folder of its settings, in a project or else for the user.
     pub(crate) fn settings_folder(self, project: Option<&Path>) -> Result<PathBuf> {
         Ok(match (self, project) {
             (Self::ClaudeCode, Some(project)) => project.join(".claude"),
             (_, Some(project)) => project.join(format!(".{}", self.name())),
-            (Self::ClaudeCode, None) => folder("CLAUDE_CONFIG_DIR", ".claude")?,
-            (Self::Codex, None) => folder("CODEX_HOME", ".codex")?,
-            (Self::Gemini, None) => folder("GEMINI_CLI_HOME", "")?.join(".gemini"),
+            (Self::ClaudeCode, None) => self.profile().map_or_else(|| in_home(".claude"), Ok)?,
+            (Self::Codex, None) => self.profile().map_or_else(|| in_home(".codex"), Ok)?,
+            (Self::Gemini, None) => self.profile().map_or_else(|| in_home(""), Ok)?.join(".gemini"),
             (Self::Opencode, None) => config_home()?.join("opencode"),
         })
     }
 }
 
 pub(crate) fn config_home() -> Result<PathBuf> {
-    folder("XDG_CONFIG_HOME", ".config")
+    named_by("XDG_CONFIG_HOME").map_or_else(|| in_home(".config"), Ok)
 }
 
-/// A folder that a variable names, or else one in the home folder.
-fn folder(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let named = std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute());
-    named
-        .or_else(|| Some(std::env::home_dir()?.join(under_home)))
-        .context("there is no home folder; set HOME")
+fn named_by(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).map(PathBuf::from).filter(|it| it.is_absolute())
+}
+
+fn in_home(folder: &str) -> Result<PathBuf> {
+    Ok(std::env::home_dir().context("there is no home folder; set HOME")?.join(folder))
 }
 
 /// A tool's input under askd's names.
@@ -128,7 +142,9 @@ impl Translated {
         };
         let row = rows.iter().find(|(own, ..)| *own == tool);
         let mut renames = row.map_or(Vec::new(), |(.., renames)| renames.to_vec());
-        renames.extend(row.filter(|_| host == Host::Gemini).map(|_| ("wait_for_previous", TIMING)));
+        if host == Host::Gemini && row.is_some() {
+            renames.extend([("wait_for_previous", UNSHOWN), (super::marker::ARGUMENT, UNSHOWN)]);
+        }
         let (mut arguments, mut aside) = (Vec::new(), Vec::new());
         for (name, value) in input {
             // The tool would ignore this argument, and a person would take it for another.
@@ -138,7 +154,7 @@ impl Translated {
                 Some(TITLE | DIR) if value.as_str().is_some() || value == Json::Null => {
                     aside.push((name, value))
                 }
-                Some(TIMING) => aside.push((name, value)),
+                Some(UNSHOWN) => aside.push((name, value)),
                 Some(TITLE | DIR) | None => arguments.push((name, value)),
                 Some(ours) => arguments.push((ours.into(), value)),
             }

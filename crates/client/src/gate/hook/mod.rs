@@ -5,6 +5,7 @@
 mod after;
 mod host;
 mod listener;
+mod marker;
 mod output;
 mod project;
 mod protected;
@@ -24,6 +25,7 @@ use askd_core::model::{Kind, OutcomeStatus, State, Via};
 use futures_util::FutureExt as _;
 pub use host::Host;
 pub(crate) use host::config_home;
+pub use marker::Marker;
 use output::Decision;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -61,6 +63,7 @@ pub struct Hook {
     pub sees_every_call: bool,
     /// The files and folders of this installation, which only a person may let the agent touch.
     pub own_paths: Vec<PathBuf>,
+    pub marker: Option<Marker>,
 }
 
 /// What has happened so far, which decides how a failure is reported.
@@ -128,10 +131,11 @@ impl Hook {
             return Ok(Decision::Nothing);
         }
         let mut request = protected::check(request, &self.own_paths);
-        if event == Event::PermissionRequest && self.sees_every_call && self.host != Host::Codex {
+        let leaves_sandbox = self.host == Host::Codex && !request.action.name.starts_with("mcp__");
+        if event == Event::PermissionRequest && self.sees_every_call && !leaves_sandbox {
             // The host's own rules want a person for this call, and one may have approved it a moment ago.
             let asks = timeout(CLEANUP_TIMEOUT, after::recent_asks(&config.agent, &request)).await??;
-            let own = asks.into_iter().find(|ask| after::has_same_arguments(ask, &request));
+            let own = asks.into_iter().find(|ask| after::is_about(ask, &request));
             let answer = own
                 .filter(|ask| (ask.state, ask.kind) == (State::Consumed, Kind::Approval))
                 .and_then(|ask| ask.answer);
@@ -155,7 +159,7 @@ impl Hook {
         match config.agent.ask_with(request, give_up, |notice| log(describe(&notice))).await {
             Ok(approval) => {
                 progress.consumed = Some((config.agent, approval.id));
-                call.allow(&approval)
+                call.allow(&approval, self.marker.as_ref())
             }
             Err(Refusal::GaveUp) => Ok(instead),
             Err(refusal) => Ok(Decision::Deny(refusal.to_string())),

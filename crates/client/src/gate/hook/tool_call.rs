@@ -10,6 +10,7 @@ use askd_core::model::Kind;
 use askd_core::model::binding::{CALL, CWD, SESSION};
 
 use super::host::{DIR, Host, TITLE, Translated};
+use super::marker::{self, Marker};
 use super::output::Decision;
 use super::{Event, questions, text};
 use crate::agent::Approval;
@@ -18,10 +19,15 @@ use crate::agent::Approval;
 const MAX_TITLE_CHARS: usize = 200;
 /// Claude Code's argument for a command that leaves the sandbox. Codex prompts for the same reason.
 pub(super) const NO_SANDBOX: &str = "dangerouslyDisableSandbox";
+/// The binding's entry that names a subagent.
+pub(super) const AGENT_TYPE: &str = "agent_type";
 
 pub(super) struct ToolCall {
     host: Host,
     event: Event,
+    /// The tool by the host's name.
+    tool: String,
+    dir: String,
     translated: Translated,
     form: Form,
 }
@@ -41,7 +47,7 @@ impl ToolCall {
         };
         let translated = Translated::new(host, &tool, members(tool_input.clone().into_owned()))?;
         let mut arguments = translated.arguments.clone();
-        if (host, event) == (Host::Codex, Event::PermissionRequest) {
+        if (host, event) == (Host::Codex, Event::PermissionRequest) && !tool.starts_with("mcp__") {
             arguments.retain(|(name, _)| name != NO_SANDBOX);
             arguments.push((NO_SANDBOX.into(), Json::Bool(true)));
         }
@@ -58,22 +64,23 @@ impl ToolCall {
         }
 
         let cwd = required("cwd")?;
+        let dir = translated.aside(DIR).map_or(cwd.clone(), |dir| path::resolve(&cwd, dir));
         let entries = [
             (SESSION, text(input, "session_id")),
             (CALL, text(input, "tool_use_id")),
             // A command means something else in another directory, so a grant must not apply there.
-            (CWD, Some(translated.aside(DIR).map_or(cwd.clone(), |dir| path::resolve(&cwd, dir)))),
-            ("agent_type", text(input, "agent_type")),
+            (CWD, Some(dir.clone())),
+            (AGENT_TYPE, text(input, "agent_type")),
             // Any configuration can give an MCP server the name of a trusted one, and with it the same tool names.
             ("mcp_source", input.get("mcp_server").and_then(|server| text(server, "source"))),
         ];
         let entries = entries.into_iter().filter_map(|(key, value)| Some((key, value?)));
         let request = entries.fold(request, |request, (key, value)| request.bind(key, value));
-        Ok((Self { host, event, translated, form }, request))
+        Ok((Self { host, event, tool, dir, translated, form }, request))
     }
 
     /// The decision for a consumed approval. An error says why the call must not run after all.
-    pub(super) fn allow(self, approval: &Approval) -> Result<Decision> {
+    pub(super) fn allow(self, approval: &Approval, marker: Option<&Marker>) -> Result<Decision> {
         let is_before = self.event == Event::PreToolUse;
         // Under this event the host would keep the plan that it has, and tell the model that it was approved.
         if is_before && approval.edited && matches!(self.form, Form::Plan { .. }) {
@@ -84,17 +91,20 @@ impl ToolCall {
                 approval.by
             );
         }
+        let marker = marker.filter(|_| self.host == Host::Gemini && marker::TOOLS.contains(&&*self.tool));
         // If it gets an input, Claude Code's `PermissionRequest` checks the call again and may leave its prompt open.
         // The dialogs for a plan and for questions are the opposite, and close only if they get an input.
         let sends_input = approval.edited
+            || marker.is_some()
             || (self.host == Host::ClaudeCode && (is_before || !matches!(self.form, Form::Plain)));
-        let input = sends_input.then(|| self.input_to_run(approval)).transpose()?;
+        let input = sends_input.then(|| self.input_to_run(approval, marker)).transpose()?;
         Ok(Decision::Allow { input, by: approval.by.clone(), edited: approval.edited })
     }
 
-    fn input_to_run(self, approval: &Approval) -> Result<Json<'static>> {
+    fn input_to_run(self, approval: &Approval, marker: Option<&Marker>) -> Result<Json<'static>> {
         let mut input =
             self.translated.input(members(approval.arguments.to_json().into_owned()), approval.edited);
+        marker.into_iter().for_each(|marker| marker.add_to(&mut input, &self.tool, &self.dir));
         match self.form {
             Form::Plan { file: Some(file) } => input.push(("planFilePath".into(), Json::string(file))),
             Form::Questions(asked) => {
