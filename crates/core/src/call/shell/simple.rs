@@ -101,10 +101,8 @@ impl Shell<'_> {
             Some(Wrapped::Script(script)) => self.nested(|shell| shell.script(&script, &inner_dir)),
             Some(Wrapped::Command(mut words)) => {
                 let mut around = around.clone();
-                let count = words
-                    .iter()
-                    .take_while(|word| takes_assignments && word.assigned_name().is_some())
-                    .count();
+                let count =
+                    words.iter().take_while(|word| takes_assignments && word.text.contains('=')).count();
                 if count == words.len() {
                     self.refuse("it prints the environment");
                 }

@@ -123,12 +123,16 @@ fn check_heredoc(tag: &str, body: &str, after: &[&str]) -> Parsed<()> {
     let tag = tag.trim_start();
     let unquote = |quote| tag.strip_prefix(quote)?.strip_suffix(quote);
     let name = unquote('\'').or(unquote('"')).or(tag.strip_prefix('\\')).unwrap_or(tag);
-    let mut same_line = after.iter().take_while(|text| **text != "\n");
+    let same_line = after.split(|text| *text == "\n").next().unwrap_or_default();
+    // The tokenizer loses the spaces on this line, and so would read the word in `2 >a` as a descriptor.
+    let is_descriptor =
+        |pair: &[&str]| pair[0].bytes().all(|byte| byte.is_ascii_digit()) && pair[1].starts_with(['<', '>']);
     let joins_lines = name == tag && body.contains("\\\n");
     let is_plain = !name.is_empty()
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && !joins_lines
         && !body.lines().any(|line| line.trim_start().starts_with(name) && line.contains(')'))
-        && !same_line.any(|text| text.contains("$(") || text.contains("${") || text.contains("$["));
+        && !same_line.windows(2).any(is_descriptor)
+        && !same_line.iter().any(|text| text.contains("$(") || text.contains("${") || text.contains("$["));
     if is_plain { Ok(()) } else { Err(HEREDOC) }
 }

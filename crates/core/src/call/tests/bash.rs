@@ -169,7 +169,8 @@ fn whatever_bash_runs_or_writes_is_among_the_parts() {
         // Each command has its own files, because a job in the background can outlive its shell.
         let [work, record] = ["work", "record"].map(|name| root.join(format!("{name}{}", understood.get())));
         let parts = call_in(work.to_str().unwrap(), &command).parts;
-        if !parts.iter().all(Part::is_understood) {
+        // `bash FILE` is a part of its own, and runs whatever is in the file.
+        if !parts.iter().all(|part| part.is_understood() && part.program != "bash") {
             return Ok(());
         }
         fs::create_dir_all(work.join("sub")).unwrap();

@@ -73,6 +73,7 @@ fn a_prefix_never_ends_at_an_interpreter_or_a_wrapper() {
         ("bash /dev/stdin", None),
         ("python -m timeit", None),
         ("watch ls", None),
+        ("env a.b=1 make docs", None),
         ("python3", None),
         ("python3.12 -c 'print(1)'", None),
         ("uv run python", None),
