@@ -124,7 +124,8 @@ test("allowing for the session says what it covers, and covers just that", async
   const { w, page, ask } = await inboxWith(t, [call("s-81", "1")]);
   await armed(page, ask);
   await page.keyboard.press("s");
-  assert.match(await page.locator(".covers").innerText(), /builder.*"shell".*exactly.*"s-81".*"u-7"/);
+  const chosen = await page.locator(":checked + .covers").innerText();
+  assert.match(chosen, /builder.*exactly this command.*"s-81".*"u-7"/);
   await page.locator("#sheet .command", { hasText: "make test" }).waitFor();
   await page.getByLabel("Further uses").fill("5");
   await assertAccessible(page);
