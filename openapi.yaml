@@ -3317,26 +3317,22 @@ components:
           type: number
           format: double
           description: It can have 15 significant digits, or be any whole number below 2⁶⁴.
-          example: 500
           exclusiveMinimum: 0
         per:
           type: string
           description: The window, such as `90s`, `10m`, `24h` or `7d`. It is at most 366 days.
-          example: 24h
         sum:
           type:
           - string
           - 'null'
-          description: A CEL expression for an ask's amount. Without it, each ask counts as 1.
-          example: action.arguments.amount
+          description: A CEL expression for an ask's amount, such as `action.arguments.amount`. Without it, each ask counts as 1.
           maxLength: 4096
           minLength: 1
         by:
           type:
           - string
           - 'null'
-          description: A CEL expression. Each of its values has a budget of its own.
-          example: binding.user
+          description: A CEL expression, such as `binding.user`. Each of its values has a budget of its own.
           maxLength: 4096
           minLength: 1
       additionalProperties: false
@@ -3663,7 +3659,9 @@ components:
           description: The first that matches decides. If none does, one operator decides.
           maxItems: 500
         programs:
-          type: array
+          type:
+          - array
+          - 'null'
           items:
             $ref: '#/components/schemas/Program'
           description: Additions to askd's table of programs.
@@ -3746,6 +3744,10 @@ components:
             type: array
             items:
               type: string
+              maxLength: 4096
+              minLength: 1
+            maxItems: 16
+            minItems: 1
           kind:
             type: string
             enum:
@@ -3758,6 +3760,8 @@ components:
         properties:
           under:
             type: string
+            maxLength: 4096
+            minLength: 1
           kind:
             type: string
             enum:
@@ -3770,6 +3774,8 @@ components:
         properties:
           under:
             type: string
+            maxLength: 4096
+            minLength: 1
           kind:
             type: string
             enum:
@@ -3784,6 +3790,9 @@ components:
             type: array
             items:
               type: string
+              maxLength: 4096
+              minLength: 1
+            maxItems: 16
           kind:
             type: string
             enum:
@@ -4035,6 +4044,8 @@ components:
           type: array
           items:
             type: string
+            maxLength: 200
+            minLength: 1
           description: Each is a program's name, followed by any subcommands.
           example:
           - bazel test

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import endpoints
+import jsonschema_rs
 import schemathesis
 import subjects
 from schemathesis import Case, CheckContext, HookContext, Response
@@ -27,12 +28,23 @@ def before_call(context: HookContext, case: Case, kwargs: dict[str, Any]) -> Non
         pass
 
 
+def fits_schema(case: Case) -> bool:
+    """The coverage phase overlooks `dependentSchemas` in a list's items, so a body that it calls valid may not be."""
+    content = case.operation.definition.raw.get("requestBody", {}).get("content", {}).get("application/json")
+    if content is None or not isinstance(case.body, dict):
+        return True
+    schema = {**content["schema"], "components": case.operation.schema.raw_schema["components"]}
+    return jsonschema_rs.Draft202012Validator(schema).is_valid(case.body)
+
+
 @schemathesis.hook
 def filter_failure(context: HookContext, failure: Exception, case: Case, response: Response) -> bool:
     if not isinstance(failure, RejectedPositiveData) or response.status_code != 400:
         return True
     # The link that schemathesis infers from an event's `ask_id` is followed even where that is null.
     if case.path_parameters.get("id", "") in (None, "None"):
+        return False
+    if not fits_schema(case):
         return False
     excused = EXCUSED.get(case.operation.definition.raw["operationId"], [])
     return not any(re.search(pattern, response.json()["detail"]) for pattern in excused)

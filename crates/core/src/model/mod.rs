@@ -33,6 +33,7 @@ pub mod signing;
 pub mod string_enum;
 #[cfg(test)]
 mod tests;
+pub(crate) mod text_schema;
 pub mod time;
 pub mod vote;
 mod voting;

@@ -5,8 +5,11 @@ use utoipa::ToSchema;
 
 use super::fields::{Field, Read};
 use super::string_enum::string_enum;
+use super::text_schema::TextSchema;
 
 const TEXT_CHARS: usize = 4096;
+
+type Item = TextSchema<TEXT_CHARS>;
 
 /// What a grant covers. All but `exact` and `command` are wide: they cover parts of a call that no rule matches.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -18,13 +21,25 @@ pub enum Pattern {
     /// The same shell command, whatever its timeout, in the same folder of any worktree of the project.
     Command,
     /// Commands that start with one of these, and name no path outside the project.
-    Prefixes { prefixes: Vec<String> },
+    Prefixes {
+        #[schema(value_type = Vec<Item>, inline, min_items = 1, max_items = 16)]
+        prefixes: Vec<String>,
+    },
     /// Reading this file, or the files under this folder that are not hidden.
-    Reads { under: String },
+    Reads {
+        #[schema(min_length = 1, max_length = 4096)]
+        under: String,
+    },
     /// Editing this file, or the files under this folder that are not hidden.
-    Edits { under: String },
+    Edits {
+        #[schema(min_length = 1, max_length = 4096)]
+        under: String,
+    },
     /// The same tool with the same values of these arguments, and any other arguments.
-    Arguments { fixed: Vec<String> },
+    Arguments {
+        #[schema(value_type = Vec<Item>, inline, max_items = 16)]
+        fixed: Vec<String>,
+    },
 }
 
 string_enum! {

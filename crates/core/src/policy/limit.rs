@@ -16,18 +16,17 @@ pub(super) const EXPRESSION_CHARS: usize = 4096;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Limit {
     /// It can have 15 significant digits, or be any whole number below 2⁶⁴.
-    #[schema(value_type = f64, exclusive_minimum = 0, example = 500)]
+    #[schema(value_type = f64, exclusive_minimum = 0)]
     pub max: serde_json::Number,
     /// The window, such as `90s`, `10m`, `24h` or `7d`. It is at most 366 days.
-    #[schema(example = "24h")]
     pub per: String,
-    /// A CEL expression for an ask's amount. Without it, each ask counts as 1.
+    /// A CEL expression for an ask's amount, such as `action.arguments.amount`. Without it, each ask counts as 1.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(min_length = 1, max_length = 4096, example = "action.arguments.amount")]
+    #[schema(min_length = 1, max_length = 4096)]
     pub sum: Option<String>,
-    /// A CEL expression. Each of its values has a budget of its own.
+    /// A CEL expression, such as `binding.user`. Each of its values has a budget of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(min_length = 1, max_length = 4096, example = "binding.user")]
+    #[schema(min_length = 1, max_length = 4096)]
     pub by: Option<String>,
 }
 

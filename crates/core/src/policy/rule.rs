@@ -95,7 +95,7 @@ pub struct Definition {
     pub rules: Vec<Rule>,
     /// Additions to askd's table of programs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schema(max_items = 200)]
+    #[schema(nullable, max_items = 200)]
     pub programs: Vec<Program>,
 }
 

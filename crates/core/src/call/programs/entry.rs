@@ -11,12 +11,15 @@ use utoipa::ToSchema;
 use crate::call::part::PartEffect;
 use crate::json::excerpt;
 use crate::model::fields::{Field, Read};
+use crate::model::text_schema::TextSchema;
+
+type Command = TextSchema<200>;
 
 /// What askd knows about one way of running a program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Program {
     /// Each is a program's name, followed by any subcommands.
-    #[schema(min_items = 1, max_items = 50, example = json!(["bazel test"]))]
+    #[schema(value_type = Vec<Command>, inline, min_items = 1, max_items = 50, example = json!(["bazel test"]))]
     pub commands: Vec<String>,
     #[schema(inline)]
     pub effect: PartEffect,
