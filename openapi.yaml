@@ -18,24 +18,10 @@ paths:
     get:
       tags:
       - asks
-      summary: List asks
+      summary: List or search asks
       description: An agent sees its own. A page holds at most `limit` asks, or about 8 MiB.
       operationId: list_asks
       parameters:
-      - name: state
-        in: query
-        description: Every state by default.
-        required: false
-        schema:
-          type: string
-          description: '`pending` and `approved` are live; the others are final.'
-          enum:
-          - pending
-          - approved
-          - denied
-          - consumed
-          - expired
-        example: pending
       - name: action
         in: query
         description: The action's name.
@@ -58,6 +44,62 @@ paths:
         required: false
         schema:
           type: string
+      - name: state
+        in: query
+        description: Every state by default.
+        required: false
+        schema:
+          type: string
+          description: '`pending` and `approved` are live; the others are final.'
+          enum:
+          - pending
+          - approved
+          - denied
+          - consumed
+          - expired
+        example: pending
+      - name: q
+        in: query
+        description: Whole words that must all be in the title or the arguments, in any letter case.
+        required: false
+        schema:
+          type: string
+          maxLength: 500
+      - name: answered_by
+        in: query
+        description: A person who decided the ask, voted for it or gave its grant, or `policy:` and a rule's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 500
+      - name: decision
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - approve
+          - deny
+      - name: since
+        in: query
+        description: Asks made from this time on. It is an RFC 3339 time, or a date in UTC.
+        required: false
+        schema:
+          type: string
+        example: 2026-03-01
+      - name: until
+        in: query
+        description: Asks made before this time, or up to the end of this date in UTC.
+        required: false
+        schema:
+          type: string
+        example: 2126-03-31T12:00:00Z
+      - name: mine
+        in: query
+        description: Only the pending asks that the caller may answer, and has not voted on.
+        required: false
+        schema:
+          type: boolean
       - name: order
         in: query
         description: '`oldest` by default.'
@@ -370,6 +412,224 @@ paths:
                   $ref: '#/components/examples/digest_mismatch'
                 expired:
                   $ref: '#/components/examples/expired'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/asks/export:
+    get:
+      tags:
+      - asks
+      summary: Export asks
+      description: |-
+        For operators, auditors and admins. It sends every ask that the list would. In the CSV, an apostrophe comes before
+        whatever a spreadsheet could take for a formula, and hidden characters are spelt out. The JSON lines are exact. If
+        askd fails partway, it breaks the connection.
+      operationId: export_asks
+      parameters:
+      - name: action
+        in: query
+        description: The action's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 1000
+          minLength: 1
+      - name: agent
+        in: query
+        description: The agent's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          minLength: 1
+      - name: binding.user
+        in: query
+        description: A binding entry that must be there, exactly. Any key works in place of `user`, and several can be given.
+        required: false
+        schema:
+          type: string
+      - name: state
+        in: query
+        description: Every state by default.
+        required: false
+        schema:
+          type: string
+          description: '`pending` and `approved` are live; the others are final.'
+          enum:
+          - pending
+          - approved
+          - denied
+          - consumed
+          - expired
+        example: pending
+      - name: q
+        in: query
+        description: Whole words that must all be in the title or the arguments, in any letter case.
+        required: false
+        schema:
+          type: string
+          maxLength: 500
+      - name: answered_by
+        in: query
+        description: A person who decided the ask, voted for it or gave its grant, or `policy:` and a rule's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 500
+      - name: decision
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - approve
+          - deny
+      - name: since
+        in: query
+        description: Asks made from this time on. It is an RFC 3339 time, or a date in UTC.
+        required: false
+        schema:
+          type: string
+        example: 2026-03-01
+      - name: until
+        in: query
+        description: Asks made before this time, or up to the end of this date in UTC.
+        required: false
+        schema:
+          type: string
+        example: 2126-03-31T12:00:00Z
+      - name: mine
+        in: query
+        description: Only the pending asks that the caller may answer, and has not voted on.
+        required: false
+        schema:
+          type: boolean
+      - name: order
+        in: query
+        description: '`oldest` by default.'
+        required: false
+        schema:
+          type: string
+          description: Which asks come first in a list.
+          enum:
+          - oldest
+          - newest
+      - name: format
+        in: query
+        description: '`csv` by default.'
+        required: false
+        schema:
+          type: string
+          enum:
+          - csv
+          - jsonl
+      responses:
+        '200':
+          description: A file.
+          content:
+            text/csv:
+              schema:
+                type: string
+            application/x-ndjson:
+              schema:
+                type: string
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/asks/{id}/erase:
+    post:
+      tags:
+      - asks
+      summary: Erase an ask's content
+      description: |-
+        For admins. It erases what retention would: the arguments and all free text, here and in the grant that the ask
+        made. If either is still live, it is revoked first. The action's name, the binding and the log stay.
+      operationId: erase_ask
+      parameters:
+      - name: id
+        in: path
+        description: A UUID in any letter case, with or without hyphens.
+        required: true
+        schema:
+          type: string
+          format: uuid
+        example: 0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '200':
+          description: The ask, without its content.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AskChanged'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/asks/erase:
+    post:
+      tags:
+      - asks
+      summary: Erase the content of every ask that matches
+      description: For admins, such as when an end user asks to be forgotten. It commits in steps; after an error, repeat it.
+      operationId: erase_asks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EraseAll'
+            example:
+              binding:
+                user: u-9
+        required: true
+      responses:
+        '200':
+          description: How many it erased.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AllErased'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
         '413':
           $ref: '#/components/responses/Error413'
         '429':
@@ -1170,6 +1430,14 @@ paths:
       description: For admins. Revoked and expired keys are included.
       operationId: list_keys
       parameters:
+      - name: name
+        in: query
+        description: A principal's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          minLength: 1
       - name: workspace
         in: query
         description: The workspace, which is the caller's own by default. Only the root key may name another.
@@ -1231,6 +1499,12 @@ paths:
               role: agent
         required: true
       responses:
+        '200':
+          description: The key that an earlier request with this `id` made, without its secret.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeyCreated'
         '201':
           description: The key, with its secret.
           content:
@@ -1246,7 +1520,7 @@ paths:
         '408':
           $ref: '#/components/responses/Error408'
         '409':
-          description: '`conflict`: the name has another role or other groups, looks like another name, or is the root key''s.'
+          description: '`conflict`: the name has another role or other groups, looks like another name, or is the root key''s. `id_conflict`: the id is that of a different key.'
           content:
             application/problem+json:
               schema:
@@ -1254,6 +1528,8 @@ paths:
               examples:
                 conflict:
                   $ref: '#/components/examples/conflict'
+                id_conflict:
+                  $ref: '#/components/examples/id_conflict'
         '413':
           $ref: '#/components/responses/Error413'
         '429':
@@ -1311,26 +1587,103 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
-  /v1/me:
-    get:
+  /v1/keys/revoke:
+    post:
       tags:
       - keys
-      summary: Read your own key
-      description: For any key. It says whose the key is.
-      operationId: read_own_key
+      summary: Revoke a key by its secret
+      description: |-
+        For any key of the same workspace, the leaked key included; the root key reaches every workspace. It has the same
+        effects as revoking the key by its id.
+      operationId: revoke_secret
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RevokeSecret'
+            example:
+              secret: askd_3f9c1a7…
+        required: true
       responses:
         '200':
-          description: The key that made this request.
+          description: The key is revoked.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Key'
+                $ref: '#/components/schemas/KeyRevoked'
         '400':
           $ref: '#/components/responses/Error400'
         '401':
           $ref: '#/components/responses/Error401'
         '403':
           $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: it is the root key.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/invitations:
+    post:
+      tags:
+      - keys
+      summary: Invite a person
+      description: |-
+        For admins. The link works once, within seven days. Fetching it does not use it up: the person presses a button,
+        and then has a key of their own and is signed in to the inbox.
+      operationId: invite
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewInvitation'
+            example:
+              groups:
+              - finance
+              name: ana
+              role: operator
+        required: true
+      responses:
+        '201':
+          description: The invitation.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Invitation'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: the name has another role or other groups, looks like another name, or is the root key''s.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
         '429':
           $ref: '#/components/responses/Error429'
         '500':
@@ -1375,6 +1728,167 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
+  /v1/principals:
+    get:
+      tags:
+      - keys
+      summary: List principals
+      description: For admins. Those who have lost access are included.
+      operationId: list_principals
+      parameters:
+      - name: workspace
+        in: query
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      - name: limit
+        in: query
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+          pattern: ^[0-9]{1,18}$
+      responses:
+        '200':
+          description: A page of agents and people, in order of name.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PrincipalPage'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/principals/{name}:
+    get:
+      tags:
+      - keys
+      summary: Read a principal
+      description: For admins.
+      operationId: read_principal
+      parameters:
+      - name: name
+        in: path
+        description: A principal's name, percent-encoded.
+        required: true
+        schema:
+          type: string
+        example: builder
+      - name: workspace
+        in: query
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      responses:
+        '200':
+          description: The agent or person.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Principal'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+    patch:
+      tags:
+      - keys
+      summary: Change a principal
+      description: |-
+        For admins. The change is in force on every replica, for all of the person's keys and sessions, by the time that the
+        call returns, which takes about a second. Votes and unconsumed approvals that the person could no longer give end.
+        So do the grants of someone who may no longer answer at all.
+      operationId: update_principal
+      parameters:
+      - name: name
+        in: path
+        description: A principal's name, percent-encoded.
+        required: true
+        schema:
+          type: string
+        example: builder
+      - name: workspace
+        in: query
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PrincipalUpdate'
+            example:
+              groups:
+              - finance
+        required: true
+      responses:
+        '200':
+          description: The principal, as it is now.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PrincipalUpdated'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '409':
+          description: '`conflict`: the change does not fit an agent, a person or the root key, or an alias is someone else''s.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+              examples:
+                conflict:
+                  $ref: '#/components/examples/conflict'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /v1/principals/{name}/suspend:
     post:
       tags:
@@ -1388,7 +1902,7 @@ paths:
       parameters:
       - name: name
         in: path
-        description: The name of a key's principal or of an account, percent-encoded.
+        description: A principal's name, percent-encoded.
         required: true
         schema:
           type: string
@@ -1450,7 +1964,7 @@ paths:
       parameters:
       - name: name
         in: path
-        description: The name of a key's principal or of an account, percent-encoded.
+        description: A principal's name, percent-encoded.
         required: true
         schema:
           type: string
@@ -1496,6 +2010,273 @@ paths:
                   $ref: '#/components/examples/conflict'
         '413':
           $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/workspaces:
+    get:
+      tags:
+      - keys
+      summary: List workspaces
+      description: For the root key.
+      operationId: list_workspaces
+      parameters:
+      - name: limit
+        in: query
+        description: The most items to return. A page can be shorter, even empty, and still have a `next_cursor`.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          default: 100
+          maximum: 1000
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The `next_cursor` of the page before.
+        required: false
+        schema:
+          type: string
+          pattern: ^[0-9]{1,18}$
+      responses:
+        '200':
+          description: A page of workspaces, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspacePage'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/me:
+    get:
+      tags:
+      - keys
+      summary: Read who you are
+      description: For any key. It says whose the key is.
+      operationId: read_me
+      responses:
+        '200':
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Me'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+    patch:
+      tags:
+      - keys
+      summary: Switch your notifications off or on
+      description: For operators, auditors and admins.
+      operationId: set_preferences
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Preferences'
+            example:
+              muted:
+              - email
+        required: true
+      responses:
+        '200':
+          description: The caller.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Me'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/me/sign-out:
+    post:
+      tags:
+      - keys
+      summary: End a terminal's sign-in
+      description: For the token from `askd login`, which then stops working. With a key, it does nothing.
+      operationId: sign_out
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Nothing'
+        required: false
+      responses:
+        '200':
+          description: The sign-in has ended.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Nothing'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/devices:
+    get:
+      tags:
+      - keys
+      summary: List a person's devices
+      description: For operators, auditors and admins. They are the caller's own, unless an admin names someone.
+      operationId: list_devices
+      parameters:
+      - name: name
+        in: query
+        description: A principal's name.
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          minLength: 1
+      - name: workspace
+        in: query
+        description: The workspace, which is the caller's own by default. Only the root key may name another.
+        required: false
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      responses:
+        '200':
+          description: All of the devices, oldest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DevicePage'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+    post:
+      tags:
+      - keys
+      summary: Add a device
+      description: |-
+        For operators and admins, each for themselves. Subscribe the browser with the `push_key` of `GET /v1/me`. Each
+        message is JSON with a `title`, a `body` and a `url`. Adding an endpoint again updates its device. A device is
+        dropped when its push service answers 404 or 410, when the key that added it is revoked, and when its person has 20
+        newer ones.
+      operationId: add_device
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDevice'
+            example:
+              endpoint: http://127.0.0.1:9000/push
+              keys:
+                auth: AAECAwQFBgcICQoLDA0ODw
+                p256dh: BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU
+        required: true
+      responses:
+        '201':
+          description: The device.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Device'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
+  /v1/devices/{id}:
+    delete:
+      tags:
+      - keys
+      summary: Remove a device
+      description: For its person, and for admins.
+      operationId: remove_device
+      parameters:
+      - name: id
+        in: path
+        description: A UUID in any letter case, with or without hyphens.
+        required: true
+        schema:
+          type: string
+          format: uuid
+        example: 0193f1c2-7d1e-7a55-9c0b-2f6f1f0f3a11
+      responses:
+        '200':
+          description: The device, as it was.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Device'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '404':
+          $ref: '#/components/responses/Error404'
         '429':
           $ref: '#/components/responses/Error429'
         '500':
@@ -1763,6 +2544,12 @@ paths:
               url: http://127.0.0.1:9000/askd
         required: true
       responses:
+        '200':
+          description: The webhook that an earlier request with this `id` made, without its secret.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookCreated'
         '201':
           description: The webhook, with its secret.
           content:
@@ -1778,7 +2565,7 @@ paths:
         '408':
           $ref: '#/components/responses/Error408'
         '409':
-          description: '`conflict`: the workspace has 20 webhooks.'
+          description: '`conflict`: the workspace has 20 webhooks. `id_conflict`: the id is that of a different one.'
           content:
             application/problem+json:
               schema:
@@ -1786,6 +2573,8 @@ paths:
               examples:
                 conflict:
                   $ref: '#/components/examples/conflict'
+                id_conflict:
+                  $ref: '#/components/examples/id_conflict'
         '413':
           $ref: '#/components/responses/Error413'
         '429':
@@ -2306,7 +3095,7 @@ components:
   schemas:
     Account:
       type: object
-      description: Someone who has come in by single sign-on. The role and groups are those of the latest sign-in.
+      description: Someone who has come in by single sign-on. The role and groups are the principal's.
       required:
       - id
       - name
@@ -2411,6 +3200,24 @@ components:
           description: In the order given.
         replayed:
           type: boolean
+    AllErased:
+      type: object
+      required:
+      - erased
+      - revoked
+      - grants_revoked
+      properties:
+        erased:
+          type: integer
+          description: How many asks were erased now.
+          minimum: 0
+        revoked:
+          type: integer
+          description: How many asks were still live, and ended.
+          minimum: 0
+        grants_revoked:
+          type: integer
+          minimum: 0
     AllRevoked:
       type: object
       required:
@@ -2560,6 +3367,9 @@ components:
           - $ref: '#/components/schemas/Route'
             description: What the policy made of it, or of its last edit. Null if there was no policy.
           - type: 'null'
+        escalated:
+          type: boolean
+          description: Whether its rule's `escalate` has let more groups answer. It is left out if false.
         why:
           type: string
           description: A sentence about the part of the request that decided its route, or about what is left of a budget.
@@ -2599,7 +3409,7 @@ components:
         erased_at:
           oneOf:
           - $ref: '#/components/schemas/Time'
-            description: When retention erased the arguments and the free text.
+            description: When the arguments and the free text were erased, by retention or on request.
           - type: 'null'
         url:
           type: string
@@ -2675,6 +3485,12 @@ components:
       - revoked
       - suspended
       - restored
+    Channel:
+      type: string
+      description: A way to notify a person.
+      enum:
+      - email
+      - push
     Checkpoint:
       type: object
       required:
@@ -2800,6 +3616,69 @@ components:
       enum:
       - approve
       - deny
+    Device:
+      type: object
+      required:
+      - id
+      - name
+      - label
+      - service
+      - created_at
+      - error
+      properties:
+        id:
+          type: string
+          format: uuid
+        name:
+          type: string
+          description: The person.
+          example: ana
+        label:
+          type:
+          - string
+          - 'null'
+          example: Firefox on Android
+        service:
+          type: string
+          description: The host of its push service.
+          example: updates.push.services.mozilla.com
+        created_at:
+          $ref: '#/components/schemas/Time'
+        error:
+          type:
+          - string
+          - 'null'
+          description: Why its messages are failing. Null if they are not.
+    DeviceKeys:
+      type: object
+      required:
+      - p256dh
+      - auth
+      properties:
+        p256dh:
+          type: string
+          description: The browser's P-256 public key, uncompressed, in base64url.
+          pattern: ^[A-Za-z0-9_-]{87}=?$
+        auth:
+          type: string
+          description: Its 16-byte secret, in base64url.
+          pattern: ^[A-Za-z0-9_-]{22}(==)?$
+      additionalProperties: false
+    DevicePage:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Device'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Null on the last page.
     Digest:
       type: string
       description: '`sha256:` and 64 hex digits.'
@@ -2836,6 +3715,31 @@ components:
       - write
       - execute
       - external_write
+    EraseAll:
+      type: object
+      required:
+      - binding
+      properties:
+        binding:
+          $ref: '#/components/schemas/BindingFilter'
+          description: Matches a binding that has each of these entries, such as one `user`.
+      additionalProperties: false
+    Escalate:
+      type: object
+      description: 'For `ask`: lets more groups answer an ask that is still pending.'
+      required:
+      - after
+      - groups
+      properties:
+        after:
+          type: string
+          description: How long after the request, such as `15m`.
+        groups:
+          type: array
+          items:
+            type: string
+          maxItems: 32
+          minItems: 1
     Event:
       type: object
       required:
@@ -2901,6 +3805,8 @@ components:
       - ask.requested
       - ask.voted
       - ask.vote_voided
+      - ask.reminded
+      - ask.escalated
       - ask.approved
       - ask.denied
       - ask.consumed
@@ -2911,6 +3817,7 @@ components:
       - grant.created
       - grant.revoked
       - grant.erased
+      - principal.changed
       - principal.suspended
       - principal.resumed
       - database.restored
@@ -3175,6 +4082,22 @@ components:
         status:
           type: string
           example: ok
+    Invitation:
+      type: object
+      required:
+      - url
+      - expires_at
+      - key_id
+      properties:
+        url:
+          type: string
+          description: 'A secret: whoever accepts it first gets a key of this person''s, and is signed in.'
+        expires_at:
+          $ref: '#/components/schemas/Time'
+        key_id:
+          type: string
+          format: uuid
+          description: The invitation is listed among the keys. Revoke this one to withdraw it.
     JsonObject:
       type: object
       description: Any JSON object.
@@ -3225,7 +4148,11 @@ components:
       - workspace
       - only
       - root
+      - label
+      - prefix
+      - created_by
       - created_at
+      - last_used_at
       - expires_at
       - revoked_at
       properties:
@@ -3254,8 +4181,30 @@ components:
         suspended:
           type: boolean
           description: Present, and true, while the principal is suspended.
+        label:
+          type:
+          - string
+          - 'null'
+          example: laptop
+        prefix:
+          type:
+          - string
+          - 'null'
+          description: The start of the secret. Null for an invitation, the root key, or a key that version 0.1.0 made.
+          example: askd_3f9c1a7
+        created_by:
+          type:
+          - string
+          - 'null'
+          description: Who made it. Null for the root key.
+          example: root
         created_at:
           $ref: '#/components/schemas/Time'
+        last_used_at:
+          oneOf:
+          - $ref: '#/components/schemas/Time'
+            description: It can be a minute behind. Null if no use has been recorded.
+          - type: 'null'
         expires_at:
           oneOf:
           - $ref: '#/components/schemas/Time'
@@ -3268,12 +4217,10 @@ components:
       allOf:
       - $ref: '#/components/schemas/Key'
       - type: object
-        required:
-        - secret
         properties:
           secret:
             type: string
-            description: Shown only here. askd keeps its hash.
+            description: Shown only when the key is made, and left out of the reply to a repeated request. askd keeps its hash.
     KeyPage:
       type: object
       required:
@@ -3347,6 +4294,31 @@ components:
           description: 'A secret: whoever opens it first is signed in with this key''s rights.'
         expires_at:
           $ref: '#/components/schemas/Time'
+    Me:
+      allOf:
+      - $ref: '#/components/schemas/Principal'
+      - type: object
+        required:
+        - only
+        - root
+        - key
+        - push_key
+        properties:
+          only:
+            oneOf:
+            - $ref: '#/components/schemas/Binding'
+            - type: 'null'
+          root:
+            type: boolean
+          key:
+            oneOf:
+            - $ref: '#/components/schemas/Key'
+              description: The key that made this request. Null after single sign-on.
+            - type: 'null'
+          push_key:
+            type: string
+            description: The `applicationServerKey` with which a browser subscribes to Web Push, in base64url.
+      description: The caller.
     NewAction:
       type: object
       description: What will run.
@@ -3563,6 +4535,63 @@ components:
                       $ref: '#/components/schemas/PlanArguments'
                   required:
                   - arguments
+    NewDevice:
+      type: object
+      description: The `endpoint` and the `keys` of a browser's `PushSubscription`.
+      required:
+      - endpoint
+      - keys
+      properties:
+        endpoint:
+          type: string
+          description: Its host must have a public address, or one in `ASKD_WEBHOOK_ALLOW`.
+          maxLength: 2000
+          pattern: ^[Hh][Tt][Tt][Pp][Ss]?://
+        keys:
+          $ref: '#/components/schemas/DeviceKeys'
+        label:
+          type:
+          - string
+          - 'null'
+          description: What people call the device, such as `Firefox on Android`.
+          maxLength: 200
+          minLength: 1
+      additionalProperties: false
+    NewInvitation:
+      type: object
+      required:
+      - name
+      - role
+      properties:
+        name:
+          type: string
+          description: A new person, or one who has this role and these groups already.
+          maxLength: 200
+          minLength: 1
+        role:
+          $ref: '#/components/schemas/Role'
+          description: Any role but `agent`.
+        groups:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Group'
+          maxItems: 32
+        email:
+          type:
+          - string
+          - 'null'
+          description: Where the person is notified of asks. askd does not send the link.
+          example: ana@example.com
+          maxLength: 200
+        workspace:
+          type:
+          - string
+          - 'null'
+          description: Only the root key may name another than its own.
+          pattern: ^[A-Za-z0-9._-]{1,64}$
+      additionalProperties: false
     NewKey:
       type: object
       required:
@@ -3584,7 +4613,9 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/Group'
-          description: The principal's groups, from which a policy can ask for approvals. None by default.
+          description: |-
+            The principal's groups, from which a policy can ask for approvals. None by default, except that someone who
+            uses single sign-on keeps theirs.
           maxItems: 32
         workspace:
           type:
@@ -3605,6 +4636,19 @@ components:
           description: No expiry by default.
           maximum: 315360000
           minimum: 1
+        label:
+          type:
+          - string
+          - 'null'
+          description: What the key is for, such as `laptop`.
+          maxLength: 200
+          minLength: 1
+        id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: An id of your own. Repeating the request with it makes no second key.
       additionalProperties: false
       dependentSchemas:
         groups:
@@ -3686,6 +4730,12 @@ components:
           description: All by default, those of later versions too.
           maxItems: 64
           minItems: 1
+        id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: An id of your own. Repeating the request with it adds no second webhook.
       additionalProperties: false
     Nothing:
       type: object
@@ -3865,6 +4915,11 @@ components:
           replayed:
             type: boolean
             description: These rules were in force already, and no version was made.
+          empty_groups:
+            type: array
+            items:
+              type: string
+            description: The groups that the rules name, and in which nobody can answer now.
     PolicyFinding:
       type: object
       required:
@@ -3980,6 +5035,77 @@ components:
           - string
           - 'null'
           description: Null on the last page.
+        empty_groups:
+          type: array
+          items:
+            type: string
+          description: The groups that the rules name, and in which nobody can answer now.
+    Preferences:
+      type: object
+      required:
+      - muted
+      properties:
+        muted:
+          type: array
+          items:
+            $ref: '#/components/schemas/Channel'
+          description: The channels to switch off. The others are switched on.
+          maxItems: 2
+      additionalProperties: false
+    Principal:
+      type: object
+      description: An agent or a person.
+      required:
+      - name
+      - role
+      - groups
+      - workspace
+      - email
+      - aliases
+      - muted
+      - suspended
+      - keys
+      - account_id
+      properties:
+        name:
+          type: string
+          example: ana
+        role:
+          $ref: '#/components/schemas/Role'
+        groups:
+          type: array
+          items:
+            type: string
+        workspace:
+          type: string
+          example: default
+        email:
+          type:
+          - string
+          - 'null'
+          example: ana@example.com
+        aliases:
+          type: array
+          items:
+            type: string
+        muted:
+          type: array
+          items:
+            $ref: '#/components/schemas/Channel'
+          description: The channels that the person has switched off.
+        suspended:
+          type: boolean
+        keys:
+          type: integer
+          format: int64
+          description: How many of its keys are valid.
+          minimum: 0
+        account_id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: Its account of single sign-on.
     PrincipalChanged:
       type: object
       required:
@@ -4004,6 +5130,75 @@ components:
         grants_revoked:
           type: integer
           minimum: 0
+    PrincipalPage:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Principal'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Null on the last page.
+    PrincipalUpdate:
+      type: object
+      description: A field that is left out keeps its value.
+      properties:
+        role:
+          oneOf:
+          - $ref: '#/components/schemas/Role'
+            description: An agent never becomes a person, or a person an agent.
+          - type: 'null'
+        groups:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Group'
+          description: It replaces all of the principal's groups.
+          maxItems: 32
+        email:
+          type:
+          - string
+          - 'null'
+          description: Where the person is notified. Null or an empty string removes the address.
+          example: ana@example.com
+          maxLength: 200
+        aliases:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Group'
+          description: |-
+            It replaces all of the person's names in other systems, such as a forge login. `exclude_requester` honours
+            them. The alias `slack:U0123` lets that Slack member answer as this person.
+          maxItems: 32
+      additionalProperties: false
+    PrincipalUpdated:
+      allOf:
+      - $ref: '#/components/schemas/Principal'
+      - type: object
+        required:
+        - replayed
+        - revoked
+        - grants_revoked
+        properties:
+          replayed:
+            type: boolean
+            description: It was so before, and nothing changed now.
+          revoked:
+            type: integer
+            description: How many unconsumed approvals ended, because the person could no longer give them.
+            minimum: 0
+          grants_revoked:
+            type: integer
+            minimum: 0
     Problem:
       type: object
       description: An error, as RFC 9457 problem details.
@@ -4256,6 +5451,17 @@ components:
               $ref: '#/components/schemas/BindingFilter'
           required:
           - binding
+    RevokeSecret:
+      type: object
+      required:
+      - secret
+      properties:
+        secret:
+          type: string
+          description: The secret of the key.
+          maxLength: 4096
+          minLength: 1
+      additionalProperties: false
     Role:
       type: string
       description: What a principal may do. No role can both request and answer.
@@ -4302,7 +5508,7 @@ components:
           type: array
           items:
             type: string
-          description: Whoever answers must be in one of these. Any operator may, if it is empty.
+          description: Whoever answers must be in one of these. Any operator may, if it is empty. An escalation adds its groups.
         exclude_requester:
           type: boolean
           description: Whether the principal that `binding.user` names is barred from answering.
@@ -4368,6 +5574,21 @@ components:
         limit:
           oneOf:
           - $ref: '#/components/schemas/Limit'
+          - type: 'null'
+        slack_channel:
+          type:
+          - string
+          - 'null'
+          description: 'For `ask`: the id of the Slack channel to post in, in place of the default one.'
+          pattern: ^[CG][A-Z0-9]{1,63}$
+        remind_after:
+          type:
+          - string
+          - 'null'
+          description: 'For `ask`: how long after the request people are notified once more, such as `10m`.'
+        escalate:
+          oneOf:
+          - $ref: '#/components/schemas/Escalate'
           - type: 'null'
       additionalProperties: false
       dependentSchemas:
@@ -4520,7 +5741,7 @@ components:
       type: string
       description: |-
         Why a vote no longer counts: the action was edited, a later vote chose another mode or other answers, or the
-        voter lost access.
+        voter lost access or could no longer cast the vote.
       enum:
       - edited
       - other_choice
@@ -4650,12 +5871,10 @@ components:
       allOf:
       - $ref: '#/components/schemas/Webhook'
       - type: object
-        required:
-        - secret
         properties:
           secret:
             type: string
-            description: '`whsec_` and the signing key in base64. Shown only here.'
+            description: '`whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated request.'
     WebhookPage:
       type: object
       required:
@@ -4683,6 +5902,39 @@ components:
           maximum: 9007199254740991
           minimum: 0
       additionalProperties: false
+    Workspace:
+      type: object
+      required:
+      - name
+      - principals
+      - pending
+      properties:
+        name:
+          type: string
+          example: default
+        principals:
+          type: integer
+          format: int64
+          minimum: 0
+        pending:
+          type: integer
+          format: int64
+          description: How many of its asks are pending.
+    WorkspacePage:
+      type: object
+      required:
+      - items
+      - next_cursor
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Workspace'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Null on the last page.
   responses:
     Error400:
       description: 'The body or a parameter is malformed or over a limit: `invalid_json`, `unknown_field`, `invalid_field`.'
@@ -5309,7 +6561,7 @@ tags:
 - name: policy
   description: The rules that allow, deny or ask
 - name: keys
-  description: Principals and their keys
+  description: Principals, their keys and their devices
 - name: webhooks
   description: Events, posted to your own services
 - name: log

@@ -119,7 +119,8 @@ impl Keys {
             } => {
                 let groups = (!groups.is_empty()).then_some(groups);
                 let only = (!only.is_empty()).then(|| only.into_iter().collect());
-                let new = NewKey { name, role, groups, workspace, only, ttl_seconds: ttl };
+                let new =
+                    NewKey { name, role, groups, workspace, only, ttl_seconds: ttl, label: None, id: None };
                 keys::create(&common.server.client(ADMIN)?, &new, common.json).await
             }
             KeysCommand::Revoke { id, target: InWorkspace { workspace, common } } => {

@@ -60,6 +60,7 @@ def account() -> str:
     """Only a sign-in makes one, and there is no provider here."""
     new = str(uuid.uuid4())
     insert = f"""
+        INSERT INTO principals SELECT id, '{new}', 'operator', ARRAY['finance'] FROM workspaces WHERE name = 'default';
         INSERT INTO accounts (workspace, id, seq, name, issuer, subject, role, groups, terms, signed_in_at)
         SELECT id, '{new}', (SELECT coalesce(max(seq), 0) + 1 FROM accounts), '{new}', 'https://login.test', '{new}',
             'operator', ARRAY['finance'], head_hash, now()

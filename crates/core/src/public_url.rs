@@ -42,6 +42,11 @@ impl PublicUrl {
         self.0.starts_with("https:")
     }
 
+    /// Builds an invitation's link. As in a sign-in link, the token is in the fragment.
+    pub fn invitation(&self, token: &Secret) -> String {
+        format!("{self}/login/invitation#{}", token.expose())
+    }
+
     /// Builds a sign-in link. The token is in the fragment, which a browser never sends, so it appears in no proxy's
     /// log or `Referer`.
     pub fn login_link(&self, token: &Secret) -> String {

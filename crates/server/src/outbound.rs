@@ -8,11 +8,15 @@ use reqwest::{Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Starts building a client for requests to `url`'s server. The client follows no redirects.
-pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
+pub(crate) fn install_tls() {
     // This fails only if a provider is already installed.
     #[expect(deprecated, reason = "the other provider needs CMake and a long C build on some systems")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// Starts building a client for requests to `url`'s server. The client follows no redirects.
+pub(crate) fn builder(url: &Url) -> reqwest::ClientBuilder {
+    install_tls();
     let mut http = reqwest::Client::builder()
         .user_agent(concat!("askd/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)

@@ -79,7 +79,8 @@ impl Database {
     pub async fn add_account(&self, workspace: &str) -> String {
         let (id, seq) = (new_id(), self.count("accounts").await + 1);
         self.execute(&format!(
-            "INSERT INTO accounts SELECT id, '{id}', {seq}, '{id}', 'https://login.test', '{id}', 'operator', '{{}}',
+            "INSERT INTO principals SELECT id, '{id}', 'operator' FROM workspaces WHERE name = '{workspace}';
+             INSERT INTO accounts SELECT id, '{id}', {seq}, '{id}', 'https://login.test', '{id}', 'operator', '{{}}',
              head_hash, now() FROM workspaces WHERE name = '{workspace}'"
         ))
         .await;

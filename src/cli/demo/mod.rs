@@ -81,9 +81,8 @@ async fn run_agents(address: SocketAddr, root: Secret) -> Result<()> {
     let url = PublicUrl::of_listener(address);
     let root = Client::new(url.as_str(), Some(root))?;
     let create_key = async |name: &str, role| {
-        let (groups, workspace, only, ttl_seconds) = Default::default();
-        let new = NewKey { name: name.to_owned(), role, groups, workspace, only, ttl_seconds };
-        let key = Secret::new(root.create_key(&new).send().await?.secret);
+        let made = root.create_key(&NewKey::new(name.to_owned(), role)).send().await?;
+        let key = Secret::new(made.secret.unwrap_or_default());
         anyhow::Ok((Client::new(url.as_str(), Some(key.clone()))?, key))
     };
 

@@ -102,7 +102,7 @@ impl Client {
         self.delete(&format!("/v1/keys/{id}"))
     }
 
-    pub fn me(&self) -> Call<Key> {
+    pub fn me(&self) -> Call<Me> {
         self.get("/v1/me")
     }
 

@@ -11,7 +11,7 @@ use std::os::unix::fs::DirBuilderExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use askd_core::api::NewKey;
+use askd_core::api::{Me, NewKey};
 use askd_core::model::{Role, Secret, StringEnum as _};
 pub use doctor::doctor;
 use files::{Change, Files};
@@ -126,7 +126,7 @@ async fn agent_key(
     let key = given
         .or(stored.clone())
         .context("no key was given; set ASKD_KEY to an agent's key, or to an admin's to make one")?;
-    let me = client.with_key(&key)?.me().send().await.context("the key does not work")?;
+    let me = client.with_key(&key)?.me().send().await.context("the key does not work")?.principal;
     if me.role == Role::Agent {
         return Ok((key, me.name));
     }
@@ -136,7 +136,7 @@ async fn agent_key(
         me.role.as_str()
     );
     if let Some(stored) = stored
-        && let Ok(agent) = client.with_key(&stored)?.me().send().await
+        && let Ok(Me { principal: agent, .. }) = client.with_key(&stored)?.me().send().await
         && (agent.role, &agent.workspace) == (Role::Agent, &me.workspace)
     {
         return Ok((stored, agent.name));
@@ -144,15 +144,19 @@ async fn agent_key(
     let user =
         nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map_or(me.name, |user| user.name);
     let name = format!("{user}-{}", host.name());
-    let new = NewKey {
-        name: name.clone(),
-        role: Role::Agent,
-        groups: None,
-        workspace: None,
-        only: None,
-        ttl_seconds: None,
-    };
-    Ok((Secret::new(client.with_key(&key)?.create_key(&new).send().await?.secret), name))
+    let new = NewKey::new(name.clone(), Role::Agent);
+    Ok((
+        Secret::new(
+            client
+                .with_key(&key)?
+                .create_key(&new)
+                .send()
+                .await?
+                .secret
+                .context("the server sent no secret")?,
+        ),
+        name,
+    ))
 }
 
 /// Removes the hook, and returns what to tell the user.

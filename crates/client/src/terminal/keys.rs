@@ -46,7 +46,7 @@ pub async fn create(client: &Client, new: &NewKey, json: bool) -> Result<()> {
     let (id, role) = (ids::short(key.id), key.role.as_str());
     print_secret(
         &format!("Made key {id} for the {role} {}. Its secret is shown only now.", key.name),
-        &secret,
+        &secret.unwrap_or_default(),
     )
 }
 

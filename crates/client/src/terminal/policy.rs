@@ -47,7 +47,7 @@ pub async fn apply(client: &Client, definition: Definition, json: bool) -> Resul
     if json {
         return print_json_reply(call).await;
     }
-    let PolicyApplied { policy, replayed } = call.send().await?;
+    let PolicyApplied { policy, replayed, .. } = call.send().await?;
     let (version, count) = (policy.version, present::count(policy.rules.len(), "rule"));
     print_sentence(&match replayed {
         true => format!("Nothing has changed: version {version} stays in force, with {count}."),

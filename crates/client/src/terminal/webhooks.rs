@@ -56,7 +56,8 @@ pub async fn list(client: &Client, json: bool) -> Result<()> {
 pub async fn add(client: &Client, url: &str, types: Vec<EventType>, json: bool) -> Result<()> {
     // The error does not repeat the URL, because it may hold a token.
     let url = Url::parse(url).context("the webhook's address must be an https:// or http:// URL")?;
-    let call = client.create_webhook(&NewWebhook { url, types: (!types.is_empty()).then_some(types) });
+    let call =
+        client.create_webhook(&NewWebhook { url, types: (!types.is_empty()).then_some(types), id: None });
     print_new_secret(call, json, |id| format!("Added webhook {id}. Its secret is shown only now.")).await
 }
 
@@ -91,7 +92,7 @@ async fn print_new_secret(call: Call<WebhookCreated>, json: bool, note: fn(Strin
         return print_json_reply(call).await;
     }
     let WebhookCreated { webhook, secret } = call.send().await?;
-    print_secret(&note(ids::short(webhook.id)), &secret)
+    print_secret(&note(ids::short(webhook.id)), &secret.unwrap_or_default())
 }
 
 async fn print_change(call: Call<WebhookChanged>, json: bool, sentence: &str) -> Result<()> {

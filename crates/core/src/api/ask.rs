@@ -57,6 +57,9 @@ pub struct Ask {
     /// What the policy made of it, or of its last edit. Null if there was no policy.
     #[schema(required)]
     pub route: Option<Route>,
+    /// Whether its rule's `escalate` has let more groups answer. It is left out if false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub escalated: bool,
     /// A sentence about the part of the request that decided its route, or about what is left of a budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -80,7 +83,7 @@ pub struct Ask {
     pub cause: Option<Cause>,
     #[schema(required)]
     pub outcome: Option<Outcome>,
-    /// When retention erased the arguments and the free text.
+    /// When the arguments and the free text were erased, by retention or on request.
     #[schema(required)]
     pub erased_at: Option<Timestamp>,
     /// Its page in the inbox. The link holds no secret: whoever follows it must sign in.
@@ -114,6 +117,7 @@ impl Ask {
             created_at: ask.created_at,
             expires_at: ask.expires_at,
             route: ask.route.as_deref().map(Route::from),
+            escalated: ask.is_escalated,
             why: ask.why().map(str::to_owned),
             denied_before: ask.denied_before().cloned(),
             votes: ask.votes.iter().map(|vote| Vote::new(vote, ask.digest_to_approve())).collect(),

@@ -47,3 +47,12 @@ pub struct AllRevoked {
     pub revoked: usize,
     pub grants_revoked: usize,
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct AllErased {
+    /// How many asks were erased now.
+    pub erased: usize,
+    /// How many asks were still live, and ended.
+    pub revoked: usize,
+    pub grants_revoked: usize,
+}

@@ -21,7 +21,8 @@ request_bodies! {
         #[schema(min_length = 1, max_length = 200)]
         name: String = required(key::read_name),
         role: Role = required(Field::variant),
-        /// The principal's groups, from which a policy can ask for approvals. None by default.
+        /// The principal's groups, from which a policy can ask for approvals. None by default, except that someone who
+        /// uses single sign-on keeps theirs.
         #[schema(value_type = Option<Vec<schema::Group>>, max_items = 32)]
         groups: Option<Vec<String>> = optional(key::read_groups),
         /// Only the root key may name another than its own. A workspace is made by its first key.
@@ -33,7 +34,34 @@ request_bodies! {
         /// No expiry by default.
         #[schema(minimum = 1, maximum = 315360000)]
         ttl_seconds: Option<u32> = optional(|ttl| ttl.integer(1..=MAX_TTL_SECONDS)),
+    /// What the key is for, such as `laptop`.
+        #[schema(min_length = 1, max_length = 200)]
+        label: Option<String> = optional(key::read_visible),
+        /// An id of your own. Repeating the request with it makes no second key.
+        id: Option<Uuid> = optional(Field::uuid),
     } where check_key;
+
+    pub struct RevokeSecret {
+        /// The secret of the key.
+        #[schema(min_length = 1, max_length = 4096)]
+        secret: String = required(|secret| secret.text(1..=4096)),
+    }
+}
+
+impl NewKey {
+    /// A key with every option at its default.
+    pub fn new(name: String, role: Role) -> Self {
+        Self {
+            name,
+            role,
+            groups: None,
+            workspace: None,
+            only: None,
+            ttl_seconds: None,
+            label: None,
+            id: None,
+        }
+    }
 }
 
 fn check_key(key: &NewKey, fields: &Fields<'_>) -> Read<()> {
@@ -59,7 +87,18 @@ pub struct Key {
     /// Present, and true, while the principal is suspended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspended: bool,
+    #[schema(required, example = "laptop")]
+    pub label: Option<String>,
+    /// The start of the secret. Null for an invitation, the root key, or a key that version 0.1.0 made.
+    #[schema(required, example = "askd_3f9c1a7")]
+    pub prefix: Option<String>,
+    /// Who made it. Null for the root key.
+    #[schema(required, example = "root")]
+    pub created_by: Option<String>,
     pub created_at: Timestamp,
+    /// It can be a minute behind. Null if no use has been recorded.
+    #[schema(required)]
+    pub last_used_at: Option<Timestamp>,
     #[schema(required)]
     pub expires_at: Option<Timestamp>,
     #[schema(required)]
@@ -77,7 +116,11 @@ impl From<key::Key> for Key {
             only: key.holder.only,
             root: key.holder.is_root,
             suspended: key.is_suspended,
+            label: key.label,
+            prefix: key.prefix,
+            created_by: key.created_by,
             created_at: key.created_at,
+            last_used_at: key.last_used_at,
             expires_at: key.expires_at,
             revoked_at: key.revoked_at,
         }
@@ -88,8 +131,10 @@ impl From<key::Key> for Key {
 pub struct KeyCreated {
     #[serde(flatten)]
     pub key: Key,
-    /// Shown only here. askd keeps its hash.
-    pub secret: String,
+    /// Shown only when the key is made, and left out of the reply to a repeated request. askd keeps its hash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub secret: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

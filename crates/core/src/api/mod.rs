@@ -6,6 +6,7 @@
 mod agent_requests;
 mod ask;
 mod changes;
+mod device;
 mod grant;
 mod key;
 mod log;
@@ -22,6 +23,7 @@ mod webhook;
 pub use agent_requests::*;
 pub use ask::*;
 pub use changes::*;
+pub use device::*;
 pub use grant::*;
 pub use key::*;
 pub use log::*;

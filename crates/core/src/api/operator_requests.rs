@@ -45,6 +45,12 @@ request_bodies! {
         /// Matches a binding that has each of these entries. Without `agent` it needs at least one.
         binding: Option<Binding> = optional(|filter| Binding::read(filter, limits)),
     } where check_selects_something;
+
+    pub struct EraseAll {
+        /// Matches a binding that has each of these entries, such as one `user`.
+        #[schema(value_type = super::schema::BindingFilter)]
+        binding: Binding = required(|filter| Binding::read_filter(filter, limits)),
+    }
 }
 
 impl NewAnswer {

@@ -53,6 +53,9 @@ pub struct PolicyApplied {
     pub policy: Policy,
     /// These rules were in force already, and no version was made.
     pub replayed: bool,
+    /// The groups that the rules name, and in which nobody can answer now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub empty_groups: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -76,6 +79,9 @@ pub struct PolicyTestPage {
     /// Null on the last page.
     #[schema(required)]
     pub next_cursor: Option<String>,
+    /// The groups that the rules name, and in which nobody can answer now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub empty_groups: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -5,7 +5,7 @@ use crate::model::fields::Invalid;
 use crate::model::limits::MAX_GRANTED;
 use crate::model::webhook::{MAX_OLD_SECRETS, MAX_PER_WORKSPACE};
 use crate::model::{NameError, Refusal, StringEnum as _, WebhookRefusal};
-use crate::rules::access::KeyRefusal;
+use crate::rules::access::{ChangeRefusal, KeyRefusal};
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
@@ -114,13 +114,15 @@ impl From<KeyRefusal> for Problem {
     fn from(refusal: KeyRefusal) -> Self {
         match refusal {
             KeyRefusal::HasRole(role) => {
-                let detail =
-                    format!("This name has the role {}, and keeps it. Use another name.", role.as_str());
+                let detail = format!(
+                    "This name has the role {}. Send that role, change the principal first, or use another name.",
+                    role.as_str()
+                );
                 Self::new(Code::Conflict, detail).at("/role")
             }
             KeyRefusal::HasGroups(groups) => {
                 let detail = format!(
-                    "This name has the groups {groups:?}, and keeps them. Send those, or use another name."
+                    "This name has the groups {groups:?}. Send those, change the principal first, or use another name."
                 );
                 Self::new(Code::Conflict, detail).at("/groups")
             }
@@ -132,6 +134,7 @@ impl From<KeyRefusal> for Problem {
                     format!("This name looks the same as {other:?}, which is in use. Use that, or another.");
                 Self::new(Code::Conflict, detail).at("/name")
             }
+            KeyRefusal::IdConflict => Self::from(Refusal::IdConflict).at("/id"),
             KeyRefusal::Root => Self::new(
                 Code::Conflict,
                 "The root key and its name are not managed here. Use `askd root-key reset`.",
@@ -140,10 +143,33 @@ impl From<KeyRefusal> for Problem {
     }
 }
 
+impl From<ChangeRefusal> for Problem {
+    fn from(refusal: ChangeRefusal) -> Self {
+        let (pointer, detail) = match refusal {
+            ChangeRefusal::NotFound => {
+                return Self::new(Code::NotFound, "No principal in this workspace has that name.");
+            }
+            ChangeRefusal::OtherKind => (
+                "role",
+                "An agent never becomes a person, or a person an agent. Use another name.".to_owned(),
+            ),
+            ChangeRefusal::OnlyForPeople(field) => {
+                (field, format!("This is an agent, and only a person has {field}."))
+            }
+            ChangeRefusal::Root => ("role", "The root key's principal is always an admin.".to_owned()),
+            ChangeRefusal::AliasTaken(alias, holder) => {
+                ("aliases", format!("The alias {alias:?} belongs to {holder:?}. Take it from them first."))
+            }
+        };
+        Self::new(Code::Conflict, detail).at(format!("/{pointer}"))
+    }
+}
+
 impl From<WebhookRefusal> for Problem {
     fn from(refusal: WebhookRefusal) -> Self {
         match refusal {
             WebhookRefusal::NotFound => Refusal::NotFound.into(),
+            WebhookRefusal::IdConflict => Self::from(Refusal::IdConflict).at("/id"),
             WebhookRefusal::TooMany => Self::new(
                 Code::Conflict,
                 format!(

@@ -22,7 +22,7 @@ pub struct Route {
     /// How many distinct principals must approve. 0 for `allow` and `deny`.
     #[schema(example = 2)]
     pub approvals: u8,
-    /// Whoever answers must be in one of these. Any operator may, if it is empty.
+    /// Whoever answers must be in one of these. Any operator may, if it is empty. An escalation adds its groups.
     pub groups: Vec<String>,
     /// Whether the principal that `binding.user` names is barred from answering.
     pub exclude_requester: bool,
@@ -38,7 +38,7 @@ impl From<&route::Route> for Route {
     fn from(route: &route::Route) -> Self {
         let route::Route { policy_version, rule, then, error, is_over_limit, .. } = route.clone();
         let nobody = Needs { approvals: 0, ..Needs::default() };
-        let (then, Needs { approvals, groups, exclude_requester }) = match then {
+        let (then, Needs { approvals, groups, exclude_requester, .. }) = match then {
             Then::Allow => (RuleAction::Allow, nobody),
             Then::Deny => (RuleAction::Deny, nobody),
             Then::Ask(needs) => (RuleAction::Ask, needs),
@@ -63,7 +63,7 @@ impl From<&Route> for route::Route {
         let then = match then {
             RuleAction::Allow => Then::Allow,
             RuleAction::Deny => Then::Deny,
-            RuleAction::Ask => Then::Ask(Needs { approvals, groups, exclude_requester }),
+            RuleAction::Ask => Then::Ask(Needs { approvals, groups, exclude_requester, ..Needs::default() }),
         };
         Self { policy_version, policy_digest: None, rule, then, error, is_over_limit: over_limit }
     }

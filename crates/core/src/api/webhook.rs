@@ -23,6 +23,8 @@ request_bodies! {
         /// All by default, those of later versions too.
         #[schema(min_items = 1, max_items = 64)]
         types: Option<Vec<EventType>> = optional(|types| types.list(1..=MAX_TYPES, Field::variant)),
+/// An id of your own. Repeating the request with it adds no second webhook.
+id: Option<Uuid> = optional(Field::uuid),
     }
 
     pub struct WebhookReplay {
@@ -33,9 +35,10 @@ request_bodies! {
 }
 
 /// No error here repeats the text, which may hold a token.
-fn read_url(field: Field<'_>) -> Read<Url> {
+pub(super) fn read_url(field: Field<'_>) -> Read<Url> {
+    let pointer = field.pointer.clone();
     let text = field.text(1..=URL_CHARS)?;
-    let invalid = |fault: &str| Invalid::at("/url", fault);
+    let invalid = |reason: &str| Invalid::at(&pointer, reason);
     if !text
         .split_once("://")
         .is_some_and(|(scheme, _)| matches!(&*scheme.to_ascii_lowercase(), "http" | "https"))
@@ -109,8 +112,10 @@ impl From<webhook::Webhook> for Webhook {
 pub struct WebhookCreated {
     #[serde(flatten)]
     pub webhook: Webhook,
-    /// `whsec_` and the signing key in base64. Shown only here.
-    pub secret: String,
+    /// `whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub secret: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

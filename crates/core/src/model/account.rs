@@ -3,6 +3,7 @@
 use uuid::Uuid;
 
 use super::digest::Digest;
+use super::limits::DAY_SECONDS;
 use super::principal::Caller;
 use super::role::Role;
 use super::time::Timestamp;
@@ -16,16 +17,25 @@ pub struct Account {
     pub id: AccountId,
     /// The `seq` of its first `account.signed_in` event.
     pub seq: i64,
-    /// The person, with the role and groups of their latest sign-in.
     pub holder: Caller,
+    /// The role that the provider's claims gave at the latest sign-in. An admin may have changed the person's since.
+    pub claimed_role: Role,
+    pub claimed_groups: Vec<String>,
     pub issuer: String,
     pub subject: String,
-    /// The digest of the single sign-on settings that gave the account its role and groups.
+    /// The digest of the single sign-on settings at the latest sign-in. It is zero if the provider's claims have been
+    /// refused since.
     pub settings_digest: Digest,
     pub signed_in_at: Timestamp,
     /// The number of its sessions that have not ended.
     pub sessions: i64,
     pub is_suspended: bool,
+}
+
+impl Account {
+    /// How long after a sign-in the account lets its person answer in Slack and be notified. askd learns only at a
+    /// sign-in that the provider has taken someone's access away.
+    pub const TRUSTED_SECONDS: u32 = 30 * DAY_SECONDS;
 }
 
 /// A person whom the provider has authenticated, and whom the settings allow to sign in.
@@ -37,6 +47,8 @@ pub struct VerifiedSignIn {
     pub name: String,
     pub role: Role,
     pub groups: Vec<String>,
+    /// The person's address, if the provider has verified it.
+    pub email: Option<String>,
     pub settings_digest: Digest,
     /// How long the session lasts.
     pub seconds: u32,

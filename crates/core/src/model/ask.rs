@@ -78,6 +78,11 @@ pub struct Ask {
     pub void_votes: Vec<VoidVote>,
     /// The last edit that was put to a vote. It stays here after the ask is approved. See [`Ask::proposed`].
     pub proposal: Option<Proposal>,
+    pub is_reminded: bool,
+    /// Whether the groups of the route's escalation have been added to it.
+    pub is_escalated: bool,
+    /// The last event after the request that people should be told of: a reminder, an escalation or an edit.
+    pub announced_seq: Option<i64>,
     pub answer: Option<Answer>,
     /// When it reached a final state.
     pub ended_at: Option<Timestamp>,
@@ -103,6 +108,9 @@ impl Ask {
             votes: Vec::new(),
             void_votes: Vec::new(),
             proposal: None,
+            is_reminded: false,
+            is_escalated: false,
+            announced_seq: None,
             answer: None,
             ended_at: None,
             cause: None,

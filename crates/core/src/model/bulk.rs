@@ -10,6 +10,7 @@ use super::digest::Digest;
 use super::filter::Filter;
 use super::grant::Grant;
 use super::id::{AskId, GrantId};
+use super::key::KeyId;
 use super::principal::Caller;
 use super::request::Request;
 use super::time::Timestamp;
@@ -37,6 +38,8 @@ pub enum Target {
     Agent(String),
     /// Ends the grants and approvals of a person who has lost access, and voids their votes.
     Person(String),
+    /// Ends the approvals and voids the votes that a person could not give with these new groups and other names.
+    Voter { name: String, other_names: Vec<String>, groups: Vec<String> },
     /// Ends every approval and grant, after a restore.
     Restored,
     /// Ends the approvals that these revoked grants gave.
@@ -50,6 +53,8 @@ pub enum Target {
 pub struct Actor {
     /// The principal's name, or `None` if askd itself made the change.
     pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<KeyId>,
     /// What the actor's key can see. A revoke can affect more than that, and the counts in its reply leave the rest
     /// out.
     pub sees: Filter,
@@ -57,7 +62,7 @@ pub struct Actor {
 
 impl From<&Caller> for Actor {
     fn from(caller: &Caller) -> Self {
-        Self { name: Some(caller.name.clone()), sees: caller.narrow(Filter::default()) }
+        Self { name: Some(caller.name.clone()), key: caller.key, sees: caller.narrow(Filter::default()) }
     }
 }
 
@@ -96,7 +101,9 @@ impl Bulk {
                 filter.selects(&request.agent, &request.action_name, &request.binding)
             }
             Target::Agent(name) => request.agent == *name,
-            Target::Person(name) => is_approved && ask.approvers().contains(&name.as_str()),
+            Target::Person(_) | Target::Voter { .. } => {
+                is_approved && ask.approvers().iter().any(|name| self.bars(ask, name))
+            }
             Target::Restored => is_approved,
             Target::RevokedGrants(ids) => ask.grant_ids().any(|id| ids.contains(&id)),
             Target::NewGrant(..) => false,
@@ -110,7 +117,7 @@ impl Bulk {
             Target::Agent(name) => grant.agent == *name,
             Target::Person(name) => grant.granted_by == *name,
             Target::Restored => true,
-            Target::RevokedGrants(_) | Target::NewGrant(..) => false,
+            Target::Voter { .. } | Target::RevokedGrants(_) | Target::NewGrant(..) => false,
         };
         grant.seq < self.before_seq && is_target()
     }
@@ -122,8 +129,19 @@ impl Bulk {
         grant.seq < self.before_seq && matches!(&self.target, Target::Matching(filter) if selects(filter))
     }
 
-    /// Whether this change voids `vote`, which must be on a pending ask.
-    pub fn voids(&self, vote: &Vote) -> bool {
-        matches!(&self.target, Target::Person(name) if *name == vote.by) && vote.seq < Some(self.before_seq)
+    /// Whether this change voids `vote` on a pending ask.
+    pub fn voids(&self, ask: &Ask, vote: &Vote) -> bool {
+        self.bars(ask, &vote.by) && vote.seq < Some(self.before_seq)
+    }
+
+    /// Whether this change takes away a person's right to approve the ask.
+    fn bars(&self, ask: &Ask, person: &str) -> bool {
+        match &self.target {
+            Target::Person(name) => name == person,
+            Target::Voter { name, other_names, groups } => {
+                name == person && ask.needs().check(&ask.request.binding, name, other_names, groups).is_err()
+            }
+            _ => false,
+        }
     }
 }

@@ -3,6 +3,7 @@
 use super::bulk::{Actor, Bulk, Target};
 use super::digest::Digest;
 use super::id::AskId;
+use super::key::KeyId;
 use super::string_enum::{StringEnum, string_enum};
 use super::time::Timestamp;
 use crate::json::{Json, JsonText};
@@ -12,6 +13,8 @@ string_enum! {
         AskRequested = "ask.requested",
         AskVoted = "ask.voted",
         AskVoteVoided = "ask.vote_voided",
+        AskReminded = "ask.reminded",
+        AskEscalated = "ask.escalated",
         AskApproved = "ask.approved",
         AskDenied = "ask.denied",
         AskConsumed = "ask.consumed",
@@ -22,7 +25,8 @@ string_enum! {
         GrantCreated = "grant.created",
         GrantRevoked = "grant.revoked",
         GrantErased = "grant.erased",
-        PrincipalSuspended = "principal.suspended",
+        PrincipalChanged = "principal.changed",
+        PrincipalSuspended =  "principal.suspended",
         PrincipalResumed = "principal.resumed",
         DatabaseRestored = "database.restored",
         DatabaseRestoreDismissed = "database.restore_dismissed",
@@ -85,7 +89,7 @@ pub struct Event {
 /// The end of a workspace's log, locked for one transaction. All the events that it appends have the same time.
 #[derive(Debug)]
 pub struct Log {
-    workspace_name: String,
+    pub workspace_name: String,
     pub head: Position,
     pub now: Timestamp,
     /// The version of the workspace's policy at this head, or 0 if it has none.
@@ -95,6 +99,8 @@ pub struct Log {
     /// The bulk changes in force, oldest first.
     pub bulk: Vec<Bulk>,
     pub is_bulk_changed: bool,
+    /// The principal whose request is being run, and their key. Each event with that actor names the key.
+    pub acting: Option<(String, KeyId)>,
 }
 
 impl Log {
@@ -108,6 +114,7 @@ impl Log {
             appended: Vec::new(),
             bulk: Vec::new(),
             is_bulk_changed: false,
+            acting: None,
         }
     }
 
@@ -123,7 +130,16 @@ impl Log {
         self.head.seq + 1
     }
 
-    pub fn append(&mut self, event: NewEvent<'_>) {
+    pub fn act_as(&mut self, name: Option<&str>, key: Option<KeyId>) {
+        self.acting = key.and_then(|key| Some((name?.to_owned(), key)));
+    }
+
+    pub fn append(&mut self, mut event: NewEvent<'_>) {
+        if let (Json::Object(data), Some((name, key))) = (&mut event.data, &self.acting)
+            && event.actor == Some(name)
+        {
+            data.push(("actor_key".into(), Json::string(key.0.to_string())));
+        }
         let data = event.data.to_text();
         // The hash covers exactly these members, so they must never change. Anything new goes inside `data`.
         self.head = self.head.after(&Json::object([

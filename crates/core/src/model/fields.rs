@@ -183,6 +183,20 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Reads a member that can be left out to keep a value, or be `null` or empty to clear it.
+    pub fn clearable<T>(
+        &mut self,
+        name: &str,
+        read: impl FnOnce(Field<'a>) -> Read<T>,
+    ) -> Read<Option<Option<T>>> {
+        let is_given = self.members.iter().any(|(key, _)| key == name);
+        let value = self.optional(name, |field| match field.value.as_str() {
+            Some("") => Ok(None),
+            _ => read(field).map(Some),
+        })?;
+        Ok(is_given.then_some(value.flatten()))
+    }
+
     pub fn required<T>(&mut self, name: &str, read: impl FnOnce(Field<'a>) -> Read<T>) -> Read<T> {
         self.optional(name, read)?.ok_or_else(|| self.invalid(name, "is required"))
     }

@@ -30,7 +30,26 @@ pub fn read_name(field: Field<'_>) -> Read<String> {
     read_visible(field)
 }
 
-/// Reads a list of group names, and returns them sorted and without duplicates.
+/// Reads an email address in its plain form, with no display name or quoted part. Spaces around it are dropped.
+pub fn read_email(field: Field<'_>) -> Read<String> {
+    let address = field.as_str()?.trim();
+    let is_word = |word: &str, others: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))
+    };
+    let is_plain = address.split_once('@').is_some_and(|(user, domain)| {
+        user.len() <= 64
+            && user.split('.').all(|word| is_word(word, "!#$%&'*+-/=?^_`{|}~"))
+            && domain
+                .split('.')
+                .all(|word| word.len() < 64 && is_word(word, "-") && word.trim_matches('-') == word)
+    });
+    if !is_plain || address.len() > NAME_CHARS {
+        return Err(field.invalid("must be one email address in ASCII, such as ana@example.com"));
+    }
+    Ok(address.to_owned())
+}
+
+/// Reads a list of groups or aliases, and returns them sorted and without duplicates.
 pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
     let mut groups = field.list(0..=MAX_GROUPS, read_visible)?;
     groups.sort_unstable();
@@ -40,7 +59,7 @@ pub fn read_groups(field: Field<'_>) -> Read<Vec<String>> {
 
 /// Reads a name that has no invisible characters. Every stored name and group passes this check. A new name must also
 /// pass [`super::name::check_new`].
-fn read_visible(field: Field<'_>) -> Read<String> {
+pub fn read_visible(field: Field<'_>) -> Read<String> {
     // The joiners U+200C and U+200D are allowed, because Persian and Indic names need them.
     let is_hidden = |c: char| {
         c.is_control()
@@ -62,18 +81,43 @@ pub fn read_workspace_name(field: Field<'_>) -> Read<String> {
     field.text(1..=64)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct KeyId(pub Uuid);
 
 /// A key that is about to be created.
 pub struct KeyDraft {
+    pub id: KeyId,
     pub workspace_name: String,
     pub name: String,
     pub role: Role,
-    pub groups: Vec<String>,
+    pub groups: Option<Vec<String>>,
+    /// An address to give the person.
+    pub email: Option<String>,
     pub only: Option<Binding>,
     pub ttl_seconds: Option<u32>,
+    pub label: Option<String>,
+    pub prefix: Option<String>,
     pub secret_hash: Digest,
+}
+
+impl KeyDraft {
+    /// A key with no filter, expiry, label or prefix.
+    pub fn new(id: KeyId, workspace_name: String, name: String, role: Role, secret_hash: Digest) -> Self {
+        let (groups, email, only, ttl_seconds, label, prefix) = Default::default();
+        Self { id, workspace_name, name, role, groups, email, only, ttl_seconds, label, prefix, secret_hash }
+    }
+
+    /// Whether `key` is what an earlier request like this one made.
+    pub fn repeats(&self, key: &Key) -> bool {
+        let has_only = match (&self.only, &key.holder.only) {
+            (Some(ours), Some(theirs)) => ours.matches(theirs) && theirs.matches(ours),
+            (ours, theirs) => ours == theirs,
+        };
+        has_only
+            && (&self.workspace_name, &self.name, &self.label)
+                == (&key.holder.workspace_name, &key.holder.name, &key.label)
+            && self.ttl_seconds.map(|ttl| key.created_at.plus_seconds(ttl)) == key.expires_at
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -83,7 +127,12 @@ pub struct Key {
     pub seq: i64,
     pub holder: Caller,
     pub secret_hash: Digest,
+    pub label: Option<String>,
+    /// See [`Secret::prefix`].
+    pub prefix: Option<String>,
+    pub created_by: Option<String>,
     pub created_at: Timestamp,
+    pub last_used_at: Option<Timestamp>,
     pub expires_at: Option<Timestamp>,
     pub revoked_at: Option<Timestamp>,
     /// Whether the key's principal is suspended.
@@ -118,6 +167,16 @@ impl Secret {
 
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// The start of a generated secret, by which people can tell keys apart.
+    pub fn prefix(&self) -> Option<String> {
+        self.0.get(..12).map(str::to_owned)
+    }
+
+    /// The hash that is stored for an invitation. No text starts with this byte, so an invitation never works as a key.
+    pub fn invitation_hash(&self) -> Digest {
+        Digest::of(&[&[0xff], self.0.as_bytes()])
     }
 
     /// The hash that is stored in place of the secret. Secrets are long and random, so a slow hash would add nothing.

@@ -1,10 +1,14 @@
 //! Who is calling, and what they may see and do.
 
+use super::account::AccountId;
 use super::binding::{Binding, PLACE};
 use super::filter::{Filter, Term};
+use super::key::KeyId;
 use super::refusal::Refusal;
 use super::request::Request;
 use super::role::{Right, Role};
+use super::subscription::Channel;
+use super::time::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct WorkspaceId(pub i32);
@@ -30,6 +34,47 @@ impl AccessStatus {
     }
 }
 
+/// An agent or a person. Keys, a sign-on account, an email address and devices are ways to be, or to reach, a principal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Principal {
+    pub workspace_name: String,
+    pub name: String,
+    pub role: Role,
+    pub groups: Vec<String>,
+    pub email: Option<String>,
+    /// The person's names in other systems.
+    pub aliases: Vec<String>,
+    /// The channels that the person has switched off.
+    pub muted: Vec<Channel>,
+    /// Who suspended the principal, and when.
+    pub suspension: Option<(String, Timestamp)>,
+    /// How many of its keys are valid.
+    pub keys: i64,
+    pub account: Option<AccountId>,
+}
+
+impl Principal {
+    /// A principal that has nothing but a name and a role.
+    pub fn new(workspace_name: String, name: String, role: Role) -> Self {
+        let (groups, email, aliases, muted, suspension, keys, account) = Default::default();
+        Self { workspace_name, name, role, groups, email, aliases, muted, suspension, keys, account }
+    }
+
+    /// The names other than its own by which an agent may mean this person.
+    pub fn other_names(&self) -> Vec<String> {
+        self.aliases.iter().chain(&self.email).cloned().collect()
+    }
+}
+
+/// What a principal may do, as the database has it. The fields are those of [`Caller`].
+#[derive(Clone, Debug)]
+pub struct Rights {
+    pub role: Role,
+    pub groups: Vec<String>,
+    pub other_names: Vec<String>,
+    pub version: i32,
+}
+
 /// A principal, with the rights of the key or session that it is using.
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -42,9 +87,48 @@ pub struct Caller {
     /// The key's binding filter.
     pub only: Option<Binding>,
     pub is_root: bool,
+    /// See [`Principal::other_names`].
+    pub other_names: Vec<String>,
+    /// The key that is acting, or `None` after single sign-on.
+    pub key: Option<KeyId>,
+    /// The number of changes that the principal's rights had had when they were read.
+    pub version: i32,
 }
 
 impl Caller {
+    /// A caller who uses no key.
+    pub fn new(workspace: WorkspaceId, workspace_name: String, name: String, rights: Rights) -> Self {
+        let Rights { role, groups, other_names, version } = rights;
+        Self {
+            workspace,
+            workspace_name,
+            name,
+            role,
+            groups,
+            only: None,
+            is_root: false,
+            other_names,
+            key: None,
+            version,
+        }
+    }
+
+    /// The caller as the holder of a key. A key with a filter never has an admin's rights, even after its holder
+    /// becomes an admin, because an admin could make a key without the filter.
+    pub fn with_key(self, key: Option<KeyId>, only: Option<Binding>, is_root: bool) -> Self {
+        let role = if self.role == Role::Admin && only.is_some() { Role::Operator } else { self.role };
+        Self { role, key, only, is_root, ..self }
+    }
+
+    /// The same caller with the principal's current rights.
+    pub fn with_rights(&self, rights: Rights) -> Self {
+        Self::new(self.workspace, self.workspace_name.clone(), self.name.clone(), rights).with_key(
+            self.key,
+            self.only.clone(),
+            self.is_root,
+        )
+    }
+
     pub fn may(&self, right: Right) -> bool {
         right.roles().contains(&self.role)
     }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::{Binding, USER};
 use super::digest::Digest;
+use super::name::is_one_person;
+use super::refusal::Refusal;
 
 pub const MAX_APPROVALS: u8 = 16;
 /// The prefix of a rule's name where it stands in place of a principal's name, as in an answer's `by`.
@@ -20,9 +22,30 @@ pub struct Needs {
     /// Whether the principal that `binding.user` names is barred from approving.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub exclude_requester: bool,
+    /// The Slack channel to post in, in place of the default one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slack_channel: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remind_after_seconds: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub escalation: Option<Escalation>,
 }
 
-pub(super) static ONE_OPERATOR: Needs = Needs { approvals: 1, groups: Vec::new(), exclude_requester: false };
+/// More groups, whose members may answer an ask once it has been pending for some time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Escalation {
+    pub after_seconds: u32,
+    pub groups: Vec<String>,
+}
+
+pub(super) static ONE_OPERATOR: Needs = Needs {
+    approvals: 1,
+    groups: Vec::new(),
+    exclude_requester: false,
+    slack_channel: None,
+    remind_after_seconds: None,
+    escalation: None,
+};
 
 impl Default for Needs {
     fn default() -> Self {
@@ -33,7 +56,27 @@ impl Default for Needs {
 impl Needs {
     /// Whether one approval from any operator is enough.
     pub fn is_plain(&self) -> bool {
-        *self == ONE_OPERATOR
+        self.approvals == 1 && self.groups.is_empty() && !self.exclude_requester
+    }
+
+    /// Checks that a person with these names and groups is among those who may answer an ask with this binding.
+    pub fn check(
+        &self,
+        binding: &Binding,
+        name: &str,
+        other_names: &[String],
+        groups: &[String],
+    ) -> Result<(), Refusal> {
+        let is_theirs = |user: &str| {
+            is_one_person(user, name) || other_names.iter().any(|other| is_one_person(user, other))
+        };
+        if self.exclude_requester && binding.get(USER).is_some_and(is_theirs) {
+            Err(Refusal::IsRequester)
+        } else if !self.groups.is_empty() && !self.groups.iter().any(|group| groups.contains(group)) {
+            Err(Refusal::NotInGroup(self.groups.clone()))
+        } else {
+            Ok(())
+        }
     }
 }
 

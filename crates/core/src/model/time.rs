@@ -5,6 +5,9 @@ use std::fmt;
 use time::format_description::well_known::Rfc3339;
 use time::{Duration, OffsetDateTime, UtcOffset};
 
+use super::fields::{Field, Read};
+use super::limits::DAY_SECONDS;
+
 /// An instant in UTC. It is always written with six decimals, PostgreSQL's precision, because events are
 /// hashed as they are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,6 +76,34 @@ impl<'de> serde::Deserialize<'de> for Timestamp {
         let text = String::deserialize(deserializer)?;
         OffsetDateTime::parse(&text, &Rfc3339).map(Self::from).map_err(serde::de::Error::custom)
     }
+}
+
+/// Reads a length of time with its unit, and returns it trimmed and in lower case.
+pub fn read_duration(field: Field<'_>, max_days: u32) -> Read<String> {
+    let written = field.as_str()?.trim().to_ascii_lowercase();
+    match parse_seconds(&written) {
+        Ok(seconds) if seconds <= max_days * DAY_SECONDS && written.ends_with(char::is_alphabetic) => {
+            Ok(written)
+        }
+        _ => {
+            Err(field.invalid(format!("must be a length of time up to {max_days}d, such as 10m, 24h or 7d")))
+        }
+    }
+}
+
+/// Parses an RFC 3339 time, or a date. A date stands for its start in UTC, or with `is_end` for the next day's start.
+pub fn parse_instant(text: &str, is_end: bool) -> Result<Timestamp, String> {
+    // In a query string, an offset's plus sign arrives as a space.
+    let text = text.trim().to_ascii_uppercase();
+    let time =
+        [text.clone(), text.replace(' ', "+")].iter().find_map(|it| OffsetDateTime::parse(it, &Rfc3339).ok());
+    let day = || OffsetDateTime::parse(&format!("{text}T00:00:00Z"), &Rfc3339).ok();
+    let day = || day().map(|start| start.saturating_add(Duration::days(is_end.into())));
+    let instant =
+        time.or_else(day).and_then(|it| it.checked_to_offset(UtcOffset::UTC)).filter(|it| it.year() >= 0);
+    instant
+        .map(Timestamp)
+        .ok_or_else(|| "must be a date or a time, such as 2026-03-01 or 2026-03-01T09:30:00Z".into())
 }
 
 /// Returns the number of seconds in `90`, `90s`, `10m`, `1h30m` or `7d`.

@@ -43,7 +43,7 @@ pub struct Proposal {
 
 string_enum! {
     /// Why a vote no longer counts: the action was edited, a later vote chose another mode or other answers, or the
-    /// voter lost access.
+    /// voter lost access or could no longer cast the vote.
     VoidCause { Edited = "edited", OtherChoice = "other_choice", AccessLost = "access_lost" }
 }
 

@@ -1,7 +1,9 @@
 //! Who may vote on an ask or make a grant from it, who has voted, and which action the votes are for.
 
+use std::sync::Arc;
+
 use super::ask::{Ask, FullAsk, State};
-use super::binding::{SESSION, USER};
+use super::binding::SESSION;
 use super::context::EarlierDenial;
 use super::decision::{Decision, Via};
 use super::digest::Digest;
@@ -14,6 +16,7 @@ use super::refusal::Refusal;
 use super::request::{Kind, Request};
 use super::role::Right;
 use super::route::{Needs, ONE_OPERATOR, Route, Then};
+use super::time::Timestamp;
 use super::vote::{Proposal, VoidCause, VoidVote, Vote};
 use crate::json::JsonText;
 
@@ -28,16 +31,43 @@ impl Ask {
 
     /// Checks that the caller is among those who may approve, edit or deny the ask, whatever its state.
     pub fn may_vote(&self, caller: &Caller) -> Result<(), Refusal> {
-        let Needs { groups, exclude_requester, .. } = self.needs();
-        let is_caller = |name: &str| is_one_person(name, &caller.name);
         if !caller.may(Right::Answer) {
-            Err(Refusal::Forbidden(Right::Answer))
-        } else if *exclude_requester && self.request.binding.get(USER).is_some_and(is_caller) {
-            Err(Refusal::IsRequester)
-        } else if !groups.is_empty() && !groups.iter().any(|group| caller.groups.contains(group)) {
-            Err(Refusal::NotInGroup(groups.clone()))
-        } else {
-            Ok(())
+            return Err(Refusal::Forbidden(Right::Answer));
+        }
+        self.needs().check(&self.request.binding, &caller.name, &caller.other_names, &caller.groups)
+    }
+
+    /// Whether the ask is the caller's to answer: it is pending, and they can add a vote to it.
+    pub fn awaits(&self, caller: &Caller) -> bool {
+        self.state == State::Pending
+            && caller.sees(&self.request)
+            && self.may_vote(caller).is_ok()
+            && !self.has_voted(&caller.name)
+    }
+
+    /// When the reminder is due, unless there is none to come.
+    pub fn remind_at(&self) -> Option<Timestamp> {
+        let seconds =
+            self.needs().remind_after_seconds.filter(|_| self.state == State::Pending && !self.is_reminded);
+        Some(self.created_at.plus_seconds(seconds?))
+    }
+
+    pub fn escalate_at(&self) -> Option<Timestamp> {
+        let escalation =
+            self.needs().escalation.as_ref().filter(|_| self.state == State::Pending && !self.is_escalated);
+        Some(self.created_at.plus_seconds(escalation?.after_seconds))
+    }
+
+    /// Adds the escalation's groups to the route. The stored route never changes, so this is also done on loading. A
+    /// route with no groups is open to every operator already.
+    pub fn escalate(&mut self) {
+        self.is_escalated = true;
+        if let Some(Route { then: Then::Ask(needs), .. }) = self.route.as_mut().map(Arc::make_mut)
+            && let Some(escalation) = needs.escalation.as_ref().filter(|_| !needs.groups.is_empty())
+        {
+            needs.groups.extend_from_slice(&escalation.groups);
+            needs.groups.sort_unstable();
+            needs.groups.dedup();
         }
     }
 
@@ -140,6 +170,7 @@ impl Ask {
             votes: votes.cloned().collect(),
             void_votes: self.void_votes.iter().filter(|void| void.seq <= seq).cloned().collect(),
             proposal: self.proposal.clone(),
+            is_escalated: self.is_escalated,
             ..Self::pending(self.id, self.seq, self.request.clone(), self.created_at)
         }
     }

@@ -47,6 +47,7 @@ pub struct Webhook {
 pub enum WebhookRefusal {
     NotFound,
     TooMany,
+    IdConflict,
     TooManyOldSecrets,
     /// The requested position is past the end of the log, which is at this `seq`.
     LogEnds(i64),

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::json::{Json, excerpt};
 use crate::model::fields::{Field, Read};
 use crate::model::limits::DAY_SECONDS;
-use crate::model::time::parse_seconds;
+use crate::model::time::{parse_seconds, read_duration};
 use crate::model::{Amount, Digest};
 
 const MAX_DAYS: u32 = 366;
@@ -45,19 +45,7 @@ impl Limit {
                     max.invalid("must be a number above 0, with at most 15 significant digits")
                 })
             })?,
-            per: fields.required("per", |per| {
-                let written = per.as_str()?.trim().to_ascii_lowercase();
-                match parse_seconds(&written) {
-                    Ok(seconds)
-                        if seconds <= MAX_DAYS * DAY_SECONDS && written.ends_with(char::is_alphabetic) =>
-                    {
-                        Ok(written)
-                    }
-                    _ => Err(per.invalid(format!(
-                        "must be a length of time up to {MAX_DAYS}d, such as 10m, 24h or 7d"
-                    ))),
-                }
-            })?,
+            per: fields.required("per", |per| read_duration(per, MAX_DAYS))?,
             sum: fields.optional("sum", expression)?,
             by: fields.optional("by", expression)?,
         })

@@ -1,5 +1,7 @@
 //! Rules as people write them, in a request's body or a file.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -9,10 +11,12 @@ use crate::json::{Json, JsonText, excerpt};
 use crate::model::fields::{Field, Invalid, Read};
 use crate::model::route::MAX_APPROVALS;
 use crate::model::string_enum::string_enum;
-use crate::model::{Digest, Needs, StringEnum as _, key};
+use crate::model::time::{parse_seconds, read_duration};
+use crate::model::{Digest, Escalation, Needs, StringEnum as _, key};
 
 const MAX_RULES: usize = 500;
 const MAX_PROGRAMS: usize = 200;
+const MAX_WAIT_DAYS: u32 = 366;
 
 string_enum! {
     /// What a rule does with an ask that it matches.
@@ -46,12 +50,63 @@ pub struct Rule {
     pub exclude_requester: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
+    /// For `ask`: the id of the Slack channel to post in, in place of the default one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(pattern = "^[CG][A-Z0-9]{1,63}$")]
+    pub slack_channel: Option<String>,
+    /// For `ask`: how long after the request people are notified once more, such as `10m`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remind_after: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escalate: Option<Escalate>,
+}
+
+/// For `ask`: lets more groups answer an ask that is still pending.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Escalate {
+    /// How long after the request, such as `15m`.
+    pub after: String,
+    #[schema(min_items = 1, max_items = 32)]
+    pub groups: Vec<String>,
+}
+
+impl Escalate {
+    fn read(field: Field<'_>) -> Read<Self> {
+        let mut fields = field.object(&["after", "groups"])?;
+        let after = fields.required("after", |after| read_duration(after, MAX_WAIT_DAYS))?;
+        match fields.required("groups", key::read_groups)? {
+            groups if groups.is_empty() => Err(fields.invalid("groups", "must name at least one group")),
+            groups => Ok(Self { after, groups }),
+        }
+    }
+}
+
+fn read_slack_channel(field: Field<'_>) -> Read<String> {
+    let id = field.as_str()?.trim();
+    let is_id = (2..=64).contains(&id.len())
+        && id.starts_with(['C', 'G'])
+        && id.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
+    if is_id {
+        Ok(id.to_owned())
+    } else {
+        Err(field.invalid("must be a channel's id, such as C0123456789, not its name"))
+    }
 }
 
 impl Rule {
     fn read(field: Field<'_>) -> Read<Self> {
-        let mut fields =
-            field.object(&["name", "when", "then", "approvals", "groups", "exclude_requester", "limit"])?;
+        let mut fields = field.object(&[
+            "name",
+            "when",
+            "then",
+            "approvals",
+            "groups",
+            "exclude_requester",
+            "limit",
+            "slack_channel",
+            "remind_after",
+            "escalate",
+        ])?;
         let rule = Self {
             name: fields.required("name", key::read_name)?,
             when: fields.required("when", |when| when.text(1..=EXPRESSION_CHARS))?,
@@ -61,12 +116,18 @@ impl Rule {
             groups: fields.optional("groups", key::read_groups)?,
             exclude_requester: fields.optional("exclude_requester", Field::boolean)?,
             limit: fields.optional("limit", Limit::read)?,
+            slack_channel: fields.optional("slack_channel", read_slack_channel)?,
+            remind_after: fields.optional("remind_after", |after| read_duration(after, MAX_WAIT_DAYS))?,
+            escalate: fields.optional("escalate", Escalate::read)?,
         };
         let options = [
             ("approvals", rule.approvals.is_some(), RuleAction::Ask),
             ("groups", rule.groups.is_some(), RuleAction::Ask),
             ("exclude_requester", rule.exclude_requester.is_some(), RuleAction::Ask),
             ("limit", rule.limit.is_some(), RuleAction::Allow),
+            ("slack_channel", rule.slack_channel.is_some(), RuleAction::Ask),
+            ("remind_after", rule.remind_after.is_some(), RuleAction::Ask),
+            ("escalate", rule.escalate.is_some(), RuleAction::Ask),
         ];
         match options.into_iter().find(|(_, is_given, then)| *is_given && *then != rule.then) {
             Some((name, _, then)) => {
@@ -81,6 +142,11 @@ impl Rule {
             approvals: self.approvals.unwrap_or(1),
             groups: self.groups.clone().unwrap_or_default(),
             exclude_requester: self.exclude_requester.unwrap_or(false),
+            slack_channel: self.slack_channel.clone(),
+            remind_after_seconds: self.remind_after.as_deref().and_then(|after| parse_seconds(after).ok()),
+            escalation: self.escalate.as_ref().and_then(|it| {
+                Some(Escalation { after_seconds: parse_seconds(&it.after).ok()?, groups: it.groups.clone() })
+            }),
         }
     }
 }
@@ -116,6 +182,15 @@ impl Definition {
         }
         let programs = fields.optional("programs", |all| all.list(0..=MAX_PROGRAMS, Program::read))?;
         Ok(Self { rules, programs: programs.unwrap_or_default() })
+    }
+
+    /// Every group that a rule names, once each.
+    pub fn groups(&self) -> Vec<String> {
+        let lists = self
+            .rules
+            .iter()
+            .flat_map(|rule| rule.groups.iter().chain(rule.escalate.iter().map(|it| &it.groups)));
+        Vec::from_iter(lists.flatten().cloned().collect::<BTreeSet<_>>())
     }
 
     /// Returns the policy in the form that [`Self::read`] takes.

@@ -176,6 +176,9 @@ impl Policy {
                 .cloned()
                 .unwrap_or_default(),
             exclude_requester: all.iter().any(|needs| needs.exclude_requester),
+            // Nobody knows which rule should have matched, so nothing widens who may answer.
+            escalation: None,
+            ..first.clone()
         })
     }
 }
@@ -188,6 +191,13 @@ fn leniency(needs: &Needs) -> impl Ord + use<> {
 /// The needs that satisfy all of these, or `None` if they have no group in common.
 fn all_of(mut all: impl Iterator<Item = Needs>) -> Option<Needs> {
     all.try_fold(Needs::default(), |both, next| {
+        // One rule's escalation must not widen the groups that another rule insists on.
+        let escalation = match (both.groups.is_empty(), next.groups.is_empty()) {
+            (true, true) => both.escalation.or(next.escalation),
+            (true, false) => next.escalation,
+            (false, true) => both.escalation,
+            (false, false) => both.escalation.filter(|it| Some(it) == next.escalation.as_ref()),
+        };
         let groups = match (both.groups.is_empty(), next.groups.is_empty()) {
             (false, false) => {
                 let shared: Vec<_> =
@@ -196,8 +206,18 @@ fn all_of(mut all: impl Iterator<Item = Needs>) -> Option<Needs> {
             }
             _ => [both.groups, next.groups].concat(),
         };
-        let exclude_requester = both.exclude_requester || next.exclude_requester;
-        Some(Needs { approvals: both.approvals.max(next.approvals), groups, exclude_requester })
+        Some(Needs {
+            approvals: both.approvals.max(next.approvals),
+            groups,
+            exclude_requester: both.exclude_requester || next.exclude_requester,
+            slack_channel: both.slack_channel.or(next.slack_channel),
+            remind_after_seconds: both
+                .remind_after_seconds
+                .into_iter()
+                .chain(next.remind_after_seconds)
+                .min(),
+            escalation,
+        })
     })
 }
 

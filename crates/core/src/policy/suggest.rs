@@ -183,6 +183,9 @@ fn rule_for(agent: &str, habit: &Habit, asks: &[&FullAsk]) -> Option<Rule> {
         groups: None,
         exclude_requester: None,
         limit,
+        slack_channel: None,
+        remind_after: None,
+        escalate: None,
     })
 }
 

@@ -5,8 +5,10 @@
 
 mod diff;
 mod ending;
+mod export;
 mod json;
 mod mask;
+mod notification;
 mod policy;
 mod routing;
 mod sentences;
@@ -22,9 +24,11 @@ pub use ending::{
     AnswerSummary, Stage, circumstances, denial, ending, ending_of_frame, ending_of_reply, expiry,
     expiry_label, expiry_reason,
 };
+pub use export::ExportFormat;
 pub use json::{compact, key, pretty};
 pub use mask::{MASK, Masked};
-pub use policy::{backtest_totals, finding, policy_file, suggested_rule};
+pub use notification::{Notification, NotificationItem};
+pub use policy::{backtest_totals, empty_groups, finding, policy_file, suggested_rule};
 pub use routing::{Tally, agreement, names, routed, unevaluated};
 pub use sentences::{count, denied_before, duration, grant_covers, grant_lasts, pattern_covers};
 use shape::Shape;

@@ -1,6 +1,6 @@
 //! The words for the test of a draft policy, and for suggested rules.
 
-use super::{count, visible};
+use super::{count, names, visible};
 use crate::policy::backtest::{Counts, Finding};
 use crate::policy::suggest::Suggestion;
 use crate::policy::{Definition, file};
@@ -27,6 +27,14 @@ pub fn backtest_totals(counts: &Counts) -> [String; 2] {
         ),
         format!("They would have saved {prompts_saved} of {prompts}, and added {prompts_added}."),
     ]
+}
+
+/// Warns of the groups that a policy names and in which nobody can answer.
+pub fn empty_groups(groups: &[String]) -> Option<String> {
+    let (noun, verb) = if groups.len() == 1 { ("group", "has") } else { ("groups", "have") };
+    let advice = "Check the spelling, or add someone. Until then, asks for them will expire";
+    (!groups.is_empty())
+        .then(|| format!("The {noun} {} {verb} no member who can answer. {advice}.", names(groups)))
 }
 
 /// A policy as a file that is safe to print.

@@ -1,12 +1,14 @@
-//! The rules for who may be given a key, who may sign in, and whom a suspension affects.
+//! The rules for who may be given a key, who may sign in, how a person changes, and whom a suspension affects.
 //!
 //! The store loads the data under the workspace's lock, calls these functions, and saves what they allow.
 
 use crate::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
 use crate::model::name::{self, is_one_person};
-use crate::model::{Account, Caller, KeyDraft, NameError, Refusal, Role, VerifiedSignIn};
+use crate::model::{
+    Account, Caller, KeyDraft, NameError, Principal, Refusal, Right, Role, Target, VerifiedSignIn,
+};
 
-/// The name of a principal or an account.
+/// The name of a principal.
 pub struct KnownName {
     pub name: String,
     pub role: Role,
@@ -51,26 +53,97 @@ pub enum KeyRefusal {
     /// The root key and its name are managed from the command line.
     Root,
     Name(NameError),
+    /// The id belongs to a key that was made by a different request.
+    IdConflict,
 }
 
-/// Whether the key may be made. `account` is the account of that name. `principal` is the role and the groups of the
-/// name's earlier keys, or the draft's own if it has none.
+/// Whether the key may be made. `principal` is the one with the key's name.
 pub fn check_new_key(
     draft: &KeyDraft,
     names: &SimilarNames<'_>,
-    account: Option<&Account>,
-    principal: (Role, Vec<String>),
+    principal: Option<&Principal>,
 ) -> Result<(), KeyRefusal> {
     if is_root(&draft.workspace_name, &draft.name) {
         return Err(KeyRefusal::Root);
     }
     names.check_new().map_err(KeyRefusal::Name)?;
-    match (account, principal) {
-        (Some(person), _) if draft.role == Role::Agent => Err(KeyRefusal::HasRole(person.holder.role)),
-        (_, (role, _)) if role != draft.role => Err(KeyRefusal::HasRole(role)),
-        (_, (_, groups)) if groups != draft.groups => Err(KeyRefusal::HasGroups(groups)),
-        _ => Ok(()),
+    let Some(principal) = principal else { return Ok(()) };
+    // Whoever makes a key cannot be expected to repeat the groups that a provider gives.
+    let unstated: &[String] = if principal.account.is_some() { &principal.groups } else { &[] };
+    if principal.role != draft.role {
+        Err(KeyRefusal::HasRole(principal.role))
+    } else if principal.groups != draft.groups.as_deref().unwrap_or(unstated) {
+        Err(KeyRefusal::HasGroups(principal.groups.clone()))
+    } else {
+        Ok(())
     }
+}
+
+#[derive(Debug)]
+pub enum ChangeRefusal {
+    NotFound,
+    /// The change would make a person of an agent, or an agent of a person.
+    OtherKind,
+    /// An agent has no value for this field.
+    OnlyForPeople(&'static str),
+    /// The root key's principal stays an admin.
+    Root,
+    /// This alias belongs to this other person.
+    AliasTaken(String, String),
+}
+
+/// Whether a principal may be changed in this way.
+pub fn check_change(before: &Principal, after: &Principal) -> Result<(), ChangeRefusal> {
+    let is_agent = before.role == Role::Agent;
+    if is_agent != (after.role == Role::Agent) {
+        Err(ChangeRefusal::OtherKind)
+    } else if is_agent && after.email.is_some() {
+        Err(ChangeRefusal::OnlyForPeople("email"))
+    } else if is_agent && !after.aliases.is_empty() {
+        Err(ChangeRefusal::OnlyForPeople("aliases"))
+    } else if is_root(&before.workspace_name, &before.name) && after.role != before.role {
+        Err(ChangeRefusal::Root)
+    } else {
+        Ok(())
+    }
+}
+
+/// The bulk change that ends what a person had approved and could not approve any more.
+pub fn after_change(before: &Principal, after: &Principal) -> Option<Target> {
+    let may_answer = |it: &Principal| Right::Answer.roles().contains(&it.role);
+    let has_left_group = before.groups.iter().any(|group| !after.groups.contains(group));
+    let (name, other_names) = (after.name.clone(), after.other_names());
+    if !may_answer(before) {
+        None
+    } else if !may_answer(after) {
+        Some(Target::Person(name))
+    } else {
+        (has_left_group || other_names != before.other_names()).then(|| Target::Voter {
+            name,
+            other_names,
+            groups: after.groups.clone(),
+        })
+    }
+}
+
+/// The person after a sign-in. The provider's claims apply when they are new or have changed, so an admin's change
+/// lasts until then. A group that an admin added stays.
+pub fn signed_in(new: &VerifiedSignIn, mut person: Principal, account: Option<&Account>) -> Principal {
+    // Nobody had access under this name, so what is stored may describe someone else.
+    if account.is_none() && person.keys == 0 {
+        (person.groups, person.aliases, person.email, person.muted) = Default::default();
+    }
+    let applied = account.filter(|account| account.settings_digest == new.settings_digest);
+    if applied.is_none_or(|account| account.claimed_role != new.role) {
+        person.role = new.role;
+    }
+    if applied.is_none_or(|account| account.claimed_groups != new.groups) {
+        person.groups.retain(|group| account.is_none_or(|account| !account.claimed_groups.contains(group)));
+        person.groups.extend_from_slice(&new.groups);
+        person.groups.sort_unstable();
+        person.groups.dedup();
+    }
+    Principal { email: person.email.or(new.email.clone()), ..person }
 }
 
 #[derive(Debug)]
@@ -111,9 +184,9 @@ pub fn check_sign_in(
     Ok(())
 }
 
-/// Whether an account's earlier sessions survive this sign-in. They end if its rights have changed.
+/// Whether an account's earlier sessions survive this sign-in. They end if the provider's claims have changed.
 pub fn keeps_sessions(new: &VerifiedSignIn, account: &Account) -> bool {
-    (account.holder.role, &account.holder.groups, account.settings_digest)
+    (account.claimed_role, &account.claimed_groups, account.settings_digest)
         == (new.role, &new.groups, new.settings_digest)
 }
 

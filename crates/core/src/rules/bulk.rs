@@ -20,7 +20,9 @@ impl WorkingSet {
         while let Some(bulk) = self.log.bulk.get(self.bulk_applied).cloned() {
             let index = self.bulk_applied;
             self.bulk_applied += 1;
+            self.log.act_as(bulk.actor.name.as_deref(), bulk.actor.key);
             let Done { asks_withdrawn, grants_revoked, .. } = self.apply_bulk(&bulk);
+            self.log.acting = None;
             self.log.bulk[index].asks_ended += asks_withdrawn;
             self.log.bulk[index].grants_ended += grants_revoked;
             self.log.is_bulk_changed |= asks_withdrawn + grants_revoked > 0;
@@ -50,7 +52,7 @@ impl WorkingSet {
             done.extend(grants.map(|id| self.revoke_grant(&bulk.actor, id)));
         }
 
-        let has_void_vote = |ask: &Ask| ask.votes.iter().any(|vote| bulk.voids(vote));
+        let has_void_vote = |ask: &Ask| ask.votes.iter().any(|vote| bulk.voids(ask, vote));
         for ask in self.select(|ask| ask.state == State::Pending && has_void_vote(ask)) {
             self.void_lost_vote(ask, bulk);
         }

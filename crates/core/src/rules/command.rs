@@ -13,7 +13,7 @@ use crate::policy::Routing;
 pub enum Command {
     /// Run an operation for a principal.
     By(Arc<Caller>, Operation),
-    /// Expire those of these asks that are overdue.
+    /// Expire those of these asks that are overdue, and fire the reminders and escalations that are due.
     Expire(Vec<AskId>),
     /// Erase the text of these ended asks.
     Erase(Vec<AskId>),
@@ -35,6 +35,8 @@ pub enum Operation {
     CancelAll(Vec<AskId>),
     RevokeMatching(Filter),
     RevokeGrant(GrantId),
+    /// Erase these asks on request, whatever their state.
+    Erase(Vec<AskId>),
     /// Let wide grants approve whichever of these pending asks they cover.
     UseGrants(Vec<(AskId, Arc<Routing>)>),
 }
@@ -46,6 +48,7 @@ impl Operation {
             Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_) => Right::Ask,
             Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) => Right::Answer,
             Self::Answer(_) | Self::RevokeGrant(_) | Self::UseGrants(_) => Right::Answer,
+            Self::Erase(_) => Right::Manage,
         }
     }
 
@@ -55,7 +58,13 @@ impl Operation {
     }
 
     pub fn revokes(&self) -> bool {
-        matches!(self, Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) | Self::RevokeGrant(_))
+        matches!(
+            self,
+            Self::Withdraw(Withdrawal::Revoke, _)
+                | Self::RevokeMatching(_)
+                | Self::RevokeGrant(_)
+                | Self::Erase(_)
+        )
     }
 }
 
@@ -105,6 +114,7 @@ pub struct Done {
     pub replayed: bool,
     pub asks_withdrawn: usize,
     pub grants_revoked: usize,
+    pub asks_erased: usize,
 }
 
 /// The result of one command. `A` is an ask with or without its text.

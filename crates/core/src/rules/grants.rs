@@ -231,19 +231,7 @@ impl WorkingSet {
         Done { grants_revoked, ..CHANGED }
     }
 
-    pub(super) fn erase_grant(&mut self, id: GrantId) {
-        let now = self.log.now;
-        let has_ended = |grant: &Grant| matches!(grant.state(now), GrantState::Expired | GrantState::Revoked);
-        if let Some(grant) =
-            self.grants.get_mut(&id).filter(|grant| grant.erased_at.is_none() && has_ended(grant))
-        {
-            grant.erased_at = Some(now);
-            grant.pattern.erase();
-            self.record_grant_change(id, EventType::GrantErased, None);
-        }
-    }
-
-    fn record_grant_change(&mut self, id: GrantId, kind: EventType, actor: Option<&str>) {
+    pub(super) fn record_grant_change(&mut self, id: GrantId, kind: EventType, actor: Option<&str>) {
         let ask_id = self.grants.get(&id).map(|grant| grant.ask_id);
         let data = Json::object([("grant_id", Json::string(id.0.to_string()))]);
         self.log.append(NewEvent { kind, actor, ask_id, digest: None, data });

@@ -7,6 +7,8 @@
 pub mod access;
 mod bulk;
 mod command;
+mod erasure;
+mod follow_ups;
 mod grants;
 pub mod machine;
 mod read_set;
@@ -24,7 +26,7 @@ pub use working_set::{Backlog, Change, WorkingSet};
 use crate::json::Json;
 use crate::model::{Actor, Ask, AskId, Caller, Cause, Consumption, Digest, EventType, Outcome, Refusal};
 
-const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0 };
+const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0, asks_erased: 0 };
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 
 impl WorkingSet {
@@ -32,6 +34,7 @@ impl WorkingSet {
     pub fn apply(&mut self, command: &Command) -> CommandResult {
         self.apply_bulk_changes();
         let executed = self.run(command);
+        self.log.acting = None;
         let started_bulk = self.log.bulk[self.bulk_reported..].to_vec();
         self.bulk_reported = self.log.bulk.len();
         CommandResult { started_bulk, ..executed }
@@ -41,14 +44,18 @@ impl WorkingSet {
         match command {
             Command::By(caller, operation) => return self.run_operation(caller, operation),
             Command::Step(step) => return CommandResult::new(Ok(self.step(step)), []),
-            Command::Expire(ids) => ids.iter().for_each(|id| drop(self.current(*id))),
-            Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
-            Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id)),
+            Command::Expire(ids) => ids.iter().for_each(|id| self.expire_or_follow_up(*id)),
+            Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id, None)),
+            Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id, None)),
         }
         CommandResult::new(Ok(CHANGED), [])
     }
 
     fn run_operation(&mut self, caller: &Caller, operation: &Operation) -> CommandResult {
+        let changed = self.rights.get(&caller.name).filter(|rights| rights.version != caller.version);
+        let changed = changed.map(|rights| caller.with_rights(rights.clone()));
+        let caller = changed.as_ref().unwrap_or(caller);
+        self.log.act_as(Some(&caller.name), caller.key);
         if !caller.may(operation.right()) {
             return CommandResult::refuse(Refusal::Forbidden(operation.right()));
         }
@@ -77,6 +84,10 @@ impl WorkingSet {
                 CommandResult::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
             }
             Operation::RevokeMatching(filter) => CommandResult::new(self.revoke_matching(caller, filter), []),
+            Operation::Erase(ids) => {
+                let done = ids.iter().map(|id| self.erase_on_request(caller, *id)).sum();
+                CommandResult::new(Ok(done), [])
+            }
             Operation::UseGrants(waiting) => {
                 waiting.iter().for_each(|(id, routing)| self.use_wide_grants(caller, *id, routing));
                 CommandResult::new(Ok(CHANGED), [])
@@ -179,12 +190,6 @@ impl WorkingSet {
         };
         Done { asks_withdrawn: asks.iter().filter(is_seen).count(), ..CHANGED }
     }
-
-    fn erase(&mut self, id: AskId) {
-        if let Some(erased) = self.asks.get(&id).and_then(|ask| machine::erase(ask, self.log.now)) {
-            self.record_erasure(erased);
-        }
-    }
 }
 
 impl std::iter::Sum for Done {
@@ -194,6 +199,7 @@ impl std::iter::Sum for Done {
             replayed: total.replayed && part.replayed,
             asks_withdrawn: total.asks_withdrawn + part.asks_withdrawn,
             grants_revoked: total.grants_revoked + part.grants_revoked,
+            asks_erased: total.asks_erased + part.asks_erased,
         })
     }
 }

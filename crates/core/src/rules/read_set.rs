@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Command, Operation, RequestCommand, Withdrawal, WorkingSet};
 use crate::model::binding::SESSION;
 use crate::model::grant;
-use crate::model::{Ask, AskId, Digest, GrantId, Request, Scope, StringEnum, Target, Then};
+use crate::model::{Ask, AskId, Digest, GrantId, Request, Scope, StringEnum, Target, Then, Via};
 use crate::policy::Budget;
 
 /// Rows to load. Loading takes two steps, since the second depends on what the first finds.
@@ -64,7 +64,9 @@ impl ReadSet {
                 Command::By(_, Operation::Report(id, ..) | Operation::Withdraw(_, id)) => {
                     read_set.asks.push(*id)
                 }
-                Command::By(_, Operation::CancelAll(ids)) | Command::Expire(ids) | Command::Erase(ids) => {
+                Command::By(_, Operation::CancelAll(ids) | Operation::Erase(ids))
+                | Command::Expire(ids)
+                | Command::Erase(ids) => {
                     read_set.asks.extend(ids);
                 }
                 Command::By(_, Operation::RevokeGrant(id)) => read_set.grants.push(*id),
@@ -115,6 +117,13 @@ impl ReadSet {
                 Operation::Withdraw(Withdrawal::Revoke, id) => {
                     revokes = true;
                     read_set.grants.extend(set.asks.get(id).into_iter().flat_map(Ask::grant_ids));
+                }
+                Operation::Erase(ids) => {
+                    revokes = true;
+                    let answers = ids.iter().filter_map(|id| set.asks.get(id)?.answer.as_ref());
+                    read_set
+                        .grants
+                        .extend(answers.filter(|it| it.via == Via::Operator).filter_map(|it| it.grant_id));
                 }
                 Operation::RevokeMatching(_) => by_filter = true,
                 Operation::RevokeGrant(_) => revokes = true,

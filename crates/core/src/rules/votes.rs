@@ -102,13 +102,26 @@ impl WorkingSet {
         let proposal = Proposal { digest: edit.digest, by: editor.name.clone(), seq: self.log.next_seq() };
         let mut edited = ask.clone();
         edited.void(VoidCause::Edited, proposal.seq, |_| true);
-        Ok(Ask { route: edit.route.clone(), proposal: Some(proposal), ..edited })
+        let mut edited = Ask {
+            route: edit.route.clone(),
+            announced_seq: Some(proposal.seq),
+            proposal: Some(proposal),
+            ..edited
+        };
+        // A reminder and an escalation belong to a rule. Under another rule, they fire when that rule says.
+        let rule = |ask: &Ask| ask.route.as_ref().map(|route| (route.policy_version, route.rule.clone()));
+        if rule(&edited) != rule(ask) {
+            (edited.is_reminded, edited.is_escalated) = (false, false);
+        } else if ask.is_escalated {
+            edited.escalate();
+        }
+        Ok(edited)
     }
 
-    /// Takes the vote of someone who has lost access off a pending ask.
+    /// Takes the vote of someone who could no longer cast it off a pending ask.
     pub(super) fn void_lost_vote(&mut self, mut ask: Ask, bulk: &Bulk) {
-        let voter = ask.votes.iter().find(|vote| bulk.voids(vote)).map(|vote| vote.by.clone());
-        ask.void(VoidCause::AccessLost, self.log.next_seq(), |vote| bulk.voids(vote));
+        let voter = ask.votes.iter().find(|vote| bulk.voids(&ask, vote)).map(|vote| vote.by.clone());
+        ask.void(VoidCause::AccessLost, self.log.next_seq(), |vote| voter.as_ref() == Some(&vote.by));
         let details = vec![("voter", Json::string_or_null(voter))];
         self.record_count(EventType::AskVoteVoided, &ask, bulk.actor.name.as_deref(), details, None);
     }

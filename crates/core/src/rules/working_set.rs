@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::machine::{self, Data, Transition};
 use crate::json::{Json, JsonText};
 use crate::model::{
-    AccessStatus, Amount, Ask, AskId, Caller, EventType, Grant, GrantId, Log, NewEvent, State, StringEnum,
-    Text, Via,
+    AccessStatus, Amount, Ask, AskId, Caller, EventType, Grant, GrantId, Log, NewEvent, Rights, State,
+    StringEnum, Text, Via,
 };
 use crate::policy::Budget;
 
@@ -67,6 +67,8 @@ pub struct WorkingSet {
     pub backlog_added: HashMap<String, Backlog>,
     /// The access status of each caller in the batch.
     pub access_statuses: HashMap<String, AccessStatus>,
+    /// The current rights of each caller in the batch. They replace those of a key that was cached before a change.
+    pub rights: HashMap<String, Rights>,
     /// Whether creating or revoking a grant affects more asks than could be loaded. If so, a bulk change must handle
     /// them.
     pub is_partial: bool,
@@ -90,6 +92,7 @@ impl WorkingSet {
             backlog_before: HashMap::new(),
             backlog_added: HashMap::new(),
             access_statuses: HashMap::new(),
+            rights: HashMap::new(),
             is_partial: false,
             bulk_applied: 0,
             changes: Vec::new(),
@@ -211,8 +214,23 @@ impl WorkingSet {
         self.changes.push(Change::Moved { seq, was, ask: ask.clone(), edited_arguments });
     }
 
-    pub(super) fn record_erasure(&mut self, ask: Ask) {
-        self.log_event(EventType::AskErased, None, &ask, Json::object([]));
+    /// Records a reminder or an escalation, and logs its event.
+    pub(super) fn record_follow_up(&mut self, kind: EventType, mut ask: Ask, data: Json<'_>) {
+        self.log.append(NewEvent {
+            kind,
+            actor: None,
+            ask_id: Some(ask.id),
+            digest: Some(ask.digest_to_approve()),
+            data,
+        });
+        let seq = self.log.head.seq;
+        ask.announced_seq = Some(seq);
+        self.put(&ask);
+        self.changes.push(Change::Moved { seq, was: State::Pending, ask, edited_arguments: None });
+    }
+
+    pub(super) fn record_erasure(&mut self, ask: Ask, actor: Option<&str>) {
+        self.log_event(EventType::AskErased, actor, &ask, Json::object([]));
         self.put(&ask);
         self.changes.push(Change::Erased(ask));
     }

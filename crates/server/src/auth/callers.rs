@@ -19,17 +19,29 @@ const CHECK_EVERY: Duration = Duration::from_millis(200);
 /// The interval between checks while no requests arrive. The streams and waits of a revoked key must still end within a
 /// second.
 const IDLE_CHECK_EVERY: Duration = Duration::from_millis(600);
-const CACHE_TTL: Duration = Duration::from_millis(900);
+/// No replica trusts a key's cached rights for longer than this.
+pub(crate) const CACHE_TTL: Duration = Duration::from_millis(900);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);
+/// How often a replica records that a key is still in use.
+const RECORD_USE_EVERY: Duration = Duration::from_secs(50);
 const UNUSED_ENTRY_TTL: Duration = Duration::from_secs(30);
 
 /// A caller whose key or sign-in was valid when it was presented.
 pub(crate) struct Session {
-    /// The caller's key. It is `None` for someone who used single sign-on, which gives access only to the inbox.
+    /// The caller's key. It is `None` for someone who used single sign-on, in the inbox or in a terminal.
     pub(crate) key: Option<Key>,
     pub(crate) caller: Arc<Caller>,
     /// This token is cancelled once the key is revoked or expires. Streams and waits end with it.
     pub(crate) ended: CancellationToken,
+    /// This token is also cancelled when the principal's rights change. Streams and waits then end without an error, and
+    /// their clients come back with the new rights.
+    pub(crate) outdated: CancellationToken,
+}
+
+impl Session {
+    pub(crate) fn new(caller: Arc<Caller>, key: Option<Key>, ended: CancellationToken) -> Self {
+        Self { key, caller, outdated: ended.child_token(), ended }
+    }
 }
 
 struct Entry {
@@ -38,6 +50,8 @@ struct Entry {
     confirmed: Instant,
     expires: Option<Instant>,
     used: Instant,
+    /// When its use was last recorded in the database.
+    recorded: Option<Instant>,
 }
 
 pub(crate) struct Callers {
@@ -108,13 +122,21 @@ impl Callers {
         }
         let expires = key.expires_at.map(|at| started_at + Duration::from_secs_f64(at.seconds_since(now)));
         let mut entries = self.entries.lock();
+        if entries
+            .get(&key.secret_hash)
+            .is_some_and(|entry| entry.session.caller.version != key.holder.version)
+        {
+            entries.remove(&key.secret_hash).inspect(|entry| entry.session.outdated.cancel());
+        }
         let entry = entries.entry(key.secret_hash).or_insert_with(|| {
-            let session = Session {
-                caller: Arc::new(key.holder.clone()),
-                key: Some(key),
-                ended: CancellationToken::new(),
-            };
-            Entry { session: Arc::new(session), confirmed: started_at, expires, used: started_at }
+            let session = Session::new(Arc::new(key.holder.clone()), Some(key), CancellationToken::new());
+            Entry {
+                session: Arc::new(session),
+                confirmed: started_at,
+                expires,
+                used: started_at,
+                recorded: None,
+            }
         });
         entry.confirmed = entry.confirmed.max(started_at);
         entry.used = started_at;
@@ -140,7 +162,25 @@ impl Callers {
 
     /// Checks the cached keys at intervals, and never returns.
     pub(crate) async fn keep_checking(&self) {
-        repeat("checking keys", self.store.backoff(CHECK_EVERY, IDLE_CHECK_EVERY), || self.check()).await;
+        tokio::join!(
+            repeat("checking keys", self.store.backoff(CHECK_EVERY, IDLE_CHECK_EVERY), || self.check()),
+            repeat("recording the use of keys", IDLE_CHECK_EVERY, || self.record_uses()),
+        );
+    }
+
+    async fn record_uses(&self) -> Result<Again> {
+        let now = Instant::now();
+        let mut ids = Vec::new();
+        for entry in self.entries.lock().values_mut() {
+            if entry.recorded.is_none_or(|at| entry.used > at + RECORD_USE_EVERY) {
+                entry.recorded = Some(now);
+                ids.extend(entry.session.caller.key);
+            }
+        }
+        if !ids.is_empty() {
+            self.store.record_key_uses(&ids).await?;
+        }
+        Ok(Again::Later)
     }
 
     async fn check(&self) -> Result<Again> {
@@ -158,12 +198,18 @@ impl Callers {
             (entries.values().map(|entry| entry.session.clone()).collect(), is_busy)
         };
         let keys = || sessions.iter().filter_map(|session| session.key.as_ref());
-        let ended = self.store.ended_keys(&keys().map(|key| key.id).collect::<Vec<_>>()).await?;
+        let versions = self.store.check_keys(&keys().map(|key| key.id).collect::<Vec<_>>()).await?;
         for key in keys() {
-            if ended.contains(&key.id) {
+            let Some(version) = versions.get(&key.id) else {
                 self.end(key);
-            } else if let Some(entry) = self.entries.lock().get_mut(&key.secret_hash) {
-                entry.confirmed = entry.confirmed.max(started_at);
+                continue;
+            };
+            let mut entries = self.entries.lock();
+            match entries.get_mut(&key.secret_hash) {
+                Some(entry) if entry.session.caller.version == *version => {
+                    entry.confirmed = entry.confirmed.max(started_at)
+                }
+                _ => drop(entries.remove(&key.secret_hash).inspect(|entry| entry.session.outdated.cancel())),
             }
         }
         Ok(if is_busy { Again::SOON } else { Again::Later })

@@ -5,13 +5,15 @@
 //! *proof*, a secret that the browser generated for this session and sent when it signed in. The browser keeps it where
 //! only the inbox's origin can read it.
 //!
+//! A person can make a session for a terminal from their browser's. Its token is sent as a key is, and needs no proof.
+//!
 //! Every request looks its session up. Only the sessions that a stream is still using are checked in the background.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::model::{Digest, Key, KeyId, Login, Secret, Timestamp, VerifiedSignIn};
+use askd_core::model::{Caller, Digest, Key, KeyId, Login, Secret, Timestamp, VerifiedSignIn};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -25,10 +27,17 @@ const CHECK_EVERY: Duration = Duration::from_millis(500);
 /// A shorter proof could be guessed from its hash.
 const MIN_PROOF_BYTES: usize = 32;
 
+/// The start of a terminal's token. A cookie never starts with it, so a cookie cannot be sent in place of a key.
+const TERMINAL_PREFIX: &str = "askd_login_";
+
+pub(crate) fn is_terminal_token(secret: &Secret) -> bool {
+    secret.expose().starts_with(TERMINAL_PREFIX)
+}
+
 struct InUse {
     browser: Arc<Session>,
     /// While this is held, [`Callers`] keeps checking the key.
-    _key: Option<Arc<Session>>,
+    key: Option<Arc<Session>>,
 }
 
 pub(crate) struct Logins {
@@ -101,6 +110,20 @@ impl Logins {
         Ok(self.store.sign_in(verified, token.hash()).await?.map(|()| token))
     }
 
+    /// Starts a session for a terminal from a browser's, and returns its token and its expiry time.
+    pub(crate) async fn begin_terminal(
+        &self,
+        holder: &Caller,
+        browser: &Secret,
+    ) -> Result<Option<(Secret, Timestamp)>> {
+        let token = Secret::new(format!("{TERMINAL_PREFIX}{}", hex::encode(random_bytes())));
+        Ok(self
+            .store
+            .begin_terminal_session(holder, browser.hash(), token.hash())
+            .await?
+            .map(|expires_at| (token, expires_at)))
+    }
+
     /// Uses up a sign-in link, and returns the new session's token.
     pub(crate) async fn redeem(
         &self,
@@ -122,9 +145,9 @@ impl Logins {
         let found = match self.store.owner_of(Login::Session, hash).await? {
             None => None,
             Some(Owner::Key(id)) => callers.by_id(id).await?.map(|of_key| {
-                let (key, caller, ended) =
-                    (of_key.key.clone(), of_key.caller.clone(), of_key.ended.child_token());
-                (Session { key, caller, ended }, Some(of_key))
+                let session =
+                    Session::new(of_key.caller.clone(), of_key.key.clone(), of_key.ended.child_token());
+                (session, Some(of_key))
             }),
             Some(Owner::Account(id)) => {
                 let account = self
@@ -133,17 +156,22 @@ impl Logins {
                     .await?
                     .filter(|account| Some(account.settings_digest) == self.settings_digest);
                 let caller = account.map(|account| Arc::new(account.holder));
-                caller.map(|caller| (Session { key: None, caller, ended: CancellationToken::new() }, None))
+                caller.map(|caller| (Session::new(caller, None, CancellationToken::new()), None))
             }
         };
         let Some((session, of_key)) = found else { return Ok(None) };
 
         let mut in_use = self.in_use.lock();
-        if let Some(known) = in_use.get(&hash).filter(|known| !known.browser.ended.is_cancelled()) {
-            return Ok(Some(known.browser.clone()));
+        if let Some(known) =
+            in_use.get(&hash).map(|known| &known.browser).filter(|known| !known.outdated.is_cancelled())
+        {
+            if known.caller.version == session.caller.version {
+                return Ok(Some(known.clone()));
+            }
+            known.outdated.cancel();
         }
         let browser = Arc::new(session);
-        in_use.insert(hash, InUse { browser: browser.clone(), _key: of_key });
+        in_use.insert(hash, InUse { browser: browser.clone(), key: of_key });
         Ok(Some(browser))
     }
 
@@ -169,6 +197,11 @@ impl Logins {
         let hashes: Vec<_> = {
             let mut in_use = self.in_use.lock();
             in_use.retain(|_, known| Arc::strong_count(&known.browser) > 1);
+            // Nothing checks an outdated key any more, so what was begun with it must end.
+            let outdated = in_use
+                .values()
+                .filter(|known| known.key.as_ref().is_some_and(|key| key.outdated.is_cancelled()));
+            outdated.for_each(|known| known.browser.outdated.cancel());
             in_use.keys().copied().collect()
         };
         if !hashes.is_empty() {

@@ -6,8 +6,8 @@ mod logins;
 mod signer;
 pub(crate) mod sso;
 
-pub(crate) use callers::{Callers, Session};
-pub(crate) use logins::{Logins, Proof};
+pub(crate) use callers::{CACHE_TTL, Callers, Session};
+pub(crate) use logins::{Logins, Proof, is_terminal_token};
 pub(crate) use signer::Signer;
 
 /// Returns 32 random bytes from the operating system.

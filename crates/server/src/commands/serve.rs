@@ -22,7 +22,10 @@ use super::settings::Settings;
 use super::{print_line, root_key, signals, signing_key};
 use crate::auth::sso::SignOn;
 use crate::embedded::Embedded;
-use crate::notify::webhooks::{AddressRule, Webhooks};
+use crate::notify::people::People;
+use crate::notify::push::Push;
+use crate::notify::webhooks::Webhooks;
+use crate::notify::{AddressRule, Sender};
 use crate::service::access::{Authorized as _, Person};
 use crate::service::{Config, Service};
 use crate::slack::Slack;
@@ -69,7 +72,7 @@ async fn run(
 ) -> anyhow::Result<()> {
     // Check all the settings before creating anything.
     let origins = settings.origins()?;
-    let addresses = AddressRule::allowing(&settings.webhook_allow)?;
+    let sender = Arc::new(Sender::new(AddressRule::allowing(&settings.webhook_allow)?));
     let public_url = settings.public_url()?;
     let slack = settings.slack.config()?;
     let root = root_key::from_setting(settings.root_key.as_deref())?;
@@ -92,26 +95,29 @@ async fn run(
         slack.map(|config| Slack::new(config, settings.feed().heartbeat, public_url.clone())).transpose()?;
     let sign_on = sign_on.map(|sign_on| SignOn::new(sign_on, public_url.as_str())).transpose()?;
 
+    let settings_digest = sign_on.as_ref().map(|sign_on| sign_on.settings_digest);
+    let email = settings.email.open(&public_url)?;
     let open = async {
         if let Some(options) = &options {
             *embedded = Some(Embedded::start(options).await?);
         }
         let database = settings.database.open(embedded.as_ref()).await?;
         let store = Arc::new(Store::new(database, settings.capacity()));
-        let webhooks = Arc::new(Webhooks::new(store.clone(), addresses, public_url.clone()));
+        let push = Push::open(store.clone(), sender.clone(), public_url.clone()).await?;
         let config = Config {
             limits: settings.limits(),
             feed: settings.feed(),
             issuer: settings.issuer.clone(),
             ticket_seconds: settings.times.ticket_seconds,
-            public_url,
+            public_url: public_url.clone(),
+            push_key: push.public_key(),
             signing_key,
             sign_on,
         };
-        let service = Service::open(store.clone(), webhooks.clone(), config, shutdown.clone()).await?;
-        anyhow::Ok((service, store, webhooks))
+        let service = Service::open(store.clone(), sender.clone(), config, shutdown.clone()).await?;
+        anyhow::Ok((service, store, push))
     };
-    let Some((service, store, webhooks)) = shutdown.run_until_cancelled(open).await.transpose()? else {
+    let Some((service, store, push)) = shutdown.run_until_cancelled(open).await.transpose()? else {
         return Ok(());
     };
 
@@ -137,8 +143,18 @@ async fn run(
         let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
             web::serve(listener, http::metrics_router(app.clone()), settings.server(), shutdown.clone())
         }));
-        let delivering = notify::run(store.clone(), webhooks, shutdown);
-        let running_slack = OptionFuture::from(slack.map(|slack| slack.run(&service, store)));
+        let webhooks =
+            Webhooks { store: store.clone(), sender: sender.clone(), public_url: public_url.clone() };
+        let push = People::new(&store, push, &public_url, settings_digest);
+        let email = email.map(|email| People::new(&store, email, &public_url, settings_digest));
+        let delivering = async {
+            tokio::join!(
+                notify::run(&store, webhooks, shutdown),
+                notify::run(&store, push, shutdown),
+                OptionFuture::from(email.map(|email| notify::run(&store, email, shutdown))),
+            )
+        };
+        let running_slack = OptionFuture::from(slack.map(|slack| slack.run(&service, store.clone())));
         tokio::select! {
             _ = async { tokio::join!(serving, serving_metrics, delivering, running_slack) } => Ok(()),
             // Without its writer or its key check, a replica is better off restarted.

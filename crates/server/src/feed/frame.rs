@@ -15,10 +15,11 @@ use super::position::LogPosition;
 pub(super) const RESOLVING: [EventType; 3] =
     [EventType::AskApproved, EventType::AskDenied, EventType::AskExpired];
 /// The events that can make a frame.
-pub(super) const FRAMED: [EventType; 6] = [
+pub(super) const FRAMED: [EventType; 7] = [
     EventType::AskRequested,
     EventType::AskVoted,
     EventType::AskVoteVoided,
+    EventType::AskEscalated,
     RESOLVING[0],
     RESOLVING[1],
     RESOLVING[2],
@@ -53,7 +54,13 @@ impl Frame {
             {
                 return None;
             }
-            (EventType::AskRequested | EventType::AskVoted | EventType::AskVoteVoided, _) => {
+            (
+                EventType::AskRequested
+                | EventType::AskVoted
+                | EventType::AskVoteVoided
+                | EventType::AskEscalated,
+                _,
+            ) => {
                 let then = FullAsk { ask: ask.as_pending_at(seq), text: text.clone(), as_of: *as_of };
                 encode("pending", &api::Ask::new(&then, public_url))
             }

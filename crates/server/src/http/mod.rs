@@ -63,7 +63,7 @@ fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
     let last_event_id = HeaderName::from_static("last-event-id");
     CorsLayer::new()
         .allow_origin(origins)
-        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
         .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, last_event_id, REQUEST_ID])
         .expose_headers([header::RETRY_AFTER, REQUEST_ID, HeaderName::from_static(HEARTBEAT_HEADER)])
         .max_age(Duration::from_secs(600))

@@ -12,7 +12,7 @@ use maud::{Markup, html};
 
 use super::listing;
 use crate::service::access::Admin;
-use crate::service::{Service, Session};
+use crate::service::{PrincipalQuery, Service, Session};
 use crate::web::Params;
 
 const LIFETIMES: [(u32, &str); 4] =
@@ -110,8 +110,11 @@ pub(super) async fn make(
     if let Some(workspace) = given(typed, "workspace")
         && session.caller.is_root
         && given(typed, "new_workspace") != Some(workspace)
-        && service.list_keys(session, body.workspace.clone(), None, 1).await?.items.is_empty()
-        && service.list_accounts(session, body.workspace.clone(), None, 1).await?.items.is_empty()
+        && service
+            .list_principals(session, body.workspace.clone(), &PrincipalQuery::all(1))
+            .await?
+            .items
+            .is_empty()
     {
         let message =
             format!("There is no workspace named {workspace}. Correct the name, or tick the box to make it.");
@@ -121,6 +124,7 @@ pub(super) async fn make(
         });
     }
     let made = service.create_key(session, body).await?;
+    let made = made.and_then(|(key, secret)| Ok((key, secret.ok_or(KeyRefusal::IdConflict)?)));
     made.map_err(|refusal| explain(refusal, given(typed, "name").unwrap_or_default()))
 }
 

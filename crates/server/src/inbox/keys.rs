@@ -106,7 +106,8 @@ fn secret_once(key: &Key, secret: &Secret) -> Markup {
 }
 
 async fn list(service: &Service, session: &Admin, workspace: &str, paging: &Paging) -> Page {
-    let page = service.list_keys(session, Some(workspace.to_owned()), paging.cursor(), PAGE_KEYS).await?;
+    let page =
+        service.list_keys(session, Some(workspace.to_owned()), None, paging.cursor(), PAGE_KEYS).await?;
     let now = service.now(session).await?;
     Ok(html! {
         @if session.caller.is_root {

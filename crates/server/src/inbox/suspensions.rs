@@ -1,7 +1,7 @@
 //! The page that suspends an agent or a person, and lists those who are suspended.
 
 use askd_core::api::Code;
-use askd_core::model::{Caller, Right, Role, StringEnum as _};
+use askd_core::model::{Caller, Principal, Right, Role, StringEnum as _};
 use askd_core::present;
 use axum::extract::State;
 use axum::response::{IntoResponse as _, Redirect};
@@ -12,8 +12,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::layout::{Tab, avatar, layout, time};
 use super::paging::Paging;
 use super::{Page, Routes, text};
+use crate::service::Service;
 use crate::service::access::Operator;
-use crate::service::{Service, Suspension};
 use crate::web::{As, Form, Params, Reply, Shared};
 
 const PATH: &str = "/suspended";
@@ -70,7 +70,7 @@ async fn page(
     params: Params,
 ) -> Page {
     let paging = Paging::read(format!("{PATH}?name="), &mut params.ignoring_others(&["cursor"])?)?;
-    let found = service.list_suspensions(operator, paging.cursor().unwrap_or(0), PAGE_ROWS).await?;
+    let found = service.list_suspended(operator, paging.cursor().unwrap_or(0), PAGE_ROWS).await?;
     let (caller, rows) = (&operator.caller, &found.items);
     let is_admin = caller.may(Right::Manage);
     let body = html! {
@@ -108,11 +108,12 @@ async fn page(
     Ok(layout("Suspend", Some(caller), Some(Tab::Suspend), body))
 }
 
-fn line(Suspension { name, role, by, at }: &Suspension) -> Markup {
+fn line(Principal { name, role, suspension, .. }: &Principal) -> Markup {
+    let Some((by, at)) = suspension else { return html! {} };
     html! {
         tr {
             td data-label="Name" { span.who { (avatar(name)) (text::line(name)) } }
-            td data-label="Role" { @if let Some(role) = role { (role.as_str()) } @else { span.muted { "removed" } } }
+            td data-label="Role" { (role.as_str()) }
             td data-label="Suspended by" { (text::line(by)) }
             td.nowrap data-label="Since" { (time(*at)) }
             td.actions {

@@ -54,7 +54,9 @@ fn step(event: Event, ask: &Ask) -> Step {
         Some(EventType::AskRequested) => "Requested",
         Some(EventType::AskVoted) if details.edited_from.is_some() => "Edit proposed",
         Some(EventType::AskVoted) => "Approval given",
-        Some(EventType::AskVoteVoided) => "An approver's access was ended",
+        Some(EventType::AskVoteVoided) => "An approver's access was ended or changed",
+        Some(EventType::AskReminded) => "Reminder sent",
+        Some(EventType::AskEscalated) => "Escalated",
         Some(EventType::AskApproved) if details.via == Some(Via::Policy) => "Allowed",
         Some(EventType::AskApproved) if details.via == Some(Via::Grant) => "Approved under a grant given",
         // An edit that was proposed has a step of its own, which names its editor.

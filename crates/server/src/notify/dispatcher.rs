@@ -39,8 +39,13 @@ struct Dispatcher<S> {
 }
 
 /// Delivers events until `shutdown` is cancelled, and then releases its cursors for the other replicas.
-pub(crate) async fn run<S: Sink>(store: Arc<Store>, sink: Arc<S>, shutdown: &CancellationToken) {
-    let shared = Arc::new(Shared { store, sink, reading: Semaphore::new(1), worker_ended: Notify::new() });
+pub(crate) async fn run<S: Sink>(store: &Arc<Store>, sink: S, shutdown: &CancellationToken) {
+    let shared = Arc::new(Shared {
+        store: store.clone(),
+        sink,
+        reading: Semaphore::new(1),
+        worker_ended: Notify::new(),
+    });
     let mut dispatcher = Dispatcher { shared, workers: HashMap::new(), saved_at: Instant::now() };
     shutdown.run_until_cancelled(dispatcher.dispatch()).await;
     dispatcher.stop().await;

@@ -4,15 +4,24 @@
 //! for each on its own task, and releases a cursor when it has caught up or failed. So an endpoint that has nothing to
 //! receive, or is waiting to be retried, has no task and no lease.
 
+mod address;
 mod backoff;
 mod dispatcher;
+pub(crate) mod email;
+pub(crate) mod people;
+pub(crate) mod push;
+mod resolver;
+mod sender;
 pub(crate) mod webhooks;
 mod worker;
 
 use std::time::Duration;
 
-use askd_core::model::Event;
+pub(crate) use address::AddressRule;
+use askd_core::model::{Event, Position};
 pub(crate) use dispatcher::run;
+use reqwest::StatusCode;
+pub(crate) use sender::Sender;
 
 use crate::store::{self, Claim, StoreError};
 
@@ -52,6 +61,12 @@ pub(crate) trait Sink: Send + Sync + 'static {
         target: &Self::Target,
         event: &Event,
     ) -> impl Future<Output = Result<(), Failure>> + Send;
+
+    /// For a sink that sums up all of the log in one delivery: the position that the delivery covers, and how long the
+    /// endpoint then rests. Such a sink is offered only the first event.
+    fn covers(&self, _target: &Self::Target) -> Option<(Position, Duration)> {
+        None
+    }
 }
 
 pub(crate) struct Failure {
@@ -64,6 +79,11 @@ pub(crate) struct Failure {
 impl Failure {
     pub(crate) fn new(error: impl Into<String>) -> Self {
         Self { error: error.into(), retry_after: None }
+    }
+
+    fn answered(status: StatusCode, retry_after: Option<Duration>) -> Self {
+        let note = if status.is_redirection() { ", and redirects are not followed" } else { "" };
+        Self { error: format!("the endpoint answered {}{note}", status.as_u16()), retry_after }
     }
 
     /// Returns the error as one short line, whatever text the endpoint put into it.

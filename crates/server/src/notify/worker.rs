@@ -26,7 +26,7 @@ const PAUSE_AFTER_DATABASE_FAILURE: Duration = Duration::from_secs(1);
 /// The state that all of a sink's workers on one replica share.
 pub(super) struct Shared<S> {
     pub(super) store: Arc<Store>,
-    pub(super) sink: Arc<S>,
+    pub(super) sink: S,
     /// Workers read the database one at a time, which leaves background connections for the tailer and the key check.
     pub(super) reading: Semaphore,
     pub(super) worker_ended: Notify,
@@ -42,6 +42,8 @@ struct State {
     failures: u32,
     /// The error that ended the worker, and the pause before the next attempt.
     failed: Option<(String, Duration)>,
+    /// The pause that the sink asked for after a success.
+    rest: Duration,
     leased_until: Instant,
     stop_at: Instant,
     ended: bool,
@@ -55,6 +57,7 @@ impl Worker {
             reached: None,
             failures: claim.failures,
             failed: None,
+            rest: Duration::ZERO,
             leased_until: requested_at + LEASE - LEASE_MARGIN,
             stop_at: requested_at + TIME_SLICE,
             ended: false,
@@ -86,7 +89,7 @@ impl Worker {
             failures: state.failures,
             error,
             release,
-            locked_for: if release { pause.unwrap_or_default() } else { LEASE },
+            locked_for: if release { pause.unwrap_or(state.rest) } else { LEASE },
         }
     }
 
@@ -127,6 +130,8 @@ impl Worker {
             sink.open(&self.claim).await?
         };
         let Some(mut target) = opened else { return Ok(None) };
+        let covered = sink.covers(&target);
+        let page_events = if covered.is_some() { 1 } else { PAGE_EVENTS };
         loop {
             // Each later page starts with the last event of the previous page, to detect a failover that has replaced
             // that event.
@@ -134,7 +139,7 @@ impl Worker {
             let after = reached.map_or(self.claim.seq, |reached| reached.seq - 1);
             let page = {
                 let _permit = reading.acquire().await;
-                store.events_to_deliver(self.claim.workspace, after, PAGE_EVENTS).await?
+                store.events_to_deliver(self.claim.workspace, after, page_events).await?
             };
             let mut events = page.items.iter();
             if reached.is_some() && events.next().map(|event| event.position) != reached {
@@ -154,6 +159,11 @@ impl Worker {
                     if let Err(failure) = sent {
                         return Ok(Some(failure));
                     }
+                }
+                if let Some((position, rest)) = covered {
+                    self.advance(sink.kind(), position);
+                    self.state.lock().rest = rest;
+                    return Ok(None);
                 }
                 self.advance(sink.kind(), event.position);
             }

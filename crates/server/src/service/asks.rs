@@ -1,16 +1,20 @@
-//! Requesting, reading, answering and withdrawing asks.
+//! Requesting, reading, answering, withdrawing and erasing asks.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use askd_core::api::{AllCancelled, AllRevoked, AskChanged, CancelAll, NewAnswer, NewAsk, RevokeAll};
+use askd_core::api::{
+    AllCancelled, AllErased, AllRevoked, AskChanged, CancelAll, EraseAll, NewAnswer, NewAsk, RevokeAll,
+};
 use askd_core::model::edit;
-use askd_core::model::{AskId, Edit, Filter, FullAsk, GrantId, GrantTerms, Refusal, Remarks, Scope, Term};
+use askd_core::model::{
+    AskId, Edit, Filter, FullAsk, GrantId, GrantTerms, Refusal, Remarks, Scope, Search, State, Term,
+};
 use askd_core::policy::Routing;
 use askd_core::rules::{AnswerCommand, Operation, RequestCommand, Withdrawal};
 use uuid::Uuid;
 
-use super::access::{Agent, Operator};
+use super::access::{Admin, Agent, Operator};
 use super::wait::Wait;
 use super::{AskQuery, Page, Result, Service, Session};
 
@@ -41,6 +45,9 @@ impl Service {
 
     pub(crate) async fn list_asks(&self, session: &Session, query: AskQuery) -> Result<Page<FullAsk>> {
         let query = AskQuery { filter: session.caller.narrow(query.filter), ..query };
+        if query.search != Search::default() {
+            return Ok(Box::pin(self.store.search_asks(&session.caller, query)).await?);
+        }
         Ok(self.store.list_asks(session.caller.workspace, &query).await?)
     }
 
@@ -111,9 +118,34 @@ impl Service {
 
     pub(crate) async fn cancel_all(&self, agent: &Agent, matching: CancelAll) -> Result<AllCancelled> {
         let filter = Filter::default().and_binding(&matching.binding);
-        Ok(AllCancelled {
-            cancelled: self.store.cancel_matching(&agent.caller, filter).await?.asks_withdrawn,
+        let done =
+            self.store.execute_matching(&agent.caller, filter, &State::LIVE, Operation::CancelAll).await?;
+        Ok(AllCancelled { cancelled: done.asks_withdrawn })
+    }
+
+    /// Erases an ask's text, and that of the grant that it made. Both are revoked first if they are live.
+    pub(crate) async fn erase(&self, admin: &Admin, id: AskId) -> Result<AskChanged> {
+        let (done, _) =
+            self.accepted(self.store.execute(&admin.caller, Operation::Erase(vec![id])).await?)?;
+        let ask = self.show(&self.ask(admin, id).await?);
+        self.erase_from_index(admin).await;
+        Ok(AskChanged { ask, replayed: done.replayed })
+    }
+
+    pub(crate) async fn erase_all(&self, admin: &Admin, matching: EraseAll) -> Result<AllErased> {
+        let filter = Filter::default().and_binding(&matching.binding);
+        let done = self.store.execute_matching(&admin.caller, filter, &[], Operation::Erase).await?;
+        self.erase_from_index(admin).await;
+        Ok(AllErased {
+            erased: done.asks_erased,
+            revoked: done.asks_withdrawn,
+            grants_revoked: done.grants_revoked,
         })
+    }
+
+    /// Takes the hashes of erased words out of the search index. If that fails, a background task does it later.
+    async fn erase_from_index(&self, admin: &Admin) {
+        let _ = self.store.catch_up_index(admin.caller.workspace).await;
     }
 
     pub(crate) async fn revoke_all(&self, operator: &Operator, matching: RevokeAll) -> Result<AllRevoked> {

@@ -1,31 +1,66 @@
-//! Making, listing and revoking keys.
+//! Making, listing and revoking keys, and inviting people.
 
-use askd_core::api::NewKey;
+use askd_core::api::{Invitation, NewInvitation, NewKey};
+use askd_core::model::limits::DAY_SECONDS;
 use askd_core::model::{Key, KeyDraft, KeyId, Refusal, Secret};
 use askd_core::rules::access::KeyRefusal;
+use uuid::Uuid;
 
 use super::access::Admin;
-use super::{Page, Result, Service};
-use crate::auth::{Session, random_bytes};
+use super::principals::known_name;
+use super::{Page, Result, Service, Session};
+use crate::auth::random_bytes;
+
+const INVITATION_SECONDS: u32 = 7 * DAY_SECONDS;
 
 impl Service {
-    /// Creates a key. The inner error is separate, so that a form can explain it beside the right field.
+    /// Creates a key, and returns its secret unless an earlier request with the same id had made it. The inner error is
+    /// separate, so that a form can explain it beside the right field.
     pub(crate) async fn create_key(
         &self,
         admin: &Admin,
         new: NewKey,
-    ) -> Result<std::result::Result<(Key, Secret), KeyRefusal>> {
-        let secret = Secret::from_random_bytes(random_bytes());
+    ) -> Result<std::result::Result<(Key, Option<Secret>), KeyRefusal>> {
+        let NewKey { name, role, groups, workspace, only, ttl_seconds, label, id } = new;
+        let (id, secret) =
+            (KeyId(id.unwrap_or_else(Uuid::now_v7)), Secret::from_random_bytes(random_bytes()));
+        let plain = KeyDraft::new(id, admin.caller.workspace_for(workspace)?, name, role, secret.hash());
+        let draft = KeyDraft { groups, only, ttl_seconds, label, prefix: secret.prefix(), ..plain };
+        Ok(self
+            .store
+            .create_key(&admin.caller, draft)
+            .await?
+            .map(|(key, replayed)| (key, (!replayed).then_some(secret))))
+    }
+
+    /// An invitation is a short-lived key that can do one thing: be exchanged, once, for a real one.
+    pub(crate) async fn invite(
+        &self,
+        admin: &Admin,
+        new: NewInvitation,
+    ) -> Result<std::result::Result<Invitation, KeyRefusal>> {
+        let NewInvitation { name, role, groups, email, workspace } = new;
+        let (id, token) = (KeyId(Uuid::now_v7()), Secret::new(hex::encode(random_bytes())));
+        let plain =
+            KeyDraft::new(id, admin.caller.workspace_for(workspace)?, name, role, token.invitation_hash());
         let draft = KeyDraft {
-            workspace_name: admin.caller.workspace_for(new.workspace)?,
-            name: new.name,
-            role: new.role,
-            groups: new.groups.unwrap_or_default(),
-            only: new.only,
-            ttl_seconds: new.ttl_seconds,
-            secret_hash: secret.hash(),
+            groups,
+            email,
+            ttl_seconds: Some(INVITATION_SECONDS),
+            label: Some("invitation".into()),
+            ..plain
         };
-        Ok(self.store.create_key(&admin.caller, draft).await?.map(|key| (key, secret)))
+        Ok(self.store.create_key(&admin.caller, draft).await?.map(|(key, _)| Invitation {
+            url: self.public_url.invitation(&token),
+            expires_at: key.created_at.plus_seconds(INVITATION_SECONDS),
+            key_id: id.0,
+        }))
+    }
+
+    /// Returns the invited person's new key and its secret, or `None` if the invitation cannot be used.
+    pub(crate) async fn accept_invitation(&self, token: &Secret) -> Result<Option<(Key, Secret)>> {
+        let secret = Secret::from_random_bytes(random_bytes());
+        Ok(self.store.accept_invitation(token, &secret).await?.map(|key| (key, secret)))
     }
 
     pub(crate) async fn key(&self, admin: &Admin, id: KeyId) -> Result<Option<Key>> {
@@ -37,29 +72,37 @@ impl Service {
             .filter(|key| admin.caller.manages(&key.holder)))
     }
 
-    /// The caller's key is read again, because the cached one does not follow an agent's suspension.
-    pub(crate) async fn own_key(&self, session: &Session) -> Result<Key> {
-        let id = session.key.as_ref().ok_or(Refusal::NotFound)?.id;
-        Ok(self.store.key_by_id(id).await?.ok_or(Refusal::NoAccess)?.0)
-    }
-
+    /// Lists a workspace's keys, or only those of the principal `name`.
     pub(crate) async fn list_keys(
         &self,
         admin: &Admin,
         workspace: Option<String>,
+        name: Option<&str>,
         after: Option<i64>,
         limit: usize,
     ) -> Result<Page<Key>> {
-        Ok(self.store.list_keys(&admin.caller.workspace_for(workspace)?, after.unwrap_or(0), limit).await?)
+        let (workspace, name) = (admin.caller.workspace_for(workspace)?, name.map(known_name).transpose()?);
+        Ok(self.store.list_keys(&workspace, name.as_deref(), after.unwrap_or(0), limit).await?)
     }
 
     /// Returns the key, and whether it had been revoked before.
     pub(crate) async fn revoke_key(&self, admin: &Admin, id: KeyId) -> Result<(Key, bool)> {
-        let key = self.key(admin, id).await?.ok_or(Refusal::NotFound)?;
+        self.end_key(admin, self.key(admin, id).await?).await
+    }
+
+    /// Anyone in a workspace may revoke a key whose secret they have found, since they could also act as its holder.
+    pub(crate) async fn revoke_secret(&self, session: &Session, secret: &str) -> Result<(Key, bool)> {
+        let found = self.store.key_by_hash(Secret::new(secret.trim()).hash()).await?;
+        self.end_key(session, found.map(|(key, _)| key).filter(|key| session.caller.manages(&key.holder)))
+            .await
+    }
+
+    async fn end_key(&self, session: &Session, key: Option<Key>) -> Result<(Key, bool)> {
+        let key = key.ok_or(Refusal::NotFound)?;
         if key.holder.is_root && key.revoked_at.is_none() {
             return Err(KeyRefusal::Root.into());
         }
-        let (key, replayed) = self.store.revoke_key(&admin.caller, &key).await?;
+        let (key, replayed) = self.store.revoke_key(&session.caller, &key).await?;
         self.callers.end(&key);
         Ok((key, replayed))
     }

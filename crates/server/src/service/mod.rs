@@ -9,6 +9,7 @@ mod accounts;
 mod asks;
 mod consume;
 mod cpu;
+mod devices;
 mod granting;
 mod grants;
 mod keys;
@@ -16,6 +17,7 @@ mod log;
 mod metrics;
 mod policy;
 mod policy_history;
+mod principals;
 mod routing;
 mod sessions;
 mod status;
@@ -42,8 +44,8 @@ pub(crate) use crate::auth::Session;
 use crate::auth::sso::SignOn;
 use crate::auth::{Callers, Logins, Signer};
 use crate::feed::{Feed, FeedSettings};
-use crate::notify::webhooks::Webhooks;
-pub(crate) use crate::store::{AccountChange, AskQuery, GrantQuery, Page, Suspension, internal_error};
+use crate::notify::Sender;
+pub(crate) use crate::store::{AccountChange, AskQuery, GrantQuery, Page, PrincipalQuery, internal_error};
 use crate::store::{Maintenance, Store};
 
 pub(crate) type Result<T> = std::result::Result<T, Problem>;
@@ -58,6 +60,8 @@ pub(crate) struct Config {
     pub(crate) signing_key: Option<KeyPair>,
     pub(crate) sign_on: Option<SignOn>,
     pub(crate) ticket_seconds: u32,
+    /// The public key with which browsers subscribe to Web Push.
+    pub(crate) push_key: String,
 }
 
 pub(crate) struct Service {
@@ -72,20 +76,22 @@ pub(crate) struct Service {
     callers: Callers,
     logins: Logins,
     signer: Signer,
-    webhooks: Arc<Webhooks>,
+    sender: Arc<Sender>,
     policies: PolicyCache,
     metrics: PrometheusHandle,
+    push_key: String,
     ticket_seconds: u32,
 }
 
 impl Service {
     pub(crate) async fn open(
         store: Arc<Store>,
-        webhooks: Arc<Webhooks>,
+        sender: Arc<Sender>,
         config: Config,
         shutdown: CancellationToken,
     ) -> anyhow::Result<Arc<Self>> {
-        let Config { limits, public_url, feed, issuer, signing_key, sign_on, ticket_seconds } = config;
+        let Config { limits, public_url, feed, issuer, signing_key, sign_on, ticket_seconds, push_key } =
+            config;
         Ok(Arc::new(Self {
             feed: Arc::new(Feed::new(store.clone(), feed, public_url.clone())),
             callers: Callers::new(store.clone()),
@@ -100,8 +106,9 @@ impl Service {
             sign_on,
             shutdown,
             store,
-            webhooks,
+            sender,
             ticket_seconds,
+            push_key,
         }))
     }
 
@@ -122,6 +129,7 @@ impl Service {
             };
             tokio::join!(
                 service.store.run_maintenance(maintenance),
+                service.store.keep_indexing(),
                 service.callers.keep_checking(),
                 service.logins.keep_checking(),
                 service.signer.keep_reloading(),

@@ -16,8 +16,9 @@ const PAGE_TIME: Duration = Duration::from_millis(250);
 impl Service {
     pub(crate) async fn apply_policy(&self, admin: &Admin, new: Definition) -> Result<PolicyApplied> {
         self.compile(&new).await?;
+        let empty_groups = self.store.empty_groups(admin.caller.workspace, &new.groups()).await?;
         let (stored, replayed) = self.store.apply_policy(&admin.caller, new).await?;
-        Ok(PolicyApplied { policy: stored.into(), replayed })
+        Ok(PolicyApplied { policy: stored.into(), replayed, empty_groups })
     }
 
     /// Returns the given version of the policy, or else the current one.
@@ -39,6 +40,7 @@ impl Service {
         draft: &Definition,
         query: AskQuery,
     ) -> Result<PolicyTestPage> {
+        let empty_groups = self.store.empty_groups(auditor.caller.workspace, &draft.groups()).await?;
         let draft = self.compile(draft).await?;
         let history = self.list_asks(auditor, query).await?;
         let replay = || {
@@ -58,7 +60,7 @@ impl Service {
                     break;
                 }
             }
-            PolicyTestPage { counts, items, next_cursor: next.map(|seq| seq.to_string()) }
+            PolicyTestPage { counts, items, next_cursor: next.map(|seq| seq.to_string()), empty_groups }
         };
         Ok(self.cpu.run_large(replay).await)
     }

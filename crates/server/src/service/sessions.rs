@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use askd_core::api::{self, Code, LoginLink, Problem};
-use askd_core::model::{AskId, FullAsk, Key, NameError, Refusal, Secret, Ticket, VerifiedSignIn};
+use askd_core::model::{
+    AskId, Caller, FullAsk, Key, NameError, Refusal, Secret, Ticket, Timestamp, VerifiedSignIn,
+};
 use askd_core::rules::access::SignInRefusal;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::access::{Authorized as _, Operator, Person};
 use super::{AccountChange, Result, Service, Session};
-use crate::auth::Proof;
 use crate::auth::sso::{Attempt, CallbackParams, Failure};
-
-const MAX_KEYS_TRIED: i64 = 100;
+use crate::auth::{Proof, is_terminal_token};
 
 /// Returns the session's key, or refuses if it has none. Tickets, links and sessions are made from a key, and end with
 /// it.
@@ -26,6 +26,11 @@ fn key_of(session: &Session) -> Result<&Key> {
 
 impl Service {
     pub(crate) async fn authenticate(&self, secret: &Secret) -> Result<Arc<Session>> {
+        if is_terminal_token(secret) {
+            let ended =
+                || Problem::new(Code::Unauthenticated, "This sign-in has ended. Run `askd login` again.");
+            return Box::pin(self.resume_session(secret)).await?.ok_or_else(ended);
+        }
         Ok(self.callers.by_secret(secret).await??)
     }
 
@@ -35,22 +40,20 @@ impl Service {
         self.callers.by_ticket(&Ticket::parse(ticket).ok_or_else(unknown)?).await?.ok_or_else(unknown)
     }
 
-    /// Authenticates a person whom a chat service has identified, by finding a key of theirs that may answer the ask.
-    /// If there is none, the inner error says why, in words that can follow "who".
+    /// Authenticates a person whom a chat service has identified, by finding an account or a key of theirs that may
+    /// answer the ask. If there is none, the inner error says why, in words that can follow "who".
     pub(crate) async fn authenticate_name(
         &self,
         workspace_name: &str,
         name: &str,
         ask: AskId,
     ) -> Result<std::result::Result<(Operator, FullAsk), &'static str>> {
-        let mut why = "has no live key";
-        for id in self.store.live_keys_of(workspace_name, name, MAX_KEYS_TRIED).await? {
-            let Some((key, _)) = self.store.key_by_id(id).await?.filter(|(key, now)| key.is_valid(*now))
-            else {
-                continue;
-            };
+        let mut why = "is suspended, or has no live key and no recent sign-in";
+        let settings_digest = self.sign_on.as_ref().map(|sign_on| sign_on.settings_digest);
+        for caller in self.store.callers_of(workspace_name, name, settings_digest).await? {
+            // The person acts, and none of their keys does.
             let session =
-                Session { key: None, caller: Arc::new(key.holder), ended: CancellationToken::new() };
+                Session::new(Arc::new(Caller { key: None, ..caller }), None, CancellationToken::new());
             let Ok(operator) = Operator::check(Arc::new(session)) else {
                 return Ok(Err("is not an operator or an admin"));
             };
@@ -60,6 +63,19 @@ impl Service {
             }
         }
         Ok(Err(why))
+    }
+
+    pub(crate) async fn holder_of_alias(&self, workspace_name: &str, alias: &str) -> Result<Option<String>> {
+        Ok(self.store.holder_of_alias(workspace_name, alias).await?)
+    }
+
+    /// Makes a token for a terminal from the browser's session `token`. It has that session's rights and deadline.
+    pub(crate) async fn sign_in_terminal(
+        &self,
+        person: &Person,
+        token: &Secret,
+    ) -> Result<(Secret, Timestamp)> {
+        Ok(self.logins.begin_terminal(&person.caller, token).await?.ok_or(Refusal::NoAccess)?)
     }
 
     pub(crate) async fn create_ticket(&self, session: &Session) -> Result<api::Ticket> {
@@ -100,8 +116,8 @@ impl Service {
         // The provider's current claims replace those that started the person's other sessions, so those sessions end.
         if let Failure::NotAllowed { subject, .. } = &failure {
             let known = self.store.account_by_subject(&sign_on.workspace, sign_on.issuer(), subject).await?;
-            if let Some(account) = known.filter(|account| account.sessions > 0) {
-                self.store.change_account(None, &account, AccountChange::SignOut).await?;
+            if let Some(account) = known {
+                self.store.change_account(None, &account, AccountChange::Refuse).await?;
             }
         }
         Ok(Err(failure))

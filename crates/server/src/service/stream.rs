@@ -30,7 +30,7 @@ impl Service {
         let stream = async move {
             tokio::select! {
                 biased;
-                () = session.ended.cancelled() => {}
+                () = session.outdated.cancelled() => {}
                 () = shutdown.cancelled() => {}
                 () = client.closed() => {}
                 _ = watcher.run() => {}

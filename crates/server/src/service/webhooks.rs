@@ -12,11 +12,8 @@ use crate::notify::webhooks::show_secret;
 
 impl Service {
     pub(crate) async fn create_webhook(&self, admin: &Admin, new: NewWebhook) -> Result<WebhookCreated> {
-        let NewWebhook { url, types } = new;
-        self.webhooks
-            .check(&url)
-            .await
-            .map_err(|why| Invalid::at("/url", format!("cannot be used: {why}")))?;
+        let NewWebhook { url, types, id } = new;
+        self.sender.check(&url).await.map_err(|why| Invalid::at("/url", format!("cannot be used: {why}")))?;
         let once_each = |types: Vec<EventType>| {
             EventType::ALL
                 .iter()
@@ -27,8 +24,9 @@ impl Service {
         let (types, secret) = (types.map(once_each), random_bytes());
         let endpoint = Endpoint { url: url.to_string(), types, secret, old_secrets: Vec::new() };
         let origin = url.origin().ascii_serialization();
-        let webhook = self.store.create_webhook(&admin.caller, &endpoint, &origin).await??;
-        Ok(WebhookCreated { webhook: webhook.into(), secret: show_secret(&secret) })
+        let id = id.unwrap_or_else(Uuid::now_v7);
+        let (webhook, replayed) = self.store.create_webhook(&admin.caller, id, &endpoint, &origin).await??;
+        Ok(WebhookCreated { webhook: webhook.into(), secret: (!replayed).then(|| show_secret(&secret)) })
     }
 
     pub(crate) async fn webhook(&self, admin: &Admin, id: Uuid) -> Result<Webhook> {
@@ -58,7 +56,7 @@ impl Service {
     pub(crate) async fn rotate_webhook(&self, admin: &Admin, id: Uuid) -> Result<WebhookCreated> {
         let secret = random_bytes();
         let webhook = self.store.rotate_webhook(&admin.caller, id, &secret).await??;
-        Ok(WebhookCreated { webhook: webhook.into(), secret: show_secret(&secret) })
+        Ok(WebhookCreated { webhook: webhook.into(), secret: Some(show_secret(&secret)) })
     }
 
     pub(crate) async fn remove_webhook(&self, admin: &Admin, id: Uuid) -> Result<WebhookChanged> {

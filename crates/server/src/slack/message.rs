@@ -1,6 +1,6 @@
 //! Renders an ask as a Slack message. The same ask always gives the same message, and only the masked ask is used.
 
-use askd_core::model::{Ask, Decision, Kind, State, StringEnum as _};
+use askd_core::model::{Ask, Decision, EventType, Kind, State, StringEnum as _};
 use askd_core::present::{self, MASK, Masked, Tally};
 use askd_core::public_url::PublicUrl;
 use serde_json::{Value, json};
@@ -30,6 +30,15 @@ pub(super) fn whole(masked: &Masked, public_url: &PublicUrl) -> Value {
 /// The message without the action or anyone's free text. It is sent if Slack refuses [`whole`].
 pub(super) fn brief(masked: &Masked, public_url: &PublicUrl) -> Value {
     render(masked, ActionView::too_long(), Vec::new(), public_url)
+}
+
+/// The reply that reminds the channel of an ask, or says that it has escalated.
+pub(super) fn follow_up(Masked { ask, .. }: &Masked, kind: EventType, public_url: &PublicUrl) -> Value {
+    let stage = if kind == EventType::AskEscalated { "Escalated" } else { "Reminder" };
+    let needed = Tally::of(ask).needed().unwrap_or_default();
+    let section = Section::default().bold(stage).text(&format!(": this ask is still waiting. {needed} "));
+    let blocks = [rich_text(vec![section.link(public_url.ask(ask.id), "Open in the inbox").into()])];
+    json!({"text": format!("{stage}: {}", notification(ask)), "blocks": blocks})
 }
 
 fn render(

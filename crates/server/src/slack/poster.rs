@@ -65,7 +65,7 @@ pub(super) async fn run(slack: Arc<Slack>, store: Arc<Store>, shutdown: &Cancell
         unsaved: Mutex::default(),
     };
     if shutdown.run_until_cancelled(poster.find_workspace()).await.is_some() {
-        notify::run(store, Arc::new(poster), shutdown).await;
+        notify::run(&store, poster, shutdown).await;
     }
 }
 
@@ -100,22 +100,26 @@ impl Sink for Poster {
     }
 
     fn wants(&self, cursor: &CursorState, event: &Event) -> bool {
-        let method = match EventType::parse(&event.kind) {
-            Some(EventType::AskRequested) => Some(Method::Post),
-            Some(EventType::AskMismatch | EventType::AskOutcome) => None,
-            _ => event.kind.starts_with("ask.").then_some(Method::Update),
+        let methods: &[Method] = match EventType::parse(&event.kind) {
+            Some(EventType::AskRequested | EventType::AskReminded) => &[Method::Post],
+            Some(EventType::AskEscalated) => &[Method::Post, Method::Update],
+            Some(EventType::AskMismatch | EventType::AskOutcome) => &[],
+            _ if event.kind.starts_with("ask.") => &[Method::Update],
+            _ => &[],
         };
-        method == Some(cursor.method) && event.ask_id.is_some_and(|id| cursor.asks.contains(&id))
+        methods.contains(&cursor.method) && event.ask_id.is_some_and(|id| cursor.asks.contains(&id))
     }
 
     async fn deliver(&self, cursor: &CursorState, event: &Event) -> Result<(), Failure> {
         let Some(id) = event.ask_id else { return Ok(()) };
         let failures = if event.position.seq == cursor.first_seq { cursor.failures } else { 0 };
         let mut pacer = Pacer::new(&self.slack, cursor.method);
-        let delivered = if cursor.method == Method::Post {
-            self.post(&mut pacer, cursor.workspace, id, failures).await
-        } else {
-            self.update(&mut pacer, cursor.workspace, id, failures).await
+        let delivered = match (cursor.method, EventType::parse(&event.kind)) {
+            (Method::Post, Some(kind @ (EventType::AskReminded | EventType::AskEscalated))) => {
+                self.follow_up(&mut pacer, cursor.workspace, id, kind).await
+            }
+            (Method::Post, _) => self.post(&mut pacer, cursor.workspace, id, failures).await,
+            _ => self.update(&mut pacer, cursor.workspace, id, failures).await,
         };
         // Pause while this replica still holds the cursor, so that the rate limit is kept even if another replica
         // claims it next.
@@ -173,6 +177,30 @@ impl Poster {
         Ok(())
     }
 
+    /// Replies to a pending ask's message with a reminder or an escalation, which the whole channel sees.
+    async fn follow_up(
+        &self,
+        pacer: &mut Pacer<'_>,
+        workspace: WorkspaceId,
+        id: AskId,
+        kind: EventType,
+    ) -> Result<(), Failure> {
+        let Some(posted) = self.store.slack_message(workspace, id).await? else { return Ok(()) };
+        let Some(masked) = self.read(workspace, id).await?.filter(|it| it.ask.state == State::Pending) else {
+            return Ok(());
+        };
+        let mut body = message::follow_up(&masked, kind, &self.slack.public_url);
+        (body["thread_ts"], body["reply_broadcast"]) = (json!(posted.ts), json!(true));
+        match send(pacer, body, &posted.channel, None).await {
+            // These would hold up every later post.
+            Err(error) if error.is_permanent() || error.is_about_channel() => {
+                tracing::warn!(%error, ask = %id.0, "Slack refused a message")
+            }
+            sent => drop(sent?),
+        }
+        Ok(())
+    }
+
     async fn update(
         &self,
         pacer: &mut Pacer<'_>,
@@ -214,8 +242,9 @@ impl Poster {
         if posted.is_some_and(|posted| posted.content == content) {
             return Ok(None);
         }
-        let channel = posted.map_or(&self.slack.config.channel, |posted| &posted.channel);
-        let is_former_channel = *channel != self.slack.config.channel;
+        let default = &self.slack.config.channel;
+        let routed = masked.ask.needs().slack_channel.as_ref().unwrap_or(default);
+        let mut channel = posted.map_or(routed, |posted| &posted.channel);
         let tries = [
             (whole, failures >= FAILURES_UNTIL_BRIEF),
             // A post is never skipped, because if a brief message cannot be posted, no other message could be.
@@ -228,12 +257,16 @@ impl Poster {
             let should_give_up = |error: &Error| {
                 error.is_permanent()
                     || (has_failed_often && error.is_server_error())
-                    || (is_former_channel && error.is_about_channel())
+                    || (channel != default && error.is_about_channel())
             };
             match send(pacer, body, channel, posted.map(|posted| posted.ts.as_str())).await {
                 Ok(ts) => return Ok(Some(SlackMessage { channel: channel.clone(), ts, content })),
                 Err(error) if should_give_up(&error) => {
                     tracing::warn!(%error, ask = %masked.ask.id.0, "Slack refused a message");
+                    // If a rule's channel is closed to askd, the default one gets the brief message, which has no details.
+                    if posted.is_none() && error.is_about_channel() {
+                        channel = default;
+                    }
                 }
                 Err(error) => return Err(error),
             }

@@ -31,8 +31,8 @@ const OTHER_CHANNEL: &str = "askd takes answers in another channel now, so use t
 pub(super) struct Press {
     user: String,
     channel: String,
-    /// Why the press is refused, if it came from the wrong Slack workspace or channel.
-    refusal: Option<&'static str>,
+    /// Whether the user is a member of the Slack workspace that askd is installed in.
+    is_from_member: bool,
     decision: Decision,
     ask: AskId,
     /// The digest of the action that the message showed.
@@ -41,22 +41,17 @@ pub(super) struct Press {
 
 impl Press {
     /// Parses an interaction's payload. Returns `None` unless it is a press of one of askd's buttons.
-    pub(super) fn read(payload: &Value, installation: &Installation, channel: &str) -> Option<Self> {
+    pub(super) fn read(payload: &Value, installation: &Installation) -> Option<Self> {
         if payload["type"] != "block_actions" {
             return None;
         }
-        let refusal = if is_from_member(payload, installation) {
-            (payload["channel"]["id"] != channel).then_some(OTHER_CHANNEL)
-        } else {
-            Some(OTHER_WORKSPACE)
-        };
         let id_of = |name: &str| payload[name]["id"].as_str().filter(|id| id.len() <= 64).map(str::to_owned);
         let button = &payload["actions"][0];
         let (ask, digest) = button["value"].as_str()?.split_once(' ')?;
         Some(Self {
             user: id_of("user")?,
             channel: id_of("channel")?,
-            refusal,
+            is_from_member: is_from_member(payload, installation),
             decision: Decision::parse(button["action_id"].as_str()?)?,
             ask: AskId(ask.parse().ok()?),
             digest: Digest::parse(digest)?,
@@ -118,25 +113,36 @@ pub(super) async fn handle_all(slack: &Slack, service: &Service, mut presses: Re
 }
 
 async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), Notice> {
-    if let Some(why) = press.refusal {
+    let refuse = |why: &str| {
         tracing::warn!(
             user = press.user,
             channel = press.channel,
             why,
             "a press in Slack came from elsewhere"
         );
-        return Err(Notice(why.into()));
+        Err(Notice(why.into()))
+    };
+    if !press.is_from_member {
+        return refuse(OTHER_WORKSPACE);
     }
-    let Some(name) = slack.config.users.get(&press.user) else {
+    let (workspace_name, alias) = (&slack.config.workspace_name, format!("slack:{}", press.user));
+    let name = match slack.config.users.get(&press.user) {
+        Some(name) => Some(name.clone()),
+        None => service.holder_of_alias(workspace_name, &alias).await?,
+    };
+    let Some(name) = name else {
         return Err(Notice(format!(
-            "You are not mapped to an operator, so you cannot answer. An admin can add your member id, {}, to \
-             ASKD_SLACK_USERS.",
-            press.user
+            "You are not mapped to an operator, so you cannot answer. An admin can give you the alias {alias} on askd's \
+         People page, or add your member id to ASKD_SLACK_USERS."
         )));
     };
-    let found = service.authenticate_name(&slack.config.workspace_name, name, press.ask).await?;
+    let found = service.authenticate_name(workspace_name, &name, press.ask).await?;
     let (operator, full) =
         found.map_err(|why| Notice(format!("You cannot answer: in askd you are {name}, who {why}.")))?;
+    if ![Some(&slack.config.channel), full.ask.needs().slack_channel.as_ref()].contains(&Some(&press.channel))
+    {
+        return refuse(OTHER_CHANNEL);
+    }
     if full.ask.state == State::Pending && press.decision == Decision::Approve {
         if press.digest != full.ask.digest_to_approve() {
             return Err(Notice(EDITED.into()));
@@ -146,8 +152,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
             return Err(Notice(why.into()));
         }
     }
-    let on_behalf_of = Some(format!("slack:{}", press.user));
-    let answer = NewAnswer { on_behalf_of, ..NewAnswer::new(press.decision, press.digest) };
+    let answer = NewAnswer { on_behalf_of: Some(alias), ..NewAnswer::new(press.decision, press.digest) };
     match service.answer(&operator, press.ask, answer).await {
         Ok(changed) if changed.replayed => Err(Notice("You have already given this answer.".into())),
         Ok(_) => Ok(()),

@@ -59,11 +59,11 @@ fn given(value: &str) -> Option<&str> {
 impl SlackArgs {
     /// Returns `None` if Slack is not configured.
     pub(crate) fn config(&self) -> anyhow::Result<Option<Config>> {
-        let names =
-            ["ASKD_SLACK_APP_TOKEN", "ASKD_SLACK_BOT_TOKEN", "ASKD_SLACK_CHANNEL", "ASKD_SLACK_USERS"];
-        let values = [&self.slack_app_token, &self.slack_bot_token, &self.slack_channel, &self.slack_users]
+        let names = ["ASKD_SLACK_APP_TOKEN", "ASKD_SLACK_BOT_TOKEN", "ASKD_SLACK_CHANNEL"];
+        let values = [&self.slack_app_token, &self.slack_bot_token, &self.slack_channel]
             .map(|value| value.as_deref().and_then(given));
-        let [Some(app_token), Some(bot_token), Some(channel), Some(users)] = values else {
+        let users = self.slack_users.as_deref().and_then(given);
+        let [Some(app_token), Some(bot_token), Some(channel)] = values else {
             let missing: Vec<_> = names
                 .into_iter()
                 .zip(values)
@@ -71,7 +71,7 @@ impl SlackArgs {
                 .map(|(name, _)| name)
                 .collect();
             ensure!(
-                missing.len() == names.len(),
+                missing.len() == names.len() && users.is_none(),
                 "Slack is only partly configured: also set {}, or unset the other ASKD_SLACK_ settings",
                 missing.join(" and ")
             );
@@ -89,7 +89,7 @@ impl SlackArgs {
             bot_token: token(bot_token, "xoxb-")
                 .context("ASKD_SLACK_BOT_TOKEN must be a bot token, which begins with xoxb-")?,
             channel: channel.to_owned(),
-            users: read_users(users)?,
+            users: users.map(read_users).transpose()?.unwrap_or_default(),
             workspace_name: read_workspace_name(Field::new(Json::string(workspace), ""))
                 .ok()
                 .context("ASKD_SLACK_WORKSPACE must be the name of a workspace in askd, such as default")?,

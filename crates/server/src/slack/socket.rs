@@ -97,7 +97,7 @@ impl<'a> Connection<'a> {
     }
 
     async fn handle_envelope(&mut self, envelope_id: &str, frame: &Value) -> Result<(), Error> {
-        let press = Press::read(&frame["payload"], &self.installation, &self.slack.config.channel);
+        let press = Press::read(&frame["payload"], &self.installation);
         if let Some(press) = press.filter(|_| frame["type"] == "interactive")
             && self.pressed.try_send(press).is_err()
         {

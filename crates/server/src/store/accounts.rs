@@ -4,20 +4,23 @@ use std::collections::BTreeSet;
 
 use askd_core::json::Json;
 use askd_core::model::{
-    Account, AccountId, Caller, Digest, EventType, Login, NewEvent, StringEnum, Timestamp, VerifiedSignIn,
-    WorkspaceId,
+    Account, AccountId, Caller, Digest, EventType, Login, NewEvent, Principal, StringEnum, Timestamp,
+    VerifiedSignIn, WorkspaceId,
 };
 use askd_core::rules::access::{self, SignInRefusal};
 use uuid::Uuid;
 
 use super::change::Change;
-use super::columns::{instant, read_digest, read_enum};
+use super::columns::{instant, read_digest, read_enum, read_rights};
 use super::pool::DbConn;
 use super::{Page, Result, Store};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum AccountChange {
     SignOut,
+    /// Signs the account out because the provider's claims give it no role. Until its next sign-in, it also does not
+    /// let its person answer in Slack or be notified.
+    Refuse,
     /// Removes the account. This also frees the name, revokes the person's keys, and ends what they had approved.
     Remove,
 }
@@ -46,18 +49,13 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<Account>> {
     );
     let mut accounts = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
+        let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
         accounts.push(Account {
             id: AccountId(row.id),
             seq: row.seq,
-            holder: Caller {
-                workspace: WorkspaceId(row.workspace),
-                workspace_name: row.workspace_name,
-                name: row.name,
-                role: read_enum(&row.role)?,
-                groups: row.groups,
-                only: None,
-                is_root: false,
-            },
+            holder: Caller::new(WorkspaceId(row.workspace), row.workspace_name, row.name, rights),
+            claimed_role: read_enum(&row.claimed_role)?,
+            claimed_groups: row.claimed_groups,
             issuer: row.issuer,
             subject: row.subject,
             settings_digest: read_digest(&row.terms)?,
@@ -82,13 +80,6 @@ async fn use_state(change: &mut Change<'_>, state: Digest) -> Result<bool> {
         instant(change.log.now.plus_seconds(2 * VerifiedSignIn::ATTEMPT_SECONDS)),
     );
     Ok(change.db.run(|db| query.execute(db)).await?.rows_affected() == 1)
-}
-
-/// The account that has this name in the workspace.
-pub(super) async fn named(db: &mut DbConn, workspace_name: &str, name: &str) -> Result<Option<Account>> {
-    Ok(load(db, Lookup { workspace_name: Some(workspace_name), name: Some(name), ..Lookup::default() })
-        .await?
-        .pop())
 }
 
 async fn save(change: &mut Change<'_>, new: &VerifiedSignIn) -> Result<AccountId> {
@@ -151,7 +142,7 @@ impl Store {
         Ok(Page::of(load(&mut self.reads.acquire().await?, lookup).await?, limit, |account| account.seq))
     }
 
-    /// Begins the session with this hash. If the account's rights have changed, its other sessions end.
+    /// Begins the session with this hash. If the provider's claims have changed, its other sessions end.
     pub(crate) async fn sign_in(
         &self,
         new: &VerifiedSignIn,
@@ -175,6 +166,13 @@ impl Store {
         let keeps_sessions = accounts.iter().any(|account| access::keeps_sessions(new, account));
         let others_kept = if keeps_sessions { Login::MAX_FOR_KEY - 1 } else { 0 };
 
+        let before = change.principal(&new.name).await?;
+        let person = before
+            .clone()
+            .unwrap_or_else(|| Principal::new(new.workspace_name.clone(), new.name.clone(), new.role));
+        change
+            .save_principal(None, before.as_ref(), &access::signed_in(new, person, accounts.first()))
+            .await?;
         let id = save(&mut change, new).await?;
         let expires_at = change.log.now.plus_seconds(new.seconds);
         let add = sqlx::query_file!(
@@ -204,9 +202,16 @@ impl Store {
         };
         let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
         let similar = change.similar(&account.holder.name).await?;
+        if how == AccountChange::Refuse {
+            let query =
+                sqlx::query!("UPDATE accounts SET terms = $2 WHERE id = $1", account.id.0, &Digest::ZERO.0);
+            change.db.run(|db| query.execute(db)).await?;
+        }
         let (kind, query) = match how {
-            AccountChange::SignOut if account.sessions == 0 => return Ok(Some(account)),
-            AccountChange::SignOut => (
+            AccountChange::SignOut | AccountChange::Refuse if account.sessions == 0 => {
+                return change.commit().await.map(|()| Some(account));
+            }
+            AccountChange::SignOut | AccountChange::Refuse => (
                 EventType::AccountSignedOut,
                 sqlx::query!("DELETE FROM logins WHERE account_id = $1", account.id.0),
             ),
@@ -221,6 +226,7 @@ impl Store {
         ]);
         change.log.append(NewEvent { kind, actor, ask_id: None, digest: None, data });
         if how == AccountChange::Remove {
+            change.remove_devices(&account.holder.name, None).await?;
             for name in similar.same_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
                 change.revoke_keys_of(actor, name).await?;
                 change.end_approvals_if_no_access(actor, name).await?;

@@ -84,6 +84,9 @@ struct Row {
     ballot: Option<String>,
     needs_person: bool,
     context: Option<String>,
+    is_reminded: bool,
+    is_escalated: bool,
+    announced_seq: Option<i64>,
     predates_restore: bool,
     arguments: Option<String>,
     title: Option<String>,
@@ -140,7 +143,7 @@ impl Row {
         };
         let attempt = self.attempt.as_deref().map(read_digest).transpose()?;
         let (votes, void_votes, proposal) = ballot::read(self.ballot.as_deref(), answer.as_ref())?;
-        let ask = Ask {
+        let mut ask = Ask {
             id: AskId(self.id),
             seq: self.seq,
             request: Arc::new(request),
@@ -158,8 +161,14 @@ impl Row {
             consumption: self.signer.map(|signer| Consumption { attempt, signer: KeyPairId(signer) }),
             outcome,
             erased_at: self.erased_at.map(Into::into),
+            is_reminded: self.is_reminded,
+            is_escalated: false,
+            announced_seq: self.announced_seq,
             predates_restore: self.predates_restore,
         };
+        if self.is_escalated {
+            ask.escalate();
+        }
         Ok(Loaded { workspace: WorkspaceId(self.workspace), ask, text, now: self.now.into() })
     }
 }

@@ -3,7 +3,7 @@
 //! A read never reports an overdue ask as live. It does not report it as `expired` by itself either, because a batch in
 //! progress could still consume the ask. It has the writer expire the ask, and then reads again.
 
-use askd_core::model::{AskId, Caller, Filter, FullAsk, Order, State, StringEnum, WorkspaceId};
+use askd_core::model::{AskId, Caller, Filter, FullAsk, Order, Search, State, StringEnum, WorkspaceId};
 use askd_core::rules::Command;
 
 use super::ask_row::{self, Loaded};
@@ -22,6 +22,8 @@ pub(crate) struct AskQuery {
     pub(crate) filter: Filter,
     /// The states to select. An empty list selects every state.
     pub(crate) states: Vec<State>,
+    /// Only [`Store::search_asks`] applies this.
+    pub(crate) search: Search,
     pub(crate) order: Order,
     /// The `next` of the page before.
     pub(crate) after: Option<i64>,
@@ -35,6 +37,7 @@ impl AskQuery {
         Self {
             filter,
             states: states.to_vec(),
+            search: Search::default(),
             order: Order::Oldest,
             after: None,
             limit,
@@ -98,7 +101,7 @@ impl Store {
         Ok(Page { items: Vec::new(), next: query.after })
     }
 
-    async fn current_asks(&self, workspace: WorkspaceId, ids: &[AskId]) -> Result<Vec<FullAsk>> {
+    pub(super) async fn current_asks(&self, workspace: WorkspaceId, ids: &[AskId]) -> Result<Vec<FullAsk>> {
         let keys: Vec<_> = ids.iter().map(|id| (workspace, *id)).collect();
         let mut loaded = self.load_whole(&keys).await?;
         let overdue: Vec<_> =

@@ -1,4 +1,4 @@
-//! Applies a [bulk change](askd_core::model::bulk) to the rows that it affects, and cancels asks by filter. Both work
+//! Applies a [bulk change](askd_core::model::bulk) to the rows that it affects, and cancels or erases asks by filter. Both work
 //! in steps, so that no batch holds a workspace's lock for long. Each step commits by itself, and is safe to repeat.
 
 use std::sync::Arc;
@@ -51,7 +51,7 @@ impl<'a> Progress<'a> {
             Target::Agent(name) => (of_agent(name), None),
             Target::Person(name) => (Filter::default(), Some(name)),
             Target::Restored => (Filter::default(), None),
-            Target::RevokedGrants(_) | Target::NewGrant(..) => return Ok(page([])),
+            Target::Voter { .. } | Target::RevokedGrants(_) | Target::NewGrant(..) => return Ok(page([])),
         };
         let query = sqlx::query_file!(
             "src/store/sql/find_bulk_grants.sql",
@@ -72,7 +72,7 @@ impl<'a> Progress<'a> {
             Target::Matching(filter) => return self.asks_matching(db, filter.clone(), &State::LIVE).await,
             Target::Agent(name) => return self.asks_matching(db, of_agent(name), &State::LIVE).await,
             Target::Restored => return self.asks_matching(db, Filter::default(), &[State::Approved]).await,
-            Target::Person(name) => person = Some(name),
+            Target::Person(name) | Target::Voter { name, .. } => person = Some(name),
             Target::RevokedGrants(ids) => grants.extend(ids.iter().map(|id| id.0)),
             Target::NewGrant(_, digest) => subject = Some(&digest.0[..]),
         }
@@ -102,8 +102,12 @@ fn of_agent(name: &str) -> Filter {
 
 /// A query for one step's asks, newest first. In that order the scan ends even if the agent keeps creating asks.
 fn newest_first(filter: Filter, states: &[State], after: Option<i64>) -> AskQuery {
-    let states = states.to_vec();
-    AskQuery { filter, states, order: Order::Newest, after, limit: STEP_ROWS, max_bytes: STEP_BYTES }
+    AskQuery {
+        order: Order::Newest,
+        after,
+        max_bytes: STEP_BYTES,
+        ..AskQuery::new(filter, states, STEP_ROWS)
+    }
 }
 
 /// Takes as many rows as fit in one step. Each row comes with its `seq` and its size.
@@ -152,14 +156,20 @@ impl Store {
         results.into_iter().try_for_each(|result| result.map(drop))
     }
 
-    /// Cancels the agent's live asks that match.
-    pub(crate) async fn cancel_matching(&self, agent: &Arc<Caller>, filter: Filter) -> Result<Done> {
-        let mut query = newest_first(agent.narrow(filter), &State::LIVE, None);
+    /// Runs an operation on the caller's asks that match and are in one of these states, or in any if there is none.
+    pub(crate) async fn execute_matching(
+        &self,
+        caller: &Arc<Caller>,
+        filter: Filter,
+        states: &[State],
+        operation: fn(Vec<AskId>) -> Operation,
+    ) -> Result<Done> {
+        let mut query = newest_first(caller.narrow(filter), states, None);
         let mut done = Vec::new();
         loop {
             let Page { items, next } =
-                asks::find(&mut self.reads.acquire().await?, agent.workspace, &query).await?;
-            done.push(self.execute(agent, Operation::CancelAll(items)).await?.result.map_err(refused)?);
+                asks::find(&mut self.reads.acquire().await?, caller.workspace, &query).await?;
+            done.push(self.execute(caller, operation(items)).await?.result.map_err(StoreError::Refused)?);
             let Some(next) = next else { return Ok(done.into_iter().sum()) };
             query.after = Some(next);
         }

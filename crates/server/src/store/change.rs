@@ -1,4 +1,4 @@
-//! A change to a workspace's keys, accounts, policy or webhooks.
+//! A change to a workspace's principals, keys, accounts, policy or webhooks.
 //!
 //! These changes are rare, so each has its own transaction instead of a place in the writer's batch. It takes the same
 //! workspace lock, and commits its event in the same way.
@@ -7,14 +7,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use askd_core::model::{Actor, Bulk, Caller, Log, Target, WorkspaceId};
+use askd_core::model::{Actor, Bulk, Caller, Log, Refusal, Right, Target, WorkspaceId};
 use askd_core::rules::Done;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::pool::{DbConn, QUEUE_TIMEOUT};
-use super::{Result, Store, StoreError, log};
+use super::{Result, Store, StoreError, log, principals};
 
 /// How long to wait for a workspace lock that someone else holds. PostgreSQL's `lock_timeout` has the same value.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -53,6 +53,8 @@ pub(super) struct Change<'a> {
     pub(super) workspace: WorkspaceId,
     pub(super) log: Log,
     started_bulk: Vec<Bulk>,
+    /// Whether to wake the delivery loop after the commit.
+    pub(super) has_new_cursor: bool,
 }
 
 impl<'a> Change<'a> {
@@ -70,7 +72,15 @@ impl<'a> Change<'a> {
                 Err(_) => log::try_lock_all(&mut db, &[workspace]).await?.pop().map(|(_, log)| log),
             };
             if let Some(log) = locked {
-                return Ok(Self { store, _guard, db, workspace, log, started_bulk: Vec::new() });
+                return Ok(Self {
+                    store,
+                    _guard,
+                    db,
+                    workspace,
+                    log,
+                    started_bulk: Vec::new(),
+                    has_new_cursor: false,
+                });
             }
             drop(db);
             sleep(RETRY_LOCK).await;
@@ -83,14 +93,24 @@ impl<'a> Change<'a> {
     pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
         let mut change = Self::begin(store, workspace_name).await?;
         if by.workspace == change.workspace {
-            change.access_status(&by.name).await?.check().map_err(StoreError::Refused)?;
+            let loaded = principals::load(&mut change.db, &[(by.workspace, &by.name)]).await?.pop();
+            let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?;
+            loaded.access_status.check().map_err(StoreError::Refused)?;
+            let now = by.with_rights(loaded.rights);
+            if let Some(lost) =
+                [Right::Answer, Right::Manage].into_iter().find(|right| by.may(*right) && !now.may(*right))
+            {
+                return Err(StoreError::Refused(Refusal::Forbidden(lost)));
+            }
         }
+        change.log.act_as(Some(&by.name), by.key);
         Ok(change)
     }
 
     /// Starts a bulk change, which takes effect with this commit.
     pub(super) fn begin_bulk(&mut self, target: Target, by: Option<&str>) {
-        let actor = Actor { name: by.map(str::to_owned), ..Actor::default() };
+        let key = self.log.acting.as_ref().map(|(_, key)| *key);
+        let actor = Actor { name: by.map(str::to_owned), key, ..Actor::default() };
         self.started_bulk.push(self.log.begin_bulk(target, actor));
     }
 
@@ -101,10 +121,13 @@ impl<'a> Change<'a> {
     /// Commits, finishes the bulk changes that this change started, and returns their counts. They are already in
     /// force, so if finishing fails, a background task does it later.
     pub(super) async fn commit_and_count(self) -> Result<Done> {
-        let Self { store, _guard: guard, mut db, workspace, log, started_bulk } = self;
+        let Self { store, _guard: guard, mut db, workspace, log, started_bulk, has_new_cursor } = self;
         log::append(&mut db, &[(workspace, &log)], &[]).await?;
         db.commit().await?;
         drop(guard);
+        if has_new_cursor {
+            store.cursor_made.send_replace(());
+        }
         let finished = Box::pin(store.finish_bulk(workspace, started_bulk)).await;
         Ok(finished
             .inspect_err(|error| tracing::warn!(%error, "a bulk change is not finished"))

@@ -1,7 +1,7 @@
 //! Conversions between the model's values and database columns.
 
 use askd_core::json::{self, JsonText};
-use askd_core::model::{Binding, Digest, Filter, StringEnum, Timestamp};
+use askd_core::model::{Binding, Digest, Filter, Rights, StringEnum, Timestamp};
 use time::OffsetDateTime;
 use uuid::Uuid;
 
@@ -60,4 +60,19 @@ pub(super) fn read_json_text(text: String) -> Result<JsonText> {
 
 pub(super) fn read_binding(text: &str) -> Result<Binding> {
     json::parse(text, 1).ok().and_then(Binding::from_json).ok_or_else(|| StoreError::corrupt("binding"))
+}
+
+pub(super) fn read_rights(
+    role: &str,
+    groups: Vec<String>,
+    aliases: Vec<String>,
+    email: Option<String>,
+    version: i32,
+) -> Result<Rights> {
+    Ok(Rights {
+        role: read_enum(role)?,
+        groups,
+        other_names: aliases.into_iter().chain(email).collect(),
+        version,
+    })
 }

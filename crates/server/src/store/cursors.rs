@@ -56,13 +56,14 @@ pub(crate) fn cursor_id(names: &[&str]) -> Uuid {
     term(Digest::of_list(names.iter().map(|name| name.as_bytes())))
 }
 
+/// Returns false, and does nothing, if the id is taken.
 pub(super) async fn insert(
     db: &mut DbConn,
     id: Uuid,
     sink: &str,
     workspace: WorkspaceId,
     seq: i64,
-) -> Result<()> {
+) -> Result<bool> {
     let query = sqlx::query!(
         "INSERT INTO cursors (id, sink, workspace, seq) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
         id,
@@ -70,7 +71,7 @@ pub(super) async fn insert(
         workspace.0,
         seq
     );
-    db.run(|db| query.execute(db)).await.map(drop)
+    Ok(db.run(|db| query.execute(db)).await?.rows_affected() == 1)
 }
 
 /// Puts a cursor at `seq`, ends its backoff, and enables it.
@@ -216,9 +217,9 @@ impl Store {
         Ok(rows.into_iter().map(|row| (row.id, row.replayed)).collect())
     }
 
-    /// Starts a transaction whose commit does not wait for the disk. If a crash loses it, some events are delivered
-    /// twice.
-    async fn begin_unflushed(&self) -> Result<DbConn> {
+    /// Starts a transaction whose commit does not wait for the disk. Use it where a crash that loses the commit does
+    /// little harm, such as delivering some events twice.
+    pub(super) async fn begin_unflushed(&self) -> Result<DbConn> {
         let mut db = self.background.acquire().await?;
         db.begin().await?;
         db.run(|db| sqlx::raw_sql("SET LOCAL synchronous_commit = off").execute(db)).await?;

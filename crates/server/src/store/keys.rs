@@ -1,18 +1,20 @@
-//! Workspaces, principals and their keys.
+//! Keys, and the invitations that are exchanged for them.
+
+use std::collections::HashMap;
 
 use askd_core::json::{self, Json};
 use askd_core::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
 use askd_core::model::{
-    AccessStatus, Binding, Caller, Digest, EventType, Key, KeyDraft, KeyId, NewEvent, Role, StringEnum,
+    Binding, Caller, Digest, EventType, Key, KeyDraft, KeyId, NewEvent, Principal, Role, Secret, StringEnum,
     Timestamp, WorkspaceId,
 };
 use askd_core::rules::access::{self, KeyRefusal};
 use uuid::Uuid;
 
 use super::change::Change;
-use super::columns::{array, instant, read_binding, read_digest, read_enum};
+use super::columns::{array, instant, read_binding, read_digest, read_rights};
 use super::pool::DbConn;
-use super::{Page, Result, Store, StoreError, accounts};
+use super::{Page, Result, Store, StoreError};
 
 /// The result of trying to make a secret the root key.
 #[derive(Debug, PartialEq, Eq)]
@@ -29,34 +31,36 @@ enum Lookup<'a> {
     Hash(Digest),
     Id(KeyId),
     Root,
-    Page { workspace_name: &'a str, after: i64, limit: usize },
+    Page { workspace_name: &'a str, name: Option<&'a str>, after: i64, limit: usize },
 }
 
 async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<(Key, Timestamp)>> {
-    let (mut hash, mut id, mut page) = (None, None, (None, 0, 0));
+    let (mut hash, mut id, mut page) = (None, None, (None, 0, 0, None));
     match lookup {
         Lookup::Hash(digest) => hash = Some(digest.0),
         Lookup::Id(key) => id = Some(key.0),
         Lookup::Root => {}
-        Lookup::Page { workspace_name, after, limit } => page = (Some(workspace_name), after, limit as i64),
+        Lookup::Page { workspace_name, name, after, limit } => {
+            page = (Some(workspace_name), after, limit as i64, name)
+        }
     }
     let root = matches!(lookup, Lookup::Root);
-    let query = sqlx::query_file!("src/store/sql/load_keys.sql", hash as _, id, root, page.0, page.1, page.2);
+    let query =
+        sqlx::query_file!("src/store/sql/load_keys.sql", hash as _, id, root, page.0, page.1, page.2, page.3);
     let mut keys = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
+        let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
+        let holder = Caller::new(WorkspaceId(row.workspace), row.workspace_name, row.name, rights);
+        let only = row.only_binding.as_deref().map(read_binding).transpose()?;
         let key = Key {
             id: KeyId(row.id),
             seq: row.seq,
-            holder: Caller {
-                workspace: WorkspaceId(row.workspace),
-                workspace_name: row.workspace_name,
-                name: row.name,
-                role: read_enum(&row.role)?,
-                groups: row.groups,
-                only: row.only_binding.as_deref().map(read_binding).transpose()?,
-                is_root: row.is_root,
-            },
+            holder: holder.with_key(Some(KeyId(row.id)), only, row.is_root),
             secret_hash: read_digest(&row.secret_hash)?,
+            label: row.label,
+            prefix: row.prefix,
+            created_by: row.created_by,
+            last_used_at: row.last_used_at.map(Into::into),
             created_at: row.created_at.into(),
             expires_at: row.expires_at.map(Into::into),
             revoked_at: row.revoked_at.map(Into::into),
@@ -72,53 +76,18 @@ impl Change<'_> {
         Ok(load(&mut self.db, lookup).await?.pop().map(|(key, _)| key))
     }
 
-    /// Creates the principal with this role and these groups if it is new. Returns the role and groups that it actually
-    /// has.
-    async fn upsert_principal(
-        &mut self,
-        name: &str,
-        role: Role,
-        groups: &[String],
-    ) -> Result<(Role, Vec<String>)> {
+    /// Creates a key for a principal that exists.
+    async fn create(&mut self, actor: Option<&str>, new: &KeyDraft, is_root: bool) -> Result<Key> {
         let query = sqlx::query!(
-            "INSERT INTO principals (workspace, name, role, groups) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (workspace, name) DO UPDATE SET role = principals.role RETURNING role, groups",
-            self.workspace.0,
-            name,
-            role.as_str(),
-            groups,
-        );
-        let row = self.db.run(|db| query.fetch_one(db)).await?;
-        Ok((read_enum(&row.role)?, row.groups))
-    }
-
-    async fn create(&mut self, actor: Option<&str>, new: KeyDraft, is_root: bool) -> Result<Key> {
-        let KeyDraft { workspace_name, name, role, groups, only, ttl_seconds, secret_hash } = new;
-        let is_suspended = self.access_status(&name).await? == AccessStatus::Suspended;
-        let key = Key {
-            id: KeyId(Uuid::now_v7()),
-            seq: self.log.next_seq(),
-            holder: Caller { workspace: self.workspace, workspace_name, name, role, groups, only, is_root },
-            secret_hash,
-            created_at: self.log.now,
-            expires_at: ttl_seconds.map(|ttl| self.log.now.plus_seconds(ttl)),
-            revoked_at: None,
-            is_suspended,
-        };
-        let query = sqlx::query!(
-            "INSERT INTO keys (workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-            self.workspace.0,
-            key.id.0,
-            &key.secret_hash.0,
-            key.seq,
-            key.holder.name,
-            key.holder.only.as_ref().map(json::to_string),
-            is_root,
-            instant(key.created_at),
-            key.expires_at.map(instant),
-        );
+        "INSERT INTO keys (
+                workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at, label, prefix, created_by
+            ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+        self.workspace.0, new.id.0, &new.secret_hash.0, self.log.next_seq(), new.name, new.only.as_ref().map(json::to_string),
+        is_root, instant(self.log.now), new.ttl_seconds.map(|ttl| instant(self.log.now.plus_seconds(ttl))),
+        new.label, new.prefix, actor,
+    );
         self.db.run(|db| query.execute(db)).await?;
+        let key = self.load_one(Lookup::Id(new.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
         self.log_key_event(EventType::KeyCreated, actor, &key);
         Ok(key)
     }
@@ -127,6 +96,7 @@ impl Change<'_> {
         let query =
             sqlx::query!("UPDATE keys SET revoked_at = $2 WHERE id = $1", key.id.0, instant(self.log.now));
         self.db.run(|db| query.execute(db)).await?;
+        self.remove_devices(&key.holder.name, Some(key.id)).await?;
         key.revoked_at = Some(self.log.now);
         self.log_key_event(EventType::KeyRevoked, actor, key);
         Ok(())
@@ -173,46 +143,80 @@ impl Store {
         Ok(load(&mut self.reads.acquire().await?, Lookup::Id(id)).await?.pop())
     }
 
-    /// Returns those of the keys that have been revoked or have expired.
-    pub(crate) async fn ended_keys(&self, ids: &[KeyId]) -> Result<Vec<KeyId>> {
-        let query = sqlx::query_file_scalar!("src/store/sql/find_ended_keys.sql", array!(ids, |id| id.0));
-        Ok(self
-            .background
-            .acquire()
-            .await?
-            .run(|db| query.fetch_all(db))
-            .await?
-            .into_iter()
-            .map(KeyId)
-            .collect())
+    /// Returns those of the keys that still admit someone, each with the version of its principal's rights.
+    pub(crate) async fn check_keys(&self, ids: &[KeyId]) -> Result<HashMap<KeyId, i32>> {
+        let query = sqlx::query_file!("src/store/sql/check_keys.sql", array!(ids, |id| id.0));
+        let rows = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
+        Ok(rows.iter().map(|row| (KeyId(row.id), row.version)).collect())
     }
 
+    /// Records that these keys have just been used. It skips a key that is being changed, and so never waits.
+    pub(crate) async fn record_key_uses(&self, ids: &[KeyId]) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE keys SET last_used_at = now() WHERE id IN (SELECT id FROM keys WHERE id = ANY ($1) FOR NO KEY UPDATE SKIP LOCKED)",
+            array!(ids, |id| id.0),
+        );
+        let mut db = self.begin_unflushed().await?;
+        db.run(|db| query.execute(db)).await?;
+        db.commit().await
+    }
+
+    /// Lists a workspace's keys, or only those of the principal `name`.
     pub(crate) async fn list_keys(
         &self,
         workspace_name: &str,
+        name: Option<&str>,
         after: i64,
         limit: usize,
     ) -> Result<Page<Key>> {
-        let lookup = Lookup::Page { workspace_name, after, limit: limit + 1 };
+        let lookup = Lookup::Page { workspace_name, name, after, limit: limit + 1 };
         let found = load(&mut self.reads.acquire().await?, lookup).await?;
         Ok(Page::of(found.into_iter().map(|(key, _)| key).collect(), limit, |key| key.seq))
     }
 
+    /// Returns the key, and whether an earlier request like this one had made it.
     pub(crate) async fn create_key(
         &self,
         by: &Caller,
         new: KeyDraft,
-    ) -> Result<std::result::Result<Key, KeyRefusal>> {
+    ) -> Result<std::result::Result<(Key, bool), KeyRefusal>> {
         let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
-        let names = change.similar(&new.name).await?;
-        let account = accounts::named(&mut change.db, &new.workspace_name, &new.name).await?;
-        let principal = change.upsert_principal(&new.name, new.role, &new.groups).await?;
-        if let Err(refusal) = access::check_new_key(&new, &names, account.as_ref(), principal) {
-            return Ok(Err(refusal));
+        let earlier = change.load_one(Lookup::Id(new.id)).await?;
+        if earlier.as_ref().is_some_and(|earlier| !new.repeats(earlier)) {
+            return Ok(Err(KeyRefusal::IdConflict));
         }
-        let key = change.create(Some(&by.name), new, false).await?;
-        change.commit().await?;
-        Ok(Ok(key))
+        let (names, before) = (change.similar(&new.name).await?, change.principal(&new.name).await?);
+        match (access::check_new_key(&new, &names, before.as_ref()), earlier) {
+            (Err(refusal), _) => return Ok(Err(refusal)),
+            (Ok(()), Some(earlier)) => return Ok(Ok((earlier, true))),
+            (Ok(()), None) => {}
+        }
+        let mut principal = before.clone().unwrap_or_else(|| Principal {
+            groups: new.groups.clone().unwrap_or_default(),
+            ..Principal::new(new.workspace_name.clone(), new.name.clone(), new.role)
+        });
+        principal.email = new.email.clone().or(principal.email);
+        change.save_principal(Some(&by.name), before.as_ref(), &principal).await?;
+        let key = change.create(Some(&by.name), &new, false).await?;
+        change.commit().await.map(|()| Ok((key, false)))
+    }
+
+    /// Exchanges an invitation for a key with this secret. Returns `None` if the invitation is unknown, used, withdrawn or
+    /// expired, or its person is suspended.
+    pub(crate) async fn accept_invitation(&self, token: &Secret, secret: &Secret) -> Result<Option<Key>> {
+        let Some((found, _)) = self.key_by_hash(token.invitation_hash()).await? else { return Ok(None) };
+        let Caller { workspace_name, name, role, .. } = found.holder;
+        let mut change = Change::begin(self, &workspace_name).await?;
+        let current = change.load_one(Lookup::Id(found.id)).await?;
+        let Some(mut invitation) = current.filter(|it| it.is_valid(change.log.now) && !it.is_suspended)
+        else {
+            return Ok(None);
+        };
+        let draft = KeyDraft::new(KeyId(Uuid::now_v7()), workspace_name, name.clone(), role, secret.hash());
+        change.log.act_as(Some(&name), Some(invitation.id));
+        let key = change.create(Some(&name), &KeyDraft { prefix: secret.prefix(), ..draft }, false).await?;
+        change.revoke(Some(&name), &mut invitation).await?;
+        change.commit().await.map(|()| Some(key))
     }
 
     /// Returns the key as it is afterwards, and whether it had been revoked before.
@@ -246,15 +250,18 @@ impl Store {
         if let Some(mut current) = current {
             change.revoke(None, &mut current).await?;
         }
-        let (role, groups) = change.upsert_principal(ROOT_NAME, Role::Admin, &[]).await?;
         let (workspace_name, name) = (DEFAULT_WORKSPACE.to_owned(), ROOT_NAME.to_owned());
-        change
-            .create(
-                None,
-                KeyDraft { workspace_name, name, role, groups, only: None, ttl_seconds: None, secret_hash },
-                true,
-            )
-            .await?;
+        if change.principal(ROOT_NAME).await?.is_none() {
+            change
+                .save_principal(
+                    None,
+                    None,
+                    &Principal::new(workspace_name.clone(), name.clone(), Role::Admin),
+                )
+                .await?;
+        }
+        let draft = KeyDraft::new(KeyId(Uuid::now_v7()), workspace_name, name, Role::Admin, secret_hash);
+        change.create(None, &draft, true).await?;
         change.commit().await?;
         Ok(RootKey::Installed)
     }

@@ -104,13 +104,46 @@ impl Store {
             ("expires_at", Json::string(expires_at.to_string())),
         ]);
         let actor = Some(key.holder.name.as_str());
+        change.log.act_as(actor, Some(key.id));
         change.log.append(NewEvent { kind: EventType::KeySignedIn, actor, ask_id: None, digest: None, data });
         change.commit().await.map(|()| true)
+    }
+
+    /// Begins a session for a terminal, with the owner and the deadline of a browser's, and logs that. Returns the
+    /// deadline, or `None` if the browser's session has ended.
+    pub(crate) async fn begin_terminal_session(
+        &self,
+        holder: &Caller,
+        browser: Digest,
+        session: Digest,
+    ) -> Result<Option<Timestamp>> {
+        let mut change = Change::begin_as(self, holder, &holder.workspace_name).await?;
+        let query = sqlx::query_file!(
+            "src/store/sql/add_terminal_session.sql",
+            &session.0,
+            &browser.0,
+            Login::MAX_FOR_KEY - 2
+        );
+        let Some(row) = change.db.run(|db| query.fetch_optional(db)).await? else { return Ok(None) };
+        let (kind, owner) = match row.key_id {
+            Some(_) => (EventType::KeySignedIn, "key_id"),
+            None => (EventType::AccountSignedIn, "account_id"),
+        };
+        let expires_at = Timestamp::from(row.expires_at);
+        let data = Json::object([
+            (owner, Json::string_or_null(row.key_id.or(row.account_id))),
+            ("name", Json::string(holder.name.as_str())),
+            ("via", Json::string("terminal")),
+            ("expires_at", Json::string(expires_at.to_string())),
+        ]);
+        change.log.append(NewEvent { kind, actor: Some(&holder.name), ask_id: None, digest: None, data });
+        change.commit().await.map(|()| Some(expires_at))
     }
 
     /// Ends one of the holder's sessions and logs that, unless it has ended already.
     pub(crate) async fn end_session(&self, holder: &Caller, session: Digest) -> Result<()> {
         let mut change = Change::begin(self, &holder.workspace_name).await?;
+        change.log.act_as(Some(&holder.name), holder.key);
         let name = ("name", Json::string(holder.name.as_str()));
         let (kind, data) = match take(&mut change.db, Login::Session, session).await? {
             None => return Ok(()),

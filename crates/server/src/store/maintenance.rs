@@ -1,4 +1,4 @@
-//! Background maintenance: expiring overdue asks, erasing old text, and releasing stuck workspace locks. Every replica
+//! Background maintenance: expiring overdue asks, following up pending ones, erasing old text, and releasing stuck workspace locks. Every replica
 //! does this, and the rules make a repeat harmless.
 
 use std::collections::BTreeMap;

@@ -23,9 +23,13 @@ mod pool;
 mod principals;
 mod privileges;
 mod restore;
+mod search;
+mod search_index;
 mod signing_keys;
 mod slack;
 mod spending;
+mod subscriptions;
+mod suspensions;
 mod url;
 mod webhooks;
 mod writer;
@@ -48,10 +52,11 @@ pub(crate) use log::{Entry, EventQuery, Follower, Start};
 pub(crate) use logins::Owner;
 pub(crate) use maintenance::Maintenance;
 use pool::Pool;
-pub(crate) use principals::Suspension;
+pub(crate) use principals::PrincipalQuery;
 pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
-use tokio::sync::watch;
+pub(crate) use subscriptions::Subscription;
+use tokio::sync::{Mutex, watch};
 pub(crate) use url::connect_options;
 use writer::Writer;
 
@@ -109,6 +114,7 @@ pub(crate) struct Store {
     background: Pool,
     writer: Writer,
     changes: ChangeLimits,
+    indexing: Mutex<()>,
     hints: watch::Sender<()>,
     cursor_made: watch::Sender<()>,
 }
@@ -121,6 +127,7 @@ impl Store {
             background: Pool::new(database.clone(), 3),
             writer: Writer::new(database.clone(), capacity, hints.clone()),
             changes: ChangeLimits::new(),
+            indexing: Mutex::default(),
             database,
             hints,
             cursor_made: watch::Sender::new(()),

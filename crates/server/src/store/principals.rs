@@ -1,14 +1,17 @@
-//! The names in a workspace: who has access, suspending and resuming, and telling a new name from the others.
+//! Principals: reading and changing them, who has access, and telling a new name from the others.
 
+use askd_core::api::Workspace;
 use askd_core::json::Json;
+use askd_core::model::name::is_one_person;
 use askd_core::model::{
-    AccessStatus, Caller, EventType, NewEvent, Refusal, Role, Target, Timestamp, WorkspaceId,
+    AccessStatus, Account, AccountId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal, Rights,
+    Role, StringEnum, Target, Timestamp, WorkspaceId,
 };
-use askd_core::rules::access::{self, KnownName, SimilarNames};
+use askd_core::rules::access::{self, ChangeRefusal, KnownName, SimilarNames};
 use askd_core::rules::{Backlog, Done};
 
 use super::change::Change;
-use super::columns::{array, instant, read_enum};
+use super::columns::{array, as_strs, read_binding, read_enum, read_rights};
 use super::pool::DbConn;
 use super::{Page, Result, Store};
 
@@ -16,11 +19,12 @@ pub(super) struct Loaded {
     pub(super) workspace: WorkspaceId,
     pub(super) name: String,
     pub(super) access_status: AccessStatus,
+    pub(super) rights: Rights,
     pub(super) backlog: Backlog,
     pub(super) now: Timestamp,
 }
 
-/// Loads the status and backlog of each name. It returns a row even for a name that is unknown.
+/// Loads what the rules need to know of those of these principals that exist.
 pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
     if names.is_empty() {
         return Ok(Vec::new());
@@ -30,32 +34,95 @@ pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Resu
         array!(names, |(workspace, _)| workspace.0),
         array!(names, |(_, name)| *name) as _,
     );
-    let loaded = db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| Loaded {
-        workspace: WorkspaceId(row.workspace),
-        name: row.name,
-        access_status: match (row.is_suspended, row.has_access) {
-            (true, _) => AccessStatus::Suspended,
-            (false, true) => AccessStatus::Active,
-            (false, false) => AccessStatus::NoAccess,
-        },
-        backlog: Backlog { pending: row.pending, granted: row.granted },
-        now: row.now.into(),
-    });
-    Ok(loaded.collect())
+    let mut loaded = Vec::new();
+    for row in db.run(|db| query.fetch_all(db)).await? {
+        loaded.push(Loaded {
+            workspace: WorkspaceId(row.workspace),
+            name: row.name,
+            access_status: match (row.is_suspended, row.has_access) {
+                (true, _) => AccessStatus::Suspended,
+                (false, true) => AccessStatus::Active,
+                (false, false) => AccessStatus::NoAccess,
+            },
+            rights: read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?,
+            backlog: Backlog { pending: row.pending, granted: row.granted },
+            now: row.now.into(),
+        });
+    }
+    Ok(loaded)
 }
 
-pub(crate) struct Suspension {
-    pub(crate) name: String,
-    /// The principal's role, or `None` if its account has been removed.
-    pub(crate) role: Option<Role>,
-    pub(crate) by: String,
-    pub(crate) at: Timestamp,
+#[derive(Default)]
+pub(crate) struct PrincipalQuery {
+    pub(crate) roles: Vec<Role>,
+    pub(crate) is_suspended: bool,
+    /// The `next` of the page before, which is how many principals to skip.
+    pub(crate) after: i64,
+    pub(crate) limit: usize,
+}
+
+impl PrincipalQuery {
+    /// The first page of all the principals.
+    pub(crate) fn all(limit: usize) -> Self {
+        Self { roles: Role::ALL.to_vec(), limit, ..Self::default() }
+    }
+}
+
+/// Reads the principal with this name, if one is given, and those that the query selects.
+async fn list(
+    db: &mut DbConn,
+    workspace_name: &str,
+    name: Option<&str>,
+    query: &PrincipalQuery,
+) -> Result<Vec<Principal>> {
+    let statement = sqlx::query_file!(
+        "src/store/sql/list_principals.sql",
+        workspace_name,
+        name,
+        &as_strs(&query.roles) as _,
+        query.is_suspended,
+        query.after,
+        query.limit as i64 + 1,
+    );
+    let mut principals = Vec::new();
+    for row in db.run(|db| statement.fetch_all(db)).await? {
+        principals.push(Principal {
+            workspace_name: workspace_name.to_owned(),
+            name: row.name,
+            role: read_enum(&row.role)?,
+            groups: row.groups,
+            email: row.email,
+            aliases: row.aliases,
+            muted: row.muted.iter().filter_map(|channel| Channel::parse(channel)).collect(),
+            suspension: row.suspended_by.zip(row.suspended_at.map(Into::into)),
+            keys: row.keys,
+            account: row.account_id.map(AccountId),
+        });
+    }
+    Ok(principals)
+}
+
+async fn named(db: &mut DbConn, workspace_name: &str, name: &str) -> Result<Option<Principal>> {
+    Ok(list(db, workspace_name, Some(name), &PrincipalQuery::default()).await?.pop())
+}
+
+/// The principals that have aliases, with those aliases.
+async fn aliases(db: &mut DbConn, workspace_name: &str) -> Result<Vec<(String, Vec<String>)>> {
+    let query = sqlx::query!(
+        "SELECT name, aliases FROM principals WHERE workspace = (SELECT id FROM workspaces WHERE name = $1) AND aliases <> '{}'",
+        workspace_name
+    );
+    Ok(db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| (row.name, row.aliases)).collect())
 }
 
 impl Change<'_> {
     pub(super) async fn access_status(&mut self, name: &str) -> Result<AccessStatus> {
         let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
         Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.access_status))
+    }
+
+    pub(super) async fn principal(&mut self, name: &str) -> Result<Option<Principal>> {
+        named(&mut self.db, &self.log.workspace_name, name).await
     }
 
     pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<SimilarNames<'a>> {
@@ -71,6 +138,51 @@ impl Change<'_> {
         Ok(SimilarNames { name, known })
     }
 
+    /// Creates or changes a principal. A change is logged, and ends what the person could no longer have approved.
+    pub(super) async fn save_principal(
+        &mut self,
+        by: Option<&str>,
+        before: Option<&Principal>,
+        after: &Principal,
+    ) -> Result<()> {
+        if before == Some(after) {
+            return Ok(());
+        }
+        // An agent's groups give it nothing, so its cached keys stay in use.
+        let query = sqlx::query!(
+            "INSERT INTO principals AS p (workspace, name, role, groups, email, aliases, muted) VALUES ($1, $2, $3, $4, $5, $6, $7)
+            ON CONFLICT (workspace, name) DO UPDATE
+            SET role = $3, groups = $4, email = $5, aliases = $6, muted = $7, version = p.version + ($3 <> 'agent')::int",
+            self.workspace.0, after.name, after.role.as_str(), &after.groups, after.email, &after.aliases, &as_strs(&after.muted) as _,
+        );
+        self.db.run(|db| query.execute(db)).await?;
+        if before.and_then(|before| before.email.as_ref()) != after.email.as_ref() {
+            self.set_email(&after.name, after.email.as_deref()).await?;
+        }
+        let Some(before) = before else { return Ok(()) };
+        let fields = |it: &Principal| {
+            let all = [
+                ("role", Json::string(it.role.as_str())),
+                ("groups", Json::strings(&it.groups)),
+                ("email", Json::string_or_null(it.email.as_ref())),
+                ("aliases", Json::strings(&it.aliases)),
+            ];
+            all.map(|(name, value)| (name, value.into_owned()))
+        };
+        let ends = [("before", Json::object(fields(before)))];
+        let data =
+            Json::object([("name", Json::string(&after.name))].into_iter().chain(fields(after)).chain(ends));
+        self.log.append(NewEvent {
+            kind: EventType::PrincipalChanged,
+            actor: by,
+            ask_id: None,
+            digest: None,
+            data,
+        });
+        access::after_change(before, after).into_iter().for_each(|target| self.begin_bulk(target, by));
+        Ok(())
+    }
+
     /// Call this after removing a key or an account. If the person has no access left, it ends what they had approved.
     pub(super) async fn end_approvals_if_no_access(&mut self, by: Option<&str>, name: &str) -> Result<()> {
         if self.access_status(name).await? == AccessStatus::NoAccess {
@@ -78,108 +190,119 @@ impl Change<'_> {
         }
         Ok(())
     }
-
-    async fn suspend(&mut self, by: &Caller, name: &str, is_agent: bool) -> Result<()> {
-        let query = sqlx::query!(
-            "INSERT INTO suspensions (workspace, name, suspended_by, suspended_at) VALUES ($1, $2, $3, $4)
-             ON CONFLICT DO NOTHING",
-            self.workspace.0,
-            name,
-            by.name,
-            instant(self.log.now),
-        );
-        if self.db.run(|db| query.execute(db)).await?.rows_affected() == 0 {
-            return Ok(());
-        }
-        let sign_out = sqlx::query!(
-            "DELETE FROM logins WHERE token_hash = ANY (ARRAY(
-                 SELECT token_hash FROM keys k JOIN logins ON key_id = k.id
-                 WHERE k.workspace = $1 AND k.principal = $2 AND k.revoked_at IS NULL
-                 UNION ALL
-                 SELECT token_hash FROM accounts a JOIN logins ON account_id = a.id WHERE a.workspace = $1 AND a.name = $2
-             ))",
-            self.workspace.0,
-            name,
-        );
-        self.db.run(|db| sign_out.execute(db)).await?;
-        self.log_principal_event(EventType::PrincipalSuspended, by, name);
-        let target = if is_agent { Target::Agent } else { Target::Person };
-        self.begin_bulk(target(name.to_owned()), Some(&by.name));
-        Ok(())
-    }
-
-    async fn resume(&mut self, by: &Caller, name: &str) -> Result<()> {
-        let query = sqlx::query!(
-            "DELETE FROM suspensions WHERE workspace = $1 AND name = $2",
-            self.workspace.0,
-            name
-        );
-        if self.db.run(|db| query.execute(db)).await?.rows_affected() > 0 {
-            self.log_principal_event(EventType::PrincipalResumed, by, name);
-        }
-        Ok(())
-    }
-
-    fn log_principal_event(&mut self, kind: EventType, by: &Caller, name: &str) {
-        let data = Json::object([("name", Json::string(name))]);
-        self.log.append(NewEvent { kind, actor: Some(&by.name), ask_id: None, digest: None, data });
-    }
 }
 
 impl Store {
-    /// Suspends or resumes a principal, on every replica at once.
-    pub(crate) async fn set_suspended(
+    pub(crate) async fn principal(&self, workspace_name: &str, name: &str) -> Result<Option<Principal>> {
+        named(&mut self.reads.acquire().await?, workspace_name, name).await
+    }
+
+    pub(crate) async fn list_principals(
+        &self,
+        workspace_name: &str,
+        query: &PrincipalQuery,
+    ) -> Result<Page<Principal>> {
+        let rows = list(&mut self.reads.acquire().await?, workspace_name, None, query).await?;
+        Ok(Page::of(rows, query.limit, |_| query.after.saturating_add(query.limit as i64)))
+    }
+
+    /// The name of the person who has this alias.
+    pub(crate) async fn holder_of_alias(&self, workspace_name: &str, alias: &str) -> Result<Option<String>> {
+        let all = aliases(&mut self.reads.acquire().await?, workspace_name).await?;
+        Ok(all
+            .into_iter()
+            .find(|(_, theirs)| theirs.iter().any(|it| is_one_person(it, alias)))
+            .map(|(name, _)| name))
+    }
+
+    /// Each caller that a principal could be now. `settings_digest` is that of the single sign-on settings in force.
+    pub(crate) async fn callers_of(
+        &self,
+        workspace_name: &str,
+        name: &str,
+        settings_digest: Option<Digest>,
+    ) -> Result<Vec<Caller>> {
+        let query = sqlx::query_file!(
+            "src/store/sql/find_callers.sql",
+            workspace_name,
+            name,
+            settings_digest.map(|digest| digest.0) as _,
+            f64::from(Account::TRUSTED_SECONDS),
+        );
+        let mut callers = Vec::new();
+        for row in self.reads.acquire().await?.run(|db| query.fetch_all(db)).await? {
+            let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
+            let caller =
+                Caller::new(WorkspaceId(row.workspace), workspace_name.to_owned(), name.to_owned(), rights);
+            let only = row.only_binding.as_deref().map(read_binding).transpose()?;
+            callers.push(caller.with_key(row.key_id.map(KeyId), only, false));
+        }
+        Ok(callers)
+    }
+
+    /// Returns those of the groups in which nobody can answer.
+    pub(crate) async fn empty_groups(
+        &self,
+        workspace: WorkspaceId,
+        groups: &[String],
+    ) -> Result<Vec<String>> {
+        let query = sqlx::query_file_scalar!("src/store/sql/find_empty_groups.sql", workspace.0, groups);
+        self.reads.acquire().await?.run(|db| query.fetch_all(db)).await
+    }
+
+    /// Replaces a principal with what `update` makes of it.
+    pub(crate) async fn update_principal(
         &self,
         by: &Caller,
         workspace_name: &str,
         name: &str,
-        is_suspended: bool,
-    ) -> Result<std::result::Result<Done, Refusal>> {
+        update: impl FnOnce(Principal) -> Principal,
+    ) -> Result<std::result::Result<(Principal, Done), ChangeRefusal>> {
         let mut change = Change::begin_as(self, by, workspace_name).await?;
-        let similar = change.similar(name).await?;
-        let targets = match access::suspension_targets(by, workspace_name, &similar) {
-            Ok(targets) => targets,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        for KnownName { name, role, .. } in targets {
-            match is_suspended {
-                true => change.suspend(by, name, *role == Role::Agent).await?,
-                false => change.resume(by, name).await?,
+        let Some(before) = change.principal(name).await? else { return Ok(Err(ChangeRefusal::NotFound)) };
+        let after = update(before.clone());
+        if let Err(refusal) = access::check_change(&before, &after) {
+            return Ok(Err(refusal));
+        }
+        for (holder, theirs) in aliases(&mut change.db, workspace_name).await? {
+            let shared = after.aliases.iter().find(|alias| theirs.iter().any(|it| is_one_person(it, alias)));
+            if let Some(alias) = shared.filter(|_| holder != name) {
+                return Ok(Err(ChangeRefusal::AliasTaken(alias.clone(), holder)));
             }
         }
-        let replayed = change.log.appended.is_empty();
-        Ok(Ok(Done { replayed, ..change.commit_and_count().await? }))
+        change.save_principal(Some(&by.name), Some(&before), &after).await?;
+        let done = Done { replayed: before == after, ..change.commit_and_count().await? };
+        Ok(Ok((after, done)))
     }
 
-    /// Lists suspensions in order of name. The page's `next` is the number of rows to skip for the following page.
-    pub(crate) async fn list_suspensions(
-        &self,
-        workspace: WorkspaceId,
-        skip: i64,
-        limit: usize,
-    ) -> Result<Page<Suspension>> {
+    pub(crate) async fn set_muted(&self, person: &Caller, muted: &[Channel]) -> Result<()> {
+        let mut change = Change::begin_as(self, person, &person.workspace_name).await?;
         let query = sqlx::query!(
-            "SELECT name, suspended_by, suspended_at, coalesce(
-                 (SELECT role FROM principals WHERE workspace = $1 AND name = s.name),
-                 (SELECT role FROM accounts WHERE workspace = $1 AND name = s.name)
-             ) AS role
-             FROM suspensions s WHERE workspace = $1 ORDER BY name OFFSET $2 LIMIT $3",
-            workspace.0,
-            skip,
+            "UPDATE principals SET muted = $3 WHERE workspace = $1 AND name = $2",
+            person.workspace.0,
+            person.name,
+            &as_strs(muted) as _,
+        );
+        change.db.run(|db| query.execute(db)).await?;
+        change.commit().await
+    }
+
+    /// Lists workspaces, oldest first.
+    pub(crate) async fn list_workspaces(&self, after: i64, limit: usize) -> Result<Page<Workspace>> {
+        let query = sqlx::query!(
+            r#"SELECT id, name, principals AS "principals!", pending AS "pending!" FROM workspaces w, LATERAL (
+                SELECT count(*) AS principals, coalesce(sum(pending), 0) AS pending FROM principals WHERE workspace = w.id
+            ) AS counted WHERE id > $1::bigint ORDER BY id LIMIT $2"#,
+            after,
             limit as i64 + 1,
         );
         let rows = self.reads.acquire().await?.run(|db| query.fetch_all(db)).await?;
-        let next = (rows.len() > limit).then(|| skip.saturating_add(limit as i64));
-        let mut items = Vec::new();
-        for row in rows.into_iter().take(limit) {
-            let role = row.role.as_deref().map(read_enum).transpose()?;
-            items.push(Suspension {
-                name: row.name,
-                role,
-                by: row.suspended_by,
-                at: row.suspended_at.into(),
-            });
-        }
-        Ok(Page { items, next })
+        let Page { items, next } = Page::of(rows, limit, |row| row.id.into());
+        let items = items.into_iter().map(|row| Workspace {
+            name: row.name,
+            principals: row.principals,
+            pending: row.pending,
+        });
+        Ok(Page { items: items.collect(), next })
     }
 }

@@ -1,6 +1,6 @@
 //! Which message in Slack stands for which ask.
 
-use askd_core::model::{AskId, Digest, KeyId, WorkspaceId};
+use askd_core::model::{AskId, Digest, WorkspaceId};
 
 use super::columns::{array, read_digest};
 use super::{Result, Store};
@@ -63,24 +63,5 @@ impl Store {
         db.begin().await?;
         db.run(|db| query.execute(db)).await?;
         db.commit().await
-    }
-
-    /// A principal's keys that have not ended, those with no `only` filter first.
-    pub(crate) async fn live_keys_of(
-        &self,
-        workspace_name: &str,
-        name: &str,
-        limit: i64,
-    ) -> Result<Vec<KeyId>> {
-        let query = sqlx::query_scalar!(
-            "SELECT k.id FROM keys k JOIN workspaces w ON w.id = k.workspace
-             WHERE w.name = $1 AND k.principal = $2 AND k.revoked_at IS NULL
-                 AND (k.expires_at IS NULL OR k.expires_at > clock_timestamp())
-             ORDER BY k.only_binding IS NOT NULL, k.seq DESC LIMIT $3",
-            workspace_name,
-            name,
-            limit,
-        );
-        Ok(self.reads.acquire().await?.run(|db| query.fetch_all(db)).await?.into_iter().map(KeyId).collect())
     }
 }

@@ -110,13 +110,29 @@ impl Store {
 
     /// Creates a webhook, whose deliveries start after its own `webhook.created` event. That event names only the URL's
     /// `origin`, since a path or query can be a secret.
-    pub(crate) async fn create_webhook(&self, by: &Caller, endpoint: &Endpoint, origin: &str) -> Changed {
+    ///
+    /// The result also says whether an earlier request like this one had made it.
+    pub(crate) async fn create_webhook(
+        &self,
+        by: &Caller,
+        id: Uuid,
+        endpoint: &Endpoint,
+        origin: &str,
+    ) -> Result<std::result::Result<(Webhook, bool), WebhookRefusal>> {
         let mut change = Change::begin_as(self, by, &by.workspace_name).await?;
-        if load(&mut change.db, by.workspace, None, 0, MAX_PER_WORKSPACE).await?.len() == MAX_PER_WORKSPACE {
+        let mut all = load(&mut change.db, by.workspace, None, 0, MAX_PER_WORKSPACE).await?;
+        if let Some(index) =
+            all.iter().position(|it| (it.id, &it.url, &it.types) == (id, &endpoint.url, &endpoint.types))
+        {
+            return Ok(Ok((all.swap_remove(index), true)));
+        }
+        let seq = change.log.next_seq();
+        if !cursors::insert(&mut change.db, id, SINK, by.workspace, seq).await? {
+            return Ok(Err(WebhookRefusal::IdConflict));
+        }
+        if all.len() == MAX_PER_WORKSPACE {
             return Ok(Err(WebhookRefusal::TooMany));
         }
-        let (id, seq) = (Uuid::now_v7(), change.log.next_seq());
-        cursors::insert(&mut change.db, id, SINK, by.workspace, seq).await?;
         let query = sqlx::query!(
             "INSERT INTO webhooks (workspace, seq, id, url, types, secret, created_by, created_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -138,9 +154,8 @@ impl Store {
             id,
             vec![("origin", Json::string(origin)), ("types", types)],
         );
-        let created = finish(change, id).await?;
-        self.cursor_made.send_replace(());
-        Ok(created)
+        change.has_new_cursor = true;
+        Ok(finish(change, id).await?.map(|webhook| (webhook, false)))
     }
 
     /// Makes the webhook continue from the event after `after`, and enables it if it was disabled.

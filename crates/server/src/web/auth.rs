@@ -14,8 +14,12 @@ use crate::service::{Service, Session};
 
 /// The session of the key in the `Authorization` header.
 pub(crate) async fn authenticate(service: &Service, headers: &HeaderMap) -> Result<Arc<Session>, Problem> {
+    service.authenticate(&bearer(headers)?).await
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
     let mut values = headers.get_all(header::AUTHORIZATION).iter();
-    let secret = values
+    values
         .next()
         .filter(|_| values.next().is_none())
         .and_then(|value| value.to_str().ok()?.split_once(' '))
@@ -23,8 +27,7 @@ pub(crate) async fn authenticate(service: &Service, headers: &HeaderMap) -> Resu
         .map(|(_, secret)| Secret::new(secret.trim()))
         .ok_or_else(|| {
             Problem::new(Code::Unauthenticated, "Send one key, in the header `Authorization: Bearer KEY`.")
-        })?;
-    service.authenticate(&secret).await
+        })
 }
 
 /// The request's session, once it is known. The inbox sets it from a cookie, but only on its own routes: the API takes

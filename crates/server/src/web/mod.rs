@@ -3,6 +3,7 @@
 mod auth;
 mod body;
 mod error;
+mod export;
 mod hang_up;
 mod observe;
 mod params;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::{api, json};
-pub(crate) use auth::{As, SignedIn, authenticate};
+pub(crate) use auth::{As, SignedIn, authenticate, bearer};
 use axum::body::Body;
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -21,8 +22,9 @@ use axum::response::Response;
 use body::BodyLimits;
 pub(crate) use body::{Form, JsonBody};
 pub(crate) use error::ErrorReply;
+pub(crate) use export::export;
 pub(crate) use observe::{REQUEST_ID, observe};
-pub(crate) use params::{BINDING, Id, NoParams, Params, PathText, Query, whole_number};
+pub(crate) use params::{BINDING, Id, NoParams, Params, PathText, Query, SEARCH, whole_number};
 use serde::Serialize;
 pub(crate) use server::{ServerSettings, serve};
 pub(crate) use stream::follow;

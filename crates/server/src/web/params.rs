@@ -9,7 +9,8 @@ use askd_core::json::{self, Json, Members, pointer_to};
 use askd_core::model::fields::{Field, Fields, Invalid, Read};
 use askd_core::model::key::read_workspace_name;
 use askd_core::model::limits::{ACTION_NAME_CHARS, NAME_CHARS};
-use askd_core::model::{Filter, Limits, Term};
+use askd_core::model::time::parse_instant;
+use askd_core::model::{Filter, Limits, Search, Term};
 use axum::extract::{FromRequestParts, RawPathParams};
 use axum::http::request::Parts;
 use percent_encoding::percent_decode_str;
@@ -20,6 +21,9 @@ use super::{ErrorReply, Reply};
 const BINDING_PREFIX: &str = "binding.";
 /// Stands for all the `binding.` parameters in a list of known ones.
 pub(crate) const BINDING: &str = "binding.KEY";
+/// The parameters that [`Query::search`] reads.
+pub(crate) const SEARCH: [&str; 6] = ["q", "answered_by", "decision", "since", "until", "mine"];
+const SEARCH_CHARS: usize = 500;
 const PAGE_LIMIT: u32 = 1_000;
 const DEFAULT_PAGE: u32 = 100;
 
@@ -116,6 +120,34 @@ impl Query {
                     .optional("action", |action| action.text(1..=ACTION_NAME_CHARS))?
                     .map(Term::Action),
             ))
+    }
+
+    /// Reads the parameters in [`SEARCH`]. One that is blank is left out, as a form sends it.
+    pub(crate) fn search(&mut self) -> Read<Search> {
+        let mut typed = |name, max_chars| -> Read<_> {
+            let text = self.fields.note(name, max_chars)?.map(|text| text.trim().to_owned());
+            Ok(text.filter(|text| !text.is_empty()))
+        };
+        let mut instant = |name, is_end| {
+            let parse = |text: String| {
+                parse_instant(&text, is_end).map_err(|why| Invalid::at(&pointer_to("", name), why))
+            };
+            typed(name, NAME_CHARS)?.map(parse).transpose()
+        };
+        let (since, until) = (instant("since", false)?, instant("until", true)?);
+        let decision = |word: String| Field::new(Json::string(word.to_lowercase()), "/decision").variant();
+        Ok(Search {
+            text: typed("q", SEARCH_CHARS)?,
+            answered_by: typed("answered_by", SEARCH_CHARS)?,
+            decision: typed("decision", NAME_CHARS)?.map(decision).transpose()?,
+            since,
+            until,
+            mine: match typed("mine", NAME_CHARS)?.map(|word| word.to_lowercase()).as_deref() {
+                Some("true") => true,
+                Some("false") | None => false,
+                Some(_) => return Err(Invalid::at("/mine", "must be true or false")),
+            },
+        })
     }
 
     pub(crate) fn limit(&mut self) -> Read<usize> {

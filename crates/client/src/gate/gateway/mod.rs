@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use askd_core::api::Key;
+use askd_core::api::Principal;
 use askd_core::model::{Role, Secret};
 use axum::body::Body;
 use axum::http::header::AUTHORIZATION;
@@ -167,14 +167,14 @@ impl Gateway {
     }
 
     /// An SDK sends the agent's key where it would send the credential.
-    async fn authenticate(&self, headers: &HeaderMap) -> Result<(Agent, Key), Failure> {
+    async fn authenticate(&self, headers: &HeaderMap) -> Result<(Agent, Principal), Failure> {
         let mut names = self.context.upstream.credential_names().chain([&AUTHORIZATION]);
         let key = names.find_map(|name| headers.get(name)?.to_str().ok()?.split_whitespace().next_back());
         let key = key.ok_or_else(|| {
             Failure::new(StatusCode::UNAUTHORIZED, "it has no askd key as its bearer token")
         })?;
         let client = self.config.agent.client.with_key(&Secret::new(key))?;
-        let me = client.me().send().await?;
+        let me = client.me().send().await?.principal;
         // The admin of another workspace could approve anything there.
         if me.role != Role::Agent || me.workspace != self.workspace || me.suspended {
             let why = format!("its key is not that of an active agent in the workspace {}", self.workspace);

@@ -47,7 +47,12 @@ fn a_failure_needs_the_most_that_any_rule_needs() {
     let route = route_of(&policy(rules), &request(&[]), &arguments("{}"));
     assert_eq!(
         route.then,
-        Then::Ask(Needs { approvals: 3, groups: vec!["finance".into()], exclude_requester: true })
+        Then::Ask(Needs {
+            approvals: 3,
+            groups: vec!["finance".into()],
+            exclude_requester: true,
+            ..Needs::default()
+        })
     );
     assert_eq!((route.policy_version, route.rule.as_deref()), (3, Some("broken")));
     assert_eq!(route.denial(&request(&[]).binding), None);
@@ -143,6 +148,9 @@ fn rules() -> impl Strategy<Value = Definition> {
                 groups: (asks && has_group).then(|| vec![format!("g{index}")]),
                 exclude_requester: asks.then_some(excludes),
                 limit: None,
+                slack_channel: None,
+                remind_after: None,
+                escalate: None,
             });
         }
         Definition { rules, programs: Vec::new() }

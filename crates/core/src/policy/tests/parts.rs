@@ -47,7 +47,12 @@ fn a_compound_command_needs_all_that_its_parts_need() {
     let (route, why) = decide(rules, "a; other; b x");
     assert_eq!(
         route.then,
-        Then::Ask(Needs { approvals: 2, groups: vec!["sre".into()], exclude_requester: false })
+        Then::Ask(Needs {
+            approvals: 2,
+            groups: vec!["sre".into()],
+            exclude_requester: false,
+            ..Needs::default()
+        })
     );
     assert_eq!(why, "The rule \"b\" asks about `b x`.");
     let (route, why) = decide(rules, "a && c");

@@ -16,7 +16,7 @@ fn route(then: Then) -> Route {
 
 fn asking(approvals: u8, groups: &[&str], exclude_requester: bool) -> Route {
     let groups = groups.iter().map(|group| group.to_string()).collect();
-    route(Then::Ask(Needs { approvals, groups, exclude_requester }))
+    route(Then::Ask(Needs { approvals, groups, exclude_requester, ..Needs::default() }))
 }
 
 fn tally<'a>(route: &'a Route, requester: &'a str, voters: &[&'a str]) -> Tally<'a> {

@@ -27,7 +27,7 @@ fn stops(run: &[Batch], policy_version: i64, target: &Target) -> usize {
     }
     for ask in world.asks.values().filter(|ask| ask.state != State::Pending) {
         let was_pending = then.asks.get(&ask.id).is_some_and(|it| it.state == State::Pending);
-        assert!(!was_pending || ask.votes.iter().all(|vote| vote.seq.is_none() || !bulk.voids(vote)));
+        assert!(!was_pending || ask.votes.iter().all(|vote| vote.seq.is_none() || !bulk.voids(ask, vote)));
     }
     stopped.len()
 }

@@ -48,6 +48,9 @@ fn caller(name: &str, role: Role, only: Option<Binding>) -> Arc<Caller> {
         groups: Vec::new(),
         only,
         is_root: false,
+        other_names: Vec::new(),
+        key: None,
+        version: 0,
     })
 }
 

@@ -41,6 +41,7 @@ impl Dice {
                 approvals: self.pick(&[1, 2, 2, 3]),
                 groups: self.pick(&[vec![], vec!["finance".into()], vec!["finance".into(), "legal".into()]]),
                 exclude_requester: self.below(4) == 0,
+                ..Needs::default()
             }),
         };
         let error = (matches!(then, Then::Ask(_)) && self.below(8) == 0).then(|| "It failed.".into());

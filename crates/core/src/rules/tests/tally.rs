@@ -20,7 +20,7 @@ impl Count {
     fn needs(&self) -> Needs {
         match self.route.as_ref().map(|route| route.then.clone()) {
             Some(Then::Ask(needs)) => needs,
-            _ => Needs { approvals: 1, groups: Vec::new(), exclude_requester: false },
+            _ => Needs { approvals: 1, groups: Vec::new(), exclude_requester: false, ..Needs::default() },
         }
     }
 
@@ -91,7 +91,12 @@ impl Count {
             "approved something else"
         );
         if answer.grant_id.is_some() {
-            let plain = Then::Ask(Needs { approvals: 1, groups: Vec::new(), exclude_requester: false });
+            let plain = Then::Ask(Needs {
+                approvals: 1,
+                groups: Vec::new(),
+                exclude_requester: false,
+                ..Needs::default()
+            });
             assert!(
                 self.route.iter().all(|route| route.then == plain && route.error.is_none()),
                 "a grant overrode a rule"

@@ -1,5 +1,8 @@
 //! What the provider says of a person, in the ID token or else at its userinfo endpoint.
 
+use askd_core::json::Json;
+use askd_core::model::fields::Field;
+use askd_core::model::key::read_email;
 use serde_json::Value;
 
 use super::fetch::Object;
@@ -39,6 +42,11 @@ impl Claims {
     pub(super) fn get(&self, claim: &str) -> Option<&Value> {
         let mut trusted = self.0.iter().filter(|source| claim != EMAIL || is_verified(source) == Some(true));
         trusted.find_map(|source| look_up(source, claim))
+    }
+
+    /// The person's address, if it is verified and askd can send to it.
+    pub(super) fn email(&self) -> Option<String> {
+        read_email(Field::new(Json::string(self.get(EMAIL)?.as_str()?), "")).ok()
     }
 
     /// Whether [`Self::get`] leaves this claim out because it is not verified.

@@ -139,6 +139,7 @@ impl SignOn {
         match self.mapping.apply(&claims) {
             Err(why) => Err(Failure::NotAllowed { subject, why }),
             Ok((name, role, groups)) => Ok(VerifiedSignIn {
+                email: claims.email(),
                 workspace_name: self.workspace.clone(),
                 issuer: self.issuer().to_owned(),
                 subject,

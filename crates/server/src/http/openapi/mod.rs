@@ -40,7 +40,7 @@ use utoipa::openapi::{
         (name = "stream", description = "The pending asks, live"),
         (name = "grants", description = "Standing approvals"),
         (name = "policy", description = "The rules that allow, deny or ask"),
-        (name = "keys", description = "Principals and their keys"),
+        (name = "keys", description = "Principals, their keys and their devices"),
         (name = "webhooks", description = "Events, posted to your own services"),
         (name = "log", description = "The hash-chained record of every change"),
         (name = "service", description = "Health, metrics and public keys"),
@@ -69,8 +69,9 @@ pub(super) fn document(routes: OpenApi) -> OpenApi {
     }
 
     for item in api.paths.paths.values_mut() {
-        for operation in
-            [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten()
+        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete]
+            .into_iter()
+            .flatten()
         {
             add_errors(operation);
             make_empty_body_optional(operation);

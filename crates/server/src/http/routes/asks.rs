@@ -1,26 +1,20 @@
-//! Making, reading, listing and answering asks.
+//! Making, reading and answering asks.
 
-use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk, Page};
-use askd_core::model::fields::Field;
-use askd_core::model::{AskId, Order, State as AskState};
+use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk};
+
+use askd_core::model::{AskId, State as AskState};
 use axum::extract::State;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::params::{ById, Filtering, Paging, Waiting};
+use super::params::{ById, Waiting};
 use crate::http::openapi::examples;
-use crate::service::AskQuery;
-use crate::service::access::{Agent, Operator};
-use crate::web::{As, BINDING, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok, ok_page};
 
-type AskPage = Page<Ask>;
+use crate::service::access::{Agent, Operator};
+use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok};
 
 pub(super) fn routes() -> Routes {
-    Routes::default()
-        .routes(routes!(request_ask))
-        .routes(routes!(list_asks))
-        .routes(routes!(read_ask))
-        .routes(routes!(answer_ask))
+    Routes::default().routes(routes!(request_ask)).routes(routes!(read_ask)).routes(routes!(answer_ask))
 }
 
 /// Request an ask
@@ -80,30 +74,6 @@ async fn request_ask(
 async fn read_ask(State(service): Shared, As(session): As, params: Params, Id(id): Id) -> Reply {
     let time = params.only(&["wait"])?.wait(&service.limits)?;
     ok(&service.show(&service.wait_for_ask(&session, AskId(id), time).await?))
-}
-
-/// List asks
-///
-/// An agent sees its own. A page holds at most `limit` asks, or about 8 MiB.
-#[utoipa::path(
-    get, path = "/v1/asks", tag = "asks",
-    params(
-        ("state" = inline(Option<AskState>), Query, description = "Every state by default.", example = "pending"),
-        Filtering,
-        ("order" = inline(Option<Order>), Query, description = "`oldest` by default."),
-        Paging,
-    ),
-    responses((status = 200, description = "A page of asks, in the order that they were requested.", body = AskPage))
-)]
-async fn list_asks(State(service): Shared, As(session): As, params: Params) -> Reply {
-    let mut query = params.only(&["state", "action", "agent", BINDING, "order", "limit", "cursor"])?;
-    let (filter, state) = (query.filter(&service.limits)?, query.fields.optional("state", Field::variant)?);
-    let query = AskQuery {
-        order: query.fields.optional("order", Field::variant)?.unwrap_or(Order::Oldest),
-        after: query.cursor("cursor")?,
-        ..AskQuery::new(filter, state.as_slice(), query.limit()?)
-    };
-    ok_page(service.list_asks(&session, query).await?, |full| service.show(&full))
 }
 
 /// Answer an ask

@@ -3,9 +3,12 @@
 mod accounts;
 mod asks;
 mod consume;
+mod devices;
 mod events;
 mod grants;
+mod history;
 mod keys;
+mod me;
 mod params;
 mod policy;
 mod principals;
@@ -23,12 +26,15 @@ type Routes = OpenApiRouter<App>;
 pub(super) fn all() -> Routes {
     let groups = [
         asks::routes(),
+        history::routes(),
         consume::routes(),
         withdraw::routes(),
         stream::routes(),
         grants::routes(),
         keys::routes(),
         principals::routes(),
+        me::routes(),
+        devices::routes(),
         policy::routes(),
         webhooks::routes(),
         accounts::routes(),

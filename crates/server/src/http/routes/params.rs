@@ -2,13 +2,14 @@
 
 #![expect(dead_code, reason = "these types exist for their schemas")]
 
+use askd_core::model::{Decision, Order, State};
 use utoipa::IntoParams;
 use uuid::Uuid;
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Path)]
 pub(super) struct ByName {
-    /// The name of a key's principal or of an account, percent-encoded.
+    /// A principal's name, percent-encoded.
     #[param(example = "builder")]
     name: String,
 }
@@ -60,4 +61,39 @@ pub(super) struct Filtering {
     /// A binding entry that must be there, exactly. Any key works in place of `user`, and several can be given.
     #[param(rename = "binding.user")]
     binding_user: Option<String>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct OfPrincipal {
+    /// A principal's name.
+    #[param(min_length = 1, max_length = 200)]
+    name: Option<String>,
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Searching {
+    /// Every state by default.
+    #[param(inline, example = "pending")]
+    state: Option<State>,
+    /// Whole words that must all be in the title or the arguments, in any letter case.
+    #[param(max_length = 500)]
+    q: Option<String>,
+    /// A person who decided the ask, voted for it or gave its grant, or `policy:` and a rule's name.
+    #[param(max_length = 500)]
+    answered_by: Option<String>,
+    #[param(inline)]
+    decision: Option<Decision>,
+    /// Asks made from this time on. It is an RFC 3339 time, or a date in UTC.
+    #[param(example = "2026-03-01")]
+    since: Option<String>,
+    /// Asks made before this time, or up to the end of this date in UTC.
+    #[param(example = "2126-03-31T12:00:00Z")]
+    until: Option<String>,
+    /// Only the pending asks that the caller may answer, and has not voted on.
+    mine: Option<bool>,
+    /// `oldest` by default.
+    #[param(inline)]
+    order: Option<Order>,
 }

@@ -7,7 +7,9 @@ use askd_core::{api, json};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use hmac::Mac as _;
+use reqwest::header::{HeaderMap, HeaderName};
 use serde::Serialize;
+use time::OffsetDateTime;
 
 pub(crate) fn show_secret(secret: &[u8]) -> String {
     format!("whsec_{}", STANDARD.encode(secret))
@@ -30,7 +32,7 @@ struct Data {
 pub(super) struct Message {
     /// The message's id, derived from the event's hash. A `seq` would not be unique, because it repeats in other
     /// workspaces and after a restore.
-    pub(super) id: String,
+    id: String,
     pub(super) body: Vec<u8>,
 }
 
@@ -44,8 +46,22 @@ impl Message {
         }
     }
 
+    pub(super) fn headers(&self, endpoint: &Endpoint) -> HeaderMap {
+        let now = OffsetDateTime::now_utc().unix_timestamp();
+        let headers = [
+            ("content-type", "application/json".to_owned()),
+            ("webhook-id", self.id.clone()),
+            ("webhook-timestamp", now.to_string()),
+            ("webhook-signature", self.signatures(endpoint, now)),
+        ];
+        headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((HeaderName::from_static(name), value.try_into().ok()?)))
+            .collect()
+    }
+
     /// Returns one signature for each of the endpoint's secrets, newest first, separated by spaces.
-    pub(super) fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
+    fn signatures(&self, endpoint: &Endpoint, unix_seconds: i64) -> String {
         let signed = [format!("{}.{unix_seconds}.", self.id).as_bytes(), &self.body].concat();
         let sign = |secret: &[u8]| {
             format!("v1,{}", STANDARD.encode(hmac(secret, &[&signed]).finalize().into_bytes()))

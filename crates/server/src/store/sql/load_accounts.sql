@@ -2,10 +2,11 @@
 -- of workspace $2 after seq $6.
 WITH home AS (SELECT id FROM workspaces WHERE name = $2)
 SELECT a.workspace AS "workspace!", w.name AS workspace_name, a.id AS "id!", a.seq AS "seq!", a.name AS "name!",
-    a.issuer AS "issuer!", a.subject AS "subject!", a.role AS "role!", a.groups AS "groups!", a.terms AS "terms!",
+    a.issuer AS "issuer!", a.subject AS "subject!", a.role AS "claimed_role!", a.groups AS "claimed_groups!",
+    p.role, p.groups, p.aliases, p.email, p.version, a.terms AS "terms!",
     a.signed_in_at AS "signed_in_at!",
     (SELECT count(*) FROM logins WHERE account_id = a.id AND expires_at > clock_timestamp()) AS "sessions!",
-    (SELECT true FROM suspensions WHERE workspace = a.workspace AND name = a.name) IS TRUE AS "is_suspended!"
+    p.suspended_at IS NOT NULL AS "is_suspended!"
 FROM (
     SELECT * FROM accounts WHERE id = $1
     UNION ALL
@@ -14,4 +15,5 @@ FROM (
     (SELECT * FROM accounts WHERE workspace = (SELECT id FROM home) AND seq > $6 ORDER BY seq LIMIT $7)
 ) AS a
 JOIN workspaces w ON w.id = a.workspace
+JOIN principals p ON p.workspace = a.workspace AND p.name = a.name
 ORDER BY a.seq

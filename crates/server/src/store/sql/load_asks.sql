@@ -4,7 +4,7 @@ SELECT a.workspace, a.id, a.seq, a.agent, a.kind, a.editable, a.digest, a.subjec
     a.ttl_seconds, a.use_within_seconds, a.created_at, a.state, a.expires_at, a.ended_at, a.cause,
     a.decision, a.answered_by, a.answered_via, a.answered_at, a.remarks, a.edited_digest, a.grant_id,
     a.attempt, a.signer, a.outcome, a.outcome_note, a.reported_at, a.erased_at, a.route, a.ballot,
-    a.needs_person, a.context,
+    a.needs_person, a.context, a.is_reminded, a.is_escalated, a.announced_seq,
     CASE WHEN a.state = 'pending' THEN a.seq < (SELECT restored_seq FROM workspaces WHERE id = a.workspace) END IS TRUE
         AS "predates_restore!",
     CASE WHEN a.size <= $3 THEN a.arguments END AS arguments,

@@ -1,7 +1,6 @@
--- The standing and the backlog of each name ($1, $2). Someone who has only an account has no row in `principals`.
-SELECT wanted.workspace AS "workspace!", wanted.name AS "name!",
-    coalesce(p.pending, 0) AS "pending!", coalesce(p.granted, 0) AS "granted!",
-    (SELECT true FROM suspensions WHERE workspace = wanted.workspace AND name = wanted.name) IS TRUE AS "is_suspended!",
+-- The access status, the rights and the backlog of each name ($1, $2).
+SELECT p.workspace, p.name, p.pending, p.granted, p.role, p.groups, p.aliases, p.email, p.version,
+    p.suspended_at IS NOT NULL AS "is_suspended!",
     coalesce(
         CASE WHEN p.role = 'agent' THEN true END,
         (
@@ -14,6 +13,6 @@ SELECT wanted.workspace AS "workspace!", wanted.name AS "name!",
         false
     ) AS "has_access!",
     clock_timestamp() AS "now!"
-FROM unnest($1::int[], $2::text[]) AS wanted (workspace, name) LEFT JOIN LATERAL (
+FROM unnest($1::int[], $2::text[]) AS wanted (workspace, name), LATERAL (
     SELECT * FROM principals WHERE workspace = wanted.workspace AND name = wanted.name LIMIT 1
-) AS p ON true
+) AS p

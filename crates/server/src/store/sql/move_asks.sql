@@ -10,6 +10,7 @@ UPDATE asks SET
     edited_arguments = coalesce(m.edited_arguments, asks.edited_arguments),
     route = coalesce(m.route, asks.route), approvals_needed = coalesce(m.approvals_needed, asks.approvals_needed),
     ballot = m.ballot, voters = string_to_array(m.voters, E'\n'), proposed_digest = m.proposed_digest,
+    is_reminded = m.is_reminded, is_escalated = m.is_escalated, follow_up_at = m.follow_up_at, announced_seq = m.announced_seq,
     attempt = m.attempt, signer = m.signer, outcome = m.outcome, outcome_note = m.outcome_note, reported_at = m.reported_at
 FROM (
     SELECT unnest($1::int[]) AS workspace, unnest($2::uuid[]) AS id, unnest($3::text[]) AS was,
@@ -20,7 +21,9 @@ FROM (
         unnest($16::bytea[]) AS attempt, unnest($17::int[]) AS signer, unnest($18::text[]) AS outcome,
         unnest($19::text[]) AS outcome_note, unnest($20::timestamptz[]) AS reported_at, unnest($21::bigint[]) AS seq,
         unnest($22::text[]) AS route, unnest($23::smallint[]) AS approvals_needed, unnest($24::text[]) AS ballot,
-        unnest($25::text[]) AS voters, unnest($26::bytea[]) AS proposed_digest
+        unnest($25::text[]) AS voters, unnest($26::bytea[]) AS proposed_digest, unnest($27::boolean[]) AS is_reminded,
+        unnest($28::boolean[]) AS is_escalated, unnest($29::timestamptz[]) AS follow_up_at,
+        unnest($30::bigint[]) AS announced_seq
 ) AS m
 WHERE asks.ctid = (SELECT ctid FROM asks a WHERE a.workspace = m.workspace AND a.id = m.id)
     AND asks.state IS NOT DISTINCT FROM m.was

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use askd_core::model::{AskId, EarlierDenial, StringEnum, Timestamp, WorkspaceId};
+use askd_core::model::{AccessStatus, AskId, EarlierDenial, StringEnum, Timestamp, WorkspaceId};
 use askd_core::rules::ReadSet;
 
 use super::queue::{BATCH_ROWS, Job};
@@ -100,9 +100,13 @@ async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_byt
 
     let names = each(&read_sets, |read_set| &read_set.principals);
     let names: Vec<_> = names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())).collect();
+    for (workspace, name) in &names {
+        part_of(parts, *workspace).set.access_statuses.insert((*name).to_owned(), AccessStatus::NoAccess);
+    }
     for loaded in principals::load(db, &names).await? {
         let set = &mut read_at(parts, loaded.workspace, loaded.now).set;
         set.access_statuses.insert(loaded.name.clone(), loaded.access_status);
+        set.rights.insert(loaded.name.clone(), loaded.rights);
         set.backlog_before.insert(loaded.name, loaded.backlog);
     }
     Ok(())

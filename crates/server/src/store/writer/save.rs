@@ -77,6 +77,10 @@ fn remarks(ask: &Ask) -> Option<String> {
         .map(json::to_string)
 }
 
+fn follow_up_at(ask: &Ask) -> Option<time::OffsetDateTime> {
+    ask.remind_at().into_iter().chain(ask.escalate_at()).min().map(instant)
+}
+
 fn pattern(grant: &Grant) -> Option<String> {
     (grant.pattern != Pattern::Exact).then(|| json::to_string(&grant.pattern))
 }
@@ -118,6 +122,7 @@ async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()>
         array!(rows, |(_, ask, _)| ballot::approvals_needed(ask)) as _,
         array!(rows, |(_, ask, _)| ask.request.needs_person),
         array!(rows, |(_, ask, _)| ask.context.as_deref().map(json::to_string)) as _,
+        array!(rows, |(_, ask, _)| follow_up_at(ask)) as _,
     );
     StoreError::check_rows("new asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
@@ -154,6 +159,10 @@ async fn move_asks(db: &mut DbConn, rows: &[Move<'_>]) -> Result<()> {
         array!(rows, |row| ballot::ballot(row.ask)) as _,
         array!(rows, |row| ballot::voters(row.ask)) as _,
         array!(rows, |row| row.ask.proposal.as_ref().map(|proposal| proposal.digest.0)) as _,
+        array!(rows, |row| row.ask.is_reminded),
+        array!(rows, |row| row.ask.is_escalated),
+        array!(rows, |row| follow_up_at(row.ask)) as _,
+        array!(rows, |row| row.ask.announced_seq) as _,
     );
     StoreError::check_rows("asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }

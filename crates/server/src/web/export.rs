@@ -1,0 +1,56 @@
+//! All the asks that a query selects, as a file that is written while it is sent.
+
+use std::io;
+use std::sync::Arc;
+
+use askd_core::model::StringEnum as _;
+use askd_core::present::ExportFormat;
+use axum::body::Body;
+use axum::http::{HeaderValue, StatusCode, header};
+use futures_util::{StreamExt as _, stream};
+
+use super::{Reply, respond};
+use crate::service::{AskQuery, Result, Service, Session};
+
+const PAGE_ASKS: usize = 500;
+const PAGE_BYTES: usize = 512 << 10;
+
+/// The lines of one page, and the query for the next.
+async fn page(
+    service: &Service,
+    session: &Session,
+    query: AskQuery,
+    format: ExportFormat,
+) -> Result<(Vec<u8>, Option<AskQuery>)> {
+    let page = service.list_asks(session, query.clone()).await?;
+    let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
+    let lines = service
+        .cpu
+        .run(bytes, || page.items.iter().flat_map(|full| format.line(&service.show(full))).collect());
+    Ok((lines.await, page.next.map(|after| AskQuery { after: Some(after), ..query })))
+}
+
+/// A failure after the first page breaks the connection, so that nobody takes part of a file for all of it.
+pub(crate) async fn export(
+    service: Arc<Service>,
+    session: Arc<Session>,
+    query: AskQuery,
+    format: ExportFormat,
+) -> Reply {
+    let (first, next) =
+        page(&service, &session, AskQuery { limit: PAGE_ASKS, max_bytes: PAGE_BYTES, ..query }, format)
+            .await?;
+    let rest = stream::try_unfold(next, move |next| {
+        let (service, session) = (service.clone(), session.clone());
+        async move {
+            let Some(query) = next else { return Ok(None) };
+            let read = session.outdated.run_until_cancelled(page(&service, &session, query, format)).await;
+            read.and_then(Result::ok).map(Some).ok_or_else(|| io::Error::other("an export failed"))
+        }
+    });
+    let body = Body::from_stream(stream::iter([Ok([format.header(), first].concat())]).chain(rest));
+    let mut response = respond(StatusCode::OK, format.content_type(), body);
+    let attachment = HeaderValue::try_from(format!("attachment; filename=\"asks.{}\"", format.as_str()));
+    response.headers_mut().extend(attachment.ok().map(|value| (header::CONTENT_DISPOSITION, value)));
+    Ok(response)
+}
