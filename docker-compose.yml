@@ -32,6 +32,8 @@ services:
       ASKD_SLACK_USERS:
       ASKD_SLACK_WORKSPACE:
       ASKD_SLACK_POST_INTERVAL_MS:
+      ASKD_SMTP_URL:
+      ASKD_MAIL_FROM:
       ASKD_LOG:
       ASKD_LOG_FORMAT:
     ports:

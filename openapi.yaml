@@ -3740,6 +3740,18 @@ components:
             type: string
           maxItems: 32
           minItems: 1
+      additionalProperties: false
+      dependentSchemas:
+        groups:
+          properties:
+            groups:
+              items:
+                maxLength: 200
+                minLength: 1
+                not:
+                  pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+          required:
+          - groups
     Event:
       type: object
       required:
@@ -4557,6 +4569,15 @@ components:
           maxLength: 200
           minLength: 1
       additionalProperties: false
+      dependentSchemas:
+        label:
+          properties:
+            label:
+              not:
+                pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+                type: string
+          required:
+          - label
     NewInvitation:
       type: object
       required:
@@ -4592,6 +4613,31 @@ components:
           description: Only the root key may name another than its own.
           pattern: ^[A-Za-z0-9._-]{1,64}$
       additionalProperties: false
+      dependentSchemas:
+        groups:
+          properties:
+            groups:
+              items:
+                maxLength: 200
+                minLength: 1
+                not:
+                  pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+          required:
+          - groups
+        name:
+          properties:
+            name:
+              not:
+                pattern: ^policy:|^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+          required:
+          - name
+        role:
+          properties:
+            role:
+              not:
+                const: agent
+          required:
+          - role
     NewKey:
       type: object
       required:
@@ -4655,10 +4701,20 @@ components:
           properties:
             groups:
               items:
+                maxLength: 200
+                minLength: 1
                 not:
                   pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
           required:
           - groups
+        label:
+          properties:
+            label:
+              not:
+                pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+                type: string
+          required:
+          - label
         name:
           properties:
             name:
@@ -5180,6 +5236,27 @@ components:
             them. The alias `slack:U0123` lets that Slack member answer as this person.
           maxItems: 32
       additionalProperties: false
+      dependentSchemas:
+        aliases:
+          properties:
+            aliases:
+              items:
+                maxLength: 200
+                minLength: 1
+                not:
+                  pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+          required:
+          - aliases
+        groups:
+          properties:
+            groups:
+              items:
+                maxLength: 200
+                minLength: 1
+                not:
+                  pattern: ^ | $|[\u0000-\u001f\u007f-\u00a0\u00ad\u061c\u1680\u2000-\u200b\u200e\u200f\u2028-\u202f\u205f-\u206f\u3000\ufeff]
+          required:
+          - groups
     PrincipalUpdated:
       allOf:
       - $ref: '#/components/schemas/Principal'
@@ -5621,9 +5698,15 @@ components:
               properties:
                 approvals:
                   type: 'null'
+                escalate:
+                  type: 'null'
                 exclude_requester:
                   type: 'null'
                 groups:
+                  type: 'null'
+                remind_after:
+                  type: 'null'
+                slack_channel:
                   type: 'null'
           - if:
               properties:
@@ -5635,11 +5718,17 @@ components:
               properties:
                 approvals:
                   type: 'null'
+                escalate:
+                  type: 'null'
                 exclude_requester:
                   type: 'null'
                 groups:
                   type: 'null'
                 limit:
+                  type: 'null'
+                remind_after:
+                  type: 'null'
+                slack_channel:
                   type: 'null'
           - if:
               properties:

@@ -17,10 +17,21 @@ const ROUND: Duration = Duration::from_secs(3);
 /// A query that ends in `u-` is asked for each user in turn. Every user has ten times the asks in the larger database.
 const LISTS: [&str; 4] =
     ["order=newest", "state=pending", "binding.user=u-", "state=pending&binding.user=u-"];
+/// Searches, and how many asks a page of each has. `OLDEST` stands for a number that only the oldest ask has.
+const SEARCHES: [(&str, usize); 6] = [
+    ("q=OLDEST", 1),
+    ("q=nowhere", 0),
+    ("q=build+folder", PAGE),
+    ("q=build&binding.user=u-", PAGE),
+    ("decision=deny", 0),
+    ("decision=approve&since=2020-01-01&until=2120-01-01", PAGE),
+];
 const PAGE: usize = 50;
 
-async fn list(service: &Service<'_>, query: &str) -> Result<Percentiles> {
+async fn list(service: &Service<'_>, query: &str, count: usize) -> Result<Percentiles> {
     let mut connection = Connection::open(service.replicas[0].port()).await?;
+    let oldest = r"SELECT substring(arguments FROM '\d+') FROM asks WHERE id = (SELECT ask_id FROM events WHERE ask_id IS NOT NULL ORDER BY workspace, seq LIMIT 1)";
+    let query = query.replace("OLDEST", &service.database.sql(oldest)?);
     let mut samples = Vec::new();
     for user in (0..USERS).chain(0..USERS) {
         let user = if query.ends_with("u-") { user.to_string() } else { String::new() };
@@ -34,7 +45,7 @@ async fn list(service: &Service<'_>, query: &str) -> Result<Percentiles> {
             .await?;
         let page = connection.expect(200, &[]).await?;
         samples.push(began.elapsed());
-        ensure!(page.matches(r#""requested_by""#).count() == PAGE, "a page of {query}{user} is not full");
+        ensure!(page.matches(r#""requested_by""#).count() == count, "a page of {query}{user} is wrong");
     }
     Ok(Percentiles::of(samples))
 }
@@ -74,6 +85,17 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
             format!("{rate:.0}/s"),
             Target::None,
         );
+        let began = Instant::now();
+        let behind = "workspaces w WHERE head_seq - 256 > coalesce((SELECT seq FROM search_progress WHERE workspace = w.id), 0)";
+        let waiting = service.database.count("asks")?
+            - service
+                .database
+                .count("asks a JOIN search_progress p USING (workspace) WHERE a.seq <= p.seq")?;
+        while service.database.count(behind)? > 0 {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        let indexing = format!("{waiting} asks in {:.0} s", began.elapsed().as_secs_f64());
+        table.row("Indexing for search, which waited until the filling was over", indexing, Target::None);
         // This keeps autovacuum from catching up on one database during the other's rounds.
         service.database.sql("VACUUM ANALYZE")?;
         services.push(service);
@@ -82,15 +104,21 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
         services[1].database.sql("SELECT pg_database_size(current_database()) / count(*) FROM asks")?;
     table.row("Stored for each ask, with its events and indexes", format!("{bytes} bytes"), Target::None);
 
-    for query in LISTS {
-        let [small, large] = on_both(&services, async |service, _| list(service, query).await)
+    let bytes =
+        services[1].database.sql("SELECT pg_total_relation_size('search_blocks') / count(*) FROM asks")?;
+    table.row("Of that, the search index", format!("{bytes} bytes"), Target::None);
+
+    let searches = SEARCHES.map(|(query, count)| (format!("order=newest&{query}"), count, 2.0));
+    for (query, count, bound) in LISTS.map(|query| (query.to_owned(), PAGE, 1.25)).into_iter().chain(searches)
+    {
+        let [small, large] = on_both(&services, async |service, _| list(service, &query, count).await)
             .await?
             .map(|rounds| Percentiles::median(&rounds));
-        let measure = format!("A page of {PAGE}, `{}`: large over small", query.replace("u-", "…"));
+        let measure = format!("A page of {count}, `{}`: large over small", query.replace("u-", "…"));
         table.row(
             measure,
             format!("{large} (small: {small})"),
-            Target::RatioAtMost(large.p50 / small.p50, 1.25),
+            Target::RatioAtMost(large.p50 / small.p50, bound),
         );
     }
 

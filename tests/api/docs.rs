@@ -79,6 +79,16 @@ async fn the_example_of_several_approvers_prints_what_it_shows() {
 }
 
 #[tokio::test]
+async fn the_examples_of_people_print_what_they_show() {
+    follow("docs/guides/people.md").await;
+}
+
+#[tokio::test]
+async fn the_examples_of_history_print_what_they_show() {
+    follow("docs/guides/history.md").await;
+}
+
+#[tokio::test]
 async fn the_policy_example_prints_what_it_shows() {
     follow("docs/guides/policy.md").await;
 }
@@ -215,13 +225,18 @@ async fn every_request_example_in_the_openapi_file_succeeds() {
             item.as_object().unwrap().iter().filter(|(_, it)| it.get("requestBody").is_some())
         {
             for (name, mut example) in request_examples(&spec, operation) {
-                if let Some(url) = example.get_mut("url") {
-                    *url = json!(receiver.url);
+                for field in ["url", "endpoint"] {
+                    if let Some(url) = example.get_mut(field) {
+                        *url = json!(receiver.url);
+                    }
                 }
                 // The examples share an id, so each has a workspace to itself.
                 let workspace = new_id();
                 let (agent, admin) =
                     (app.member(&workspace, "agent").await, app.member(&workspace, "admin").await);
+                if let Some(secret) = example.get_mut("secret") {
+                    *secret = json!(agent.secret);
+                }
                 let (caller, state) = match operation["operationId"].text() {
                     "request_ask" | "create_ticket" => (&agent, None),
                     "cancel_ask" | "cancel_asks" => (&agent, Some("pending")),

@@ -63,3 +63,23 @@ pub fn assert_has(value: &Value, members: Value) {
 pub fn approve_always() -> Value {
     approve_with(json!({"grant": {"scope": "always"}}))
 }
+
+pub async fn set_policy(app: &Server, rules: Value) -> Value {
+    app.root().call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok()
+}
+
+pub async fn person(app: &Server, name: &str, group: &str) -> Client {
+    app.key(json!({"name": name, "role": "operator", "groups": [group]})).await
+}
+
+/// Has the root key change a principal.
+pub fn change(app: &Server, name: &str, fields: Value) -> Call {
+    app.root().call("PATCH", &format!("/v1/principals/{}", escape(name))).body(fields.to_string())
+}
+
+/// An event's data, without the key that acted.
+pub fn details(event: &Value) -> Value {
+    let mut data = event["data"].clone();
+    data.as_object_mut().unwrap().remove("actor_key");
+    data
+}

@@ -1,4 +1,4 @@
-"""Keeps generated webhooks on this machine: askd would look up and post to whatever URL it was given."""
+"""Keeps generated webhooks and devices on this machine: askd would look up and post to whatever URL it was given."""
 
 import os
 import re
@@ -39,10 +39,11 @@ def make_room() -> None:
 
 def confine(case: Case) -> None:
     """Replaces every URL, in every phase, with one that fits the schema just as well or as badly."""
-    if not case.path.startswith("/v1/webhooks") or not isinstance(case.body, dict):
+    field = {"/v1/webhooks": "url", "/v1/devices": "endpoint"}.get(case.path)
+    if field is None or not isinstance(case.body, dict):
         return
-    url = case.body.get("url")
+    url = case.body.get(field)
     if isinstance(url, str):
         make_room()
         start = listener() if re.match("https?://", url, re.IGNORECASE | re.ASCII) else "x"
-        case.body = {**case.body, "url": start.ljust(min(len(url), URL_CHARS + 1), "x")}
+        case.body = {**case.body, field: start.ljust(min(len(url), URL_CHARS + 1), "x")}

@@ -1,4 +1,4 @@
-"""Makes the ask, grant, key, webhook or account that a generated request is about, so that it gets past 404 and 409."""
+"""Makes the ask, grant, key, webhook, device or account that a generated request is about, so that it gets past 404 and 409."""
 
 import os
 import subprocess
@@ -10,6 +10,8 @@ import requests
 from schemathesis import Case
 
 SHELL = {"action": {"name": "shell"}, "binding": {"session": "s-1"}}
+# The generator of P-256, which is a valid public key.
+BROWSER_KEY = "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU"
 
 
 def post(key: str, path: str, body: Any) -> dict[str, Any]:
@@ -56,6 +58,12 @@ def webhook() -> str:
     return as_root("webhooks", {"url": endpoints.listener(), "types": ["webhook.removed"]})["id"]
 
 
+def device() -> str:
+    return as_root("devices", {"endpoint": endpoints.listener(), "keys": {"p256dh": BROWSER_KEY, "auth": "A" * 22}})[
+        "id"
+    ]
+
+
 def account() -> str:
     """Only a sign-in makes one, and there is no provider here."""
     new = str(uuid.uuid4())
@@ -97,6 +105,8 @@ def subject(operation: str, body: Any) -> str:
             return new_key()["id"]
         case "read_webhook" | "replay_webhook" | "rotate_webhook" | "remove_webhook":
             return webhook()
+        case "remove_device":
+            return device()
         case "sign_out_account" | "remove_account":
             return account()
         case _:
@@ -116,5 +126,7 @@ def supply(case: Case) -> None:
         # A few are enough: each costs three requests.
         items = case.body["items"]
         case.body = {**case.body, "items": [{**item, "id": approved(item)} for item in items[:3]] + items[3:]}
+    elif operation == "revoke_secret":
+        case.body = {"secret": new_key()["secret"]}
     elif "id" in case.path_parameters:
         case.path_parameters = {"id": subject(operation, case.body)}

@@ -6,7 +6,8 @@ async fn a_secret_is_shown_once_and_stored_only_as_a_hash() {
     let agent = app.key(json!({"name": "bot", "role": "agent", "only": {"user": "u-7"}})).await;
     let listed = json!({
         "id": agent.key["id"], "name": "bot", "role": "agent", "workspace": "default", "only": {"user": "u-7"},
-        "groups": [], "root": false, "created_at": agent.key["created_at"], "expires_at": null, "revoked_at": null
+        "groups": [], "root": false, "created_at": agent.key["created_at"], "expires_at": null, "revoked_at": null,
+        "label": null, "prefix": agent.secret[..12], "created_by": "root", "last_used_at": null
     });
     assert_eq!(agent.key, listed.plus(json!({"secret": agent.secret})));
     assert!(agent.secret.len() >= 32);
@@ -164,8 +165,11 @@ async fn the_root_key_alone_reaches_into_other_workspaces() {
     let namesake = far.create_key(json!({"name": "root", "role": "admin"})).await;
     namesake.get("/v1/keys?workspace=default").await.problem(403, "forbidden");
 
-    let listed = app.root().pages("/v1/keys?workspace=acme").await;
-    assert_eq!((listed.concat().len(), &listed), (4, &far.pages("/v1/keys").await));
+    let ids = async |admin: &Client, path| {
+        Vec::from_iter(admin.pages(path).await.concat().iter().map(|key| key["id"].clone()))
+    };
+    let listed = ids(&app.root(), "/v1/keys?workspace=acme").await;
+    assert_eq!((listed.len(), &listed), (4, &ids(&far, "/v1/keys").await));
     near.revoke_key(&far).await.problem(404, "not_found");
     app.root().revoke_key(&far).await.ok();
     far.get("/v1/keys").await.problem(401, "unauthenticated");

@@ -15,9 +15,12 @@ const PUBLIC: [&str; 4] = ["GET /healthz", "GET /readyz", "GET /openapi.yaml", "
 
 /// It is for the default workspace alone, and `status/metrics.rs` tries it with every role.
 const METRICS: &str = "GET /metrics";
+/// It is for the root key alone, and `people.rs` tries it with others.
+const WORKSPACES: &str = "GET /v1/workspaces";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 39] = [
+const GUARDED: [(&str, &[&str], u16, u16); 52] = [
+    ("GET /v1/asks/export", PEOPLE, 200, 200),
     ("POST /v1/asks", AGENT, 201, 201),
     ("GET /v1/asks", &ROLES, 200, 200),
     ("GET /v1/asks/{id}", &ROLES, 200, 404),
@@ -30,6 +33,8 @@ const GUARDED: [(&str, &[&str], u16, u16); 39] = [
     ("POST /v1/asks/cancel", AGENT, 200, 200),
     ("POST /v1/asks/revoke", DECIDERS, 200, 200),
     ("POST /v1/asks/consume", AGENT, 200, 404),
+    ("POST /v1/asks/{id}/erase", ADMIN, 200, 404),
+    ("POST /v1/asks/erase", ADMIN, 200, 200),
     ("GET /v1/stream", &ROLES, 200, 200),
     ("POST /v1/stream/tickets", &ROLES, 201, 201),
     ("GET /v1/grants", PEOPLE, 200, 200),
@@ -41,6 +46,16 @@ const GUARDED: [(&str, &[&str], u16, u16); 39] = [
     ("POST /v1/accounts/{id}/sign-out", ADMIN, 200, 404),
     ("DELETE /v1/accounts/{id}", ADMIN, 200, 404),
     ("GET /v1/me", &ROLES, 200, 200),
+    ("PATCH /v1/me", PEOPLE, 200, 200),
+    ("POST /v1/me/sign-out", PEOPLE, 200, 200),
+    ("POST /v1/devices", DECIDERS, 201, 201),
+    ("GET /v1/devices", PEOPLE, 200, 200),
+    ("DELETE /v1/devices/{id}", PEOPLE, 200, 404),
+    ("POST /v1/invitations", ADMIN, 201, 201),
+    ("POST /v1/keys/revoke", &ROLES, 200, 404),
+    ("GET /v1/principals", ADMIN, 200, 200),
+    ("GET /v1/principals/{name}", ADMIN, 200, 404),
+    ("PATCH /v1/principals/{name}", ADMIN, 200, 404),
     ("POST /v1/keys", ADMIN, 201, 201),
     ("GET /v1/keys", ADMIN, 200, 200),
     ("DELETE /v1/keys/{id}", ADMIN, 200, 404),
@@ -58,6 +73,10 @@ const GUARDED: [(&str, &[&str], u16, u16); 39] = [
     ("POST /v1/webhooks/{id}/rotate", ADMIN, 200, 404),
     ("DELETE /v1/webhooks/{id}", ADMIN, 200, 404),
 ];
+
+/// The generator of P-256, which is a valid public key.
+const BROWSER_KEY: &str =
+    "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU";
 
 type Members = BTreeMap<&'static str, Client>;
 
@@ -79,7 +98,8 @@ struct Attempt {
 }
 
 impl Attempt {
-    async fn prepare(route: &'static str, home: &Members, db: &Database) -> Self {
+    /// A device that it is about belongs to `role`.
+    async fn prepare(route: &'static str, role: &str, home: &Members, db: &Database) -> Self {
         let (method, path) = route.split_once(' ').unwrap();
         let state = match path.rsplit('/').next().unwrap() {
             "consume" => "approved",
@@ -94,13 +114,24 @@ impl Attempt {
         if route == "GET /v1/policy" {
             home["admin"].call("PUT", path).body(policy(&ask.id).to_string()).await.ok();
         }
-        let subject = if path.starts_with("/v1/grants") {
+        let device =
+            json!({"endpoint": _receiver.url, "keys": {"p256dh": BROWSER_KEY, "auth": "A".repeat(22)}});
+        let mut secret = String::new();
+        let subject = if path.starts_with("/v1/devices") {
+            let id = home["operator"].post("/v1/devices", &device).await.created()["id"].clone();
+            // An auditor cannot add a device, but can still have one from an earlier role.
+            db.execute(&format!("UPDATE subscriptions SET principal = '{role}' WHERE id = '{}'", id.text()))
+                .await;
+            id
+        } else if path.starts_with("/v1/grants") {
             let answer = json!({"decision": "approve", "grant": {"scope": "always"}});
             home["operator"].answer(&ask, answer).await.ok()["ask"]["answer"]["grant_id"].clone()
         } else if path.starts_with("/v1/accounts") {
             json!(db.add_account("default").await)
         } else if path.starts_with("/v1/keys") {
-            home["admin"].create_key(json!({"name": "spare", "role": "agent"})).await.key["id"].clone()
+            let spare = home["admin"].create_key(json!({"name": "spare", "role": "agent"})).await;
+            secret = spare.secret;
+            spare.key["id"].clone()
         } else if path.starts_with("/v1/principals") {
             home["admin"].create_key(json!({"name": new_id(), "role": "agent"})).await.key["name"].clone()
         } else if path.starts_with("/v1/webhooks") {
@@ -113,7 +144,12 @@ impl Attempt {
             "POST /v1/asks/{id}/answer" => json!({"decision": "approve"}),
             "POST /v1/asks/{id}/consume" => ask.claim(),
             "POST /v1/asks/{id}/outcome" => json!({"status": "succeeded"}),
-            "POST /v1/asks/cancel" | "POST /v1/asks/revoke" => filter,
+            "POST /v1/asks/cancel" | "POST /v1/asks/revoke" | "POST /v1/asks/erase" => filter,
+            "PATCH /v1/me" => json!({"muted": []}),
+            "POST /v1/devices" => device,
+            "POST /v1/keys/revoke" => json!({"secret": secret}),
+            "POST /v1/invitations" => json!({"name": "guest", "role": "auditor"}),
+            "PATCH /v1/principals/{name}" => json!({"groups": ["a"]}),
             "POST /v1/asks/consume" => json!({"items": [ask.claim().plus(json!({"id": ask.id}))]}),
             "PUT /v1/policy" => policy(&new_id()),
             "POST /v1/policy/test" => json!({"rules": [{"name": "all", "when": "true", "then": "deny"}]}),
@@ -132,7 +168,7 @@ impl Attempt {
     }
 
     fn by(&self, client: &Client) -> Call {
-        if matches!(self.method, "POST" | "PUT") {
+        if matches!(self.method, "POST" | "PUT" | "PATCH") {
             client.call(self.method, &self.path).body(self.body.to_string())
         } else {
             client.call(self.method, &self.path)
@@ -142,7 +178,9 @@ impl Attempt {
     /// Asserts the status, and says whether the response shows the subject.
     async fn shows_subject(&self, client: &Client, status: u16) -> bool {
         match (self.path.as_str(), status) {
-            ("/v1/events", _) => json!(client.pages(&self.path).await).to_string().contains(&self.subject),
+            ("/v1/events" | "/v1/asks", 200) => {
+                json!(client.pages(&self.path).await).to_string().contains(&self.subject)
+            }
             ("/v1/stream", _) => client.watch("").await.view.pending.contains_key(&self.subject),
             (_, 404) => !self.by(client).await.problem(404, "not_found").json["ask"].is_null(),
             _ => self.by(client).await.expect(status).text.contains(&self.subject),
@@ -161,8 +199,12 @@ async fn every_route_in_the_openapi_document_has_an_entry_here() {
             item.as_object().unwrap().iter().filter(|(_, entry)| entry.get("responses").is_some());
         served.extend(operations.map(|(method, _)| format!("{} {path}", method.to_uppercase())));
     }
-    let listed =
-        PUBLIC.into_iter().chain([METRICS]).chain(GUARDED.map(|entry| entry.0)).map(String::from).collect();
+    let listed = PUBLIC
+        .into_iter()
+        .chain([METRICS, WORKSPACES])
+        .chain(GUARDED.map(|entry| entry.0))
+        .map(String::from)
+        .collect();
     assert_eq!(served, listed, "say in PUBLIC or GUARDED who may call each route");
 }
 
@@ -187,7 +229,7 @@ async fn a_guarded_route_serves_its_roles_in_their_workspace_and_nobody_else() {
     let head = async || app.db.scalar::<i64>("SELECT head_seq FROM workspaces WHERE name = 'default'").await;
 
     for (route, allowed, status, status_abroad) in GUARDED {
-        let attempt = Attempt::prepare(route, &home, &app.db).await;
+        let attempt = Attempt::prepare(route, allowed[0], &home, &app.db).await;
         let before = head().await;
         for keyless in [&app.anonymous(), &app.with_key("askd_wrong"), &revoked] {
             attempt.by(keyless).await.problem(401, "unauthenticated");
@@ -207,7 +249,7 @@ async fn a_guarded_route_serves_its_roles_in_their_workspace_and_nobody_else() {
 
         for role in allowed {
             let shown =
-                Attempt::prepare(route, &home, &app.db).await.shows_subject(&home[role], status).await;
+                Attempt::prepare(route, role, &home, &app.db).await.shows_subject(&home[role], status).await;
             let names_no_id =
                 ["checkpoint", "/me", "grant-choices", "suggestions"].iter().any(|it| route.ends_with(it));
             if route.starts_with("GET") && !names_no_id {
@@ -222,7 +264,7 @@ async fn a_link_scanner_decides_and_uses_up_nothing() {
     let app = TestApp::with(&[ALLOW_LOOPBACK]).await;
     let home = members(&app, "default").await;
     for (route, allowed, ..) in GUARDED.into_iter().filter(|entry| entry.0 != "GET /v1/stream") {
-        let attempt = Attempt::prepare(route, &home, &app.db).await;
+        let attempt = Attempt::prepare(route, allowed[0], &home, &app.db).await;
         let before = app.db.count("events").await;
         for method in ["GET", "HEAD"] {
             for client in [&app.anonymous(), &home[allowed[0]]] {

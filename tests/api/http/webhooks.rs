@@ -2,6 +2,7 @@
 
 use askd_testkit::*;
 
+use crate::fixtures::details;
 use crate::notify::webhooks::{Hook, start};
 
 #[tokio::test]
@@ -24,7 +25,7 @@ async fn the_secret_is_shown_once_and_the_log_has_neither_it_nor_the_urls_path()
     }
     let (id, origin) = (&hook.json["id"], format!("http://127.0.0.1:{}", receiver.port));
     let logged: Vec<_> =
-        app.events().await[1..].iter().map(|it| json!([it["type"], it["actor"], it["data"]])).collect();
+        app.events().await[1..].iter().map(|it| json!([it["type"], it["actor"], details(it)])).collect();
     let expected = json!([
         ["webhook.created", "root", {"webhook_id": id, "origin": origin, "types": ["ask.requested"]}],
         ["webhook.replayed", "root", {"webhook_id": id, "position": hook.start(), "after": 1}],

@@ -1,3 +1,5 @@
 //! Delivering events to other services.
 
+mod people;
+pub mod recipients;
 pub mod webhooks;

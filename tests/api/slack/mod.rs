@@ -4,10 +4,11 @@ mod connection;
 mod failures;
 mod masking;
 mod messages;
-mod mock;
+pub mod mock;
 mod pacing;
 mod posting;
 mod presses;
+mod routing;
 mod settings;
 mod votes;
 

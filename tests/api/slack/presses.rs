@@ -36,7 +36,7 @@ async fn only_a_mapped_user_with_a_live_operators_key_that_reaches_the_ask_can_a
     app.key(json!({"name": "alice", "role": "operator", "workspace": "other"})).await;
     sleep_past(&brief.key["expires_at"]).await;
     for label in ["Approve", "Deny"] {
-        slack.refused(message.press("U0GUEST", label), "add your member id, U0GUEST").await;
+        slack.refused(message.press("U0GUEST", label), "the alias slack:U0GUEST").await;
         slack.refused(message.press(ALICE, label), "alice, who has no live key").await;
         slack.refused(message.press(BOB, label), "no key that reaches this ask").await;
         slack.refused(message.press(CAROL, label), "not an operator").await;

@@ -7,7 +7,7 @@ use super::*;
 async fn a_setting_that_is_missing_or_wrong_stops_the_start_and_is_named() {
     let (slack, db) = (Slack::start().await, Database::create().await);
     let whole = Settings::new(&db.url()).with(&slack.settings());
-    for name in ["APP_TOKEN", "BOT_TOKEN", "CHANNEL", "USERS"].map(|name| format!("ASKD_SLACK_{name}")) {
+    for name in ["APP_TOKEN", "BOT_TOKEN", "CHANNEL"].map(|name| format!("ASKD_SLACK_{name}")) {
         whole.without(&name).run(&["serve"]).await.failure(&format!("also set {name},"));
     }
     let with_user = slack.settings()[0].1.replace("//", "//user@");

@@ -98,3 +98,36 @@ async fn the_upgrade_ends_what_someone_who_had_already_left_had_approved() {
         eventually(&format!("there are no {rows}"), async || db.count(rows).await == 0).await;
     }
 }
+
+#[tokio::test]
+async fn the_upgrade_makes_one_principal_of_a_key_and_an_account_and_widens_no_valid_key() {
+    let db = Database::create().await;
+    db.run_script(DUMP).await;
+    db.execute(
+        "INSERT INTO principals SELECT 1, name, 'operator', '{legal}' FROM unnest('{both, lapsed}'::text[]) AS name;
+        INSERT INTO keys SELECT 1, gen_random_uuid(), sha256(name::bytea), 1000 + n, name, NULL, false, now(), NULL,
+            CASE name WHEN 'lapsed' THEN now() END FROM unnest('{both, lapsed}'::text[]) WITH ORDINALITY AS it (name, n);
+        INSERT INTO accounts SELECT 1, gen_random_uuid(), n, name, 'https://login.test', name, 'admin', '{finance}', sha256(''), now()
+            FROM unnest('{both, lapsed, sso}'::text[]) WITH ORDINALITY AS it (name, n);
+        INSERT INTO logins SELECT sha256(name::bytea), 'session', NULL, id, now() + '1 day' FROM accounts",
+    )
+    .await;
+    let (_server, root, released) = open(&db).await;
+    let accounts = root.pages("/v1/accounts").await.concat();
+    let rows = Value::from_iter(
+        accounts.iter().map(|it| json!([it["name"], it["role"], it["groups"], it["sessions"]])),
+    );
+    assert_eq!(
+        rows,
+        json!([
+            ["both", "operator", ["legal"], 0],
+            ["lapsed", "admin", ["finance"], 1],
+            ["sso", "admin", ["finance"], 1]
+        ])
+    );
+    assert_eq!(root.get("/v1/principals/sso").await.ok()["account_id"], accounts[2]["id"]);
+    assert_eq!(root.pages("/v1/keys?name=builder").await[0][0]["created_by"], "root");
+    let old = &released["GET"]["/v1/asks"]["items"][0];
+    let key = old["action"]["arguments"].as_object().unwrap().keys().next().unwrap();
+    assert!(root.list_ids(&format!("q={}", escape(key))).await.contains(&old["id"].text().to_owned()));
+}

@@ -1,15 +1,11 @@
 //! The people who sign in through an OpenID Connect provider.
 
-use uuid::Uuid;
-
 use super::digest::Digest;
+use super::id::AccountId;
 use super::limits::DAY_SECONDS;
 use super::principal::Caller;
 use super::role::Role;
 use super::time::Timestamp;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AccountId(pub Uuid);
 
 /// A name, and the one account at a provider that may sign in under it.
 #[derive(Clone, Debug)]

@@ -2,8 +2,7 @@
 
 use super::bulk::{Actor, Bulk, Target};
 use super::digest::Digest;
-use super::id::AskId;
-use super::key::KeyId;
+use super::id::{AskId, KeyId};
 use super::string_enum::{StringEnum, string_enum};
 use super::time::Timestamp;
 use crate::json::{Json, JsonText};

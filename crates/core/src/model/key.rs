@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::binding::Binding;
 use super::digest::{Digest, hmac};
 use super::fields::{Field, Read};
+use super::id::KeyId;
 use super::limits::{DAY_SECONDS, NAME_CHARS};
 use super::principal::Caller;
 use super::role::Role;
@@ -80,9 +81,6 @@ pub fn read_workspace_name(field: Field<'_>) -> Read<String> {
     }
     field.text(1..=64)
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct KeyId(pub Uuid);
 
 /// A key that is about to be created.
 pub struct KeyDraft {

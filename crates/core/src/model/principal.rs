@@ -1,9 +1,8 @@
 //! Who is calling, and what they may see and do.
 
-use super::account::AccountId;
 use super::binding::{Binding, PLACE};
 use super::filter::{Filter, Term};
-use super::key::KeyId;
+use super::id::{AccountId, KeyId};
 use super::refusal::Refusal;
 use super::request::Request;
 use super::role::{Right, Role};

@@ -48,7 +48,7 @@ impl Service {
         name: &str,
         ask: AskId,
     ) -> Result<std::result::Result<(Operator, FullAsk), &'static str>> {
-        let mut why = "is suspended, or has no live key and no recent sign-in";
+        let mut why = "has no live key and no recent sign-in, or is suspended";
         let settings_digest = self.sign_on.as_ref().map(|sign_on| sign_on.settings_digest);
         for caller in self.store.callers_of(workspace_name, name, settings_digest).await? {
             // The person acts, and none of their keys does.

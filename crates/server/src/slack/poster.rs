@@ -245,6 +245,7 @@ impl Poster {
         let default = &self.slack.config.channel;
         let routed = masked.ask.needs().slack_channel.as_ref().unwrap_or(default);
         let mut channel = posted.map_or(routed, |posted| &posted.channel);
+        let is_misplaced = channel != routed && channel == default;
         let tries = [
             (whole, failures >= FAILURES_UNTIL_BRIEF),
             // A post is never skipped, because if a brief message cannot be posted, no other message could be.
@@ -253,7 +254,8 @@ impl Poster {
                 posted.is_some() && failures >= FAILURES_UNTIL_SKIPPED,
             ),
         ];
-        for (body, has_failed_often) in tries {
+        // A message that could not go to its rule's channel stays brief.
+        for (body, has_failed_often) in tries.into_iter().skip(is_misplaced.into()) {
             let should_give_up = |error: &Error| {
                 error.is_permanent()
                     || (has_failed_often && error.is_server_error())

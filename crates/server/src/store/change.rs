@@ -7,14 +7,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use askd_core::model::{Actor, Bulk, Caller, Log, Refusal, Right, Target, WorkspaceId};
+use askd_core::model::{Actor, Bulk, Log, Target, WorkspaceId};
 use askd_core::rules::Done;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::pool::{DbConn, QUEUE_TIMEOUT};
-use super::{Result, Store, StoreError, log, principals};
+use super::{Result, Store, StoreError, log};
 
 /// How long to wait for a workspace lock that someone else holds. PostgreSQL's `lock_timeout` has the same value.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -86,25 +86,6 @@ impl<'a> Change<'a> {
             sleep(RETRY_LOCK).await;
         }
         Err(StoreError::timed_out())
-    }
-
-    /// Starts a change on behalf of a person. A replica's cached copy of their key can be a second old, so this checks
-    /// their access again under the lock.
-    pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
-        let mut change = Self::begin(store, workspace_name).await?;
-        if by.workspace == change.workspace {
-            let loaded = principals::load(&mut change.db, &[(by.workspace, &by.name)]).await?.pop();
-            let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?;
-            loaded.access_status.check().map_err(StoreError::Refused)?;
-            let now = by.with_rights(loaded.rights);
-            if let Some(lost) =
-                [Right::Answer, Right::Manage].into_iter().find(|right| by.may(*right) && !now.may(*right))
-            {
-                return Err(StoreError::Refused(Refusal::Forbidden(lost)));
-            }
-        }
-        change.log.act_as(Some(&by.name), by.key);
-        Ok(change)
     }
 
     /// Starts a bulk change, which takes effect with this commit.

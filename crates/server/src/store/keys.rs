@@ -153,7 +153,8 @@ impl Store {
     /// Records that these keys have just been used. It skips a key that is being changed, and so never waits.
     pub(crate) async fn record_key_uses(&self, ids: &[KeyId]) -> Result<()> {
         let query = sqlx::query!(
-            "UPDATE keys SET last_used_at = now() WHERE id IN (SELECT id FROM keys WHERE id = ANY ($1) FOR NO KEY UPDATE SKIP LOCKED)",
+            "UPDATE keys SET last_used_at = now()
+            WHERE id IN (SELECT id FROM keys WHERE id = ANY ($1) AND revoked_at IS NULL FOR NO KEY UPDATE SKIP LOCKED)",
             array!(ids, |id| id.0),
         );
         let mut db = self.begin_unflushed().await?;

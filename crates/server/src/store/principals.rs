@@ -4,8 +4,8 @@ use askd_core::api::Workspace;
 use askd_core::json::Json;
 use askd_core::model::name::is_one_person;
 use askd_core::model::{
-    AccessStatus, Account, AccountId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal, Rights,
-    Role, StringEnum, Target, Timestamp, WorkspaceId,
+    AccessStatus, Account, AccountId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal,
+    Refusal, Right, Rights, Role, StringEnum, Target, Timestamp, WorkspaceId,
 };
 use askd_core::rules::access::{self, ChangeRefusal, KnownName, SimilarNames};
 use askd_core::rules::{Backlog, Done};
@@ -13,7 +13,7 @@ use askd_core::rules::{Backlog, Done};
 use super::change::Change;
 use super::columns::{array, as_strs, read_binding, read_enum, read_rights};
 use super::pool::DbConn;
-use super::{Page, Result, Store};
+use super::{Page, Result, Store, StoreError};
 
 pub(super) struct Loaded {
     pub(super) workspace: WorkspaceId,
@@ -115,7 +115,26 @@ async fn aliases(db: &mut DbConn, workspace_name: &str) -> Result<Vec<(String, V
     Ok(db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| (row.name, row.aliases)).collect())
 }
 
-impl Change<'_> {
+impl<'a> Change<'a> {
+    /// Starts a change on behalf of a person. A replica's cached copy of their key can be a second old, so this checks
+    /// their access and their role again under the lock.
+    pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
+        let mut change = Self::begin(store, workspace_name).await?;
+        if by.workspace == change.workspace {
+            let loaded = load(&mut change.db, &[(by.workspace, &by.name)]).await?.pop();
+            let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?;
+            loaded.access_status.check().map_err(StoreError::Refused)?;
+            let now = by.with_rights(loaded.rights);
+            if let Some(lost) =
+                [Right::Answer, Right::Manage].into_iter().find(|right| by.may(*right) && !now.may(*right))
+            {
+                return Err(StoreError::Refused(Refusal::Forbidden(lost)));
+            }
+        }
+        change.log.act_as(Some(&by.name), by.key);
+        Ok(change)
+    }
+
     pub(super) async fn access_status(&mut self, name: &str) -> Result<AccessStatus> {
         let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
         Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.access_status))
@@ -125,7 +144,7 @@ impl Change<'_> {
         named(&mut self.db, &self.log.workspace_name, name).await
     }
 
-    pub(super) async fn similar<'a>(&mut self, name: &'a str) -> Result<SimilarNames<'a>> {
+    pub(super) async fn similar<'n>(&mut self, name: &'n str) -> Result<SimilarNames<'n>> {
         let query = sqlx::query_file!("src/store/sql/find_similar_names.sql", self.workspace.0, name);
         let mut known = Vec::new();
         for row in self.db.run(|db| query.fetch_all(db)).await? {

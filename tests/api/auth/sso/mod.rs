@@ -4,6 +4,7 @@ mod accounts;
 mod attempts;
 mod claims;
 mod hosted;
+mod people;
 mod provider;
 mod settings;
 mod tokens;

@@ -28,7 +28,7 @@ async fn revoking_a_grant_expires_its_unconsumed_approvals_and_no_others() {
     let events = app.events().await;
     let logged: Vec<_> = events.iter().filter(|event| event["type"] == "grant.revoked").collect();
     assert_eq!(logged.len(), 1);
-    assert_has(logged[0], json!({"actor": "second", "data": {"grant_id": grant.id}}));
+    assert_eq!((logged[0]["actor"].text(), details(logged[0])), ("second", json!({"grant_id": grant.id})));
 }
 
 #[tokio::test]

@@ -24,7 +24,7 @@ async fn each_change_is_a_version_that_is_logged_and_stays_readable() {
     let logged: Vec<_> = app.events().await.into_iter().filter(|it| it["type"] == "policy.applied").collect();
     assert_eq!(logged.len(), 2);
     assert_eq!((&logged[0]["digest"], &logged[0]["actor"]), (&first["digest"], &json!("root")));
-    assert_eq!(logged[0]["data"], json!({"version": 1, "rules": 3}));
+    assert_eq!(crate::fixtures::details(&logged[0]), json!({"version": 1, "rules": 3}));
     assert!(app.db.refuses("UPDATE policies SET rules = '[]'").await.contains("cannot be changed"));
 }
 

@@ -3,6 +3,7 @@
 use askd_testkit::*;
 
 use super::{Hook, askd, start};
+use crate::fixtures::details;
 
 #[tokio::test]
 async fn a_rotation_is_logged_and_the_old_secret_signs_for_a_day() {
@@ -25,7 +26,7 @@ async fn a_rotation_is_logged_and_the_old_secret_signs_for_a_day() {
     let (state, event) = (app.root().get(&hook.path()).await.ok(), app.events().await.pop().unwrap());
     let expiry = &state["old_secrets_expire_at"];
     assert_eq!([&event["type"], &event["actor"]], ["webhook.rotated", "root"]);
-    assert_eq!(event["data"], json!({"webhook_id": hook.json["id"], "old_secrets_expire_at": expiry}));
+    assert_eq!(details(&event), json!({"webhook_id": hook.json["id"], "old_secrets_expire_at": expiry}));
     assert_eq!(expiry.time() - event["at"].time(), Duration::from_secs(24 * 60 * 60));
     assert_eq!((state.get("secret"), signatures().await), (None, 2));
 

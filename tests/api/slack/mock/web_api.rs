@@ -19,6 +19,8 @@ pub const BOT_TOKEN: &str = "xoxb-mock-bot-secret";
 pub const TEAM: &str = "T0TEAM";
 pub const ENTERPRISE: &str = "E0ORG";
 pub const CHANNEL: &str = "C0APPROVALS";
+/// A second channel that the bot is in.
+pub const FINANCE_CHANNEL: &str = "C0FINANCE";
 pub const TICKET: &str = "mock-ticket";
 
 pub type Shared = Arc<Mutex<MockState>>;
@@ -122,7 +124,9 @@ impl MockState {
         {
             return Err(*code);
         }
-        if method != "chat.postEphemeral" && arguments["channel"] != self.moved_to.unwrap_or(CHANNEL) {
+        if method != "chat.postEphemeral"
+            && ![self.moved_to.unwrap_or(CHANNEL), FINANCE_CHANNEL].contains(&arguments["channel"].text())
+        {
             return Err("channel_not_found");
         }
         limits::check(&arguments)?;

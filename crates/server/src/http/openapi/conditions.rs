@@ -21,9 +21,16 @@ pub(super) fn add(components: &mut Components) {
     let plan = json!({"action": arguments("PlanArguments")});
     let denial = json!({"arguments": absent, "answers": absent, "mode": absent, "grant": absent});
     let approval = json!({"for_session": {"enum": [false, null]}});
-    let allowing = json!({"approvals": absent, "groups": absent, "exclude_requester": absent});
-    let denying =
-        json!({"approvals": absent, "groups": absent, "exclude_requester": absent, "limit": absent});
+    let allowing = json!({
+        "approvals": absent, "groups": absent, "exclude_requester": absent,
+        "slack_channel": absent, "remind_after": absent, "escalate": absent,
+    });
+    let mut denying = allowing.clone();
+    denying["limit"] = absent.clone();
+    let name = has("name", json!({"not": {"pattern": format!("^{POLICY_PREFIX}|{HIDDEN}")}}));
+    let names =
+        |field| has(field, json!({"items": {"minLength": 1, "maxLength": 200, "not": {"pattern": HIDDEN}}}));
+    let label = has("label", json!({"not": {"type": "string", "pattern": HIDDEN}}));
     let asking = json!({"limit": absent});
 
     // Each of these applies where its field is present.
@@ -39,19 +46,27 @@ pub(super) fn add(components: &mut Components) {
         (
             "NewKey",
             json!({
-                "name": has("name", json!({"not": {"pattern": format!("^{POLICY_PREFIX}|{HIDDEN}")}})),
-                "groups": has("groups", json!({"items": {"not": {"pattern": HIDDEN}}})),
+                "name": name,
+                "groups": names("groups"),
+                "label": label,
                 "role": when("role", "admin", json!({"only": absent})),
             }),
         ),
         (
             "Rule",
             json!({
-                "name": has("name", json!({"not": {"pattern": format!("^policy:|{HIDDEN}")}})),
-                "groups": has("groups", json!({"items": {"minLength": 1, "maxLength": 200, "not": {"pattern": HIDDEN}}})),
+                "name": name,
+                "groups": names("groups"),
                 "then": {"allOf": [when("then", "allow", allowing), when("then", "deny", denying), when("then", "ask", asking)]},
             }),
         ),
+        (
+            "NewInvitation",
+            json!({"name": name, "groups": names("groups"), "role": has("role", json!({"not": {"const": "agent"}}))}),
+        ),
+        ("PrincipalUpdate", json!({"groups": names("groups"), "aliases": names("aliases")})),
+        ("NewDevice", json!({"label": label})),
+        ("Escalate", json!({"groups": names("groups")})),
         (
             "Selection",
             json!({"selected": has("selected", json!({"items": {"minLength": 1, "maxLength": 10000}}))}),
@@ -62,7 +77,7 @@ pub(super) fn add(components: &mut Components) {
     }
 
     // These types accept unknown fields when they are read from the database, but not in a request.
-    for name in ["GrantTerms", "Limit", "Program", "Rule", "Selection"] {
+    for name in ["Escalate", "GrantTerms", "Limit", "Program", "Rule", "Selection"] {
         object(components, name).additional_properties =
             Some(Box::new(AdditionalProperties::FreeForm(false)));
     }

@@ -23,7 +23,10 @@ async fn the_last_vote_approves_and_the_receipt_and_the_log_name_every_approver(
     let history = ["ask.requested", "ask.voted", "ask.voted", "ask.approved", "ask.consumed"];
     assert_eq!(app.history(&ask.id).await, history);
     let events: Vec<_> = app.events().await.into_iter().filter(|event| event["ask_id"] == ask.id).collect();
-    assert_eq!(events[1]["data"], json!({"approvals": 1, "needed": 3, "on_behalf_of": "x"}));
+    assert_eq!(
+        events[1]["data"],
+        json!({"actor_key": ann.key["id"], "approvals": 1, "needed": 3, "on_behalf_of": "x"})
+    );
     assert_eq!(events[3]["data"]["approved_by"], json!(["ann", "bo", "cy"]));
 }
 

@@ -1,14 +1,16 @@
 //! Several approvers, and what else a route does to an ask.
 
+mod changes;
 mod counting;
 mod edits;
+mod follow_ups;
 mod groups;
 mod policy;
 mod storage;
 
 use askd_testkit::*;
 
-use crate::fixtures::approve_with;
+use crate::fixtures::{approve_with, change, person, set_policy};
 
 /// `ann` and `bo` are in finance, `cy` is in legal, and the action `pay` is routed by one rule.
 struct Team {
@@ -30,14 +32,6 @@ impl Team {
         let (ann, bo) = (person(&app, "ann", "finance").await, person(&app, "bo", "finance").await);
         Self { agent: app.agent("bot").await, ann, bo, cy: person(&app, "cy", "legal").await, app }
     }
-}
-
-async fn person(app: &Server, name: &str, group: &str) -> Client {
-    app.key(json!({"name": name, "role": "operator", "groups": [group]})).await
-}
-
-async fn set_policy(app: &Server, rules: Value) {
-    app.root().call("PUT", "/v1/policy").body(json!({"rules": rules}).to_string()).await.ok();
 }
 
 fn payments(needs: Value) -> Value {
