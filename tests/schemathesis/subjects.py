@@ -116,8 +116,8 @@ def subject(operation: str, body: Any) -> str:
 def supply(case: Case) -> None:
     """Changes the ids of valid requests in the coverage phase. The other phases keep theirs, found or made up."""
     if case.path_parameters.get("name") == "builder":
-        # The other subjects are this agent's, so it must not be suspended.
-        case.path_parameters = {"name": as_root("keys", {"name": "bystander", "role": "agent"})["name"]}
+        # The other subjects are this agent's, so it must not be suspended or changed.
+        case.path_parameters = {"name": as_root("keys", {"name": str(uuid.uuid4()), "role": "operator"})["name"]}
     meta = case.meta
     if meta is None or meta.phase.name.value != "coverage" or not meta.generation.mode.is_positive:
         return
