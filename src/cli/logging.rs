@@ -38,6 +38,8 @@ pub(super) fn start(filter: &str, format: LogFormat) -> anyhow::Result<WorkerGua
     let filter: Targets = filter.parse().context("ASKD_LOG must look like `info` or `warn,askd=debug`")?;
     // sqlx's pool holds only the connection that listens for notifications, and losing that needs no warning.
     let filter = filter.with_target("sqlx_core::pool", tracing::Level::ERROR);
+    // Below this level, the exporter of traces would log the collector's URL and replies, which can hold a token.
+    let filter = filter.with_target("opentelemetry", tracing::Level::WARN);
     // tungstenite would log whole frames from Slack, which hold an ask's text and URLs that need no token.
     let frames = ["tungstenite::protocol", "tungstenite::protocol::frame"];
     // The shell parser would log an agent's commands.

@@ -7,6 +7,7 @@ mod settings;
 mod sign_on;
 mod signals;
 mod signing_key;
+mod traces;
 
 use std::io::Write as _;
 

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::database::DATABASE_STOP_TIMEOUT;
 use super::settings::Settings;
+use super::traces::Traces;
 use super::{print_line, root_key, signals, signing_key};
 use crate::auth::sso::SignOn;
 use crate::embedded::Embedded;
@@ -36,6 +37,8 @@ use crate::{http, inbox, notify};
 /// The time that requests in progress and the embedded database together get to stop. Flushing the log can take one
 /// more second, which keeps the total under five.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(3800);
+/// The last spans are sent in what is left of that time, but get at least the first of these and at most the second.
+const FLUSH_TIMEOUTS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(2));
 const BACKLOG: u32 = 4096;
 
 pub async fn serve(settings: Settings) -> anyhow::Result<()> {
@@ -50,16 +53,17 @@ pub async fn serve_until(
     address_sender: Option<oneshot::Sender<SocketAddr>>,
 ) -> anyhow::Result<()> {
     allow_many_connections();
+    let traces = Traces::from_env().await?;
     let mut embedded = None;
     let signalled = tokio::spawn(shutdown.clone().cancelled_owned().map(|()| Instant::now()));
-    let outcome = run(settings, &mut embedded, shutdown, address_sender).await;
+    let outcome = run(settings, &mut embedded, traces.as_ref(), shutdown, address_sender).await;
     shutdown.cancel();
-    if let Some(embedded) = embedded {
-        // The database gets whatever time the requests did not use.
-        embedded
-            .stop(SHUTDOWN_TIMEOUT.saturating_sub(signalled.await?.elapsed()).max(DATABASE_STOP_TIMEOUT))
-            .await;
-    }
+    // The database and the last spans get whatever time the requests did not use.
+    let left = SHUTDOWN_TIMEOUT.saturating_sub(signalled.await?.elapsed());
+    tokio::join!(
+        OptionFuture::from(embedded.map(|embedded| embedded.stop(left.max(DATABASE_STOP_TIMEOUT)))),
+        OptionFuture::from(traces.map(|traces| traces.flush(left.clamp(FLUSH_TIMEOUTS.0, FLUSH_TIMEOUTS.1)))),
+    );
     outcome
 }
 
@@ -67,6 +71,7 @@ pub async fn serve_until(
 async fn run(
     settings: &Settings,
     embedded: &mut Option<Embedded>,
+    traces: Option<&Traces>,
     shutdown: &CancellationToken,
     address_sender: Option<oneshot::Sender<SocketAddr>>,
 ) -> anyhow::Result<()> {
@@ -138,7 +143,10 @@ async fn run(
             None => announce(&service, address, data_dir, new_root, has_root_setting).await?,
         }
         let app = App::new(service.clone(), settings.body_timeout());
-        let router = http::router(app.clone(), origins, inbox::router(&app), inbox::unmatched);
+        let mut router = http::router(app.clone(), origins, inbox::router(&app), inbox::unmatched);
+        if let Some(traces) = traces {
+            router = router.layer(axum::middleware::from_fn_with_state(traces.tracer(), web::record_span));
+        }
         let serving = web::serve(listener, router, settings.server(), shutdown.clone());
         let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
             web::serve(listener, http::metrics_router(app.clone()), settings.server(), shutdown.clone())

@@ -18,7 +18,7 @@ use tower_http::cors::CorsLayer;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::service::internal_error;
-use crate::web::{self, App, REQUEST_ID, Reply, respond};
+use crate::web::{self, App, REQUEST_ID, Reply, TRACEPARENT, respond};
 
 /// Builds the router for the API and the inbox. `origins` are the web origins whose pages may call the API, but never
 /// the inbox. `unmatched` writes the response to a request that no route takes.
@@ -60,11 +60,20 @@ async fn read_openapi() -> Reply {
 }
 
 fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
-    let last_event_id = HeaderName::from_static("last-event-id");
+    // A browser's tracing library sends `tracestate` along with `traceparent`.
+    let [last_event_id, parent, state] =
+        ["last-event-id", TRACEPARENT, "tracestate"].map(HeaderName::from_static);
     CorsLayer::new()
         .allow_origin(origins)
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
-        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, last_event_id, REQUEST_ID])
+        .allow_headers([
+            header::AUTHORIZATION,
+            header::CONTENT_TYPE,
+            last_event_id,
+            REQUEST_ID,
+            parent,
+            state,
+        ])
         .expose_headers([header::RETRY_AFTER, REQUEST_ID, HeaderName::from_static(HEARTBEAT_HEADER)])
         .max_age(Duration::from_secs(600))
 }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 use super::access::{Admin, Agent, Operator};
 use super::wait::Wait;
-use super::{AskQuery, Page, Result, Service, Session};
+use super::{AskQuery, Page, Result, Service, Session, TracedAsk};
 
 impl Service {
     /// Creates an ask. In the result, `replayed` is true if the ask existed already.
@@ -29,7 +29,7 @@ impl Service {
     }
 
     pub(crate) async fn ask(&self, session: &Session, id: AskId) -> Result<FullAsk> {
-        Ok(self.store.ask(&session.caller, id).await?.ok_or(Refusal::NotFound)?)
+        Ok(self.store.ask(&session.caller, id).await?.inspect(TracedAsk::note).ok_or(Refusal::NotFound)?)
     }
 
     /// Returns the ask once it is no longer pending, or after `time`.

@@ -11,7 +11,7 @@ use askd_core::rules::Operation;
 
 use super::access::Agent;
 use super::wait::Wait;
-use super::{Result, Service};
+use super::{Result, Service, TracedAsk};
 use crate::store::StoreError;
 
 /// The reply to a consume includes all of its asks, so their total size is limited to this many times the body limit.
@@ -46,6 +46,7 @@ impl Service {
                 executed => executed?,
             };
             let pending = executed.asks.first().filter(|_| executed.result == Err(Refusal::StillPending));
+            pending.into_iter().for_each(TracedAsk::note);
             let Some(expires) = pending.and_then(|ask| wait.continues_until(ask)) else { break executed };
             drop(executed);
 

@@ -22,6 +22,7 @@ mod routing;
 mod sessions;
 mod status;
 mod stream;
+mod traced_ask;
 mod wait;
 mod webhooks;
 
@@ -39,6 +40,7 @@ pub(crate) use policy_history::PolicyUsage;
 use routing::PolicyCache;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+pub(crate) use traced_ask::TracedAsk;
 
 pub(crate) use crate::auth::Session;
 use crate::auth::sso::SignOn;
@@ -147,6 +149,9 @@ impl Service {
     /// Returns what a command did and the asks that it names, or its refusal as a problem. A 409 problem includes its
     /// ask.
     fn accepted(&self, executed: CommandResult<FullAsk>) -> Result<(Done, Vec<FullAsk>)> {
+        if let [only] = &executed.asks[..] {
+            TracedAsk::note(only);
+        }
         match executed.result.map_err(Problem::from) {
             Ok(done) => Ok((done, executed.asks)),
             Err(problem) => {

@@ -8,6 +8,7 @@ mod hang_up;
 mod observe;
 mod params;
 mod server;
+mod span;
 mod stream;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub(crate) use observe::{REQUEST_ID, observe};
 pub(crate) use params::{BINDING, Id, NoParams, Params, PathText, Query, SEARCH, whole_number};
 use serde::Serialize;
 pub(crate) use server::{ServerSettings, serve};
+pub(crate) use span::{TRACEPARENT, record_span};
 pub(crate) use stream::follow;
 
 use crate::service::{Page, Service};

@@ -16,8 +16,8 @@ use super::ErrorReply;
 use crate::service::internal_error;
 
 pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
-/// These routes are polled all day, so they are logged only at debug level.
-const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+/// These routes are polled all day, so they are logged only at debug level, and get no span.
+pub(super) const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
 pub(crate) async fn observe(request: Request, next: Next) -> Response {
     let is_plain = |id: &&str| {
