@@ -1,31 +1,64 @@
 //! The flags and value parsers that several commands share.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use askd_client::client::{Client, DEFAULT_URL, key_from_env};
+use askd_client::setup::SavedLogin;
 use askd_core::model::{Filter, StringEnum, Term};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub(super) const PERSON: &str = "an operator's, an auditor's or an admin's";
 pub(super) const OPERATOR: &str = "an operator's";
 pub(super) const ADMIN: &str = "an admin's";
 pub(super) const AUDITOR: &str = "an auditor's or an admin's";
 
+/// Where a person's command connects. The gates have their own flag, so that they cannot reach the saved login.
 #[derive(clap::Args)]
 pub(super) struct Server {
-    /// Connect to the server at this address. The key is read from ASKD_KEY
-    #[arg(long, env = "ASKD_URL", hide_env_values = true, default_value = DEFAULT_URL)]
-    pub(super) url: String,
+    /// Connect to the server at this address. The key is ASKD_KEY, or else the one from `askd login` [default: that
+    /// login's address, or http://127.0.0.1:8080]
+    #[arg(long, env = "ASKD_URL", hide_env_values = true)]
+    url: Option<String>,
 }
 
 impl Server {
+    /// The address for any key but the saved login.
+    pub(super) fn url(&self) -> &str {
+        self.url.as_deref().unwrap_or(DEFAULT_URL)
+    }
+
+    /// The address for `askd login`, which by default signs in to the same server as before.
+    pub(super) fn login_url(&self) -> String {
+        let saved = || Some(SavedLogin::load().ok()??.url().to_owned());
+        self.url.clone().or_else(saved).unwrap_or_else(|| DEFAULT_URL.to_owned())
+    }
+
     /// `whose` says which key the command needs, such as [`OPERATOR`].
     pub(super) fn client(&self, whose: &str) -> Result<Client> {
-        let key = key_from_env().with_context(|| {
+        self.signed_in()?.with_context(|| {
             format!(
-                "no key was given; set ASKD_KEY to {whose} key. An admin can make one with `askd keys create NAME \
-                 --role ROLE`. On the server's machine, `askd root-key show` prints the first admin's key"
+                "no key was given; run `askd login`, or set ASKD_KEY to {whose} key. An admin can make one with `askd \
+                 keys create NAME --role ROLE`. On the server's machine, `askd root-key show` prints the first admin's \
+                 key"
             )
-        })?;
-        Ok(Client::new(&self.url, Some(key))?)
+        })
+    }
+
+    /// A client with the key in `ASKD_KEY`, or else with the saved login.
+    pub(super) fn signed_in(&self) -> Result<Option<Client>> {
+        if let Some(key) = key_from_env() {
+            return Ok(Some(Client::new(self.url(), Some(key))?));
+        }
+        let Some(saved) = SavedLogin::load()? else { return Ok(None) };
+        let client = saved.client()?;
+        if let Some(url) = &self.url {
+            ensure!(
+                Client::new(url, None)?.address() == client.address(),
+                "no key was given for this address, and the saved login is only for {}; run `askd login`, or set \
+                 ASKD_KEY",
+                client.address()
+            );
+        }
+        Ok(Some(client))
     }
 }
 
@@ -37,6 +70,15 @@ pub(super) struct Common {
     pub(super) json: bool,
     #[command(flatten)]
     pub(super) server: Server,
+}
+
+#[derive(clap::Args)]
+pub(super) struct InWorkspace {
+    /// Use this workspace instead of your key's own. Only the root key may do this
+    #[arg(long, value_name = "NAME", display_order = 99)]
+    pub(super) workspace: Option<String>,
+    #[command(flatten)]
+    pub(super) common: Common,
 }
 
 #[derive(clap::Args)]

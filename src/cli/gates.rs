@@ -12,7 +12,7 @@ use askd_core::json::excerpt;
 use askd_core::model::Secret;
 use askd_core::model::time::parse_seconds;
 
-use super::args::{Server, binding_entry};
+use super::args::binding_entry;
 
 #[derive(clap::Args)]
 pub(super) struct GateArgs {
@@ -22,8 +22,9 @@ pub(super) struct GateArgs {
     /// Add an entry to the ask's binding. You can repeat this flag
     #[arg(long, value_name = "KEY=VALUE", value_parser = binding_entry)]
     binding: Vec<(String, String)>,
-    #[command(flatten)]
-    pub(super) server: Server,
+    /// Connect to the server at this address. The key is read from ASKD_KEY
+    #[arg(long, env = "ASKD_URL", hide_env_values = true, default_value = DEFAULT_URL)]
+    pub(super) url: String,
 }
 
 #[derive(clap::Args)]
@@ -92,15 +93,16 @@ impl GateArgs {
                 bail!("--binding gives the key {} twice", excerpt(key));
             }
         }
-        let agent = Agent::new(Client::new(&self.server.url, key)?);
+        let traceparent = std::env::var("TRACEPARENT").unwrap_or_default();
+        let agent = Agent::new(Client::new(&self.url, key)?.with_traceparent(&traceparent));
         Ok(Config { agent, ttl_seconds: self.ttl, binding: self.binding.clone() })
     }
 
     /// The flags that reproduce these settings, except for the key.
     pub(super) fn flags(&self) -> Result<Vec<String>> {
         // This refuses an address that contains a secret.
-        Client::new(&self.server.url, None)?;
-        let url = (self.server.url != DEFAULT_URL).then(|| ("--url", self.server.url.clone()));
+        Client::new(&self.url, None)?;
+        let url = (self.url != DEFAULT_URL).then(|| ("--url", self.url.clone()));
         let ttl = self.ttl.map(|seconds| ("--ttl", format!("{seconds}s")));
         let binding = self.binding.iter().map(|(key, value)| ("--binding", format!("{key}={value}")));
         Ok(url.into_iter().chain(ttl).chain(binding).flat_map(|(flag, value)| [flag.into(), value]).collect())

@@ -98,7 +98,7 @@ impl Hook {
                     project: target.project()?,
                     ..args.setup(target.agent, &program.to_string_lossy())?
                 };
-                let server = Server { url: args.gate.server.url, root_key: default_root_key() };
+                let server = Server { url: args.gate.url, root_key: default_root_key() };
                 runtime::run(setup::install(setup, &server, key_from_env(), trial))?
             }
             Self::Uninstall(target) => setup::uninstall(target.agent, target.project()?.as_deref())?,
@@ -126,7 +126,7 @@ impl HookArgs {
         argv.extend(self.gate.flags()?);
         // An installed hook must not take another server from the agent's environment.
         if self.key_file.is_some() && !argv.iter().any(|word| word == "--url") {
-            argv.extend(["--url".to_owned(), self.gate.server.url.clone()]);
+            argv.extend(["--url".to_owned(), self.gate.url.clone()]);
         }
         argv.extend(
             self.key_file.iter().flat_map(|file| ["--key-file".to_owned(), file.to_string_lossy().into()]),

@@ -7,10 +7,8 @@ use askd_client::client::{Client, key_from_env};
 use askd_server::commands::{DatabaseArgs, saved_root_key};
 use reqwest::Url;
 
-use super::args::Server;
+use super::args::{PERSON, Server};
 use super::print_line;
-
-const WHOSE: &str = "an operator's, an auditor's or an admin's";
 
 #[derive(clap::Args)]
 pub(super) struct LoginLink {
@@ -25,15 +23,20 @@ impl LoginLink {
         print_line(fetch(&self.client()?).await?)
     }
 
+    /// The saved root key comes before the saved login, because someone whose login has ended needs a link to renew it.
     fn client(&self) -> Result<Client> {
         if key_from_env().is_some() {
-            return self.server.client(WHOSE);
+            return self.server.client(PERSON);
         }
-        let advice = format!("no key was given; set ASKD_KEY to {WHOSE} key");
-        ensure!(is_loopback(&self.server.url), "{advice}. The saved root key is sent only to this machine");
+        self.root_client().or_else(|error| self.server.signed_in()?.ok_or(error))
+    }
+
+    fn root_client(&self) -> Result<Client> {
+        let advice = format!("no key was given; set ASKD_KEY to {PERSON} key");
+        ensure!(is_loopback(self.server.url()), "{advice}. The saved root key is sent only to this machine");
         let root = saved_root_key(&self.database)
             .context(format!("{advice}. There is no saved root key to use instead"))?;
-        Ok(Client::new(&self.server.url, Some(root))?)
+        Ok(Client::new(self.server.url(), Some(root))?)
     }
 }
 

@@ -1,12 +1,14 @@
 //! `askd grants`, `askd keys`, `askd suspend` and `askd resume`. Without a subcommand, the first two print a list.
 
 use anyhow::Result;
-use askd_client::terminal::{grants, keys, principals};
+use askd_client::Client;
+use askd_client::terminal::{grants, input, keys, principals};
 use askd_core::api::NewKey;
 use askd_core::model::Role;
 use askd_core::model::time::parse_seconds;
+use uuid::Uuid;
 
-use super::args::{ADMIN, Common, Listing, OPERATOR, Target, binding_entry, enum_parser};
+use super::args::{ADMIN, InWorkspace, Listing, OPERATOR, Target, binding_entry, enum_parser};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -82,25 +84,26 @@ enum KeysCommand {
         /// Make the key expire after this long, such as 12h or 90d [default: never]
         #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
         ttl: Option<u32>,
+        /// Say what the key is for, such as laptop
+        #[arg(long, value_name = "TEXT")]
+        label: Option<String>,
+        /// Give the key this id of your own, so that repeating the command makes no second key
+        #[arg(long, value_name = "UUID")]
+        id: Option<Uuid>,
         #[command(flatten)]
         target: InWorkspace,
     },
     /// Revoke a key, and end its streams and sessions
     Revoke {
         /// Give the whole id, or its last 8 or more digits as the list shows them
-        id: String,
+        #[arg(required_unless_present = "secret")]
+        id: Option<String>,
+        /// Revoke the key whose secret is on standard input. This needs no admin's key, and no other key at all
+        #[arg(long, conflicts_with_all = ["id", "workspace"])]
+        secret: bool,
         #[command(flatten)]
         target: InWorkspace,
     },
-}
-
-#[derive(clap::Args)]
-struct InWorkspace {
-    /// Use this workspace instead of your key's own. Only the root key may do this
-    #[arg(long, value_name = "NAME")]
-    workspace: Option<String>,
-    #[command(flatten)]
-    common: Common,
 }
 
 impl Keys {
@@ -109,21 +112,21 @@ impl Keys {
             KeysCommand::List(InWorkspace { workspace, common }) => {
                 keys::list(&common.server.client(ADMIN)?, workspace.as_deref(), common.json).await
             }
-            KeysCommand::Create {
-                name,
-                role,
-                groups,
-                only,
-                ttl,
-                target: InWorkspace { workspace, common },
-            } => {
+            KeysCommand::Create { name, role, groups, only, ttl, label, id, target } => {
+                let InWorkspace { workspace, common } = target;
                 let groups = (!groups.is_empty()).then_some(groups);
                 let only = (!only.is_empty()).then(|| only.into_iter().collect());
-                let new =
-                    NewKey { name, role, groups, workspace, only, ttl_seconds: ttl, label: None, id: None };
+                let new = NewKey { name, role, groups, workspace, only, ttl_seconds: ttl, label, id };
                 keys::create(&common.server.client(ADMIN)?, &new, common.json).await
             }
-            KeysCommand::Revoke { id, target: InWorkspace { workspace, common } } => {
+            KeysCommand::Revoke { id: None, target: InWorkspace { common, .. }, .. } => {
+                let own = common.server.signed_in()?;
+                let secret = input::read_secret("The secret to revoke (it is not shown): ")?;
+                let client =
+                    own.map_or_else(|| Client::new(common.server.url(), Some(secret.clone())), Ok)?;
+                keys::revoke_secret(&client, &secret, common.json).await
+            }
+            KeysCommand::Revoke { id: Some(id), target: InWorkspace { workspace, common }, .. } => {
                 keys::revoke(&common.server.client(ADMIN)?, workspace.as_deref(), &id, common.json).await
             }
         }

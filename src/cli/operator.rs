@@ -5,17 +5,24 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use askd_client::terminal::answer::{self, Options};
-use askd_client::terminal::{self, asks, watch};
+use askd_client::terminal::viewer::Whose;
+use askd_client::terminal::{self, asks, login, watch, workspaces};
 use askd_core::model::time::parse_seconds;
 use askd_core::model::{Decision, GrantTerms, Scope};
 
-use super::args::{Listing, OPERATOR, Target, enum_parser};
-use super::{manage, policy, webhooks};
+use super::args::{Common, Listing, OPERATOR, PERSON, Server, Target, enum_parser};
+use super::{history, manage, people, policy, webhooks};
 
 #[derive(clap::Subcommand)]
 pub(super) enum Operator {
-    /// List the asks that are waiting for an answer, oldest first
-    Pending(Listing),
+    /// Sign in to a server, so that your commands need no ASKD_KEY. It reads a token or your key from standard input
+    Login(Server),
+    /// End the sign-in that `askd login` saved
+    Logout,
+    /// Show whose key or sign-in the commands use
+    Whoami(Common),
+    /// List the asks that are waiting for your answer, oldest first
+    Pending(Waiting),
     /// Show an ask in full
     Show(Target),
     /// Approve an ask, or answer its questions
@@ -23,20 +30,52 @@ pub(super) enum Operator {
     /// Deny an ask
     Deny(Deny),
     /// Follow the pending asks, and answer them by pressing keys
-    Watch(Listing),
+    Watch(Waiting),
+    /// Search all asks, newest first, or export them
+    Search(history::Search),
+    /// Permanently erase the arguments and text of one ask, or of all of one user's asks
+    Erase(history::Erase),
+    /// Show your email and push notifications, or switch them off or on
+    Notifications(people::Notifications),
     /// List, show or revoke grants
     Grants(manage::Grants),
+    /// List, show, invite or change people
+    People(people::People),
     /// Stop an agent or a person immediately, until you resume them
     Suspend(manage::Principal),
     /// Let a suspended agent or person work again
     Resume(manage::Principal),
     /// List, create or revoke keys
     Keys(manage::Keys),
+    /// List the workspaces. Only the root key may do this
+    Workspaces(Common),
     /// List, add, replay, rotate or remove webhooks
     Webhooks(webhooks::Webhooks),
     /// Apply, show, check, test, try or suggest the rules that allow an action, deny it or ask a person
     #[command(subcommand)]
     Policy(policy::PolicyCommand),
+}
+
+#[derive(clap::Args)]
+pub(super) struct Waiting {
+    /// Include only the asks that you can answer. This is the default for an operator or an admin, except with --json
+    #[arg(long, conflicts_with = "all")]
+    mine: bool,
+    /// Include the asks that are waiting for someone else
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    list: Listing,
+}
+
+impl Waiting {
+    fn split(self) -> (Whose, Listing) {
+        match (self.mine, self.all) {
+            (true, _) => (Whose::Mine, self.list),
+            (_, true) => (Whose::All, self.list),
+            _ => (Whose::Default, self.list),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -103,8 +142,15 @@ impl Operator {
 
     async fn dispatch(self) -> Result<()> {
         match self {
-            Self::Pending(list) => {
-                asks::pending(&list.common.server.client(OPERATOR)?, &list.filter(), list.common.json).await
+            Self::Login(server) => login::login(&server.login_url()).await,
+            Self::Logout => login::logout().await,
+            Self::Whoami(common) => {
+                terminal::people::whoami(&common.server.client(PERSON)?, common.json).await
+            }
+            Self::Pending(waiting) => {
+                let (whose, list) = waiting.split();
+                asks::pending(&list.common.server.client(OPERATOR)?, &list.filter(), whose, list.common.json)
+                    .await
             }
             Self::Show(Target { id, common }) => {
                 asks::show(&common.server.client(OPERATOR)?, &id, common.json).await
@@ -113,17 +159,20 @@ impl Operator {
             Self::Deny(Deny { for_session, answer }) => {
                 answer.run(Decision::Deny, Options { for_session, ..Options::default() }).await
             }
-            Self::Watch(list) => {
-                let client = list.common.server.client(OPERATOR)?;
-                watch::run(
-                    &client,
-                    &list.filter(),
-                    list.common.json,
-                    askd_server::commands::cancel_on_stop()?,
-                )
-                .await
+            Self::Watch(waiting) => {
+                let (whose, list) = waiting.split();
+                let (client, stop) =
+                    (list.common.server.client(OPERATOR)?, askd_server::commands::cancel_on_stop()?);
+                watch::run(&client, &list.filter(), whose, list.common.json, stop).await
             }
+            Self::Search(search) => search.run().await,
+            Self::Erase(erase) => erase.run().await,
+            Self::Notifications(notifications) => notifications.run().await,
             Self::Grants(grants) => grants.run().await,
+            Self::People(people) => people.run().await,
+            Self::Workspaces(common) => {
+                workspaces::list(&common.server.client("the root")?, common.json).await
+            }
             Self::Suspend(principal) => principal.set_suspended(true).await,
             Self::Resume(principal) => principal.set_suspended(false).await,
             Self::Keys(keys) => keys.run().await,

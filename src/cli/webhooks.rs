@@ -3,6 +3,7 @@
 use anyhow::Result;
 use askd_client::terminal::webhooks;
 use askd_core::model::EventType;
+use uuid::Uuid;
 
 use super::args::{ADMIN, Common, Target, enum_parser};
 
@@ -27,6 +28,9 @@ enum WebhooksCommand {
         /// Send only events of this type. You can repeat this flag [default: all]
         #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = enum_parser::<EventType>())]
         types: Vec<EventType>,
+        /// Give the webhook this id of your own, so that repeating the command adds no second webhook
+        #[arg(long, value_name = "UUID")]
+        id: Option<Uuid>,
         #[command(flatten)]
         common: Common,
     },
@@ -48,8 +52,8 @@ impl Webhooks {
     pub(super) async fn run(self) -> Result<()> {
         match self.command.unwrap_or(WebhooksCommand::List(self.list)) {
             WebhooksCommand::List(common) => webhooks::list(&common.server.client(ADMIN)?, common.json).await,
-            WebhooksCommand::Add { endpoint, types, common } => {
-                webhooks::add(&common.server.client(ADMIN)?, &endpoint, types, common.json).await
+            WebhooksCommand::Add { endpoint, types, id, common } => {
+                webhooks::add(&common.server.client(ADMIN)?, &endpoint, types, id, common.json).await
             }
             WebhooksCommand::Replay { after, target: Target { id, common } } => {
                 webhooks::replay(&common.server.client(ADMIN)?, &id, after, common.json).await

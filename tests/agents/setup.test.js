@@ -125,6 +125,11 @@ test("a server whose root key this user can get is refused, with the way out", a
   assert.equal((await asNobody(install, env)).code, 0);
   assert.match((await asNobody(["doctor"])).output, /ok +The root key is out of this user's reach/);
 
+  put(join(m.home, ".config/askd/login"), JSON.stringify({ url: askd.url, secret: m.w.admin }));
+  assert.match((await asNobody(["doctor"])).output, /FAILED +a coding agent could read the login/);
+  assert.equal((await asNobody(["logout"])).code, 0);
+  assert.match((await asNobody(["doctor"])).output, /ok +This user has no saved login/);
+
   put(join(m.home, ".local/share/askd/root.key"), askd.rootKey);
   assert.match((await asNobody(install, env)).output, /data folder can be read by this user/);
   assert.match((await asNobody(["doctor"])).output, /FAILED +the server's data folder/);

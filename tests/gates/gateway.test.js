@@ -1,5 +1,6 @@
 // The gateway's handling of requests and replies, with a client that sends what it is told to.
 import assert from "node:assert/strict";
+import { request } from "node:http";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import {
@@ -440,4 +441,21 @@ test("a wrong setting stops the gateway at the start, and the error does not sho
     assert.match(stderr, reason);
     assert.doesNotMatch(stderr, /0123456789/);
   }
+});
+
+test("askd is given the caller's traceparent, and a malformed one is dropped", async (t) => {
+  const given = [];
+  const url = await standIn(t, (incoming, response) => {
+    const { method, headers } = incoming;
+    if (incoming.url === "/v1/asks") given.push(headers.traceparent);
+    const relay = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+    const onward = request(askd.url + incoming.url, { method, headers, agent: false }, relay);
+    incoming.pipe(onward.on("error", () => response.destroy()));
+  });
+  const { g } = await allowing(t, { url });
+  const valid = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+  for (const traceparent of [valid, "anything else"]) {
+    assert.equal((await send(g, "/orders", { headers: { traceparent } })).status, 200);
+  }
+  assert.deepEqual(given, [valid, undefined]);
 });

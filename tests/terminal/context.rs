@@ -19,6 +19,12 @@ pub fn editor_that_writes(text: &str) -> String {
     format!("/bin/cp {}", Sandbox::file(text))
 }
 
+/// Runs `askd ARGUMENTS` to its end, with this text on standard input.
+pub async fn run_with_input(env: &Settings, arguments: &[&str], input: &str) -> Output {
+    let input = std::fs::File::open(Sandbox::file(input)).unwrap();
+    Process::spawn(env.command(arguments).stdin(input)).finish().await
+}
+
 pub fn questions() -> Value {
     json!({"kind": "question", "action": {"name": "ask_user", "arguments": {"questions": [
         {"header": "Region", "question": "Where?", "multi_select": true,

@@ -2,7 +2,7 @@
 
 use askd_testkit::*;
 
-use crate::context::{Context, first_word_of_row};
+use crate::context::{Context, first_word_of_row, run_with_input};
 
 #[tokio::test]
 async fn a_key_is_made_listed_without_its_secret_and_revoked() {
@@ -44,4 +44,37 @@ async fn a_key_is_made_in_groups_and_listed_with_them() {
     root.run(&create).await.success();
     assert_mentions(&root.run(&["keys"]).await.success(), &["GROUPS", "finance,legal"]);
     root.run(&create[..7]).await.failure("groups");
+}
+
+#[tokio::test]
+async fn a_key_or_a_webhook_with_an_id_is_made_once() {
+    let (app, receiver, id) = (TestApp::with(&[ALLOW_LOOPBACK]).await, Receiver::start().await, new_id());
+    let root = Settings::for_client(&app.url(), ROOT_KEY);
+    for create in [&["keys", "create", "ci", "--role", "agent"][..], &["webhooks", "add", &receiver.url]] {
+        let arguments = [create, &["--id", &id]].concat();
+        assert!(!root.run(&arguments).await.success().is_empty());
+        let again = root.run(&arguments).await;
+        assert_eq!(again.success(), "");
+        assert_mentions(&again.stderr, &[&id[28..], "exists already", "not shown again"]);
+    }
+    root.run(&["keys", "create", "other", "--role", "agent", "--id", &id]).await.failure("id_conflict");
+}
+
+#[tokio::test]
+async fn a_leaked_key_is_found_in_the_list_and_revoked_by_its_secret() {
+    let ctx = Context::start().await;
+    let root = ctx.env_of(&ctx.app.root());
+    for finder in [ctx.env_of(&ctx.operator), root.without("ASKD_KEY")] {
+        let secret =
+            root.run(&["keys", "create", "ci", "--role", "agent", "--label", "nightly"]).await.success();
+        let row = async || {
+            let list = root.run(&["keys"]).await.success();
+            list.lines().find(|row| row.contains(&secret[..12])).unwrap().to_owned()
+        };
+        assert_mentions(&row().await, &["nightly", "root", "never"]);
+        let said =
+            run_with_input(&finder, &["keys", "revoke", "--secret"], &format!("{secret}\n")).await.success();
+        assert_mentions(&said, &["Revoked key", "the agent ci"]);
+        assert_mentions(&row().await, &["revoked"]);
+    }
 }

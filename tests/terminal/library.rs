@@ -3,8 +3,8 @@
 use askd_client::api::{Code, NewAnswer, NewAsk};
 use askd_client::client::StreamEvent;
 use askd_client::json::JsonText;
-use askd_client::model::{Cause, Decision, Filter, Order, Secret, State};
-use askd_client::{Agent, Notice, Refusal};
+use askd_client::model::{Cause, Decision, Filter, Order, Search, Secret, State};
+use askd_client::{Agent, ExportFormat, Notice, Refusal};
 use askd_testkit::*;
 use tokio_util::sync::CancellationToken;
 
@@ -93,4 +93,17 @@ async fn an_agent_that_gives_up_cancels_its_ask_and_a_late_answer_gets_a_typed_p
     assert_eq!((asks.len(), asks[0].id, asks[0].cause), (1, resolved.id, Some(Cause::Cancelled)));
     let late = operator.answer(resolved.id, &NewAnswer::new(Decision::Approve, asks[0].digest)).send().await;
     assert_eq!(late.unwrap_err().problem().unwrap().code, Code::Expired);
+}
+
+#[tokio::test]
+async fn an_export_is_read_as_the_bytes_of_its_file() {
+    let context = Context::start().await;
+    let (wanted, _) = (context.agent.ask(shell("make")).await, context.agent.ask(shell("ls")).await);
+    let search = Search { text: Some("make".into()), ..Search::default() };
+    let client = library_client(&context, &context.operator);
+    let file = client
+        .export(&search, &Filter::default(), None, Order::Oldest, ExportFormat::JsonLines)
+        .send_raw()
+        .await;
+    assert_eq!(serde_json::from_slice::<Value>(&file.unwrap()).unwrap()["id"], wanted.id);
 }

@@ -119,3 +119,19 @@ async fn test_exits_with_1_if_the_draft_overrules_a_person_or_has_a_rule_that_fa
         assert_eq!(serde_json::from_str::<Value>(&json.stdout).unwrap()["counts"]["tested"], 6);
     }
 }
+
+#[tokio::test]
+async fn apply_and_test_warn_of_a_group_without_members_and_succeed() {
+    let ctx = Context::start().await;
+    let root = ctx.env_of(&ctx.app.root());
+    let file = Sandbox::file("[[rules]]\nname = 'pay'\nwhen = 'true'\nthen = 'ask'\ngroups = ['finanse']\n");
+    for command in ["test", "apply"] {
+        let output = root.run(&["policy", command, &file]).await;
+        output.success();
+        assert_mentions(&output.stderr, &["The group finanse has no member"]);
+        let exact = root.run(&["policy", command, &file, "--json"]).await.success();
+        assert_eq!(serde_json::from_str::<Value>(&exact).unwrap()["empty_groups"], json!(["finanse"]));
+    }
+    root.run(&["people", "set", "ops", "--group", "finanse"]).await.success();
+    assert_eq!(root.run(&["policy", "apply", &file]).await.stderr, "");
+}

@@ -40,7 +40,7 @@ async fn the_commands_say_who_has_approved_and_who_is_still_needed() {
     let said = ctx.askd(&["approve", short(&ask), "--reason", "Invoice 7"]).await.success();
     let needed = "1 of 2. Needs one more from finance, not alice.";
     assert_eq!(said, format!("Recorded, and {} is still pending. {needed}", short(&ask)));
-    assert_mentions(&ctx.askd(&["pending"]).await.success(), &["APPROVALS", "1 of 2 from finance"]);
+    assert_mentions(&ctx.askd(&["pending", "--all"]).await.success(), &["APPROVALS", "1 of 2 from finance"]);
     let shown = ctx.askd(&["show", &ask.id]).await.success();
     assert_mentions(
         &shown,

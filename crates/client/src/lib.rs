@@ -11,5 +11,6 @@ pub mod setup;
 pub mod terminal;
 
 pub use agent::{Agent, Approval, Notice, Refusal};
+pub use askd_core::present::ExportFormat;
 pub use askd_core::{api, json, model};
 pub use client::{Client, Error};

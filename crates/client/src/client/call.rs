@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use askd_core::api::Page;
-use askd_core::json;
-use askd_core::model::{Filter, Term};
+use askd_core::json::{self, JsonText};
+use askd_core::model::{Filter, Order, Search, State, StringEnum as _, Term};
 use bytes::{Bytes, BytesMut};
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, RequestBuilder, Response, Url};
@@ -78,9 +78,26 @@ impl<T> Call<T> {
         })
     }
 
-    pub(super) fn wait(mut self, seconds: u32) -> Self {
-        self.request.timeout = REQUEST_TIMEOUT.max(Duration::from_secs(seconds.into()) + WAIT_MARGIN);
-        self.query("wait", (seconds > 0).then_some(seconds))
+    pub(super) fn search(self, search: &Search, filter: &Filter, state: Option<State>, order: Order) -> Self {
+        self.filter(filter)
+            .query("state", state.map(State::as_str))
+            .query("order", Some(order.as_str()))
+            .query("q", search.text.as_ref())
+            .query("answered_by", search.answered_by.as_ref())
+            .query("decision", search.decision.map(|decision| decision.as_str()))
+            .query("since", search.since)
+            .query("until", search.until)
+            .query("mine", search.mine.then_some(true))
+    }
+
+    pub(super) fn wait(self, seconds: u32) -> Self {
+        self.timeout(REQUEST_TIMEOUT.max(Duration::from_secs(seconds.into()) + WAIT_MARGIN))
+            .query("wait", (seconds > 0).then_some(seconds))
+    }
+
+    pub(super) fn timeout(mut self, timeout: Duration) -> Self {
+        self.request.timeout = timeout;
+        self
     }
 
     pub(super) fn build(&self) -> RequestBuilder {
@@ -127,6 +144,11 @@ impl<T: DeserializeOwned> Call<Page<T>> {
     /// Reads every page of the list.
     pub async fn all(&self) -> Result<Vec<T>> {
         Ok(self.collect(ALL_PAGES, |item| item).await?.items)
+    }
+
+    /// Reads every page of the list, with the server's exact JSON for each item.
+    pub async fn all_json(&self) -> Result<Vec<JsonText>> {
+        self.read_as::<Page<JsonText>>().all().await
     }
 
     /// Reads up to `max_pages` pages, and keeps only what `keep` makes of each item, so that a list of large asks is

@@ -12,7 +12,7 @@ use askd_core::model::Secret;
 use askd_core::net::is_this_machine;
 pub use call::{ALL_PAGES, Call, MAX_PAGE_ITEMS};
 pub use error::{Error, Result};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Url, redirect};
 pub use retry::Retry;
 pub use stream::{Frame, Stream, StreamEvent};
@@ -20,6 +20,7 @@ pub use stream::{Frame, Stream, StreamEvent};
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 /// The environment variable that holds the key. No program that askd starts inherits it.
 pub const KEY_VARIABLE: &str = "ASKD_KEY";
+pub(crate) const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_BODY_BYTES: usize = 32 << 20;
 
@@ -29,7 +30,7 @@ pub struct Client {
     http: reqwest::Client,
     /// This has a path if a proxy serves askd under one.
     base: Url,
-    /// This holds the key, if there is one.
+    /// This holds the key and the `traceparent`, if there are any.
     headers: HeaderMap,
 }
 
@@ -42,7 +43,24 @@ impl Client {
 
     /// A client with another key, which shares this one's connections.
     pub fn with_key(&self, key: &Secret) -> Result<Self> {
-        Ok(Self { headers: authorization(key)?, ..self.clone() })
+        let mut client = self.clone();
+        client.headers.extend(authorization(key)?);
+        Ok(client)
+    }
+
+    /// A client whose requests continue the trace that this W3C `traceparent` names. A malformed one is ignored.
+    pub fn with_traceparent(mut self, traceparent: &str) -> Self {
+        let traceparent = traceparent.trim();
+        let is_valid = traceparent.split('-').map(str::len).eq([2, 32, 16, 2])
+            && traceparent.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+        let value = HeaderValue::from_str(traceparent).ok().filter(|_| is_valid);
+        self.headers.extend(value.map(|value| (TRACEPARENT, value)));
+        self
+    }
+
+    /// The server's address in one spelling, without a slash at the end.
+    pub fn address(&self) -> String {
+        self.base.as_str().trim_end_matches('/').to_owned()
     }
 
     /// Reads the server's address from `ASKD_URL`, if that is set, and the key from `ASKD_KEY`.

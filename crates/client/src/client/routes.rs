@@ -1,8 +1,11 @@
 //! One method for each route. openapi.yaml describes what each route does.
 
+use std::time::Duration;
+
 use askd_core::api::*;
-use askd_core::model::{Filter, GrantState, Order, State, StringEnum};
+use askd_core::model::{Filter, GrantState, Order, Search, State, StringEnum};
 use askd_core::policy::Definition;
+use askd_core::present::ExportFormat;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Serialize;
@@ -15,6 +18,15 @@ use super::error::Result;
 use super::retry::Retry;
 use super::stream::Stream;
 
+/// The server can wait 25 seconds for its search index before it begins to search.
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(60);
+/// For the routes that work through any number of asks.
+const BULK_TIMEOUT: Duration = Duration::from_secs(600);
+
+fn principal_path(name: &str) -> String {
+    format!("/v1/principals/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
 impl Client {
     pub fn request(&self, ask: &NewAsk) -> Call<Ask> {
         self.post("/v1/asks", ask)
@@ -26,8 +38,39 @@ impl Client {
     }
 
     pub fn asks(&self, filter: &Filter, state: Option<State>, order: Order) -> Call<Page<Ask>> {
-        let call = self.get("/v1/asks").filter(filter).query("state", state.map(State::as_str));
-        call.query("order", Some(order.as_str()))
+        self.get("/v1/asks").search(&Search::default(), filter, state, order)
+    }
+
+    /// A page of a search can be short or empty, and still have a `next_cursor`.
+    pub fn search(
+        &self,
+        search: &Search,
+        filter: &Filter,
+        state: Option<State>,
+        order: Order,
+    ) -> Call<Page<Ask>> {
+        self.get("/v1/asks").search(search, filter, state, order).timeout(SEARCH_TIMEOUT)
+    }
+
+    /// Read the file with [`Call::send_raw`], which takes up to 32 MiB. For more, page through [`Self::search`].
+    pub fn export(
+        &self,
+        search: &Search,
+        filter: &Filter,
+        state: Option<State>,
+        order: Order,
+        format: ExportFormat,
+    ) -> Call<IgnoredAny> {
+        let call = self.get("/v1/asks/export").search(search, filter, state, order);
+        call.query("format", Some(format.as_str())).timeout(BULK_TIMEOUT)
+    }
+
+    pub fn erase(&self, id: Uuid) -> Call<AskChanged> {
+        self.post(&format!("/v1/asks/{id}/erase"), &Nothing {}).timeout(SEARCH_TIMEOUT)
+    }
+
+    pub fn erase_all(&self, filter: &EraseAll) -> Call<AllErased> {
+        self.post("/v1/asks/erase", filter).timeout(BULK_TIMEOUT)
     }
 
     pub fn answer(&self, id: Uuid, answer: &NewAnswer) -> Call<AskChanged> {
@@ -94,6 +137,10 @@ impl Client {
         self.get("/v1/keys").query("workspace", workspace)
     }
 
+    pub fn keys_of(&self, name: &str, workspace: Option<&str>) -> Call<Page<Key>> {
+        self.keys(workspace).query("name", Some(name))
+    }
+
     pub fn create_key(&self, key: &NewKey) -> Call<KeyCreated> {
         self.post("/v1/keys", key)
     }
@@ -102,22 +149,72 @@ impl Client {
         self.delete(&format!("/v1/keys/{id}"))
     }
 
+    pub fn revoke_secret(&self, secret: &RevokeSecret) -> Call<KeyRevoked> {
+        self.post("/v1/keys/revoke", secret)
+    }
+
+    pub fn invite(&self, invitation: &NewInvitation) -> Call<Invitation> {
+        self.post("/v1/invitations", invitation)
+    }
+
     pub fn me(&self) -> Call<Me> {
         self.get("/v1/me")
+    }
+
+    pub fn set_preferences(&self, preferences: &Preferences) -> Call<Me> {
+        Call::new(self, Method::PATCH, "/v1/me").body(preferences)
+    }
+
+    /// Ends the sign-in whose token this client has. With a key, it does nothing.
+    pub fn sign_out(&self) -> Call<IgnoredAny> {
+        self.post("/v1/me/sign-out", &Nothing {})
+    }
+
+    pub fn add_device(&self, device: &NewDevice) -> Call<Device> {
+        self.post("/v1/devices", device)
+    }
+
+    /// Lists a person's devices, or by default the caller's own. They fit in one reply, so use [`Call::send`]: the
+    /// route takes no `limit`.
+    pub fn devices(&self, name: Option<&str>, workspace: Option<&str>) -> Call<Page<Device>> {
+        self.get("/v1/devices").query("name", name).query("workspace", workspace)
+    }
+
+    pub fn remove_device(&self, id: Uuid) -> Call<Device> {
+        self.delete(&format!("/v1/devices/{id}"))
     }
 
     pub fn create_login_link(&self) -> Call<LoginLink> {
         self.post("/v1/login-links", &Nothing {})
     }
 
+    pub fn principals(&self, workspace: Option<&str>) -> Call<Page<Principal>> {
+        self.get("/v1/principals").query("workspace", workspace)
+    }
+
+    pub fn principal(&self, name: &str, workspace: Option<&str>) -> Call<Principal> {
+        self.get(&principal_path(name)).query("workspace", workspace)
+    }
+
+    pub fn update_principal(
+        &self,
+        name: &str,
+        workspace: Option<&str>,
+        update: &PrincipalUpdate,
+    ) -> Call<PrincipalUpdated> {
+        Call::new(self, Method::PATCH, &principal_path(name)).body(update).query("workspace", workspace)
+    }
+
     pub fn suspend(&self, name: &str, workspace: Option<&str>) -> Call<PrincipalChanged> {
-        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
-        self.post(&format!("/v1/principals/{name}/suspend"), &Nothing {}).query("workspace", workspace)
+        self.post(&(principal_path(name) + "/suspend"), &Nothing {}).query("workspace", workspace)
     }
 
     pub fn resume(&self, name: &str, workspace: Option<&str>) -> Call<PrincipalChanged> {
-        let name = utf8_percent_encode(name, NON_ALPHANUMERIC);
-        self.post(&format!("/v1/principals/{name}/resume"), &Nothing {}).query("workspace", workspace)
+        self.post(&(principal_path(name) + "/resume"), &Nothing {}).query("workspace", workspace)
+    }
+
+    pub fn workspaces(&self) -> Call<Page<Workspace>> {
+        self.get("/v1/workspaces")
     }
 
     pub fn accounts(&self, workspace: Option<&str>) -> Call<Page<Account>> {

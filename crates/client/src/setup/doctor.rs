@@ -13,7 +13,7 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::files::{Change, Files};
-use super::{Record, Server, key_file, own_folder};
+use super::{Record, SavedLogin, Server, key_file, own_folder};
 use crate::client::{KEY_VARIABLE, key_from_env};
 use crate::gate::hook::Host;
 
@@ -65,6 +65,7 @@ pub async fn doctor(
             Some(exposure) => Err(anyhow!(exposure)),
             None => Ok("The root key is out of this user's reach."),
         });
+        report(check_login(record.is_trial));
         report(check_call(&record, &cwd, wait, &print).await);
     }
     ensure!(
@@ -105,6 +106,20 @@ fn check_key(file: &Path) -> Result<()> {
         "{KEY_VARIABLE} is set in this shell, and an agent that starts here could find it; unset it"
     );
     Ok(())
+}
+
+fn check_login(is_trial: bool) -> Result<&'static str> {
+    let file = SavedLogin::file()?;
+    if std::fs::File::open(&file).is_err() {
+        return Ok("This user has no saved login.");
+    }
+    ensure!(
+        is_trial,
+        "a coding agent could read the login in {} and approve its own calls; run `askd logout`, and answer in a \
+         browser or as another user",
+        file.display()
+    );
+    Ok("This is a trial, so the agent may be able to read the saved login.")
 }
 
 /// Looks for what keeps a coding agent from running its hooks in `cwd`.

@@ -1,13 +1,13 @@
 //! `askd hook install`, `askd hook uninstall` and `askd doctor`.
 //!
-//! An installation has a key and a record of what it changed, both in `~/.config/askd`.
+//! An installation has a key and a record of what it changed, both in `~/.config/askd`. So is a saved login.
 
 mod doctor;
 mod files;
 mod isolation;
+mod saved_login;
 mod settings;
 
-use std::os::unix::fs::DirBuilderExt as _;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
@@ -16,9 +16,10 @@ use askd_core::model::{Role, Secret, StringEnum as _};
 pub use doctor::doctor;
 use files::{Change, Files};
 pub use isolation::Server;
+pub use saved_login::SavedLogin;
 use serde::{Deserialize, Serialize};
-use settings::own_folder;
 pub use settings::{Setup, key_file};
+use settings::{create_own_folder, own_folder};
 
 use crate::client::Client;
 use crate::gate::hook::{Host, Marker};
@@ -96,10 +97,8 @@ pub async fn install(
     // The record is saved first, so that whatever happens next can be undone.
     let Setup { host, project, argv, .. } = setup;
     let record = Record { host, project, url: server.url.clone(), is_trial, argv, hooks, settings };
-    let folder = own_folder()?;
+    let folder = create_own_folder()?;
     let save = || -> Result<()> {
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-        files::write(&folder.join(".gitignore"), "*\n")?;
         files::write(&key_file, key.expose())?;
         Ok(files::write(&record_file, &serde_json::to_string_pretty(&record)?)?)
     };
@@ -145,18 +144,8 @@ async fn agent_key(
         nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map_or(me.name, |user| user.name);
     let name = format!("{user}-{}", host.name());
     let new = NewKey::new(name.clone(), Role::Agent);
-    Ok((
-        Secret::new(
-            client
-                .with_key(&key)?
-                .create_key(&new)
-                .send()
-                .await?
-                .secret
-                .context("the server sent no secret")?,
-        ),
-        name,
-    ))
+    let created = client.with_key(&key)?.create_key(&new).send().await?;
+    Ok((Secret::new(created.secret.context("the server sent no secret")?), name))
 }
 
 /// Removes the hook, and returns what to tell the user.

@@ -1,14 +1,15 @@
 //! What each coding agent's settings need for the hook to run, and to fail closed.
 
+use std::os::unix::fs::DirBuilderExt as _;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use askd_core::json::{self, NESTING_CEILING};
 use askd_core::model::Digest;
 use askd_core::present::shell_line;
 use serde_json::{Value, json};
 
-use super::files::{Change, Files};
+use super::files::{self, Change, Files};
 use crate::client::KEY_VARIABLE;
 use crate::gate::hook::{DEFAULT_TTL_SECONDS, Host, Marker, config_home};
 
@@ -39,6 +40,16 @@ pub fn key_file(host: Host, project: Option<&Path>) -> Result<PathBuf> {
 
 pub(super) fn own_folder() -> Result<PathBuf> {
     Ok(config_home()?.join("askd"))
+}
+
+/// The folder is private, and is left out of any Git repository of the user's settings.
+pub(super) fn create_own_folder() -> Result<PathBuf> {
+    let folder = own_folder()?;
+    let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    created
+        .and_then(|()| files::write(&folder.join(".gitignore"), "*\n"))
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
+    Ok(folder)
 }
 
 /// The file that lists a coding agent's hooks. OpenCode has a plugin instead.

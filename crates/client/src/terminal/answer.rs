@@ -1,6 +1,5 @@
 //! `askd approve` and `askd deny`, and the parts of answering that `askd watch` shares.
 
-use std::io::{self, IsTerminal as _, Write as _};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -13,9 +12,7 @@ use serde::Deserialize;
 use super::ask_view::{AskView, summary};
 use super::layout::Layout;
 use super::line::{Line, Style};
-use super::{
-    asks, choices, drawing, editor, eprint, eprint_sentence, flush_input, ids, now, print, print_json,
-};
+use super::{asks, choices, drawing, editor, eprint, eprint_sentence, ids, input, now, print, print_json};
 use crate::client::{Client, Error};
 
 /// The flags of `askd approve` and `askd deny`.
@@ -46,7 +43,7 @@ pub async fn run(client: &Client, id: &str, decision: Decision, mut options: Opt
 
     let ask = AskView::fetch(client, asks::resolve(client, id).await?).await?;
     let digest = options.digest.as_deref().map_or(Ok(ask.shown_digest), |given| check_digest(&ask, given))?;
-    let confirm = options.confirm && io::stdin().is_terminal() && io::stderr().is_terminal();
+    let confirm = options.confirm && input::has_person();
     if decision == Decision::Approve && !confirm && options.digest.is_none() {
         asks::check_short_id_is_unique(client, id, &ask).await?;
         // The person may have read the ask before it was edited, and a digest that is fetched now would not show that.
@@ -131,7 +128,7 @@ fn complete(ask: &AskView, answer: &mut NewAnswer, flags: &[String], confirm: bo
         }
         _ => ensure!(flags.is_empty(), "--answer cannot be used, because this ask is not a question"),
     }
-    if confirm && !matches!(read_line("Approve? [y/N] ")?.trim().to_lowercase().as_str(), "y" | "yes") {
+    if confirm && !input::confirm("Approve?")? {
         bail!("nothing was sent, and the ask is still pending");
     }
     Ok(())
@@ -141,21 +138,12 @@ fn prompt_for_answers(questions: &[Question]) -> Result<Vec<Selection>> {
     let mut answers = Vec::new();
     while let Some(question) = questions.get(answers.len()) {
         eprint(Layout::new().section("question", [Line::of(Style::Strong, &question.header)]));
-        match choices::from_typing(question, &read_line(choices::prompt(question))?) {
+        match choices::from_typing(question, &input::read_line(choices::prompt(question))?) {
             Ok(selection) => answers.push(selection),
             Err(error) => eprint_sentence(Style::Bad, &error.to_string()),
         }
     }
     Ok(answers)
-}
-
-fn read_line(prompt: &str) -> Result<String> {
-    // What was typed before the prompt was shown is not an answer to it.
-    flush_input();
-    io::stderr().write_all(prompt.as_bytes())?;
-    let mut line = String::new();
-    ensure!(io::stdin().read_line(&mut line)? > 0, "the input ended, so nothing was sent");
-    Ok(line)
 }
 
 /// Turns the failure to send an answer into a message that says whether the answer was recorded.

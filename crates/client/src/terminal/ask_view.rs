@@ -13,9 +13,6 @@ use super::line::{Line, Style};
 use super::{ids, now, time_until};
 use crate::client::Client;
 
-/// Identifies a count of votes by the time and voter of its first vote, so it changes whenever the count restarts.
-pub(super) type VoteRound = (Timestamp, String);
-
 /// An ask, with the action that people are answering. After an edit, that is the edited action.
 pub(super) struct AskView {
     ask: Ask,
@@ -73,10 +70,6 @@ impl AskView {
     }
 }
 
-pub(super) fn vote_round(ask: &Ask) -> Option<VoteRound> {
-    ask.votes.first().map(|first| (first.at, first.by.clone()))
-}
-
 /// An action's arguments on one line.
 pub(super) fn summary(kind: Kind, name: &str, arguments: &JsonText) -> Line {
     let summary = present::summary(kind, name, &arguments.to_json());
@@ -98,6 +91,7 @@ pub(super) struct AskRow {
 impl AskRow {
     pub(super) fn new(ask: &Ask) -> Self {
         let progress = [
+            ask.escalated.then(|| "escalated".to_owned()),
             Tally::of_reply(ask).brief(),
             ask.proposed.as_ref().map(|_| "edited".to_owned()),
             ask.route.as_ref().and_then(|route| route.error.as_ref()).map(|_| "rule failed".to_owned()),

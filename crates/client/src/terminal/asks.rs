@@ -2,28 +2,43 @@
 
 use anyhow::{Result, ensure};
 use askd_core::api::Ask;
-use askd_core::model::{Filter, Order, State, Term};
+use askd_core::model::{Filter, Order, Search, State, Term};
 use uuid::Uuid;
 
 use super::ask_view::{AskRow, AskView};
 use super::ids::{self, IdArgument};
 use super::line::{Line, Style};
+use super::viewer::{self, Viewer, Whose};
 use super::{drawing, eprint_sentence, print, print_json_list, print_json_reply, table};
 use crate::client::{ALL_PAGES, Client};
 
 /// The most pages of one agent's asks that are read to prove that a short id has only ever meant one of them.
 const MAX_PAGES_TO_CHECK: usize = 5;
 
-pub async fn pending(client: &Client, filter: &Filter, json: bool) -> Result<()> {
-    let list = client.asks(filter, Some(State::Pending), Order::Oldest);
+pub async fn pending(client: &Client, filter: &Filter, whose: Whose, json: bool) -> Result<()> {
+    let list = |mine| {
+        client.search(&Search { mine, ..Search::default() }, filter, Some(State::Pending), Order::Oldest)
+    };
     if json {
-        return print_json_list(list).await;
+        return print_json_list(list(whose == Whose::Mine)).await;
     }
-    let asks = list.collect(ALL_PAGES, |ask| AskRow::new(&ask)).await?.items;
-    if asks.is_empty() {
-        eprint_sentence(Style::Plain, "Nothing is pending.");
-        return Ok(());
+    let viewer = Viewer::new(client.me().send().await?, whose);
+    let row = |ask| (viewer.sees_all || viewer.me.should_answer(&ask)).then(|| AskRow::new(&ask));
+    let all = list(false).collect(ALL_PAGES, row).await?.items;
+    let others = viewer::others(all.iter().filter(|row| row.is_none()).count());
+    let asks: Vec<_> = all.into_iter().flatten().collect();
+    match (asks.is_empty(), &others) {
+        (true, None) => eprint_sentence(Style::Plain, "Nothing is pending."),
+        (true, Some(_)) => eprint_sentence(Style::Plain, "Nothing is yours to answer."),
+        (false, _) => print_pending(&asks)?,
     }
+    if let Some(others) = others {
+        eprint_sentence(Style::Faint, &others);
+    }
+    Ok(())
+}
+
+fn print_pending(asks: &[AskRow]) -> Result<()> {
     let with_progress = asks.iter().any(|ask| ask.progress.is_some());
     let rows = asks.iter().map(|ask| (ask.id, ask.cells(with_progress))).collect();
     let mut headings = vec!["ID", "AGENT", "LEFT", "APPROVALS", "ACTION", "SUMMARY"];

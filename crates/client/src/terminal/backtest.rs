@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::layout::Layout;
 use super::line::{Line, Style};
-use super::{ask_view, now, print, print_json, quoted};
+use super::{ask_view, now, print, print_json, quoted, warn_of_empty_groups};
 use crate::client::{Call, Client, Error, MAX_PAGE_ITEMS};
 
 /// The most examples that are shown of a finding that lets nothing through. The other findings are shown in full.
@@ -33,13 +33,20 @@ pub async fn run(client: &Client, draft: Definition, filter: &Filter, json: bool
 /// Returns how many findings fail the test.
 async fn print_as_json(call: Call<PolicyTestPage>) -> Result<usize> {
     let (mut items, mut failures) = (Vec::new(), 0);
-    let counts = read_pages(call, |item: JsonText| items.push(item)).await?;
+    let (counts, empty_groups) = read_pages(call, |item: JsonText| items.push(item)).await?;
     for item in &items {
         let item: PolicyFinding = json::from_bytes(item.as_str().as_bytes()).map_err(Error::unexpected)?;
         failures += usize::from(item.finding.fails_test());
     }
     let items = Json::Array(items.iter().map(JsonText::to_json).collect());
-    print_json(&Json::object([("counts", JsonText::of(&counts)?.to_json()), ("items", items)]))?;
+    let (counts, groups) =
+        (JsonText::of(&counts)?, empty_groups.iter().map(|group| Json::string(group)).collect());
+    print_json(&Json::object([
+        ("counts", counts.to_json()),
+        ("items", items),
+        ("empty_groups", Json::Array(groups)),
+    ]))?;
+    warn_of_empty_groups(&empty_groups);
     Ok(failures)
 }
 
@@ -54,7 +61,8 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
             }
         }
     };
-    let mut layout = summary(&read_pages(call, keep).await?);
+    let (counts, empty_groups) = read_pages(call, keep).await?;
+    let mut layout = summary(&counts);
     let failures =
         groups.iter().filter(|(finding, ..)| finding.fails_test()).map(|(_, count, _)| count).sum();
     for (finding, count, lines) in groups {
@@ -72,19 +80,23 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
         }
     }
     print(&layout)?;
+    warn_of_empty_groups(&empty_groups);
     Ok(failures)
 }
 
-/// Gives each finding on every page to `keep`, as a [`PolicyFinding`] or as exact JSON. Returns the total counts.
+/// Gives each finding on every page to `keep`, as a [`PolicyFinding`] or as exact JSON. Returns the total counts, and
+/// the groups that have no member.
 async fn read_pages<T: DeserializeOwned>(
     call: Call<PolicyTestPage>,
     mut keep: impl FnMut(T),
-) -> Result<Counts> {
+) -> Result<(Counts, Vec<String>)> {
     #[derive(Deserialize)]
     struct TestPage<T> {
         counts: Counts,
         items: Vec<T>,
         next_cursor: Option<String>,
+        #[serde(default)]
+        empty_groups: Vec<String>,
     }
 
     let (call, mut total, mut cursor) = (call.read_as::<TestPage<T>>(), Counts::default(), None);
@@ -94,7 +106,7 @@ async fn read_pages<T: DeserializeOwned>(
         page.items.into_iter().for_each(&mut keep);
         cursor = page.next_cursor;
         if cursor.is_none() {
-            return Ok(total);
+            return Ok((total, page.empty_groups));
         }
     }
 }
@@ -105,7 +117,7 @@ fn summary(counts: &Counts) -> Layout {
     layout.line(Line::plain(&totals)).line(Line::of(Style::Strong, &saving));
     if erased > 0 {
         let note = format!(
-            "{} could not be tested, because retention has erased the arguments.",
+            "{} could not be tested, because the arguments have been erased.",
             present::count(erased, "ask")
         );
         layout.line(Line::of(Style::Warning, &note));

@@ -46,6 +46,9 @@ pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
         lines.extend(
             ask.denied_before.as_ref().map(|denial| warning(present::denied_before(denial, ask.created_at))),
         );
+        lines.extend(
+            ask.escalated.then(|| warning("This has escalated, because it was not decided in time.".into())),
+        );
         lines.extend(ask.editor().map(|by| warning(format!("This is the action as {by} edited it."))));
         if let Some(first) = ask.votes.first() {
             lines.extend(

@@ -39,6 +39,11 @@ impl Layout {
         self.width.unwrap_or(DEFAULT_WIDTH)
     }
 
+    /// The columns that are left beside a section's bar.
+    pub(super) fn section_width(&self) -> usize {
+        self.width() - LABEL_WIDTH - BAR_WIDTH
+    }
+
     /// Adds a line that begins with askd's own words.
     pub(super) fn line(&mut self, line: Line) -> &mut Self {
         let width = self.width.unwrap_or(usize::MAX);
@@ -54,7 +59,7 @@ impl Layout {
 
     /// Adds someone else's lines, with askd's label beside the first.
     pub(super) fn section(&mut self, mut label: &str, lines: impl IntoIterator<Item = Line>) -> &mut Self {
-        let width = self.width() - LABEL_WIDTH - BAR_WIDTH;
+        let width = self.section_width();
         for line in lines {
             for (index, row) in line.wrap(width, width).into_iter().enumerate() {
                 self.push_with_bar(std::mem::take(&mut label), if index == 0 { '│' } else { '┆' }, row);

@@ -8,19 +8,28 @@ mod ask_view;
 pub mod asks;
 pub mod backtest;
 mod choices;
+pub mod devices;
 mod drawing;
 mod editor;
+pub mod erase;
 pub mod grants;
 mod ids;
+pub mod input;
 pub mod keys;
 mod layout;
 mod line;
+pub mod login;
+pub mod notifications;
+pub mod people;
 pub mod policy;
 pub mod policy_try;
 pub mod principals;
+pub mod search;
 mod table;
+pub mod viewer;
 pub mod watch;
 pub mod webhooks;
+pub mod workspaces;
 
 use std::io::{self, IsTerminal, Write};
 
@@ -31,6 +40,7 @@ use askd_core::model::Timestamp;
 use askd_core::present;
 use layout::Layout;
 use line::{Line, Style};
+use serde::de::DeserializeOwned;
 use time::OffsetDateTime;
 
 use crate::client::Call;
@@ -75,8 +85,8 @@ async fn print_json_reply<T>(call: Call<T>) -> Result<()> {
 }
 
 /// Prints the items of every page as one array, with the server's exact JSON for each.
-async fn print_json_list<T>(list: Call<Page<T>>) -> Result<()> {
-    let items = list.read_as::<Page<JsonText>>().all().await?;
+async fn print_json_list<T: DeserializeOwned>(list: Call<Page<T>>) -> Result<()> {
+    let items = list.all_json().await?;
     print_json(&Json::Array(items.iter().map(JsonText::to_json).collect()))
 }
 
@@ -84,6 +94,18 @@ async fn print_json_list<T>(list: Call<Page<T>>) -> Result<()> {
 fn print_secret(note: &str, secret: &str) -> Result<()> {
     eprint_sentence(Style::Plain, note);
     write_stdout(&(present::visible(secret) + "\n"))
+}
+
+/// Says that a repeated request made nothing. Standard output stays empty, because there is no secret to capture.
+fn print_exists(what: &str) -> Result<()> {
+    eprint_sentence(Style::Warning, &format!("{what} exists already. Its secret is not shown again."));
+    Ok(())
+}
+
+fn warn_of_empty_groups(groups: &[String]) {
+    if let Some(warning) = present::empty_groups(groups) {
+        eprint_sentence(Style::Warning, &warning);
+    }
 }
 
 /// Prints to standard error, for text that is meant for the person and not for a pipe.

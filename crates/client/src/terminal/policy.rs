@@ -5,12 +5,15 @@ use std::path::Path;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 use askd_core::api::PolicyApplied;
+use askd_core::json::{self, JsonText};
 use askd_core::policy::{Definition, file, preset};
 use askd_core::present;
 
 use super::line::Style;
-use super::{eprint_sentence, print_json_reply, print_sentence, write_stdout};
-use crate::client::Client;
+use super::{
+    eprint_sentence, print_json, print_json_reply, print_sentence, warn_of_empty_groups, write_stdout,
+};
+use crate::client::{Client, Error};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -43,16 +46,19 @@ pub fn check(path: &Path) -> Result<()> {
 }
 
 pub async fn apply(client: &Client, definition: Definition, json: bool) -> Result<()> {
-    let call = client.apply_policy(&definition);
-    if json {
-        return print_json_reply(call).await;
-    }
-    let PolicyApplied { policy, replayed, .. } = call.send().await?;
+    let reply = client.apply_policy(&definition).read_as::<JsonText>().send().await?;
+    let PolicyApplied { policy, replayed, empty_groups } =
+        json::from_bytes(reply.as_str().as_bytes()).map_err(Error::unexpected)?;
     let (version, count) = (policy.version, present::count(policy.rules.len(), "rule"));
-    print_sentence(&match replayed {
-        true => format!("Nothing has changed: version {version} stays in force, with {count}."),
-        false => format!("Version {version} is in force, with {count}."),
-    })
+    match (json, replayed) {
+        (true, _) => print_json(&reply.to_json()),
+        (_, true) => {
+            print_sentence(&format!("Nothing has changed: version {version} stays in force, with {count}."))
+        }
+        (_, false) => print_sentence(&format!("Version {version} is in force, with {count}.")),
+    }?;
+    warn_of_empty_groups(&empty_groups);
+    Ok(())
 }
 
 pub async fn show(client: &Client, version: Option<u32>, json: bool) -> Result<()> {

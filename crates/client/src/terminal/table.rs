@@ -6,7 +6,8 @@ use super::ids;
 use super::layout::Layout;
 use super::line::{Line, Style};
 
-const MAX_CELL_WIDTH: usize = 34;
+/// This is the length of a whole id.
+const MAX_CELL_WIDTH: usize = 36;
 const GAP: usize = 2;
 
 /// Joins each row's cells into a line. Text that does not fit its cell, or `width`, is cut and ends in `…`.
@@ -30,12 +31,34 @@ pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
     rows.into_iter().map(join).collect()
 }
 
-/// Prints each row after its short id.
-pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::Result<()> {
-    let short = ids::shorten(rows.iter().map(|(id, _)| *id).collect());
-    let rows = rows.into_iter().map(|(id, cells)| [vec![Line::of(Style::Key, &short(id))], cells].concat());
+pub(super) fn with_headings(headings: &[&str], rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
     let headings = headings.iter().map(|heading| Line::of(Style::Faint, heading)).collect();
+    align(std::iter::once(headings).chain(rows).collect(), width)
+}
+
+/// Starts each row with its short id.
+pub(super) fn with_ids(rows: Vec<(Uuid, Vec<Line>)>) -> Vec<Vec<Line>> {
+    let short = ids::shorten(rows.iter().map(|(id, _)| *id).collect());
+    rows.into_iter().map(|(id, cells)| [vec![Line::of(Style::Key, &short(id))], cells].concat()).collect()
+}
+
+/// Prints each row after its short id, cut to the terminal's width.
+pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::Result<()> {
     let mut layout = Layout::new();
-    layout.rows = align(std::iter::once(headings).chain(rows).collect(), layout.width());
+    layout.rows = with_headings(headings, with_ids(rows), layout.width());
+    super::print(&layout)
+}
+
+/// Prints rows whose last columns matter, so a long row is wrapped and not cut. A column that is empty in every row is
+/// left out, and any other empty cell shows a dash.
+pub(super) fn print_whole(headings: &[&str], rows: Vec<Vec<Line>>) -> anyhow::Result<()> {
+    let is_used = |column: &usize| rows.is_empty() || rows.iter().any(|row| row[*column].width() > 0);
+    let columns: Vec<_> = (0..headings.len()).filter(is_used).collect();
+    let cell = |cell: &Line| if cell.width() > 0 { cell.clone() } else { Line::plain("-") };
+    let rows = rows.iter().map(|row| columns.iter().map(|at| cell(&row[*at])).collect()).collect();
+    let mut layout = Layout::new();
+    for row in with_headings(&Vec::from_iter(columns.iter().map(|at| headings[*at])), rows, usize::MAX) {
+        layout.line(row);
+    }
     super::print(&layout)
 }

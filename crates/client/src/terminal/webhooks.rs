@@ -11,8 +11,8 @@ use uuid::Uuid;
 use super::layout::Layout;
 use super::line::{Line, Style};
 use super::{
-    ids, print, print_json, print_json_list, print_json_reply, print_secret, print_sentence, table,
-    time_until,
+    ids, print, print_exists, print_json, print_json_list, print_json_reply, print_secret, print_sentence,
+    table, time_until,
 };
 use crate::client::{ALL_PAGES, Call, Client};
 
@@ -53,11 +53,16 @@ pub async fn list(client: &Client, json: bool) -> Result<()> {
     print(&warnings)
 }
 
-pub async fn add(client: &Client, url: &str, types: Vec<EventType>, json: bool) -> Result<()> {
+pub async fn add(
+    client: &Client,
+    url: &str,
+    types: Vec<EventType>,
+    id: Option<Uuid>,
+    json: bool,
+) -> Result<()> {
     // The error does not repeat the URL, because it may hold a token.
     let url = Url::parse(url).context("the webhook's address must be an https:// or http:// URL")?;
-    let call =
-        client.create_webhook(&NewWebhook { url, types: (!types.is_empty()).then_some(types), id: None });
+    let call = client.create_webhook(&NewWebhook { url, types: (!types.is_empty()).then_some(types), id });
     print_new_secret(call, json, |id| format!("Added webhook {id}. Its secret is shown only now.")).await
 }
 
@@ -92,7 +97,11 @@ async fn print_new_secret(call: Call<WebhookCreated>, json: bool, note: fn(Strin
         return print_json_reply(call).await;
     }
     let WebhookCreated { webhook, secret } = call.send().await?;
-    print_secret(&note(ids::short(webhook.id)), &secret.unwrap_or_default())
+    let id = ids::short(webhook.id);
+    match secret {
+        Some(secret) => print_secret(&note(id), &secret),
+        None => print_exists(&format!("Webhook {id}")),
+    }
 }
 
 async fn print_change(call: Call<WebhookChanged>, json: bool, sentence: &str) -> Result<()> {

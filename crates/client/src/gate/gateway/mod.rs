@@ -36,6 +36,7 @@ pub use upstream::Upstream;
 use super::signals::Signals;
 use super::{Config, log};
 use crate::agent::Agent;
+use crate::client::TRACEPARENT;
 
 const MAX_CONNECTIONS: usize = 900;
 /// This leaves room in askd's default limit for the body in base64.
@@ -173,7 +174,8 @@ impl Gateway {
         let key = key.ok_or_else(|| {
             Failure::new(StatusCode::UNAUTHORIZED, "it has no askd key as its bearer token")
         })?;
-        let client = self.config.agent.client.with_key(&Secret::new(key))?;
+        let traceparent = headers.get(TRACEPARENT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let client = self.config.agent.client.with_key(&Secret::new(key))?.with_traceparent(traceparent);
         let me = client.me().send().await?.principal;
         // The admin of another workspace could approve anything there.
         if me.role != Role::Agent || me.workspace != self.workspace || me.suspended {

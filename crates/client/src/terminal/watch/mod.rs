@@ -23,20 +23,37 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tty::{Input, Tty};
 
-use super::ask_view::{AskView, vote_round};
+use super::ask_view::AskView;
 use super::line::{Line, Style};
+use super::viewer::{Viewer, Whose};
 use super::{answer, editor, supports_escapes, window_size};
 use crate::client::{Client, StreamEvent};
 
 /// Runs until the person quits or `stop` is cancelled.
-pub async fn run(client: &Client, filter: &Filter, json: bool, stop: CancellationToken) -> Result<()> {
-    let Some(feed) = stop.run_until_cancelled(Feed::open(client, filter)).await else { return Ok(()) };
+pub async fn run(
+    client: &Client,
+    filter: &Filter,
+    whose: Whose,
+    json: bool,
+    stop: CancellationToken,
+) -> Result<()> {
+    let whose = if json && whose == Whose::Default { Whose::All } else { whose };
+    let Some(opened) = stop.run_until_cancelled(Feed::open(client, filter, whose)).await else {
+        return Ok(());
+    };
+    let (mut feed, viewer) = opened?;
     if json || !io::stdin().is_terminal() || !supports_escapes(&io::stdout()) {
-        return stop.run_until_cancelled(log::run(feed?, json)).await.unwrap_or(Ok(()));
+        return stop.run_until_cancelled(log::run(feed, viewer, json)).await.unwrap_or(Ok(()));
     }
-    let (mut feed, mut quit) = (feed?, signal(SignalKind::quit())?);
-    let mut watch =
-        Watch { client, queue: Queue::default(), open: None, last_answer: Line::default(), error: None };
+    let mut quit = signal(SignalKind::quit())?;
+    let mut watch = Watch {
+        client,
+        viewer,
+        queue: Queue::default(),
+        open: None,
+        last_answer: Line::default(),
+        error: None,
+    };
     loop {
         let mut tty = Tty::open(stop.clone())?;
         let exit = tokio::select! {
@@ -58,6 +75,7 @@ enum Exit {
 
 struct Watch<'a> {
     client: &'a Client,
+    viewer: Viewer,
     queue: Queue,
     open: Option<OpenAsk>,
     last_answer: Line,
@@ -69,7 +87,7 @@ impl Watch<'_> {
     async fn run(&mut self, tty: &mut Tty, feed: &mut Feed) -> Result<Exit> {
         loop {
             if self.open.is_none() && self.queue.is_current {
-                self.open_at(0).await;
+                self.open_at(self.queue.next_to_answer(0).unwrap_or(0)).await;
             }
             let Self { queue, open, last_answer, error, .. } = self;
             tty.draw(&screen::draw(queue, open.as_mut(), last_answer, error.as_ref(), window_size()))?;
@@ -90,17 +108,25 @@ impl Watch<'_> {
     }
 
     async fn handle_event(&mut self, event: FeedEvent) -> Result<()> {
-        let FeedEvent::Frame(frame) = event else {
-            self.queue.is_current = false;
-            return Ok(());
+        let frame = match event {
+            FeedEvent::Frame(frame) => frame,
+            FeedEvent::Disconnected => {
+                self.queue.is_current = false;
+                return Ok(());
+            }
+            FeedEvent::Changed(viewer) => {
+                self.viewer = *viewer;
+                return Ok(());
+            }
         };
         match frame.parse()? {
             StreamEvent::Reset => self.queue = Queue::default(),
             StreamEvent::Pending(ask) => {
                 if let Some(open) = self.open.as_mut().filter(|open| open.ask.id == ask.id) {
                     open.update(AskView::new(Ask::clone(&ask)));
+                    open.review(&self.viewer);
                 }
-                self.queue.add(ask, frame.data.len());
+                self.queue.add(ask, frame.data.len(), &self.viewer);
             }
             StreamEvent::Resolved(resolved) => {
                 self.queue.remove(resolved.id);
@@ -111,8 +137,8 @@ impl Watch<'_> {
             StreamEvent::Ready => {
                 self.queue.is_current = true;
                 // A snapshot leaves out the asks that were resolved in the meantime, and does not say how they ended.
-                let is_gone =
-                    |open: &OpenAsk| open.ending.is_none() && self.queue.position(open.ask.id).is_none();
+                let is_pending = |id| self.queue.position(id).is_some() || self.queue.others.contains(&id);
+                let is_gone = |open: &OpenAsk| open.ending.is_none() && !is_pending(open.ask.id);
                 if let Some(open) = self.open.as_mut().filter(|open| is_gone(open)) {
                     match AskView::fetch(self.client, open.ask.id).await {
                         Ok(ended) => open.end(ended),
@@ -158,7 +184,7 @@ impl Watch<'_> {
             return;
         };
         match entry.load(self.client).await {
-            Ok(ask) => self.open = Some(OpenAsk::new(ask, entry.approved_in.clone())),
+            Ok(ask) => self.open = Some(OpenAsk::new(ask, &self.viewer)),
             Err(error) => self.show_error(&error),
         }
     }
@@ -176,15 +202,14 @@ impl Watch<'_> {
             let (Ok(index) | Err(index)) = index;
             self.queue.remove(ask.id);
             self.open = None;
-            return self.open_at(index.min(self.queue.asks.len().saturating_sub(1))).await;
+            let index = index.min(self.queue.asks.len().saturating_sub(1));
+            return self.open_at(self.queue.next_to_answer(index).unwrap_or(index)).await;
         }
         // The ask needs more votes. Move on to the next one that this person has not approved, if there is one.
-        let round = vote_round(&ask);
-        self.open = Some(OpenAsk::new(AskView::new(ask), round.clone()));
+        let open = self.open.insert(OpenAsk::new(AskView::new(ask), &self.viewer));
         let Ok(index) = index else { return };
-        self.queue.asks[index].approved_in = round;
-        let mut others = (index + 1..self.queue.asks.len()).chain(0..index);
-        if let Some(next) = others.find(|at| !self.queue.asks[*at].has_approved()) {
+        self.queue.asks[index].standing = open.standing;
+        if let Some(next) = self.queue.next_to_answer(index) {
             self.open_at(next).await;
         }
     }

@@ -14,9 +14,10 @@ use crossterm::event::KeyCode;
 
 use super::tty::Input;
 use crate::client::Client;
-use crate::terminal::ask_view::{AskView, VoteRound, vote_round};
+use crate::terminal::ask_view::AskView;
 use crate::terminal::layout::Layout;
 use crate::terminal::line::{Line, Style};
+use crate::terminal::viewer::{Standing, Viewer};
 use crate::terminal::{choices, drawing, now};
 
 /// A key that is pressed sooner than this after an ask or a confirmation appears was not meant for it. Each such key
@@ -60,8 +61,7 @@ pub(super) struct OpenAsk {
     pub(super) edit: Option<JsonText>,
     /// The patterns that the grant being confirmed can have. The first is the one that it has.
     pub(super) patterns: VecDeque<Pattern>,
-    /// The round of votes to which this watch has added an approval.
-    approved_in: Option<VoteRound>,
+    pub(super) standing: Standing,
     pub(super) viewport: Viewport,
     /// Whether the end of the action and the binding has been on the screen.
     pub(super) is_read: bool,
@@ -79,7 +79,8 @@ pub(super) struct Viewport {
 }
 
 impl OpenAsk {
-    pub(super) fn new(ask: AskView, approved_in: Option<VoteRound>) -> Self {
+    pub(super) fn new(ask: AskView, viewer: &Viewer) -> Self {
+        let standing = viewer.standing(&ask);
         let ending = (ask.state != State::Pending).then(|| ask.ending());
         let (typed, edit, patterns, viewport, is_read, shown_at) = Default::default();
         Self {
@@ -89,7 +90,7 @@ impl OpenAsk {
             typed,
             edit,
             patterns,
-            approved_in,
+            standing,
             viewport,
             is_read,
             shown_at,
@@ -130,8 +131,19 @@ impl OpenAsk {
             && edited_digest != Some(self.ask.shown_digest)
     }
 
-    pub(super) fn has_approved(&self) -> bool {
-        self.approved_in.is_some() && self.approved_in == vote_round(&self.ask)
+    /// Judges the ask again, after a change to it or to the person. Any step under way ends if they may no longer answer.
+    pub(super) fn review(&mut self, viewer: &Viewer) {
+        let before = std::mem::replace(&mut self.standing, viewer.standing(&self.ask));
+        if (before == Standing::CannotAnswer) != (self.standing == Standing::CannotAnswer) {
+            self.shown_at = None;
+            if !matches!(self.step, Step::Changed) {
+                self.go_to(Step::Reading);
+            }
+        }
+    }
+
+    fn takes_answers(&self) -> bool {
+        self.ending.is_none() && self.standing != Standing::CannotAnswer
     }
 
     /// An answer that carries the digest of the action on the screen, so that it cannot apply to any other.
@@ -228,15 +240,17 @@ impl OpenAsk {
     fn press_while_reading(&mut self, key: KeyCode) -> Result<Option<Command>> {
         let letter = match key {
             KeyCode::Down | KeyCode::Char('j') => return Ok(Some(Command::Next)),
-            KeyCode::Enter if self.ending.is_some() => return Ok(Some(Command::Next)),
+            KeyCode::Enter if !self.takes_answers() => return Ok(Some(Command::Next)),
             KeyCode::Up | KeyCode::Char('k') => return Ok(Some(Command::Previous)),
-            KeyCode::Char(letter) if self.ending.is_none() => letter,
+            KeyCode::Char(letter) if self.takes_answers() => letter,
             _ => return Ok(None),
         };
         self.check_key_delay()?;
         let approval = self.answer(Decision::Approve);
         match (letter, &self.ask.shown.view) {
-            ('a', _) if self.has_approved() => bail!("your approval has been counted already"),
+            ('a', _) if self.standing == Standing::HasApproved => {
+                bail!("your approval has been counted already")
+            }
             ('a', View::Questions(_)) => self.go_to(Step::Questions(Vec::new())),
             ('a', _) => return Ok(self.approve(approval)),
             ('d', _) => self.step = Step::Reason(false),

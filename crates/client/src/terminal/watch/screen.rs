@@ -9,6 +9,7 @@ use super::open_ask::{OpenAsk, Step};
 use super::queue::Queue;
 use crate::terminal::layout::Layout;
 use crate::terminal::line::{Line, Style};
+use crate::terminal::viewer::{self, Standing};
 use crate::terminal::{choices, drawing, ids, table};
 
 const MIN_SIZE: (usize, usize) = (40, 14);
@@ -40,9 +41,13 @@ pub(super) fn draw(
             rows.extend(viewport(open, width, room));
         }
         None => {
-            let text =
-                if queue.is_current { "Nothing is pending. Asks appear here as they come." } else { "" };
-            rows.extend([Line::default(), Line::of(Style::Faint, text)]);
+            let text = match viewer::others(queue.others.len()) {
+                _ if !queue.is_current => String::new(),
+                Some(others) => format!("Nothing is yours to answer. {others}"),
+                None => "Nothing is pending. Asks appear here as they come.".to_owned(),
+            };
+            rows.push(Line::default());
+            rows.extend(wrapped(Line::of(Style::Faint, &text)));
             bottom.push(keys(&[("q", "quit")]));
         }
     }
@@ -51,8 +56,12 @@ pub(super) fn draw(
 }
 
 fn status(queue: &Queue) -> Line {
-    let title =
-        Line::of(Style::Strong, "askd").and(Style::Plain, &format!("  {} pending  ", queue.asks.len()));
+    let others = match queue.others.len() {
+        0 => String::new(),
+        others => format!(", {others} more with --all"),
+    };
+    let title = Line::of(Style::Strong, "askd")
+        .and(Style::Plain, &format!("  {} pending{others}  ", queue.asks.len()));
     match queue.is_current {
         true => title.and(Style::Good, "live"),
         false => title.and(Style::Bad, "NOT CONNECTED, trying again"),
@@ -171,9 +180,16 @@ fn after_key_delay(open: &OpenAsk, mut rows: Vec<Line>) -> Vec<Line> {
 }
 
 fn commands(open: &OpenAsk, width: usize) -> Vec<Line> {
+    let moving = keys(&[("j/k", "other asks"), ("Space/b", "scroll"), ("q", "quit")]);
+    if open.standing == Standing::CannotAnswer {
+        return vec![Line::of(Style::Warning, "This ask is not yours to answer."), moving];
+    }
     let ask = &open.ask;
     let answers = [
-        (!open.has_approved(), ("a", if ask.kind == Kind::Question { "answer" } else { "approve" })),
+        (
+            open.standing == Standing::ShouldAnswer,
+            ("a", if ask.kind == Kind::Question { "answer" } else { "approve" }),
+        ),
         (true, ("d", "deny")),
         (ask.editable, ("e", "edit")),
         (ask.check_grant(Scope::Session).is_ok(), ("s", "for the session")),
@@ -182,7 +198,7 @@ fn commands(open: &OpenAsk, width: usize) -> Vec<Line> {
     ];
     let answers: Vec<_> = answers.into_iter().filter_map(|(applies, key)| applies.then_some(key)).collect();
     let mut rows = after_key_delay(open, keys(&answers).wrap(width, width));
-    rows.push(keys(&[("j/k", "other asks"), ("Space/b", "scroll"), ("q", "quit")]));
+    rows.push(moving);
     rows
 }
 
