@@ -70,6 +70,19 @@ def test_a_list_follows_its_pages_and_filters(connect, agent):
         list(connect().list_asks(binding={"user": None}))
 
 
+def test_a_list_takes_the_conditions_of_a_search(connect, agent, operator):
+    denied, pending = (agent.request("refund", {"order": order}) for order in ("ORD48213", "ORD77"))
+    by = operator.deny(denied).answer.by
+    for conditions, expected in [
+        ({"q": "48213"}, [denied]),
+        ({"answered_by": by, "decision": "deny"}, [denied]),
+        ({"since": pending.created_at}, [pending]),
+        ({"until": pending.created_at.date(), "mine": False}, [denied, pending]),
+    ]:
+        assert [ask.id for ask in connect().list_asks(**conditions)] == [ask.id for ask in expected]
+    assert [(ask.id, ask.escalated) for ask in operator.list_asks(mine=True)] == [(pending.id, False)]
+
+
 def test_asks_and_grants_are_withdrawn(agent, operator):
     one, two, three, four, _ = (agent.request(f"t{n}", binding={"session": f"s-{n}"}) for n in range(5))
     assert agent.cancel(one.id).cause == "cancelled"

@@ -9,6 +9,7 @@ import {
   type DenyOptions,
   type Filter,
   fieldsOf,
+  type ListOptions,
   type RequestOptions,
   type RequireOptions,
   type WaitOptions,
@@ -112,9 +113,7 @@ export class Client {
     return this.#change(id, "outcome", { ...options, status });
   }
 
-  listAsks(
-    options: Filter & { state?: api.State; order?: "oldest" | "newest" } = {},
-  ): AsyncGenerator<api.Ask, void> {
+  listAsks(options: ListOptions = {}): AsyncGenerator<api.Ask, void> {
     return this.#transport.pages("/v1/asks", options);
   }
 

@@ -32,6 +32,7 @@ export type {
   ApproveOptions,
   ClientOptions,
   DenyOptions,
+  ListOptions,
   RequestOptions,
   RequireOptions,
   WaitOptions,

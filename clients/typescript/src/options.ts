@@ -1,5 +1,5 @@
 // What callers pass, and its way to the API's field names.
-import type { Ask, Binding, Effect, Kind, Pattern, Scope, Selection } from "./types.js";
+import type { Ask, Binding, Effect, Kind, Pattern, Scope, Selection, State } from "./types.js";
 
 export interface ClientOptions {
   /** By default `ASKD_URL`, or else `http://127.0.0.1:8080`. */
@@ -75,6 +75,22 @@ export interface Filter extends Abortable {
   /** The action's name. */
   action?: string;
   binding?: Binding;
+}
+
+export interface ListOptions extends Filter {
+  state?: State;
+  order?: "oldest" | "newest";
+  /** Whole words that must all be in the title or the arguments. */
+  q?: string;
+  /** A person who decided the ask, voted for it or gave its grant, or `policy:` and a rule's name. */
+  answeredBy?: string;
+  decision?: "approve" | "deny";
+  /** A date in UTC, such as `2026-03-01`, or a time from `toISOString`. */
+  since?: string;
+  /** Asks made before this time, or up to the end of this date. */
+  until?: string;
+  /** Only the pending asks that this key's holder should answer. */
+  mine?: boolean;
 }
 
 export interface WatchOptions extends Filter {

@@ -118,6 +118,8 @@ export interface Ask {
   expires_at: string;
   /** Null without a policy. */
   route: Route | null;
+  /** Whether its rule's `escalate` has let more groups answer. */
+  escalated?: boolean;
   /** A sentence about what decided the route, or about what is left of a budget. */
   why?: string;
   denied_before?: EarlierDenial;
@@ -179,7 +181,12 @@ export interface Key {
   workspace: string;
   only: Binding | null;
   root: boolean;
+  label: string | null;
+  /** The start of the secret. */
+  prefix: string | null;
+  created_by: string | null;
   created_at: string;
+  last_used_at: string | null;
   expires_at: string | null;
   revoked_at: string | null;
 }

@@ -71,6 +71,21 @@ test("a list follows its pages, and a filter's text stays text", async () => {
   assert.deepEqual(await operator.revokeAll({ agent: "builder" }), { asks: 1, grants: 0 });
 });
 
+test("a list takes the conditions of a search", async () => {
+  const { agent, operator } = await setUp();
+  const denied = await operator.deny(await agent.request("refund", { order: "ORD48213" }));
+  const pending = await agent.request("refund", { order: "ORD77" });
+  for (const [conditions, expected] of [
+    [{ q: "48213" }, denied],
+    [{ answeredBy: denied.answer.by, decision: "deny" }, denied],
+    [{ since: pending.created_at }, pending],
+    [{ until: pending.created_at }, denied],
+    [{ mine: true }, pending],
+  ]) {
+    assert.deepEqual(await all(operator.listAsks(conditions)), [expected]);
+  }
+});
+
 test("coalescing requests share an ask, which cancel ends", async () => {
   const { agent } = await setUp();
   const ask = await agent.request("a", {}, { coalesce: true });

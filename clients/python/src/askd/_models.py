@@ -127,6 +127,8 @@ class Ask(_Resource):
     expires_at: datetime
     route: Route | None
     """`None` without a policy."""
+    escalated: bool = False
+    """Whether its rule's `escalate` has let more groups answer."""
     why: str | None
     """A sentence about what decided the route, or about what is left of a budget."""
     denied_before: EarlierDenial | None
@@ -197,7 +199,12 @@ class Key(_Resource):
     workspace: str
     only: dict[str, str] | None
     root: bool
+    label: str | None
+    prefix: str | None
+    """The start of the secret."""
+    created_by: str | None
     created_at: datetime
+    last_used_at: datetime | None
     expires_at: datetime | None
     revoked_at: datetime | None
 

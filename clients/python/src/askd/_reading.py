@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, Literal
 
 from ._calls import Request, call, filters, given, pages, seconds, wait_for
@@ -30,9 +31,21 @@ class ReadingMethods(Connected):
         action: str | None = None,
         binding: Mapping[str, str] | None = None,
         order: Literal["oldest", "newest"] | None = None,
+        q: str | None = None,
+        answered_by: str | None = None,
+        decision: Literal["approve", "deny"] | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        mine: bool | None = None,
     ) -> Items[Ask]:
-        """Yields the asks that match, fetching pages as they are needed."""
+        """Yields the asks that match, fetching pages as they are needed.
+
+        `q` is whole words of the title or the arguments. `since` and `until` each take a date in UTC, or a `datetime`
+        with a time zone. `mine` keeps the pending asks that this key's holder should answer.
+        """
+        since, until = (it.isoformat() if isinstance(it, date) else it for it in (since, until))
         query = filters(binding, state=state, agent=agent, action=action, order=order)
+        query |= filters(None, q=q, answered_by=answered_by, decision=decision, since=since, until=until, mine=mine)
         return pages(self._patience, Ask, "/v1/asks", query)
 
     @iterating
