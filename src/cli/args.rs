@@ -75,7 +75,7 @@ pub(super) struct Common {
 #[derive(clap::Args)]
 pub(super) struct InWorkspace {
     /// Use this workspace instead of your key's own. Only the root key may do this
-    #[arg(long, value_name = "NAME", display_order = 99)]
+    #[arg(long, value_name = "NAME")]
     pub(super) workspace: Option<String>,
     #[command(flatten)]
     pub(super) common: Common,

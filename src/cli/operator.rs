@@ -13,9 +13,13 @@ use askd_core::model::{Decision, GrantTerms, Scope};
 use super::args::{Common, Listing, OPERATOR, PERSON, Server, Target, enum_parser};
 use super::{history, manage, people, policy, webhooks};
 
+const LOGIN_URL_HELP: &str =
+    "Sign in to the server at this address [default: the saved one, or http://127.0.0.1:8080]";
+
 #[derive(clap::Subcommand)]
 pub(super) enum Operator {
     /// Sign in to a server, so that your commands need no ASKD_KEY. It reads a token or your key from standard input
+    #[command(mut_arg("url", |url| url.help(LOGIN_URL_HELP)))]
     Login(Server),
     /// End the sign-in that `askd login` saved
     Logout,

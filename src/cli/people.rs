@@ -24,8 +24,6 @@ enum PeopleCommand {
     Show(Named),
     /// Print a one-time link that gives a person a key and signs them in
     Invite {
-        #[command(flatten)]
-        person: Named,
         /// Give the person this role, which can be any but agent
         #[arg(long, value_parser = enum_parser::<Role>())]
         role: Role,
@@ -35,13 +33,15 @@ enum PeopleCommand {
         /// Notify the person of asks at this address. askd does not send the link there
         #[arg(long, value_name = "ADDRESS")]
         email: Option<String>,
+        #[command(flatten)]
+        person: Named,
     },
     /// Change a person's role, groups, email address or aliases. What you leave out stays as it is
     Set {
         #[command(flatten)]
-        person: Named,
-        #[command(flatten)]
         changes: Changes,
+        #[command(flatten)]
+        person: Named,
     },
     /// Stop sending push messages to a device. Anyone can remove their own
     RemoveDevice {

@@ -67,6 +67,7 @@ async fn an_agents_key_or_a_wrong_one_does_not_replace_the_saved_login() {
         output.failure(cause);
         assert!(!output.stderr.contains("hunter2"));
     }
+    login(&Settings::default(), &ctx, &ctx.operator.secret).await.failure("set HOME");
     assert_mentions(&env.run(&["whoami"]).await.success(), &["name │ ops"]);
     assert_mentions(&env.run(&["logout"]).await.success(), &["works until it is revoked"]);
     ctx.operator.get("/v1/me").await.ok();

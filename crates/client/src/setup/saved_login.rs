@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use askd_core::model::Secret;
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,7 @@ impl SavedLogin {
     }
 
     pub fn load() -> Result<Option<Self>> {
-        let Ok(file) = Self::file() else { return Ok(None) };
+        let Ok(file) = check_environment().and_then(|()| Self::file()) else { return Ok(None) };
         let text = Some(files::read(&file)?).filter(|text| !text.is_empty());
         // The parser's error is dropped, because it can quote the secret.
         let damaged = || format!("{} is damaged; run `askd logout`, and then `askd login`", file.display());
@@ -37,6 +37,7 @@ impl SavedLogin {
     }
 
     pub(crate) fn save(&self) -> Result<()> {
+        check_environment()?;
         create_own_folder()?;
         // An old file would pass on its mode.
         Self::delete()?;
@@ -66,4 +67,11 @@ impl SavedLogin {
     pub(crate) fn is_token(&self) -> bool {
         self.secret.starts_with("askd_login_")
     }
+}
+
+/// A program that was started with an empty environment does not act as the person, although their home could be found.
+fn check_environment() -> Result<()> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    ensure!(is_set("HOME") || is_set("XDG_CONFIG_HOME"), "there is nowhere to save the login; set HOME");
+    Ok(())
 }

@@ -39,8 +39,7 @@ async fn print_as_json(call: Call<PolicyTestPage>) -> Result<usize> {
         failures += usize::from(item.finding.fails_test());
     }
     let items = Json::Array(items.iter().map(JsonText::to_json).collect());
-    let (counts, groups) =
-        (JsonText::of(&counts)?, empty_groups.iter().map(|group| Json::string(group)).collect());
+    let (counts, groups) = (JsonText::of(&counts)?, empty_groups.iter().map(Json::string).collect());
     print_json(&Json::object([
         ("counts", counts.to_json()),
         ("items", items),

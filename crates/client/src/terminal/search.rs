@@ -94,8 +94,8 @@ fn print_table(rows: Vec<(Vec<Line>, Line)>) -> Result<()> {
     }
     let (cells, actions): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     let mut layout = Layout::new();
-    let mut rows = table::with_headings(&["ID", "MADE (UTC)", "STATE", "ANSWERED BY"], cells, layout.width())
-        .into_iter();
+    let cells = table::with_headings(&["ID", "MADE (UTC)", "STATE", "ANSWERED BY"], cells);
+    let mut rows = table::align(cells, layout.width()).into_iter();
     layout.rows.extend(rows.next());
     for (row, action) in rows.zip(actions) {
         layout.rows.push(row);

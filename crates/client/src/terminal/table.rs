@@ -17,7 +17,11 @@ pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
         let clip = |(at, cell): (usize, Line)| if at < last { cell.clip(MAX_CELL_WIDTH) } else { cell };
         row.into_iter().enumerate().map(clip).collect()
     };
-    let rows: Vec<_> = rows.into_iter().map(clip_all_but_last).collect();
+    pad(rows.into_iter().map(clip_all_but_last).collect()).into_iter().map(|line| line.clip(width)).collect()
+}
+
+/// Joins each row's cells into a line, without cutting anything.
+fn pad(rows: Vec<Vec<Line>>) -> Vec<Line> {
     let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
     let join = |row: Vec<Line>| {
@@ -26,14 +30,14 @@ pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
             let after = width - cell.width() + GAP;
             line = line.pad(std::mem::replace(&mut padding, after)).then(cell);
         }
-        line.clip(width)
+        line
     };
     rows.into_iter().map(join).collect()
 }
 
-pub(super) fn with_headings(headings: &[&str], rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
+pub(super) fn with_headings(headings: &[&str], rows: Vec<Vec<Line>>) -> Vec<Vec<Line>> {
     let headings = headings.iter().map(|heading| Line::of(Style::Faint, heading)).collect();
-    align(std::iter::once(headings).chain(rows).collect(), width)
+    std::iter::once(headings).chain(rows).collect()
 }
 
 /// Starts each row with its short id.
@@ -45,11 +49,11 @@ pub(super) fn with_ids(rows: Vec<(Uuid, Vec<Line>)>) -> Vec<Vec<Line>> {
 /// Prints each row after its short id, cut to the terminal's width.
 pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::Result<()> {
     let mut layout = Layout::new();
-    layout.rows = with_headings(headings, with_ids(rows), layout.width());
+    layout.rows = align(with_headings(headings, with_ids(rows)), layout.width());
     super::print(&layout)
 }
 
-/// Prints rows whose last columns matter, so a long row is wrapped and not cut. A column that is empty in every row is
+/// Prints rows in which every column matters, so a long row is wrapped and not cut. A column that is empty in every row is
 /// left out, and any other empty cell shows a dash.
 pub(super) fn print_whole(headings: &[&str], rows: Vec<Vec<Line>>) -> anyhow::Result<()> {
     let is_used = |column: &usize| rows.is_empty() || rows.iter().any(|row| row[*column].width() > 0);
@@ -57,7 +61,7 @@ pub(super) fn print_whole(headings: &[&str], rows: Vec<Vec<Line>>) -> anyhow::Re
     let cell = |cell: &Line| if cell.width() > 0 { cell.clone() } else { Line::plain("-") };
     let rows = rows.iter().map(|row| columns.iter().map(|at| cell(&row[*at])).collect()).collect();
     let mut layout = Layout::new();
-    for row in with_headings(&Vec::from_iter(columns.iter().map(|at| headings[*at])), rows, usize::MAX) {
+    for row in pad(with_headings(&Vec::from_iter(columns.iter().map(|at| headings[*at])), rows)) {
         layout.line(row);
     }
     super::print(&layout)

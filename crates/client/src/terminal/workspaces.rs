@@ -12,11 +12,10 @@ pub async fn list(client: &Client, json: bool) -> Result<()> {
         return print_json_list(client.workspaces()).await;
     }
     let row = |it: Workspace| {
-        [it.principals.to_string(), it.pending.to_string(), it.name].map(|cell| Line::plain(&cell)).to_vec()
+        [it.name, it.principals.to_string(), it.pending.to_string()].map(|cell| Line::plain(&cell)).to_vec()
     };
-    // The name is last, because only that column is never cut.
     table::print_whole(
-        &["PRINCIPALS", "PENDING", "NAME"],
+        &["NAME", "PRINCIPALS", "PENDING"],
         client.workspaces().collect(ALL_PAGES, row).await?.items,
     )
 }
