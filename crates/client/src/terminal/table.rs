@@ -6,7 +6,8 @@ use super::ids;
 use super::layout::Layout;
 use super::line::{Line, Style};
 
-const MAX_CELL_WIDTH: usize = 34;
+/// This is the length of a whole id.
+const MAX_CELL_WIDTH: usize = 36;
 const GAP: usize = 2;
 
 /// Joins each row's cells into a line. Text that does not fit its cell, or `width`, is cut and ends in `…`.
@@ -16,7 +17,11 @@ pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
         let clip = |(at, cell): (usize, Line)| if at < last { cell.clip(MAX_CELL_WIDTH) } else { cell };
         row.into_iter().enumerate().map(clip).collect()
     };
-    let rows: Vec<_> = rows.into_iter().map(clip_all_but_last).collect();
+    pad(rows.into_iter().map(clip_all_but_last).collect()).into_iter().map(|line| line.clip(width)).collect()
+}
+
+/// Joins each row's cells into a line, without cutting anything.
+fn pad(rows: Vec<Vec<Line>>) -> Vec<Line> {
     let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
     let join = |row: Vec<Line>| {
@@ -25,17 +30,39 @@ pub(super) fn align(rows: Vec<Vec<Line>>, width: usize) -> Vec<Line> {
             let after = width - cell.width() + GAP;
             line = line.pad(std::mem::replace(&mut padding, after)).then(cell);
         }
-        line.clip(width)
+        line
     };
     rows.into_iter().map(join).collect()
 }
 
-/// Prints each row after its short id.
-pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::Result<()> {
-    let short = ids::shorten(rows.iter().map(|(id, _)| *id).collect());
-    let rows = rows.into_iter().map(|(id, cells)| [vec![Line::of(Style::Key, &short(id))], cells].concat());
+pub(super) fn with_headings(headings: &[&str], rows: Vec<Vec<Line>>) -> Vec<Vec<Line>> {
     let headings = headings.iter().map(|heading| Line::of(Style::Faint, heading)).collect();
+    std::iter::once(headings).chain(rows).collect()
+}
+
+/// Starts each row with its short id.
+pub(super) fn with_ids(rows: Vec<(Uuid, Vec<Line>)>) -> Vec<Vec<Line>> {
+    let short = ids::shorten(rows.iter().map(|(id, _)| *id).collect());
+    rows.into_iter().map(|(id, cells)| [vec![Line::of(Style::Key, &short(id))], cells].concat()).collect()
+}
+
+/// Prints each row after its short id, cut to the terminal's width.
+pub(super) fn print(headings: &[&str], rows: Vec<(Uuid, Vec<Line>)>) -> anyhow::Result<()> {
     let mut layout = Layout::new();
-    layout.rows = align(std::iter::once(headings).chain(rows).collect(), layout.width());
+    layout.rows = align(with_headings(headings, with_ids(rows)), layout.width());
+    super::print(&layout)
+}
+
+/// Prints rows in which every column matters, so a long row is wrapped and not cut. A column that is empty in every row is
+/// left out, and any other empty cell shows a dash.
+pub(super) fn print_whole(headings: &[&str], rows: Vec<Vec<Line>>) -> anyhow::Result<()> {
+    let is_used = |column: &usize| rows.is_empty() || rows.iter().any(|row| row[*column].width() > 0);
+    let columns: Vec<_> = (0..headings.len()).filter(is_used).collect();
+    let cell = |cell: &Line| if cell.width() > 0 { cell.clone() } else { Line::plain("-") };
+    let rows = rows.iter().map(|row| columns.iter().map(|at| cell(&row[*at])).collect()).collect();
+    let mut layout = Layout::new();
+    for row in pad(with_headings(&Vec::from_iter(columns.iter().map(|at| headings[*at])), rows)) {
+        layout.line(row);
+    }
     super::print(&layout)
 }
