@@ -1851,10 +1851,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PrincipalUpdate'
-            example:
-              groups:
-              - finance
-        required: true
+        required: false
       responses:
         '200':
           description: The principal, as it is now.
@@ -3838,6 +3835,8 @@ components:
       - key.revoked
       - key.signed_in
       - key.signed_out
+      - device.added
+      - device.removed
       - webhook.created
       - webhook.replayed
       - webhook.rotated
@@ -5121,6 +5120,7 @@ components:
       - muted
       - suspended
       - keys
+      - invited
       - account_id
       properties:
         name:
@@ -5156,6 +5156,9 @@ components:
           format: int64
           description: How many of its keys are valid.
           minimum: 0
+        invited:
+          type: boolean
+          description: Whether an invitation for it is open.
         account_id:
           type:
           - string
@@ -5236,6 +5239,9 @@ components:
             them. The alias `slack:U0123` lets that Slack member answer as this person.
           maxItems: 32
       additionalProperties: false
+      example:
+        groups:
+        - finance
       dependentSchemas:
         aliases:
           properties:
@@ -5963,7 +5969,9 @@ components:
         properties:
           secret:
             type: string
-            description: '`whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated request.'
+            description: |-
+              `whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated
+              request.
     WebhookPage:
       type: object
       required:

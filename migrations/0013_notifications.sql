@@ -34,6 +34,7 @@ CREATE TABLE subscriptions (
     secret     bytea,
     key_id     uuid,
     created_at timestamptz NOT NULL DEFAULT now(),
+    delivered_at timestamptz,
     -- Each message moves this later. The further ahead of the clock it is, the longer the next message waits.
     paced_until timestamptz NOT NULL DEFAULT now()
 );

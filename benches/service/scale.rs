@@ -30,7 +30,8 @@ const PAGE: usize = 50;
 
 async fn list(service: &Service<'_>, query: &str, count: usize) -> Result<Percentiles> {
     let mut connection = Connection::open(service.replicas[0].port()).await?;
-    let oldest = r"SELECT substring(arguments FROM '\d+') FROM asks WHERE id = (SELECT ask_id FROM events WHERE ask_id IS NOT NULL ORDER BY workspace, seq LIMIT 1)";
+    let oldest = r"SELECT substring(arguments FROM '\d+') FROM asks WHERE id = (SELECT ask_id FROM events
+    WHERE ask_id IS NOT NULL ORDER BY workspace, seq LIMIT 1)";
     let query = query.replace("OLDEST", &service.database.sql(oldest)?);
     let mut samples = Vec::new();
     for user in (0..USERS).chain(0..USERS) {
@@ -86,7 +87,8 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
             Target::None,
         );
         let began = Instant::now();
-        let behind = "workspaces w WHERE head_seq - 256 > coalesce((SELECT seq FROM search_progress WHERE workspace = w.id), 0)";
+        let behind = "workspaces w WHERE head_seq - 256 > coalesce((SELECT seq FROM search_progress
+        WHERE workspace = w.id), 0)";
         let waiting = service.database.count("asks")?
             - service
                 .database

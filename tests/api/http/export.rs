@@ -4,7 +4,8 @@ use askd_testkit::*;
 
 /// Reads CSV with Python's reader.
 async fn rows(text: &str) -> Value {
-    let script = "import csv, json, sys; print(json.dumps(list(csv.DictReader(open(sys.argv[1], encoding='utf-8-sig', newline='')))))";
+    let script = "import csv, json, sys; print(json.dumps(list(csv.DictReader(open(sys.argv[1], \
+        encoding='utf-8-sig', newline='')))))";
     let mut python = std::process::Command::new("python3");
     serde_json::from_str(
         &Process::spawn(python.args(["-c", script, &Sandbox::file(text)])).finish().await.success(),

@@ -2,7 +2,7 @@
 
 use askd_testkit::*;
 
-use crate::fixtures::{approve_always, assert_has};
+use crate::fixtures::{approve_always, assert_has, change};
 
 #[tokio::test]
 async fn a_key_has_a_label_a_prefix_a_maker_and_a_last_use() {
@@ -41,6 +41,8 @@ async fn whoever_finds_a_secret_can_revoke_its_key() {
     revoke(&agent, &leaked.secret[..12]).await.problem(404, "not_found");
     revoke(&agent, ROOT_KEY).await.problem(409, "conflict");
     assert!(!app.process.stderr().contains(&leaked.secret));
+    app.root().post("/v1/principals/bot/suspend", "").await.ok();
+    revoke(&agent, &agent.secret).await.ok();
 }
 
 #[tokio::test]
@@ -80,7 +82,17 @@ async fn making_a_key_or_a_webhook_with_an_id_can_be_repeated() {
         json!({"name": "bot", "role": "agent", "only": {"user": "u-7"}, "ttl_seconds": 60, "label": "ci"});
     let webhook = json!({"url": receiver.url, "types": ["ask.denied", "ask.approved"]});
     for (path, body, different) in [
-        ("/v1/keys", key, vec![json!({"name": "other"}), json!({"only": null}), json!({"ttl_seconds": 61})]),
+        (
+            "/v1/keys",
+            key,
+            vec![
+                json!({"name": "other"}),
+                json!({"only": null}),
+                json!({"role": "operator"}),
+                json!({"groups": ["a"]}),
+                json!({"ttl_seconds": 61}),
+            ],
+        ),
         ("/v1/webhooks", webhook, vec![json!({"types": null}), json!({"url": format!("{}2", receiver.url)})]),
     ] {
         let (id, before) = (new_id(), app.events().await.len());
@@ -98,4 +110,13 @@ async fn making_a_key_or_a_webhook_with_an_id_can_be_repeated() {
         abroad.post(path, &body).await.problem(409, "id_conflict");
         assert_eq!(app.events().await.len(), before + 1);
     }
+}
+
+#[tokio::test]
+async fn a_keys_request_can_be_repeated_after_its_person_has_changed() {
+    let app = TestApp::start().await;
+    let request = json!({"id": new_id(), "name": "ann", "role": "operator", "groups": ["a"]});
+    app.key(request.clone()).await;
+    change(&app, "ann", json!({"role": "auditor", "groups": ["b"]})).await.ok();
+    assert_eq!(app.root().post("/v1/keys", request).await.ok()["role"], "auditor");
 }

@@ -29,9 +29,13 @@ async fn a_change_is_logged_and_holds_on_every_replica_when_the_call_returns() {
     assert_has(&ann.get("/v1/me").await.ok(), fields.clone());
     assert_eq!(change(&app, "ann", fields.clone()).await.ok()["replayed"], true);
     let events = app.events().await;
-    let before = json!({"role": "operator", "groups": ["finance"], "email": null, "aliases": []});
+    let before = json!({"role": "operator", "groups": ["finance"], "aliases": [], "muted": []});
     assert_has(events.last().unwrap(), json!({"type": "principal.changed", "actor": "root"}));
-    assert_eq!(details(events.last().unwrap()), fields.plus(json!({"name": "ann", "before": before})));
+    assert_eq!(
+        details(events.last().unwrap()),
+        before.plus(json!({"name": "ann", "groups": ["legal"],
+        "aliases": ["ann-dev"], "email_changed": true, "before": before}))
+    );
     assert_eq!(events.iter().filter(|event| event["type"] == "principal.changed").count(), 5);
 }
 
@@ -88,7 +92,8 @@ async fn principals_are_listed_once_each_by_name_and_the_root_key_lists_workspac
         json!([["bot", "agent", 1, false], ["ops", "operator", 2, true], ["root", "admin", 1, false]])
     );
     assert_eq!(app.root().get("/v1/principals/admin?workspace=other").await.ok()["workspace"], "other");
-    let workspaces = json!([{"name": "default", "principals": 3, "pending": 1}, {"name": "other", "principals": 1, "pending": 0}]);
+    let workspaces = json!([{"name": "default", "principals": 3, "pending": 1}, {"name": "other", "principals": 1,
+        "pending": 0}]);
     assert_eq!(json!(app.root().pages("/v1/workspaces?limit=1").await.concat()), workspaces);
     for admin in [abroad, app.member("default", "admin").await] {
         admin.get("/v1/workspaces").await.problem(403, "forbidden");
@@ -103,7 +108,10 @@ async fn an_invitation_is_listed_as_a_key_and_never_works_as_one() {
     let invitation = app.root().post("/v1/invitations", &new).await.created();
     let (_, token) = invitation["url"].text().split_once("/login/invitation#").unwrap();
     app.with_key(token).get("/v1/me").await.problem(401, "unauthenticated");
-    assert_has(&app.root().get("/v1/principals/ann").await.ok(), new.clone());
+    assert_has(
+        &app.root().get("/v1/principals/ann").await.ok(),
+        new.plus(json!({"keys": 0, "invited": true})),
+    );
     let keys = app.root().pages("/v1/keys?name=ann").await.concat();
     assert_has(
         &keys[0],
@@ -112,4 +120,14 @@ async fn an_invitation_is_listed_as_a_key_and_never_works_as_one() {
     assert!(keys.len() == 1 && !app.db.dump().await.contains(token));
     app.root().post("/v1/invitations", new.plus(json!({"role": "agent"}))).await.invalid("/role");
     app.root().post("/v1/invitations", new.plus(json!({"role": "admin"}))).await.problem(409, "conflict");
+}
+
+#[tokio::test]
+async fn an_open_invitation_does_not_keep_the_approvals_of_someone_whose_last_key_is_revoked() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    app.root().post("/v1/invitations", json!({"name": "ops", "role": "operator"})).await.created();
+    let ask = agent.ask_in("approved", &operator, shell("ls")).await;
+    app.root().revoke_key(&operator).await.ok();
+    agent.consume(&ask).await.conflict("expired");
 }

@@ -12,7 +12,8 @@ fn refund(arguments: Value) -> Value {
 async fn text_is_found_in_the_title_and_the_arguments_as_people_type_it() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;
-    let arguments = json!({"order": "ORD-48213", "lines": [{"sku": "AB9900x", "note": "first\nsecond\0"}], "account": 9007199254740993_u64, "to": "東京の本社 100%"});
+    let arguments = json!({"order": "ORD-48213", "lines": [{"sku": "AB9900x", "note": "first\nsecond\0"}],
+        "account": 9007199254740993_u64, "to": "東京の本社 100% İstanbul οδος ?q=no%20555666"});
     let ask =
         agent.ask(refund(arguments).plus(json!({"title": "Refund for Zoë", "detail": "unsearched"}))).await;
     agent.ask(refund(json!({"order": "ORD-148213"}))).await;
@@ -26,6 +27,9 @@ async fn text_is_found_in_the_title_and_the_arguments_as_people_type_it() {
         "9007199254740993",
         "zoe\u{308}",
         "ZOË",
+        "istanbul",
+        "ΟΔΟΣ",
+        "555666",
         "東京",
         "%",
         "sku",

@@ -59,13 +59,13 @@ async fn a_message_links_to_the_ask_and_has_neither_its_arguments_nor_a_secret_n
     let action = json!({"name": "deploy\r\nBcc: eve@example.com =?utf-8?q?x?=", "arguments": {"phrase": "open sesame"}});
     let ask = office
         .agent
-        .ask(json!({"action": action, "title": format!("With {token}, see http://evil.test/\u{202e}")}))
+        .ask(json!({"action": action, "title": format!("With {token}, see wWw.x http://evil.test/\u{202e}")}))
         .await;
     for channel in CHANNELS {
         let message = office.recipients.until(channel, "ann", ask["url"].text()).await.remove(0);
         assert_mentions(message["title"].text(), &["bot asks to run deploy<U+000D><U+000A>Bcc", "q?x?="]);
         assert_mentions(message["body"].text(), &["[masked]", "<U+202E>"]);
-        for hidden in [&*token, "sesame", "http://evil", &ann.secret, "\"Bcc\""] {
+        for hidden in [&*token, "sesame", "http://evil", "wWw.x", &ann.secret, "\"Bcc\""] {
             assert!(!message.to_string().contains(hidden), "{hidden} is in {message}");
         }
     }
@@ -210,6 +210,9 @@ async fn a_device_that_has_gone_is_dropped_and_one_that_fails_holds_up_nobody() 
     .await;
     eventually("both are retried", async || office.app.db.count("cursors WHERE failures > 1").await == 2)
         .await;
+    ann.deny(&ask).await.ok();
+    until_notified(&office.app).await;
+    assert_eq!(listed().await[1][1], "the endpoint answered 503");
     ann.get("/v1/devices?name=full").await.problem(403, "forbidden");
     let id = office.app.root().pages("/v1/devices?name=full").await[0][1]["id"].clone();
     ann.delete(&format!("/v1/devices/{}", id.text())).await.problem(404, "not_found");
@@ -229,6 +232,16 @@ async fn a_device_belongs_to_whoever_added_it_last_and_ends_with_the_key_that_di
     assert_eq!([count(&ann).await, count(&bo).await], [1, 0]);
     app.root().revoke_key(&leaked).await.ok();
     assert_eq!(count(&ann).await, 0);
+    let logged = app.events().await.into_iter().filter(|event| event["type"].text().starts_with("device."));
+    let logged =
+        Value::from_iter(logged.map(|event| json!([event["type"], event["actor"], event["data"]["name"]])));
+    let expected = json!([
+        ["device.added", "bo", "bo"],
+        ["device.removed", "ann", "bo"],
+        ["device.added", "ann", "ann"],
+        ["device.removed", "root", "ann"],
+    ]);
+    assert_eq!(logged, expected);
     for number in 0..22 {
         ann.post("/v1/devices", office.recipients.device(&number.to_string(), 201)).await.created();
     }
@@ -270,4 +283,19 @@ async fn wrong_mail_settings_are_named_and_the_password_is_not() {
         output.failure(cause);
         assert!(!output.stderr.contains("hunter2"));
     }
+}
+
+#[tokio::test]
+async fn someone_who_joins_a_group_is_told_of_what_waits_for_it_and_an_invitation_is_no_membership() {
+    let office = Office::start(refunds(json!({}))).await;
+    let Office { app, agent, .. } = &office;
+    office.operator("lee", "legal").await;
+    let guest =
+        json!({"name": "guest", "role": "operator", "groups": ["finance"], "email": "guest@example.com"});
+    app.root().post("/v1/invitations", guest).await.created();
+    assert_eq!(set_policy(app, refunds(json!({}))).await["empty_groups"], json!(["finance"]));
+    agent.ask(refund("u-7")).await;
+    assert_eq!([office.counts("lee").await, office.counts("guest").await], [[0, 0]; 2]);
+    change(app, "lee", json!({"groups": ["finance"]})).await.ok();
+    assert_eq!(office.counts("lee").await, [1, 1]);
 }

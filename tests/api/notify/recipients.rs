@@ -36,7 +36,8 @@ impl Recipients {
 
     /// The body that adds a device, whose push service answers with `status`.
     pub fn device(&self, name: &str, status: u16) -> Value {
-        json!({"endpoint": format!("{}/{status}/{name}", self.addresses["push_url"].text()), "keys": self.addresses["keys"]})
+        json!({"endpoint": format!("{}/{status}/{name}", self.addresses["push_url"].text()),
+            "keys": self.addresses["keys"]})
     }
 
     /// What has been sent so far to a device, or to the address with this local part.

@@ -41,7 +41,12 @@ async fn if_a_rules_channel_is_closed_the_default_one_hears_of_the_ask_but_never
 async fn a_reminder_and_an_escalation_are_one_reply_each_in_the_asks_thread() {
     let (slack, app, agent, _) = start().await;
     let _other = app.replica().await;
-    set_policy(&app, rule(json!({"groups": ["finance"], "remind_after": "1s", "escalate": {"after": "2s", "groups": ["oncall"]}}))).await;
+    set_policy(
+        &app,
+        rule(json!({"groups": ["finance"], "remind_after": "1s", "escalate": {"after": "2s",
+        "groups": ["oncall"]}})),
+    )
+    .await;
     let ask = agent.ask(payment()).await;
     eventually("the message names the new group", async || {
         let messages = slack.messages_about(&ask);

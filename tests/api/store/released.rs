@@ -107,7 +107,8 @@ async fn the_upgrade_makes_one_principal_of_a_key_and_an_account_and_widens_no_v
         "INSERT INTO principals SELECT 1, name, 'operator', '{legal}' FROM unnest('{both, lapsed}'::text[]) AS name;
         INSERT INTO keys SELECT 1, gen_random_uuid(), sha256(name::bytea), 1000 + n, name, NULL, false, now(), NULL,
             CASE name WHEN 'lapsed' THEN now() END FROM unnest('{both, lapsed}'::text[]) WITH ORDINALITY AS it (name, n);
-        INSERT INTO accounts SELECT 1, gen_random_uuid(), n, name, 'https://login.test', name, 'admin', '{finance}', sha256(''), now()
+        INSERT INTO accounts SELECT 1, gen_random_uuid(), n, name, 'https://login.test', name, 'admin',
+            '{finance}', sha256(''), now()
             FROM unnest('{both, lapsed, sso}'::text[]) WITH ORDINALITY AS it (name, n);
         INSERT INTO logins SELECT sha256(name::bytea), 'session', NULL, id, now() + '1 day' FROM accounts",
     )

@@ -34,7 +34,7 @@ request_bodies! {
         /// No expiry by default.
         #[schema(minimum = 1, maximum = 315360000)]
         ttl_seconds: Option<u32> = optional(|ttl| ttl.integer(1..=MAX_TTL_SECONDS)),
-    /// What the key is for, such as `laptop`.
+        /// What the key is for, such as `laptop`.
         #[schema(min_length = 1, max_length = 200)]
         label: Option<String> = optional(key::read_visible),
         /// An id of your own. Repeating the request with it makes no second key.

@@ -19,6 +19,7 @@ request_bodies! {
 
     /// A field that is left out keeps its value.
     #[derive(Default)]
+    #[schema(example = json!({"groups": ["finance"]}))]
     pub struct PrincipalUpdate {
         /// An agent never becomes a person, or a person an agent.
         role: Option<Role> = optional(Field::variant),
@@ -91,6 +92,8 @@ pub struct Principal {
     /// How many of its keys are valid.
     #[schema(minimum = 0)]
     pub keys: i64,
+    /// Whether an invitation for it is open.
+    pub invited: bool,
     /// Its account of single sign-on.
     #[schema(required)]
     pub account_id: Option<Uuid>,
@@ -108,6 +111,7 @@ impl From<principal::Principal> for Principal {
             muted: it.muted,
             suspended: it.suspension.is_some(),
             keys: it.keys,
+            invited: it.is_invited,
             account_id: it.account.map(|id| id.0),
         }
     }

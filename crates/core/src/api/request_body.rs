@@ -20,8 +20,8 @@ macro_rules! request_bodies {
             $($(#[$attribute:meta])* $field:ident: $type:ty = $method:ident($reader:expr),)+
         } $(where $check:ident;)?
     )+) => {$(
-        $(#[$meta])*
         #[derive(Clone, utoipa::ToSchema)]
+        $(#[$meta])*
         #[serde(deny_unknown_fields)]
         pub struct $name {
             $($(#[$attribute])* pub $field: $type,)+

@@ -23,8 +23,8 @@ request_bodies! {
         /// All by default, those of later versions too.
         #[schema(min_items = 1, max_items = 64)]
         types: Option<Vec<EventType>> = optional(|types| types.list(1..=MAX_TYPES, Field::variant)),
-/// An id of your own. Repeating the request with it adds no second webhook.
-id: Option<Uuid> = optional(Field::uuid),
+        /// An id of your own. Repeating the request with it adds no second webhook.
+        id: Option<Uuid> = optional(Field::uuid),
     }
 
     pub struct WebhookReplay {
@@ -112,7 +112,8 @@ impl From<webhook::Webhook> for Webhook {
 pub struct WebhookCreated {
     #[serde(flatten)]
     pub webhook: Webhook,
-    /// `whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated request.
+    /// `whsec_` and the signing key in base64. Shown only when it is made, and left out of the reply to a repeated
+    /// request.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub secret: Option<String>,

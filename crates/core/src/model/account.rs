@@ -17,6 +17,7 @@ pub struct Account {
     /// The role that the provider's claims gave at the latest sign-in. An admin may have changed the person's since.
     pub claimed_role: Role,
     pub claimed_groups: Vec<String>,
+    pub claimed_email: Option<String>,
     pub issuer: String,
     pub subject: String,
     /// The digest of the single sign-on settings at the latest sign-in. It is zero if the provider's claims have been

@@ -95,23 +95,42 @@ pub struct KeyDraft {
     pub ttl_seconds: Option<u32>,
     pub label: Option<String>,
     pub prefix: Option<String>,
+    pub created_by: Option<String>,
+    pub is_invitation: bool,
     pub secret_hash: Digest,
 }
 
 impl KeyDraft {
     /// A key with no filter, expiry, label or prefix.
     pub fn new(id: KeyId, workspace_name: String, name: String, role: Role, secret_hash: Digest) -> Self {
-        let (groups, email, only, ttl_seconds, label, prefix) = Default::default();
-        Self { id, workspace_name, name, role, groups, email, only, ttl_seconds, label, prefix, secret_hash }
+        let (groups, email, only, ttl_seconds, label, prefix, created_by, is_invitation) = Default::default();
+        Self {
+            id,
+            workspace_name,
+            name,
+            role,
+            groups,
+            email,
+            only,
+            ttl_seconds,
+            label,
+            prefix,
+            created_by,
+            is_invitation,
+            secret_hash,
+        }
     }
 
-    /// Whether `key` is what an earlier request like this one made.
-    pub fn repeats(&self, key: &Key) -> bool {
+    /// Whether `key` is what an earlier request like this one made. The role and the groups are those that it was made
+    /// with.
+    pub fn repeats(&self, key: &Key, role: Role, groups: &[String]) -> bool {
         let has_only = match (&self.only, &key.holder.only) {
             (Some(ours), Some(theirs)) => ours.matches(theirs) && theirs.matches(ours),
             (ours, theirs) => ours == theirs,
         };
         has_only
+            && self.role == role
+            && self.groups.as_deref().is_none_or(|ours| ours == groups)
             && (&self.workspace_name, &self.name, &self.label)
                 == (&key.holder.workspace_name, &key.holder.name, &key.label)
             && self.ttl_seconds.map(|ttl| key.created_at.plus_seconds(ttl)) == key.expires_at

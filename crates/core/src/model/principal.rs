@@ -49,14 +49,34 @@ pub struct Principal {
     pub suspension: Option<(String, Timestamp)>,
     /// How many of its keys are valid.
     pub keys: i64,
+    /// Whether an invitation for it is open.
+    pub is_invited: bool,
     pub account: Option<AccountId>,
 }
 
 impl Principal {
     /// A principal that has nothing but a name and a role.
     pub fn new(workspace_name: String, name: String, role: Role) -> Self {
-        let (groups, email, aliases, muted, suspension, keys, account) = Default::default();
-        Self { workspace_name, name, role, groups, email, aliases, muted, suspension, keys, account }
+        let (groups, email, aliases, muted, suspension, keys, is_invited, account) = Default::default();
+        Self {
+            workspace_name,
+            name,
+            role,
+            groups,
+            email,
+            aliases,
+            muted,
+            suspension,
+            keys,
+            is_invited,
+            account,
+        }
+    }
+
+    /// The principal once its name is free for someone else. It keeps the aliases that only bar it from answering.
+    pub fn freed(mut self) -> Self {
+        self.aliases.retain(|alias| !alias.to_lowercase().starts_with(SLACK_ALIAS));
+        Self { groups: Vec::new(), email: None, muted: Vec::new(), ..self }
     }
 
     /// The names other than its own by which an agent may mean this person.
@@ -64,6 +84,9 @@ impl Principal {
         self.aliases.iter().chain(&self.email).cloned().collect()
     }
 }
+
+/// The start of an alias that names a Slack member, who can then answer as the person.
+pub const SLACK_ALIAS: &str = "slack:";
 
 /// What a principal may do, as the database has it. The fields are those of [`Caller`].
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization as _;
 
 use super::ask::FullAsk;
@@ -111,13 +112,14 @@ fn contains(text: &str, wanted: &str) -> bool {
     missing.is_empty() || words(text).any(|word| missing.remove(word) && missing.is_empty())
 }
 
-/// The title and every key and value of the arguments, folded.
+/// The title and every key and value of the arguments, folded. What is percent-encoded is there decoded too.
 fn text_of(FullAsk { text, .. }: &FullAsk) -> String {
     let mut all = text.title.clone().unwrap_or_default();
     for arguments in [&text.arguments].into_iter().chain(&text.edited_arguments) {
         append(&mut all, &arguments.to_json());
     }
-    fold(&all)
+    let decoded = percent_decode_str(&all).decode_utf8_lossy();
+    if decoded == all { fold(&all) } else { fold(&format!("{all}\n{decoded}")) }
 }
 
 fn append(all: &mut String, json: &Json<'_>) {
@@ -139,8 +141,13 @@ fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { lower(&text.nfkc().collect::<String>()) }
 }
 
+/// Greek has two small sigmas, and the small form of `İ` is `i` with a combining dot.
 fn lower(text: &str) -> String {
-    text.chars().flat_map(char::to_lowercase).collect()
+    text.chars()
+        .flat_map(char::to_lowercase)
+        .filter(|c| *c != '\u{307}')
+        .map(|c| if c == 'ς' { 'σ' } else { c })
+        .collect()
 }
 
 /// The runs of letters and digits. In the scripts that put no spaces between words, each character is a word.

@@ -68,6 +68,10 @@ impl NotificationItem {
 /// Shortens text to one line. A mail program would make a link of a URL, which could pass for askd's own.
 fn excerpt(text: &str) -> String {
     let line = visible(&text.chars().take(EXCERPT_CHARS + 1).collect::<String>()).replace("://", ": //");
+    let line = String::from_iter(
+        line.split_inclusive('.')
+            .flat_map(|piece| [piece, if piece.to_lowercase().ends_with("www.") { " " } else { "" }]),
+    );
     match line.char_indices().nth(EXCERPT_CHARS) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,

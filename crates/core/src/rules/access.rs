@@ -108,9 +108,18 @@ pub fn check_change(before: &Principal, after: &Principal) -> Result<(), ChangeR
     }
 }
 
+fn may_answer(principal: &Principal) -> bool {
+    Right::Answer.roles().contains(&principal.role)
+}
+
+/// Whether a change gives a person the right to answer, or a new group.
+pub fn may_answer_more(before: &Principal, after: &Principal) -> bool {
+    may_answer(after)
+        && (!may_answer(before) || after.groups.iter().any(|group| !before.groups.contains(group)))
+}
+
 /// The bulk change that ends what a person had approved and could not approve any more.
 pub fn after_change(before: &Principal, after: &Principal) -> Option<Target> {
-    let may_answer = |it: &Principal| Right::Answer.roles().contains(&it.role);
     let has_left_group = before.groups.iter().any(|group| !after.groups.contains(group));
     let (name, other_names) = (after.name.clone(), after.other_names());
     if !may_answer(before) {
@@ -129,9 +138,9 @@ pub fn after_change(before: &Principal, after: &Principal) -> Option<Target> {
 /// The person after a sign-in. The provider's claims apply when they are new or have changed, so an admin's change
 /// lasts until then. A group that an admin added stays.
 pub fn signed_in(new: &VerifiedSignIn, mut person: Principal, account: Option<&Account>) -> Principal {
-    // Nobody had access under this name, so what is stored may describe someone else.
-    if account.is_none() && person.keys == 0 {
-        (person.groups, person.aliases, person.email, person.muted) = Default::default();
+    // Someone whose keys were all taken away does not get their groups back by signing in.
+    if account.is_none() && person.keys == 0 && !person.is_invited {
+        person.groups.clear();
     }
     let applied = account.filter(|account| account.settings_digest == new.settings_digest);
     if applied.is_none_or(|account| account.claimed_role != new.role) {
@@ -143,7 +152,11 @@ pub fn signed_in(new: &VerifiedSignIn, mut person: Principal, account: Option<&A
         person.groups.sort_unstable();
         person.groups.dedup();
     }
-    Principal { email: person.email.or(new.email.clone()), ..person }
+    match account {
+        Some(account) if account.claimed_email == new.email => person,
+        Some(Account { claimed_email: Some(_), .. }) => Principal { email: new.email.clone(), ..person },
+        _ => Principal { email: person.email.or(new.email.clone()), ..person },
+    }
 }
 
 #[derive(Debug)]

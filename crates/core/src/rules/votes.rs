@@ -108,11 +108,10 @@ impl WorkingSet {
             proposal: Some(proposal),
             ..edited
         };
-        // A reminder and an escalation belong to a rule. Under another rule, they fire when that rule says.
-        let rule = |ask: &Ask| ask.route.as_ref().map(|route| (route.policy_version, route.rule.clone()));
-        if rule(&edited) != rule(ask) {
-            (edited.is_reminded, edited.is_escalated) = (false, false);
-        } else if ask.is_escalated {
+        // A reminder or an escalation that has fired counts for the new route only if that has the same one.
+        edited.is_reminded &= edited.needs().remind_after_seconds == ask.needs().remind_after_seconds;
+        edited.is_escalated &= edited.needs().escalation == ask.needs().escalation;
+        if edited.is_escalated {
             edited.escalate();
         }
         Ok(edited)

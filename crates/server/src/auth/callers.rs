@@ -28,7 +28,7 @@ const UNUSED_ENTRY_TTL: Duration = Duration::from_secs(30);
 
 /// A caller whose key or sign-in was valid when it was presented.
 pub(crate) struct Session {
-    /// The caller's key. It is `None` for someone who used single sign-on, in the inbox or in a terminal.
+    /// The caller's key. It is `None` for someone who used single sign-on, and for a terminal's sign-in.
     pub(crate) key: Option<Key>,
     pub(crate) caller: Arc<Caller>,
     /// This token is cancelled once the key is revoked or expires. Streams and waits end with it.

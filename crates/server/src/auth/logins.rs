@@ -37,7 +37,7 @@ pub(crate) fn is_terminal_token(secret: &Secret) -> bool {
 struct InUse {
     browser: Arc<Session>,
     /// While this is held, [`Callers`] keeps checking the key.
-    key: Option<Arc<Session>>,
+    _key: Option<Arc<Session>>,
 }
 
 pub(crate) struct Logins {
@@ -145,8 +145,9 @@ impl Logins {
         let found = match self.store.owner_of(Login::Session, hash).await? {
             None => None,
             Some(Owner::Key(id)) => callers.by_id(id).await?.map(|of_key| {
-                let session =
-                    Session::new(of_key.caller.clone(), of_key.key.clone(), of_key.ended.child_token());
+                // With the key, a terminal could make a sign-in link, and so a session that outlasts its own.
+                let key = of_key.key.clone().filter(|_| !is_terminal_token(token));
+                let session = Session::new(of_key.caller.clone(), key, of_key.ended.child_token());
                 (session, Some(of_key))
             }),
             Some(Owner::Account(id)) => {
@@ -171,7 +172,7 @@ impl Logins {
             known.outdated.cancel();
         }
         let browser = Arc::new(session);
-        in_use.insert(hash, InUse { browser: browser.clone(), key: of_key });
+        in_use.insert(hash, InUse { browser: browser.clone(), _key: of_key });
         Ok(Some(browser))
     }
 
@@ -197,16 +198,21 @@ impl Logins {
         let hashes: Vec<_> = {
             let mut in_use = self.in_use.lock();
             in_use.retain(|_, known| Arc::strong_count(&known.browser) > 1);
-            // Nothing checks an outdated key any more, so what was begun with it must end.
-            let outdated = in_use
-                .values()
-                .filter(|known| known.key.as_ref().is_some_and(|key| key.outdated.is_cancelled()));
-            outdated.for_each(|known| known.browser.outdated.cancel());
             in_use.keys().copied().collect()
         };
         if !hashes.is_empty() {
             let remaining = self.store.remaining_sessions(&hashes).await?;
-            hashes.into_iter().filter(|hash| !remaining.contains(hash)).for_each(|hash| self.end_here(hash));
+            for hash in hashes {
+                let Some(version) = remaining.get(&hash) else {
+                    self.end_here(hash);
+                    continue;
+                };
+                self.in_use
+                    .lock()
+                    .get(&hash)
+                    .filter(|it| it.browser.caller.version < *version)
+                    .inspect(|it| it.browser.outdated.cancel());
+            }
         }
         Ok(Again::Later)
     }

@@ -81,7 +81,8 @@ pub struct Settings {
     /// Let web pages from these origins call the API. Separate the origins with commas
     #[arg(long, env = "ASKD_CORS_ORIGINS", value_delimiter = ',', value_name = "ORIGINS")]
     cors_origins: Vec<String>,
-    /// Let webhooks and push messages be sent to these private or loopback ranges, such as 10.1.0.0/16. Separate the ranges with commas
+    /// Let webhooks and push messages be sent to these private or loopback ranges, such as 10.1.0.0/16. Separate the
+    /// ranges with commas
     #[arg(long, env = "ASKD_WEBHOOK_ALLOW", value_delimiter = ',', value_name = "CIDRS")]
     pub(super) webhook_allow: Vec<String>,
     /// Erase the text of an ask this many days after it ends [default: never]

@@ -50,7 +50,8 @@ impl EmailArgs {
                 "email is only partly configured: set both ASKD_SMTP_URL and ASKD_MAIL_FROM, or neither"
             ),
         };
-        let advice = "ASKD_SMTP_URL must look like smtps://user:password@host or smtp://host:587, with special characters in \
+        let advice = "ASKD_SMTP_URL must look like smtps://user:password@host or smtp://host:587, with special \
+            characters in \
             the password percent-encoded";
         let mut url = Url::parse(url).ok().context(advice)?;
         // lettre would speak plain text to an `smtp:` server, and send it the password.

@@ -102,7 +102,7 @@ impl Transport for Push {
         match self.sender.post(&to.address, parts.headers, body).await? {
             (status, _) if status.is_success() => Ok(()),
             (StatusCode::NOT_FOUND | StatusCode::GONE, _) => {
-                Ok(self.store.remove_subscription(to.id).await?)
+                Ok(self.store.remove_device(None, to.id).await?)
             }
             (status, retry_after) => Err(Failure::answered(status, retry_after)),
         }

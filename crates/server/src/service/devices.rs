@@ -45,7 +45,7 @@ impl Service {
                     && (device.principal == caller.name || caller.may(Right::Manage)))
         });
         let (_, device) = found.ok_or(Refusal::NotFound)?;
-        self.store.remove_subscription(id).await?;
+        self.store.remove_device(Some(caller), id).await?;
         Ok(device)
     }
 }

@@ -1,6 +1,6 @@
 //! Making, listing and revoking keys, and inviting people.
 
-use askd_core::api::{Invitation, NewInvitation, NewKey};
+use askd_core::api::{Code, Invitation, NewInvitation, NewKey, Problem};
 use askd_core::model::limits::DAY_SECONDS;
 use askd_core::model::{Key, KeyDraft, KeyId, Refusal, Secret};
 use askd_core::rules::access::KeyRefusal;
@@ -48,6 +48,7 @@ impl Service {
             email,
             ttl_seconds: Some(INVITATION_SECONDS),
             label: Some("invitation".into()),
+            is_invitation: true,
             ..plain
         };
         Ok(self.store.create_key(&admin.caller, draft).await?.map(|(key, _)| Invitation {
@@ -87,18 +88,20 @@ impl Service {
 
     /// Returns the key, and whether it had been revoked before.
     pub(crate) async fn revoke_key(&self, admin: &Admin, id: KeyId) -> Result<(Key, bool)> {
-        self.end_key(admin, self.key(admin, id).await?).await
+        self.end_key(admin, self.key(admin, id).await?.ok_or(Refusal::NotFound)?).await
     }
 
     /// Anyone in a workspace may revoke a key whose secret they have found, since they could also act as its holder.
     pub(crate) async fn revoke_secret(&self, session: &Session, secret: &str) -> Result<(Key, bool)> {
         let found = self.store.key_by_hash(Secret::new(secret.trim()).hash()).await?;
-        self.end_key(session, found.map(|(key, _)| key).filter(|key| session.caller.manages(&key.holder)))
-            .await
+
+        let unknown = "No key in this workspace has that secret. To end a sign-in whose token starts with askd_login_, send \
+            that token as the key to POST /v1/me/sign-out.";
+        let key = found.map(|(key, _)| key).filter(|key| session.caller.manages(&key.holder));
+        self.end_key(session, key.ok_or_else(|| Problem::new(Code::NotFound, unknown))?).await
     }
 
-    async fn end_key(&self, session: &Session, key: Option<Key>) -> Result<(Key, bool)> {
-        let key = key.ok_or(Refusal::NotFound)?;
+    async fn end_key(&self, session: &Session, key: Key) -> Result<(Key, bool)> {
         if key.holder.is_root && key.revoked_at.is_none() {
             return Err(KeyRefusal::Root.into());
         }

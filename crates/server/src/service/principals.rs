@@ -20,7 +20,7 @@ pub(super) fn known_name(name: &str) -> Result<String> {
 }
 
 impl Service {
-    /// The caller is read again, because the cached one does not follow a suspension or a preference.
+    /// The caller is read again, because the cached one can be a second old.
     pub(crate) async fn me(&self, session: &Session) -> Result<Me> {
         let caller = &session.caller;
         let principal =
@@ -44,8 +44,12 @@ impl Service {
         person: &Person,
         Preferences { mut muted }: Preferences,
     ) -> Result<Me> {
+        muted.sort_by_key(|channel| channel.as_str());
         muted.dedup();
-        self.store.set_muted(&person.caller, &muted).await?;
+        let caller = &person.caller;
+        self.store
+            .update_principal(caller, &caller.workspace_name, &caller.name, |it| Principal { muted, ..it })
+            .await??;
         self.me(person).await
     }
 

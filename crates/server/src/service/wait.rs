@@ -52,15 +52,15 @@ impl<'a> Wait<'a> {
         let Some(waiter) = &mut self.waiter else { return Ok(()) };
         self.pauses_left = PAUSES;
         tokio::select! {
-                    biased;
-                    () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),
-                    () = self.session.outdated.cancelled() => {}
-        () = self.service.shutdown.cancelled() => {}
-                    () = sleep_until(self.deadline) => {}
-                    () = waiter.woken() => return Ok(()),
-                    () = sleep_until(expires) => return Ok(()),
-                    () = other => return Ok(()),
-                }
+            biased;
+            () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),
+            () = self.session.outdated.cancelled() => {}
+            () = self.service.shutdown.cancelled() => {}
+            () = sleep_until(self.deadline) => {}
+            () = waiter.woken() => return Ok(()),
+            () = sleep_until(expires) => return Ok(()),
+            () = other => return Ok(()),
+        }
         self.waiter = None;
         Ok(())
     }

@@ -265,7 +265,8 @@ impl Poster {
                 Ok(ts) => return Ok(Some(SlackMessage { channel: channel.clone(), ts, content })),
                 Err(error) if should_give_up(&error) => {
                     tracing::warn!(%error, ask = %masked.ask.id.0, "Slack refused a message");
-                    // If a rule's channel is closed to askd, the default one gets the brief message, which has no details.
+                    // If a rule's channel is closed to askd, the default one gets the brief message, which has no
+                    // details.
                     if posted.is_none() && error.is_about_channel() {
                         channel = default;
                     }

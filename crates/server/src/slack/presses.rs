@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use askd_core::api::{Code, NewAnswer, Problem};
+use askd_core::model::principal::SLACK_ALIAS;
 use askd_core::model::{AskId, Decision, Digest, State, StringEnum as _};
 use askd_core::present::{self, Masked};
 use futures_util::{StreamExt as _, stream};
@@ -125,7 +126,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
     if !press.is_from_member {
         return refuse(OTHER_WORKSPACE);
     }
-    let (workspace_name, alias) = (&slack.config.workspace_name, format!("slack:{}", press.user));
+    let (workspace_name, alias) = (&slack.config.workspace_name, format!("{SLACK_ALIAS}{}", press.user));
     let name = match slack.config.users.get(&press.user) {
         Some(name) => Some(name.clone()),
         None => service.holder_of_alias(workspace_name, &alias).await?,

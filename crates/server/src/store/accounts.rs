@@ -56,6 +56,7 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<Account>> {
             holder: Caller::new(WorkspaceId(row.workspace), row.workspace_name, row.name, rights),
             claimed_role: read_enum(&row.claimed_role)?,
             claimed_groups: row.claimed_groups,
+            claimed_email: row.claimed_email,
             issuer: row.issuer,
             subject: row.subject,
             settings_digest: read_digest(&row.terms)?,
@@ -84,9 +85,10 @@ async fn use_state(change: &mut Change<'_>, state: Digest) -> Result<bool> {
 
 async fn save(change: &mut Change<'_>, new: &VerifiedSignIn) -> Result<AccountId> {
     let query = sqlx::query_scalar!(
-        "INSERT INTO accounts (workspace, id, seq, name, issuer, subject, role, groups, terms, signed_in_at)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-         ON CONFLICT (workspace, name) DO UPDATE SET role = $7, groups = $8, terms = $9, signed_in_at = $10
+        "INSERT INTO accounts (workspace, id, seq, name, issuer, subject, role, groups, terms, signed_in_at, email)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+         ON CONFLICT (workspace, name) DO UPDATE
+         SET role = $7, groups = $8, terms = $9, signed_in_at = $10, email = $11
          RETURNING id",
         change.workspace.0,
         Uuid::now_v7(),
@@ -97,7 +99,7 @@ async fn save(change: &mut Change<'_>, new: &VerifiedSignIn) -> Result<AccountId
         new.role.as_str(),
         &new.groups[..],
         &new.settings_digest.0,
-        instant(change.log.now),
+        instant(change.log.now), new.email,
     );
     Ok(AccountId(change.db.run(|db| query.fetch_one(db)).await?))
 }
@@ -202,6 +204,10 @@ impl Store {
         };
         let Some(account) = load_by_id(&mut change.db, account.id).await? else { return Ok(None) };
         let similar = change.similar(&account.holder.name).await?;
+        change.remove_devices(actor, &account.holder.name, None).await?;
+        if let (AccountChange::Remove, Some(before)) = (how, change.principal(&account.holder.name).await?) {
+            change.save_principal(actor, Some(&before), &before.clone().freed()).await?;
+        }
         if how == AccountChange::Refuse {
             let query =
                 sqlx::query!("UPDATE accounts SET terms = $2 WHERE id = $1", account.id.0, &Digest::ZERO.0);
@@ -226,7 +232,6 @@ impl Store {
         ]);
         change.log.append(NewEvent { kind, actor, ask_id: None, digest: None, data });
         if how == AccountChange::Remove {
-            change.remove_devices(&account.holder.name, None).await?;
             for name in similar.same_person().map(|it| it.name.as_str()).collect::<BTreeSet<_>>() {
                 change.revoke_keys_of(actor, name).await?;
                 change.end_approvals_if_no_access(actor, name).await?;

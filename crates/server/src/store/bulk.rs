@@ -1,5 +1,6 @@
-//! Applies a [bulk change](askd_core::model::bulk) to the rows that it affects, and cancels or erases asks by filter. Both work
-//! in steps, so that no batch holds a workspace's lock for long. Each step commits by itself, and is safe to repeat.
+//! Applies a [bulk change](askd_core::model::bulk) to the rows that it affects, and cancels or erases asks by filter.
+//! Both work in steps, so that no batch holds a workspace's lock for long. Each step commits by itself, and is safe to
+//! repeat.
 
 use std::sync::Arc;
 

@@ -12,7 +12,7 @@ use askd_core::rules::access::{self, KeyRefusal};
 use uuid::Uuid;
 
 use super::change::Change;
-use super::columns::{array, instant, read_binding, read_digest, read_rights};
+use super::columns::{array, instant, read_binding, read_digest, read_json, read_rights};
 use super::pool::DbConn;
 use super::{Page, Result, Store, StoreError};
 
@@ -25,6 +25,13 @@ pub(crate) enum RootKey {
     Kept,
     /// The secret belongs to another key, or did so in the past.
     AlreadyUsed,
+}
+
+/// What a key's `key.created` event says of its principal, which may have changed since.
+#[derive(serde::Deserialize)]
+struct MadeWith {
+    role: Role,
+    groups: Vec<String>,
 }
 
 enum Lookup<'a> {
@@ -76,16 +83,36 @@ impl Change<'_> {
         Ok(load(&mut self.db, lookup).await?.pop().map(|(key, _)| key))
     }
 
+    async fn made_with(&mut self, key: &Key) -> Result<MadeWith> {
+        let query = sqlx::query_scalar!(
+            "SELECT data FROM events WHERE workspace = $1 AND seq = $2",
+            key.holder.workspace.0,
+            key.seq
+        );
+        read_json(&self.db.run(|db| query.fetch_one(db)).await?)
+    }
+
     /// Creates a key for a principal that exists.
     async fn create(&mut self, actor: Option<&str>, new: &KeyDraft, is_root: bool) -> Result<Key> {
         let query = sqlx::query!(
-        "INSERT INTO keys (
-                workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at, label, prefix, created_by
-            ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
-        self.workspace.0, new.id.0, &new.secret_hash.0, self.log.next_seq(), new.name, new.only.as_ref().map(json::to_string),
-        is_root, instant(self.log.now), new.ttl_seconds.map(|ttl| instant(self.log.now.plus_seconds(ttl))),
-        new.label, new.prefix, actor,
-    );
+            "INSERT INTO keys (
+                workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at,
+                label, prefix, created_by, is_invitation
+            ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+            self.workspace.0,
+            new.id.0,
+            &new.secret_hash.0,
+            self.log.next_seq(),
+            new.name,
+            new.only.as_ref().map(json::to_string),
+            is_root,
+            instant(self.log.now),
+            new.ttl_seconds.map(|ttl| instant(self.log.now.plus_seconds(ttl))),
+            new.label,
+            new.prefix,
+            new.created_by.as_deref().or(actor),
+            new.is_invitation,
+        );
         self.db.run(|db| query.execute(db)).await?;
         let key = self.load_one(Lookup::Id(new.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
         self.log_key_event(EventType::KeyCreated, actor, &key);
@@ -96,7 +123,7 @@ impl Change<'_> {
         let query =
             sqlx::query!("UPDATE keys SET revoked_at = $2 WHERE id = $1", key.id.0, instant(self.log.now));
         self.db.run(|db| query.execute(db)).await?;
-        self.remove_devices(&key.holder.name, Some(key.id)).await?;
+        self.remove_devices(actor, &key.holder.name, Some(key.id)).await?;
         key.revoked_at = Some(self.log.now);
         self.log_key_event(EventType::KeyRevoked, actor, key);
         Ok(())
@@ -182,15 +209,17 @@ impl Store {
         new: KeyDraft,
     ) -> Result<std::result::Result<(Key, bool), KeyRefusal>> {
         let mut change = Change::begin_as(self, by, &new.workspace_name).await?;
-        let earlier = change.load_one(Lookup::Id(new.id)).await?;
-        if earlier.as_ref().is_some_and(|earlier| !new.repeats(earlier)) {
-            return Ok(Err(KeyRefusal::IdConflict));
+        if let Some(earlier) = change.load_one(Lookup::Id(new.id)).await? {
+            let MadeWith { role, groups } = change.made_with(&earlier).await?;
+            return Ok(if new.repeats(&earlier, role, &groups) {
+                Ok((earlier, true))
+            } else {
+                Err(KeyRefusal::IdConflict)
+            });
         }
         let (names, before) = (change.similar(&new.name).await?, change.principal(&new.name).await?);
-        match (access::check_new_key(&new, &names, before.as_ref()), earlier) {
-            (Err(refusal), _) => return Ok(Err(refusal)),
-            (Ok(()), Some(earlier)) => return Ok(Ok((earlier, true))),
-            (Ok(()), None) => {}
+        if let Err(refusal) = access::check_new_key(&new, &names, before.as_ref()) {
+            return Ok(Err(refusal));
         }
         let mut principal = before.clone().unwrap_or_else(|| Principal {
             groups: new.groups.clone().unwrap_or_default(),
@@ -202,8 +231,8 @@ impl Store {
         change.commit().await.map(|()| Ok((key, false)))
     }
 
-    /// Exchanges an invitation for a key with this secret. Returns `None` if the invitation is unknown, used, withdrawn or
-    /// expired, or its person is suspended.
+    /// Exchanges an invitation for a key with this secret. Returns `None` if the invitation is unknown, used, withdrawn
+    /// or expired, or its person is suspended.
     pub(crate) async fn accept_invitation(&self, token: &Secret, secret: &Secret) -> Result<Option<Key>> {
         let Some((found, _)) = self.key_by_hash(token.invitation_hash()).await? else { return Ok(None) };
         let Caller { workspace_name, name, role, .. } = found.holder;
@@ -215,14 +244,25 @@ impl Store {
         };
         let draft = KeyDraft::new(KeyId(Uuid::now_v7()), workspace_name, name.clone(), role, secret.hash());
         change.log.act_as(Some(&name), Some(invitation.id));
-        let key = change.create(Some(&name), &KeyDraft { prefix: secret.prefix(), ..draft }, false).await?;
+        let key = change
+            .create(
+                Some(&name),
+                &KeyDraft { prefix: secret.prefix(), created_by: invitation.created_by.clone(), ..draft },
+                false,
+            )
+            .await?;
         change.revoke(Some(&name), &mut invitation).await?;
         change.commit().await.map(|()| Some(key))
     }
 
     /// Returns the key as it is afterwards, and whether it had been revoked before.
     pub(crate) async fn revoke_key(&self, by: &Caller, key: &Key) -> Result<(Key, bool)> {
-        let mut change = Change::begin_as(self, by, &key.holder.workspace_name).await?;
+        // A key can revoke itself even while its agent is suspended.
+        let mut change = match by.key == Some(key.id) {
+            true => Change::begin(self, &key.holder.workspace_name).await?,
+            false => Change::begin_as(self, by, &key.holder.workspace_name).await?,
+        };
+        change.log.act_as(Some(&by.name), by.key);
         let mut key = change.load_one(Lookup::Id(key.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;
         if key.revoked_at.is_some() {
             return Ok((key, true));

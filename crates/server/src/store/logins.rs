@@ -1,6 +1,6 @@
 //! One-time links and browser sessions. Only their tokens' hashes are kept.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use askd_core::json::Json;
 use askd_core::model::{
@@ -51,16 +51,29 @@ fn owner(key: Option<Uuid>, account: Option<Uuid>) -> Option<Owner> {
 
 /// Returns those of the logins that have not ended. A restore can bring back a session that had ended, so none counts
 /// until the database has been made safe.
-async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>)>> {
+async fn live(pool: &Pool, kind: Login, hashes: &[Digest]) -> Result<Vec<(Digest, Option<Owner>, i32)>> {
     let query = sqlx::query!(
-        "SELECT token_hash, key_id, account_id FROM logins
-         WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()
+        "SELECT token_hash, key_id, account_id, (
+            SELECT version FROM principals WHERE (workspace, name) = (
+                SELECT workspace, principal FROM keys WHERE id = key_id
+                UNION ALL SELECT workspace, name FROM accounts WHERE id = account_id
+            )
+        ) FROM logins
+        WHERE token_hash = ANY($1) AND kind = $2 AND expires_at > clock_timestamp()
              AND CASE WHEN pg_is_in_recovery() THEN true ELSE intact_since(NULL, NULL, NULL, NULL) IS NOT NULL END",
         array!(hashes, |hash| hash.0) as _,
         kind.as_str(),
     );
     let rows = pool.acquire().await?.run(|db| query.fetch_all(db)).await?;
-    rows.iter().map(|row| Ok((read_digest(&row.token_hash)?, owner(row.key_id, row.account_id)))).collect()
+    rows.iter()
+        .map(|row| {
+            Ok((
+                read_digest(&row.token_hash)?,
+                owner(row.key_id, row.account_id),
+                row.version.unwrap_or_default(),
+            ))
+        })
+        .collect()
 }
 
 impl Store {
@@ -162,12 +175,16 @@ impl Store {
     /// Returns the owner of a link or a session that has not ended. If that is a key, the caller must still check that
     /// the key is valid.
     pub(crate) async fn owner_of(&self, kind: Login, hash: Digest) -> Result<Option<Owner>> {
-        Ok(live(&self.reads, kind, &[hash]).await?.pop().and_then(|(_, owner)| owner))
+        Ok(live(&self.reads, kind, &[hash]).await?.pop().and_then(|(_, owner, _)| owner))
     }
 
-    /// Returns those of the sessions that have not ended.
-    pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<HashSet<Digest>> {
-        Ok(live(&self.background, Login::Session, hashes).await?.into_iter().map(|(hash, _)| hash).collect())
+    /// Returns those of the sessions that have not ended, each with the version of its person's rights.
+    pub(crate) async fn remaining_sessions(&self, hashes: &[Digest]) -> Result<HashMap<Digest, i32>> {
+        Ok(live(&self.background, Login::Session, hashes)
+            .await?
+            .into_iter()
+            .map(|(hash, _, version)| (hash, version))
+            .collect())
     }
 
     pub(super) async fn sweep_logins(&self) -> Result<Again> {

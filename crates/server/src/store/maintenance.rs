@@ -1,5 +1,5 @@
-//! Background maintenance: expiring overdue asks, following up pending ones, erasing old text, and releasing stuck workspace locks. Every replica
-//! does this, and the rules make a repeat harmless.
+//! Background maintenance: expiring overdue asks, following up pending ones, erasing old text, and releasing stuck
+//! workspace locks. Every replica does this, and the rules make a repeat harmless.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

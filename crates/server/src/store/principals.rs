@@ -96,6 +96,7 @@ async fn list(
             muted: row.muted.iter().filter_map(|channel| Channel::parse(channel)).collect(),
             suspension: row.suspended_by.zip(row.suspended_at.map(Into::into)),
             keys: row.keys,
+            is_invited: row.is_invited,
             account: row.account_id.map(AccountId),
         });
     }
@@ -109,7 +110,8 @@ async fn named(db: &mut DbConn, workspace_name: &str, name: &str) -> Result<Opti
 /// The principals that have aliases, with those aliases.
 async fn aliases(db: &mut DbConn, workspace_name: &str) -> Result<Vec<(String, Vec<String>)>> {
     let query = sqlx::query!(
-        "SELECT name, aliases FROM principals WHERE workspace = (SELECT id FROM workspaces WHERE name = $1) AND aliases <> '{}'",
+        "SELECT name, aliases FROM principals WHERE workspace = (SELECT id FROM workspaces WHERE name = $1)
+        AND aliases <> '{}'",
         workspace_name
     );
     Ok(db.run(|db| query.fetch_all(db)).await?.into_iter().map(|row| (row.name, row.aliases)).collect())
@@ -169,10 +171,18 @@ impl<'a> Change<'a> {
         }
         // An agent's groups give it nothing, so its cached keys stay in use.
         let query = sqlx::query!(
-            "INSERT INTO principals AS p (workspace, name, role, groups, email, aliases, muted) VALUES ($1, $2, $3, $4, $5, $6, $7)
+            "INSERT INTO principals AS p (workspace, name, role, groups, email, aliases, muted)
+            VALUES ($1, $2, $3, $4, $5, $6, $7)
             ON CONFLICT (workspace, name) DO UPDATE
-            SET role = $3, groups = $4, email = $5, aliases = $6, muted = $7, version = p.version + ($3 <> 'agent')::int",
-            self.workspace.0, after.name, after.role.as_str(), &after.groups, after.email, &after.aliases, &as_strs(&after.muted) as _,
+            SET role = $3, groups = $4, email = $5, aliases = $6, muted = $7,
+                version = p.version + ($3 <> 'agent')::int",
+            self.workspace.0,
+            after.name,
+            after.role.as_str(),
+            &after.groups,
+            after.email,
+            &after.aliases,
+            &as_strs(&after.muted) as _,
         );
         self.db.run(|db| query.execute(db)).await?;
         if before.and_then(|before| before.email.as_ref()) != after.email.as_ref() {
@@ -183,12 +193,19 @@ impl<'a> Change<'a> {
             let all = [
                 ("role", Json::string(it.role.as_str())),
                 ("groups", Json::strings(&it.groups)),
-                ("email", Json::string_or_null(it.email.as_ref())),
                 ("aliases", Json::strings(&it.aliases)),
+                (
+                    "muted",
+                    Json::Array(it.muted.iter().map(|channel| Json::string(channel.as_str())).collect()),
+                ),
             ];
             all.map(|(name, value)| (name, value.into_owned()))
         };
-        let ends = [("before", Json::object(fields(before)))];
+        // The address itself stays out of the log, which can never be erased.
+        let ends = [
+            ("email_changed", Json::Bool(before.email != after.email)),
+            ("before", Json::object(fields(before))),
+        ];
         let data =
             Json::object([("name", Json::string(&after.name))].into_iter().chain(fields(after)).chain(ends));
         self.log.append(NewEvent {
@@ -198,6 +215,9 @@ impl<'a> Change<'a> {
             digest: None,
             data,
         });
+        if access::may_answer_more(before, after) {
+            self.notify_anew(&after.name).await?;
+        }
         access::after_change(before, after).into_iter().for_each(|target| self.begin_bulk(target, by));
         Ok(())
     }
@@ -292,18 +312,6 @@ impl Store {
         change.save_principal(Some(&by.name), Some(&before), &after).await?;
         let done = Done { replayed: before == after, ..change.commit_and_count().await? };
         Ok(Ok((after, done)))
-    }
-
-    pub(crate) async fn set_muted(&self, person: &Caller, muted: &[Channel]) -> Result<()> {
-        let mut change = Change::begin_as(self, person, &person.workspace_name).await?;
-        let query = sqlx::query!(
-            "UPDATE principals SET muted = $3 WHERE workspace = $1 AND name = $2",
-            person.workspace.0,
-            person.name,
-            &as_strs(muted) as _,
-        );
-        change.db.run(|db| query.execute(db)).await?;
-        change.commit().await
     }
 
     /// Lists workspaces, oldest first.

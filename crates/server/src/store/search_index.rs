@@ -60,10 +60,12 @@ impl Store {
         let query = sqlx::query!(
             "SELECT w.id, head_seq FROM workspaces w LEFT JOIN search_progress p ON p.workspace = w.id
             WHERE head_seq > coalesce(p.seq, 0) AND (head_seq >= coalesce(p.seq, 0) + $1 OR (
-                SELECT at < now() - make_interval(secs => $2) FROM events e WHERE e.workspace = w.id AND e.seq = coalesce(p.seq, 0) + 1
+                SELECT at < now() - make_interval(secs => $2) FROM events e WHERE e.workspace = w.id
+                AND e.seq = coalesce(p.seq, 0) + 1
             ))
             ORDER BY head_seq - coalesce(p.seq, 0)",
-            BLOCK_EVENTS, LONGEST_DELAY.as_secs_f64(),
+            BLOCK_EVENTS,
+            LONGEST_DELAY.as_secs_f64(),
         );
         let behind = self.background.acquire().await?.run(|db| query.fetch_all(db)).await?;
         let earlier = std::mem::replace(heads, behind.iter().map(|row| (row.id, row.head_seq)).collect());
@@ -84,7 +86,8 @@ impl Store {
         // One step runs at a time, so that searches neither repeat each other's work nor take every connection.
         let _turn = self.indexing.lock().await;
         let query = sqlx::query!(
-            r#"SELECT head_seq, coalesce((SELECT seq FROM search_progress WHERE workspace = $1), 0) AS "seq!" FROM workspaces WHERE id = $1"#,
+            r#"SELECT head_seq, coalesce((SELECT seq FROM search_progress WHERE workspace = $1), 0) AS "seq!"
+            FROM workspaces WHERE id = $1"#,
             workspace.0
         );
         let at = self.reads.acquire().await?.run(|db| query.fetch_one(db)).await?;
@@ -115,7 +118,8 @@ impl Store {
             db.commit().await?;
         }
         let save = sqlx::query!(
-            "INSERT INTO search_progress AS p VALUES ($1, $2) ON CONFLICT (workspace) DO UPDATE SET seq = greatest(p.seq, $2)",
+            "INSERT INTO search_progress AS p VALUES ($1, $2)
+            ON CONFLICT (workspace) DO UPDATE SET seq = greatest(p.seq, $2)",
             workspace.0,
             through,
         );

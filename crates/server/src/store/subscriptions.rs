@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use askd_core::api::NewDevice;
+use askd_core::json::Json;
 use askd_core::model::subscription::MAX_DEVICES;
-use askd_core::model::{Ask, AskId, Caller, Channel, Device, KeyId, StringEnum as _, WorkspaceId};
+use askd_core::model::{
+    Ask, AskId, Caller, Channel, Device, EventType, KeyId, NewEvent, StringEnum as _, WorkspaceId,
+};
 use reqwest::Url;
 use uuid::Uuid;
 
@@ -26,15 +29,6 @@ pub(crate) struct Subscription {
     pub(crate) is_muted: bool,
     /// How far ahead of the clock its recent messages have pushed it. See [`Store::record_message`].
     pub(crate) lead: Duration,
-}
-
-async fn remove(db: &mut DbConn, ids: &[Uuid]) -> Result<()> {
-    let query = sqlx::query!(
-        "WITH removed AS (DELETE FROM subscriptions WHERE id = ANY ($1) RETURNING id)
-        DELETE FROM cursors WHERE id IN (SELECT id FROM removed)",
-        ids
-    );
-    db.run(|db| query.execute(db)).await.map(drop)
 }
 
 async fn load_devices(
@@ -59,6 +53,45 @@ async fn load_devices(
 }
 
 impl Change<'_> {
+    fn log_device_event(&mut self, kind: EventType, by: Option<&str>, id: Uuid, name: &str, address: &str) {
+        let origin = Url::parse(address).ok().map(|url| url.origin().ascii_serialization());
+        let data = Json::object([
+            ("device_id", Json::string(id.to_string())),
+            ("name", Json::string(name)),
+            ("origin", Json::string_or_null(origin)),
+        ]);
+        self.log.append(NewEvent { kind, actor: by, ask_id: None, digest: None, data });
+    }
+
+    async fn remove_subscriptions(&mut self, by: Option<&str>, ids: &[Uuid]) -> Result<()> {
+        let query = sqlx::query!(
+        "WITH ended AS (DELETE FROM cursors WHERE id IN (SELECT id FROM subscriptions WHERE id = ANY ($1)))
+            DELETE FROM subscriptions WHERE id = ANY ($1) RETURNING id, principal, channel, address",
+        ids
+    );
+        for row in self
+            .db
+            .run(|db| query.fetch_all(db))
+            .await?
+            .iter()
+            .filter(|row| row.channel == Channel::Push.as_str())
+        {
+            self.log_device_event(EventType::DeviceRemoved, by, row.id, &row.principal, &row.address);
+        }
+        Ok(())
+    }
+
+    /// Has a person told again of all that is pending for them, because more of it may now be theirs to answer.
+    pub(super) async fn notify_anew(&mut self, name: &str) -> Result<()> {
+        let query = sqlx::query!(
+            "UPDATE cursors SET seq = 0, replays = replays + 1
+            WHERE id IN (SELECT id FROM subscriptions WHERE workspace = $1 AND principal = $2)",
+            self.workspace.0,
+            name,
+        );
+        self.db.run(|db| query.execute(db)).await.map(drop)
+    }
+
     /// Adds a subscription, which is told of the asks that come from now on.
     async fn subscribe(&mut self, name: &str, channel: Channel, address: &str) -> Result<Uuid> {
         let id = Uuid::now_v7();
@@ -76,27 +109,39 @@ impl Change<'_> {
         Ok(id)
     }
 
-    async fn unsubscribe(&mut self, name: &str, channel: Channel, key: Option<KeyId>) -> Result<()> {
+    async fn unsubscribe(
+        &mut self,
+        by: Option<&str>,
+        name: &str,
+        channel: Channel,
+        key: Option<KeyId>,
+    ) -> Result<()> {
         let query = sqlx::query_scalar!(
-            "SELECT id FROM subscriptions WHERE workspace = $1 AND principal = $2 AND channel = $3 AND key_id IS NOT DISTINCT FROM $4",
+            "SELECT id FROM subscriptions WHERE workspace = $1 AND principal = $2 AND channel = $3
+            AND key_id IS NOT DISTINCT FROM $4",
             self.workspace.0,
             name,
             channel.as_str(),
             key.map(|key| key.0),
         );
         let ids = self.db.run(|db| query.fetch_all(db)).await?;
-        remove(&mut self.db, &ids).await
+        self.remove_subscriptions(by, &ids).await
     }
 
     pub(super) async fn set_email(&mut self, name: &str, address: Option<&str>) -> Result<()> {
-        self.unsubscribe(name, Channel::Email, None).await?;
+        self.unsubscribe(None, name, Channel::Email, None).await?;
         let Some(address) = address else { return Ok(()) };
         self.subscribe(name, Channel::Email, address).await.map(drop)
     }
 
     /// Removes the devices that a person added with this key or, if there is none, after single sign-on.
-    pub(super) async fn remove_devices(&mut self, name: &str, key: Option<KeyId>) -> Result<()> {
-        self.unsubscribe(name, Channel::Push, key).await
+    pub(super) async fn remove_devices(
+        &mut self,
+        by: Option<&str>,
+        name: &str,
+        key: Option<KeyId>,
+    ) -> Result<()> {
+        self.unsubscribe(by, name, Channel::Push, key).await
     }
 }
 
@@ -115,10 +160,15 @@ impl Store {
             known.iter().partition(|row| row.address == new.endpoint.as_str());
         let (own, taken): (Vec<_>, Vec<_>) = same.into_iter().partition(|row| row.principal == person.name);
         let surplus = others.into_iter().skip(MAX_DEVICES as usize - 1).chain(taken);
-        remove(&mut change.db, &Vec::from_iter(surplus.map(|row| row.id))).await?;
+        let (by, address) = (Some(person.name.as_str()), new.endpoint.as_str());
+        change.remove_subscriptions(by, &Vec::from_iter(surplus.map(|row| row.id))).await?;
         let id = match own.first() {
             Some(row) => row.id,
-            None => change.subscribe(&person.name, Channel::Push, new.endpoint.as_str()).await?,
+            None => {
+                let id = change.subscribe(&person.name, Channel::Push, address).await?;
+                change.log_device_event(EventType::DeviceAdded, by, id, &person.name, address);
+                id
+            }
         };
         let [public_key, secret] = new.keys.decode();
         let query = sqlx::query!(
@@ -147,11 +197,19 @@ impl Store {
         Ok(found.into_iter().map(|(_, device)| device).collect())
     }
 
-    pub(crate) async fn remove_subscription(&self, id: Uuid) -> Result<()> {
-        let mut db = self.reads.acquire().await?;
-        db.begin().await?;
-        remove(&mut db, &[id]).await?;
-        db.commit().await
+    pub(crate) async fn remove_device(&self, by: Option<&Caller>, id: Uuid) -> Result<()> {
+        let query = sqlx::query_scalar!(
+            "SELECT name FROM subscriptions s JOIN workspaces w ON w.id = s.workspace WHERE s.id = $1",
+            id
+        );
+        let found = self.reads.acquire().await?.run(|db| query.fetch_optional(db)).await?;
+        let Some(workspace_name) = found else { return Ok(()) };
+        let mut change = match by {
+            Some(by) => Change::begin_as(self, by, &workspace_name).await?,
+            None => Change::begin(self, &workspace_name).await?,
+        };
+        change.remove_subscriptions(by.map(|by| by.name.as_str()), &[id]).await?;
+        change.commit().await
     }
 
     pub(crate) async fn subscription(&self, id: Uuid) -> Result<Option<Subscription>> {
@@ -178,7 +236,9 @@ impl Store {
     /// Adds `cost` to a subscription's lead. The lead then shrinks as time passes.
     pub(crate) async fn record_message(&self, id: Uuid, cost: Duration) -> Result<()> {
         let query = sqlx::query!(
-            "UPDATE subscriptions SET paced_until = greatest(paced_until, now()) + make_interval(secs => $2) WHERE id = $1",
+            "UPDATE subscriptions
+            SET delivered_at = now(), paced_until = greatest(paced_until, now()) + make_interval(secs => $2)
+            WHERE id = $1",
             id,
             cost.as_secs_f64(),
         );

@@ -24,7 +24,9 @@ async fn an_admins_change_holds_for_sessions_and_keys_until_the_provider_changes
     );
     ctx.app.root().post("/v1/keys", json!({"name": ANA, "role": "admin"})).await.problem(409, "conflict");
 
-    change(&ctx.app, ANA, json!({"role": "admin", "groups": ["finance", "legal"]})).await.ok();
+    let mut stream = browser.watch().await;
+    change(&ctx.app, ANA, json!({"role": "admin", "groups": ["finance", "legal"], "email": null})).await.ok();
+    stream.until_end().await;
     browser.get("/keys").await.expect(200);
     ctx.sign_in(person("ana", &["staff", "finance"])).await;
     assert_has(&ctx.accounts().await[0], json!({"role": "admin", "groups": ["finance", "legal"]}));
@@ -37,7 +39,7 @@ async fn an_admins_change_holds_for_sessions_and_keys_until_the_provider_changes
     let ask = ctx.app.agent("bot").await.ask(shell("ls")).await;
     key.approve(&ask).await.ok();
     ctx.sign_in(person("ana", &["staff", "on-call"])).await;
-    assert_has(&ctx.principal().await, json!({"role": "admin", "groups": ["legal", "sre"]}));
+    assert_has(&ctx.principal().await, json!({"role": "admin", "groups": ["legal", "sre"], "email": null}));
     assert_eq!(key.read(&ask).await["votes"], json!([]));
     ctx.sign_in(person("ana", &["compliance"])).await;
     key.deny(&ask).await.problem(403, "forbidden");
@@ -51,7 +53,7 @@ async fn the_next_account_with_a_freed_name_inherits_nothing() {
     change(
         &ctx.app,
         ANA,
-        json!({"role": "admin", "groups": ["legal"], "aliases": ["slack:U1"], "email": "home@example.com"}),
+        json!({"role": "admin", "groups": ["legal"], "aliases": ["ana-dev", "slack:U1"], "email": "home@example.com"}),
     )
     .await
     .ok();
@@ -59,7 +61,7 @@ async fn the_next_account_with_a_freed_name_inherits_nothing() {
     ctx.sign_in(ana().plus(json!({"sub": "someone-else"}))).await;
     assert_has(
         &ctx.principal().await,
-        json!({"role": "operator", "groups": [], "aliases": [], "email": ANA}),
+        json!({"role": "operator", "groups": [], "aliases": ["ana-dev"], "email": ANA}),
     );
 }
 
@@ -89,4 +91,20 @@ async fn someone_with_no_key_answers_in_slack_and_gets_email_while_the_provider_
     ctx.sign_in(ana()).await;
     refused(ctx.attempt(person("ana", &[])).await, 403, "has no access");
     is_shut_out().await;
+}
+
+#[tokio::test]
+async fn a_first_sign_in_keeps_aliases_and_an_invitations_groups_but_not_those_of_someone_who_had_left() {
+    let ctx = Context::start(&[("ASKD_OIDC_NAME_CLAIM", "sub")]).await;
+    let (root, member) =
+        (ctx.app.root(), |name: &str| json!({"name": name, "role": "operator", "groups": ["legal"]}));
+    root.post("/v1/invitations", member("id-bo")).await.created();
+    root.revoke_key(&root.create_key(member("id-ana")).await).await.ok();
+    change(&ctx.app, "id-ana", json!({"aliases": ["ana-dev"]})).await.ok();
+    for claims in [person("bo", &["staff"]), ana(), ana().plus(json!({"email": "new@example.com"}))] {
+        ctx.sign_in(claims).await;
+    }
+    assert_eq!(root.get("/v1/principals/id-bo").await.ok()["groups"], json!(["legal"]));
+    let expected = json!({"groups": [], "aliases": ["ana-dev"], "email": "new@example.com"});
+    assert_has(&root.get("/v1/principals/id-ana").await.ok(), expected);
 }

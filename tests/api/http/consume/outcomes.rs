@@ -22,7 +22,8 @@ async fn an_outcome_is_recorded_once_and_its_note_stays_out_of_the_log() {
     assert_eq!(operator.read(&ask).await, first["ask"]);
 
     assert_eq!(app.history(&ask.id).await, ["ask.requested", "ask.approved", "ask.consumed", "ask.outcome"]);
-    let logged = json!({"actor": "bot", "at": first["ask"]["outcome"]["at"], "data": {"status": "failed", "actor_key": agent.key["id"]}});
+    let logged = json!({"actor": "bot", "at": first["ask"]["outcome"]["at"], "data": {"status": "failed",
+        "actor_key": agent.key["id"]}});
     assert_has(app.events().await.last().unwrap(), logged);
 }
 

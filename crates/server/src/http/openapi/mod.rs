@@ -80,12 +80,16 @@ pub(super) fn document(routes: OpenApi) -> OpenApi {
     api
 }
 
-/// Marks an empty request body as optional. `request_body = Option<Nothing>` would also allow the body `null`, which
-/// askd refuses.
+/// Marks a request body that can be empty as optional. `request_body = Option<Nothing>` would also allow the body
+/// `null`, which askd refuses.
 fn make_empty_body_optional(operation: &mut Operation) {
-    let nothing = RefOr::T(Content::new(Some(Ref::from_schema_name("Nothing"))));
+    let is_empty = |content: &RefOr<Content>| {
+        ["Nothing", "PrincipalUpdate"]
+            .iter()
+            .any(|name| *content == RefOr::T(Content::new(Some(Ref::from_schema_name(*name)))))
+    };
     if let Some(RefOr::T(body)) = &mut operation.request_body
-        && body.content.values().all(|content| *content == nothing)
+        && body.content.values().all(is_empty)
     {
         body.required = Some(Required::False);
     }

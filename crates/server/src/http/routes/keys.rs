@@ -33,8 +33,10 @@ pub(super) fn routes() -> Routes {
     request_body(content = NewKey, example = json!({"name": "builder", "role": "agent", "only": {"user": "u-7"}})),
     responses(
         (status = 201, description = "The key, with its secret.", body = KeyCreated),
-        (status = 200, description = "The key that an earlier request with this `id` made, without its secret.", body = KeyCreated),
-        (status = 409, description = "`conflict`: the name has another role or other groups, looks like another name, or is the root key's. `id_conflict`: the id is that of a different key."),
+        (status = 200, description = "The key that an earlier request with this `id` made, without its secret.",
+            body = KeyCreated),
+        (status = 409, description = "`conflict`: the name has another role or other groups, looks like another \
+            name, or is the root key's. `id_conflict`: the id is that of a different key."),
     )
 )]
 async fn create_key(
@@ -57,7 +59,8 @@ async fn create_key(
     request_body(content = NewInvitation, example = json!({"name": "ana", "role": "operator", "groups": ["finance"]})),
     responses(
         (status = 201, description = "The invitation.", body = Invitation),
-        (status = 409, description = "`conflict`: the name has another role or other groups, looks like another name, or is the root key's."),
+        (status = 409, description = "`conflict`: the name has another role or other groups, looks like another \
+            name, or is the root key's."),
     )
 )]
 async fn invite(

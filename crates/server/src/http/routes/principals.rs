@@ -62,10 +62,11 @@ async fn read_principal(
 /// So do the grants of someone who may no longer answer at all.
 #[utoipa::path(
     patch, path = "/v1/principals/{name}", tag = "keys", params(ByName, InWorkspace),
-    request_body(content = PrincipalUpdate, example = json!({"groups": ["finance"]})),
+    request_body = PrincipalUpdate,
     responses(
         (status = 200, description = "The principal, as it is now.", body = PrincipalUpdated),
-        (status = 409, description = "`conflict`: the change does not fit an agent, a person or the root key, or an alias is someone else's."),
+        (status = 409, description = "`conflict`: the change does not fit an agent, a person or the root key, or an \
+            alias is someone else's."),
     )
 )]
 async fn update_principal(

@@ -28,8 +28,10 @@ pub(super) fn routes() -> Routes {
     request_body(content = NewWebhook, example = json!({"url": "http://127.0.0.1:9000/askd", "types": ["ask.requested"]})),
     responses(
         (status = 201, description = "The webhook, with its secret.", body = WebhookCreated),
-        (status = 200, description = "The webhook that an earlier request with this `id` made, without its secret.", body = WebhookCreated),
-        (status = 409, description = "`conflict`: the workspace has 20 webhooks. `id_conflict`: the id is that of a different one."),
+        (status = 200, description = "The webhook that an earlier request with this `id` made, without its \
+            secret.", body = WebhookCreated),
+        (status = 409, description = "`conflict`: the workspace has 20 webhooks. `id_conflict`: the id is that of a \
+            different one."),
     )
 )]
 async fn create_webhook(

@@ -6,7 +6,7 @@ FROM workspaces w JOIN principals p ON p.workspace = w.id, LATERAL (
     WHERE a.workspace = w.id AND a.name = p.name AND terms = $3 AND signed_in_at > now() - make_interval(secs => $4)
     UNION ALL
     SELECT id, only_binding, seq FROM keys k
-    WHERE k.workspace = w.id AND k.principal = p.name AND revoked_at IS NULL
+    WHERE k.workspace = w.id AND k.principal = p.name AND revoked_at IS NULL AND NOT is_invitation
         AND (expires_at IS NULL OR expires_at > clock_timestamp())
 ) AS way
 WHERE w.name = $1 AND p.name = $2 AND p.suspended_at IS NULL

@@ -5,7 +5,7 @@ SELECT p.workspace, p.name, p.pending, p.granted, p.role, p.groups, p.aliases, p
         CASE WHEN p.role = 'agent' THEN true END,
         (
             SELECT true FROM keys
-            WHERE workspace = wanted.workspace AND principal = wanted.name AND revoked_at IS NULL
+            WHERE workspace = wanted.workspace AND principal = wanted.name AND revoked_at IS NULL AND NOT is_invitation
                 AND (expires_at IS NULL OR expires_at > clock_timestamp())
             ORDER BY expires_at DESC LIMIT 1
         ),

@@ -36,7 +36,13 @@ async fn a_vote_that_was_let_in_before_a_change_is_judged_by_the_rights_after_it
     let Team { app, agent, ann, .. } = Team::needing(json!({"groups": ["finance"]})).await;
     let ask = agent.ask(pay("a")).await;
     ann.read(&ask).await;
-    let changing = app.db.hold("SELECT FROM workspaces FOR UPDATE; UPDATE principals SET groups = '{}', version = 1 WHERE name = 'ann'").await;
+    let changing = app
+        .db
+        .hold(
+            "SELECT FROM workspaces FOR UPDATE;
+    UPDATE principals SET groups = '{}', version = 1 WHERE name = 'ann'",
+        )
+        .await;
     let vote = ann.approve(&ask).spawn();
     eventually("the vote waits", async || app.db.connections("wait_event_type = 'Lock'").await > 0).await;
     changing.release().await;

@@ -93,3 +93,22 @@ async fn a_rule_with_a_bad_time_group_or_channel_is_refused() {
         set_policy(&app, json!([payments(json!({"remind_after": " 10M ", "slack_channel": " C01 "}))])).await;
     assert_eq!([&typed["rules"][0]["remind_after"], &typed["rules"][0]["slack_channel"]], ["10m", "C01"]);
 }
+
+#[tokio::test]
+async fn an_edit_keeps_an_escalation_only_if_the_new_route_has_the_same_one() {
+    let rule = |name: &str, more| {
+        json!({"name": name, "when": format!("part.program == '{name}'"), "then": "ask"}).plus(more)
+    };
+    let first = rule("curl", escalating("1s").plus(json!({"approvals": 2, "groups": null})));
+    let mut rules = vec![first, rule("psql", escalating("1h")), rule("pay", escalating("1s"))];
+    let Team { app, agent, cy, .. } = Team::with(&[], json!(rules)).await;
+    let editable = async |command| agent.ask(shell(command).plus(json!({"editable": true}))).await;
+    let (widened, same) = (editable("curl a").await, editable("pay a").await);
+    until_escalated(&agent, &same).await;
+    rules.push(rule("other", json!({})));
+    set_policy(&app, json!(rules)).await;
+    let run = |command: &str| approve_with(json!({"arguments": {"command": command}}));
+    assert_eq!(counted(cy.answer(&same, run("pay b"))).await, "approved: cy");
+    assert_eq!(counted(cy.answer(&widened, run("curl a; psql"))).await, "pending:");
+    assert_eq!(agent.read(&widened).await["route"]["groups"], json!(["finance"]));
+}
