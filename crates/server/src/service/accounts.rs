@@ -19,6 +19,11 @@ impl Service {
             .await?)
     }
 
+    pub(crate) async fn account(&self, admin: &Admin, id: AccountId) -> Result<Account> {
+        let found = self.store.account_by_id(id).await?;
+        Ok(found.filter(|account| admin.caller.manages(&account.holder)).ok_or(Refusal::NotFound)?)
+    }
+
     /// Signs an account out, or removes it. Returns the account as it was before the change.
     pub(crate) async fn change_account(
         &self,
@@ -26,9 +31,7 @@ impl Service {
         id: AccountId,
         how: AccountChange,
     ) -> Result<Account> {
-        let found = self.store.account_by_id(id).await?;
-        let account =
-            found.filter(|account| admin.caller.manages(&account.holder)).ok_or(Refusal::NotFound)?;
+        let account = self.account(admin, id).await?;
         Ok(self.store.change_account(Some(&admin.caller), &account, how).await?.ok_or(Refusal::NotFound)?)
     }
 }

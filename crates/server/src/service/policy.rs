@@ -33,6 +33,11 @@ impl Service {
         }
     }
 
+    /// The groups that these rules name, and in which nobody can answer now.
+    pub(crate) async fn empty_groups(&self, auditor: &Auditor, rules: &Definition) -> Result<Vec<String>> {
+        Ok(self.store.empty_groups(auditor.caller.workspace, &rules.groups()).await?)
+    }
+
     /// Routes one page of past asks by a draft, and changes nothing.
     pub(crate) async fn test_policy(
         &self,
@@ -40,7 +45,7 @@ impl Service {
         draft: &Definition,
         query: AskQuery,
     ) -> Result<PolicyTestPage> {
-        let empty_groups = self.store.empty_groups(auditor.caller.workspace, &draft.groups()).await?;
+        let empty_groups = self.empty_groups(auditor, draft).await?;
         let draft = self.compile(draft).await?;
         let history = self.list_asks(auditor, query).await?;
         let replay = || {

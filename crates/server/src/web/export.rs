@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use askd_core::model::StringEnum as _;
+use askd_core::model::{Ask, StringEnum as _};
 use askd_core::present::ExportFormat;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -20,9 +20,11 @@ async fn page(
     service: &Service,
     session: &Session,
     query: AskQuery,
+    keep: impl Fn(&Ask) -> bool,
     format: ExportFormat,
 ) -> Result<(Vec<u8>, Option<AskQuery>)> {
-    let page = service.list_asks(session, query.clone()).await?;
+    let mut page = service.list_asks(session, query.clone()).await?;
+    page.items.retain(|full| keep(&full.ask));
     let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
     let lines = service
         .cpu
@@ -30,21 +32,25 @@ async fn page(
     Ok((lines.await, page.next.map(|after| AskQuery { after: Some(after), ..query })))
 }
 
+/// Sends those of the query's asks that pass `keep`.
+///
 /// A failure after the first page breaks the connection, so that nobody takes part of a file for all of it.
 pub(crate) async fn export(
     service: Arc<Service>,
     session: Arc<Session>,
     query: AskQuery,
+    keep: impl Fn(&Ask) -> bool + Copy + Send + 'static,
     format: ExportFormat,
 ) -> Reply {
     let (first, next) =
-        page(&service, &session, AskQuery { limit: PAGE_ASKS, max_bytes: PAGE_BYTES, ..query }, format)
+        page(&service, &session, AskQuery { limit: PAGE_ASKS, max_bytes: PAGE_BYTES, ..query }, keep, format)
             .await?;
     let rest = stream::try_unfold(next, move |next| {
         let (service, session) = (service.clone(), session.clone());
         async move {
             let Some(query) = next else { return Ok(None) };
-            let read = session.outdated.run_until_cancelled(page(&service, &session, query, format)).await;
+            let read =
+                session.outdated.run_until_cancelled(page(&service, &session, query, keep, format)).await;
             read.and_then(Result::ok).map(Some).ok_or_else(|| io::Error::other("an export failed"))
         }
     });

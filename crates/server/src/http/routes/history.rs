@@ -64,7 +64,7 @@ async fn list_asks(State(service): Shared, As(session): As, params: Params) -> R
 async fn export_asks(State(service): Shared, As(person): As<Person>, params: Params) -> Reply {
     let mut query = params.only(&[&SELECTION[..], &SEARCH, &["format"]].concat())?;
     let format = query.fields.optional("format", Field::variant)?.unwrap_or(ExportFormat::Csv);
-    export(service.clone(), person.clone(), read_query(&service, &mut query)?, format).await
+    export(service.clone(), person.clone(), read_query(&service, &mut query)?, |_| true, format).await
 }
 
 /// Erase an ask's content
