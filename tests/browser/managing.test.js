@@ -99,7 +99,7 @@ test("a parameter that a mail program adds to a link changes no page", async (t)
     await linkIs(page, "live");
     return page.locator("main").innerText();
   };
-  for (const path of ["/", "/history", "/grants", "/keys", "/accounts"]) {
+  for (const path of ["/", "/history", "/grants", "/keys", "/people", "/insights", "/me"]) {
     assert.equal(await text(`${path}?utm_source=x&fbclid=y`), await text(path));
   }
   const ask = await w.request(shell("make release"));
@@ -172,7 +172,7 @@ test("a short name stays on one line in the table of keys, however wide the othe
 /** Sends the key form, and gives the message that stands beside `field`, which must have the focus. */
 async function refusedAt(page, field) {
   await page.getByRole("button", { name: "Make key" }).click();
-  await page.locator(".key-form:not([inert]), #secret").waitFor();
+  await page.locator(".form-fields:not([inert]), #secret").waitFor();
   const beside = page.locator(`.field:has([name=${field}]:focus)`).getByRole("alert");
   assert.equal(await beside.count(), 1, await page.locator("main").innerText());
   return beside.innerText();
@@ -189,7 +189,7 @@ test("the key form says what is wrong beside the field, in its own words", async
   assert.match(await refusedAt(page, "role"), /^ops already has the role operator/);
   await page.getByLabel("Role").selectOption("operator");
   await page.getByLabel("Groups").fill("finance");
-  assert.match(await refusedAt(page, "groups"), /^ops already has a key with no groups\. Leave this empty/);
+  assert.match(await refusedAt(page, "groups"), /^ops is in no group\. Leave this empty/);
   await page.getByLabel("Name").fill("policy:x");
   assert.match(await refusedAt(page, "name"), /^The name must not begin/);
 });
@@ -235,6 +235,7 @@ test("an admin makes a key, sees its secret once, and revokes it", async (t) => 
   const page = await open(t, w.admin, { path: "/keys" });
   await page.getByLabel("Name").fill("portal");
   await page.getByLabel("Role").selectOption("operator");
+  await page.getByLabel("Label").fill(" kiosk ");
   await page.getByLabel("Expires").selectOption("in a day");
   await page.getByLabel("Only for").fill("user=u-7\nteam = a=b\n");
   await page.getByRole("button", { name: "Make key" }).click();
@@ -242,6 +243,7 @@ test("an admin makes a key, sees its secret once, and revokes it", async (t) => 
   await assertAccessible(page);
   const key = (await askd.api(w.admin, "keys")).items.at(-1);
   assert.deepEqual([key.name, key.role, key.only], ["portal", "operator", { user: "u-7", team: "a=b" }]);
+  assert.equal(key.label, "kiosk");
   assert.equal(Date.parse(key.expires_at) - Date.parse(key.created_at), 86_400_000);
   assert.equal((await askd.call(secret, "GET", "grants")).status, 200);
 
@@ -264,7 +266,7 @@ test("a second press, a reload and Back make no second key, and do not show the 
   await page.getByRole("button", { name: "Make key" }).click();
   await page.getByRole("alert").waitFor();
   await page.getByLabel("Name").fill("once");
-  await page.locator(".key-form").evaluate((form) => [form.requestSubmit(), form.requestSubmit()]);
+  await page.locator(".form-fields").evaluate((form) => [form.requestSubmit(), form.requestSubmit()]);
   const secret = await page.locator("#secret").innerText();
   await page.getByRole("link", { name: "History" }).click();
   await page.waitForURL("**/history");

@@ -147,11 +147,11 @@ describe("single sign-on", () => {
   });
 
   test("an admin signs someone out, and their open page says so", async (t) => {
-    const [page, admin] = [await signOn(t, "bo"), await signOn(t, "di", "/keys")];
+    const [page, admin] = [await signOn(t, "bo"), await signOn(t, "di", "/people")];
     await linkIs(page, "live");
-    await admin.getByRole("link", { name: "See their accounts" }).click();
-    await linkIs(admin, "live");
     assert.match(await admin.getByRole("row", { name: "bo@example.com" }).innerText(), /operator\s+finance/);
+    await admin.getByRole("link", { name: "bo@example.com" }).click();
+    await linkIs(admin, "live");
     await assertAccessible(admin);
     admin.once("dialog", (dialog) => dialog.accept());
     await button(admin, "Sign out bo@example.com").click();

@@ -15,7 +15,7 @@ import { assertAccessible, open } from "./support/index.js";
 import { pay, team } from "./support/team.js";
 
 async function inboxOf(t, key) {
-  const page = await open(t, key);
+  const page = await open(t, key, { path: "/?show=all" });
   await linkIs(page, "live");
   return page;
 }
@@ -185,6 +185,6 @@ test("a notification is for a new ask that the person can answer, not for a vote
   await row(page, await w.request(shell("ls"))).waitFor();
   assert.deepEqual(
     await shown(),
-    [1, 3].map((count) => `builder is waiting for an answer: ${count} pending`),
+    [1, 2].map((count) => `builder is waiting for an answer: ${count} pending`),
   );
 });

@@ -2,11 +2,16 @@
 
 mod failed_sign_ins;
 mod guard;
+mod insights;
 mod links;
+mod me;
+mod mine;
 mod pages;
+mod people;
 mod pooler;
 mod public_url;
 mod restore;
+mod search;
 mod sessions;
 mod sizes;
 mod suspensions;
@@ -108,4 +113,34 @@ pub fn html(reply: Reply) -> String {
 pub async fn link_token(holder: &Client) -> String {
     let link = holder.post("/v1/login-links", "").await.created();
     link["url"].text().split_once("/login/link#").expect("a token in the fragment").1.to_owned()
+}
+
+/// The asks that a page links to, in order.
+pub fn linked(page: &str) -> Vec<&str> {
+    page.split("href=\"/asks/").skip(1).map(|rest| &rest[..36]).collect()
+}
+
+pub fn next_page(page: &str) -> Option<String> {
+    let (before, _) = page.split_once("\" rel=\"next\"")?;
+    Some(before.rsplit('"').next()?.replace("&amp;", "&"))
+}
+
+/// A page's words, without its markup.
+pub fn words(page: &str) -> String {
+    let text: String =
+        page.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
+    text.replace("&quot;", "\"")
+}
+
+#[track_caller]
+pub fn says(page: &str, expected: &[&str]) {
+    let words = words(page);
+    for expected in expected {
+        assert!(words.contains(expected), "no {expected:?} in {words}");
+    }
+}
+
+/// The secret that a page shows once.
+pub fn secret(page: &str) -> String {
+    page.split_once("id=\"secret\">").expect("a secret").1.split('<').next().unwrap().to_owned()
 }

@@ -1,6 +1,6 @@
 use askd_testkit::*;
 
-use super::{Browser, html};
+use super::{Browser, html, linked, next_page};
 
 fn for_user(user: &str, command: &str) -> Value {
     shell(command).plus(json!({"binding": {"user": user}}))
@@ -12,16 +12,6 @@ async fn grant(agent: &Client, operator: &Client, request: Value) -> String {
     operator.answer(&agent.ask(request).await, answer).await.ok()["ask"]["answer"]["grant_id"]
         .text()
         .to_owned()
-}
-
-/// The asks that a page links to, in order.
-fn linked(page: &str) -> Vec<&str> {
-    page.split("href=\"/asks/").skip(1).map(|rest| &rest[..36]).collect()
-}
-
-fn next_page(page: &str) -> Option<String> {
-    let (before, _) = page.split_once("\" rel=\"next\"")?;
-    Some(before.rsplit('"').next()?.replace("&amp;", "&"))
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 use askd_testkit::*;
 
-use super::{Browser, html};
+use super::{Browser, html, says};
 
 fn pay(amount: u32) -> Value {
     json!({"action": {"name": "pay", "arguments": {"amount": amount}}, "binding": {"user": "alice"}, "editable": true})
@@ -22,21 +22,6 @@ async fn with_policy() -> (TestApp, Client) {
 
 async fn in_finance(app: &TestApp, name: &str) -> Client {
     app.key(json!({"name": name, "role": "operator", "groups": ["finance"]})).await
-}
-
-/// A page's words, without its markup.
-fn words(page: &str) -> String {
-    let text: String =
-        page.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
-    text.replace("&quot;", "\"")
-}
-
-#[track_caller]
-fn says(page: &str, expected: &[&str]) {
-    let words = words(page);
-    for expected in expected {
-        assert!(words.contains(expected), "no {expected:?} in {words}");
-    }
 }
 
 fn buttons(page: &str) -> Vec<&'static str> {

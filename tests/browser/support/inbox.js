@@ -90,7 +90,7 @@ export async function recordNotifications(page, before) {
   });
   await before?.();
   await page.getByLabel("Signed in as").click();
-  await button(page, "Desktop notifications").click();
+  await button(page, "Notify me from open tabs").click();
   await page.locator("#notify[aria-pressed=true]").waitFor();
   return () => page.evaluate(() => window.shown);
 }

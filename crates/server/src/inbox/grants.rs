@@ -38,7 +38,7 @@ async fn revoke(
 async fn show(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let (caller, mut query) =
         (&session.caller, params.ignoring_others(&[&PARAMS[..], &["revoked"]].concat())?);
-    let listing = Listing::read("/grants", &mut query, Some(GrantState::Active))?;
+    let listing = Listing::read("/grants", &mut query, Some(GrantState::Active), &[])?;
     // Look the grant up, so that a crafted link cannot claim that it has been revoked.
     let revoked = match query.fields.optional("revoked", Field::uuid)? {
         Some(id) => service.grant(&session, GrantId(id)).await?,
@@ -68,7 +68,7 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
                 p.muted { "Standing answers. Each lets one agent do something without asking, or denies it for a session." }
             }
             (notice)
-            (listing.form())
+            (listing.form(html! {}))
             (cards)
             @if page.items.is_empty() {
                 div.empty {

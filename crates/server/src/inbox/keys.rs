@@ -3,17 +3,17 @@
 use askd_core::json::Json;
 use askd_core::model::fields::Field;
 use askd_core::model::key;
-use askd_core::model::{Key, KeyId, Secret, StringEnum as _, Timestamp};
-use askd_core::present;
+use askd_core::model::{Key, KeyId, Secret, StringEnum as _};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Redirect};
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
-use super::layout::{Tab, avatar, layout, time};
+use super::form::Fields;
+use super::layout::{self, Tab, layout, time};
 use super::paging::{self, Paging};
-use super::{Page, Routes, accounts, key_form, text};
+use super::{Page, Routes, key_form, key_table, text};
 use crate::service::access::Admin;
 use crate::service::{Service, Session};
 use crate::web::{As, Form, Id, Params, Reply, Shared};
@@ -44,8 +44,7 @@ async fn show(State(service): Shared, As(session): As<Admin>, params: Params) ->
                 (time(*created_at)) ", is revoked."
             }
         }
-        (accounts::link(&service, &workspace))
-        (key_form::form(&session, &workspace, None))
+        (key_form::form(&session, &workspace, Fields::default()))
         (list)
     };
     Ok(page(&session, content))
@@ -57,7 +56,7 @@ async fn create(State(service): Shared, As(session): As<Admin>, Form(typed): For
         Ok((key, secret)) => (StatusCode::CREATED, secret_once(&key, &secret)),
         Err(error) => {
             let workspace = typed.get("workspace").unwrap_or(&session.caller.workspace_name);
-            (error.status, key_form::form(&session, workspace, Some((&typed, &error))))
+            (error.status, key_form::form(&session, workspace, Fields(Some((&typed, &error)))))
         }
     };
     Ok((status, page(&session, content)).into_response())
@@ -96,11 +95,7 @@ fn secret_once(key: &Key, secret: &Secret) -> Markup {
             h2 { "The key of the " (key.holder.role.as_str()) " " (text::line(&key.holder.name)) }
             p.muted { "It is for the workspace " (key.holder.workspace_name) "." }
             div.notice.warn role="status" { "Copy it now. askd keeps only its hash, and cannot show it again." }
-            code.secret #secret { (secret.expose()) }
-            div.buttons {
-                button.button.primary type="button" data-copy="#secret" { "Copy" }
-                a.button href=(path(&key.holder.workspace_name)) { "Done" }
-            }
+            (layout::secret(secret.expose(), "Done", &path(&key.holder.workspace_name)))
         }
     }
 }
@@ -123,59 +118,8 @@ async fn list(service: &Service, session: &Admin, workspace: &str, paging: &Pagi
         @if page.items.is_empty() {
             div.empty { h2 { "No keys here" } p { "A workspace is made by its first key." } }
         } @else {
-            div.table-wrap {
-                table.table.keys {
-                    thead {
-                        tr {
-                            th { "Name" } th { "Role" } th { "Groups" } th { "Only" } th { "Made" } th { "Expires" }
-                            th { "State" } th { span.sr-only { "Revoke" } }
-                        }
-                    }
-                    tbody { @for key in &page.items { (line(key, session, now, paging)) } }
-                }
-            }
+            (key_table::table(&page, session, now, paging))
         }
         (paging.links(page.next))
     })
-}
-
-fn line(key: &Key, session: &Session, now: Timestamp, paging: &Paging) -> Markup {
-    let (holder, is_own) = (&key.holder, session.key.as_ref().is_some_and(|own| own.id == key.id));
-    let name = present::visible(&holder.name);
-    let effect =
-        if is_own { "You signed in with it, and will be signed out." } else { "It stops working at once." };
-    html! {
-        tr.ended[!key.is_valid(now)] {
-            td data-label="Name" {
-                span.who { (avatar(&holder.name)) (text::line(&holder.name)) @if is_own { span.badge.info { "you" } } }
-            }
-            td data-label="Role" { (holder.role.as_str()) }
-            td data-label="Groups" {
-                @if holder.groups.is_empty() { span.muted { "none" } }
-                span.chips { @for group in &holder.groups { span.chip { (text::line(group)) } " " } }
-            }
-            td data-label="Only" {
-                @if let Some(only) = &holder.only { (text::binding(only)) } @else { span.muted { "no filter" } }
-            }
-            td data-label="Made" { (time(key.created_at)) }
-            td data-label="Expires" {
-                @if let Some(at) = key.expires_at { (time(at)) } @else { span.muted { "never" } }
-            }
-            td data-label="State" {
-                @if key.revoked_at.is_some() { span.badge.bad { "revoked" } }
-                @else if key.is_valid(now) && key.is_suspended { span.badge.bad { "suspended" } }
-                @else if key.is_valid(now) { span.badge.ok { "active" } }
-                @else { span.badge { "expired" } }
-            }
-            td.actions {
-                @if key.is_valid(now) && !holder.is_root {
-                    form method="post" action={ "/keys/" (key.id.0) "/revoke" }
-                        data-confirm={ "Revoke this key of " (name) "? " (effect) } {
-                        (paging.return_field())
-                        button.button.danger.small aria-label={ "Revoke the key of " (name) } { "Revoke" }
-                    }
-                }
-            }
-        }
-    }
 }

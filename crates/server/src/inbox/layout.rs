@@ -2,6 +2,7 @@
 
 use askd_core::model::{Caller, Right, Role, StringEnum as _, Timestamp};
 use maud::{DOCTYPE, Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{assets, live, text};
 
@@ -15,7 +16,18 @@ pub(super) enum Tab {
     Suspend,
     Policy,
     Keys,
+    People,
+    Insights,
 }
+
+/// A phone has room for four tabs, so an admin's other pages share one tab and have a second bar.
+const ADMIN_PAGES: [(Tab, &str, &str); 5] = [
+    (Tab::People, "/people", "People"),
+    (Tab::Keys, "/keys", "Keys"),
+    (Tab::Policy, "/policy", "Policy"),
+    (Tab::Insights, "/insights", "Insights"),
+    (Tab::Suspend, "/suspended", "Suspend"),
+];
 
 /// Renders a whole page. `caller` is `None` for someone who is not signed in.
 pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, body: Markup) -> Markup {
@@ -28,6 +40,8 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
                 meta name="color-scheme" content="light dark";
                 title { (title) " · askd" }
                 link rel="icon" href=(assets::url("logo.svg"));
+                link rel="apple-touch-icon" href=(assets::url("icon-maskable.png"));
+                link rel="manifest" href="/manifest.json";
                 link rel="stylesheet" href=(assets::url("style.css"));
                 // The script blocks rendering, because a form that is sent before it has run has no proof.
                 script type="module" blocking="render"
@@ -44,6 +58,7 @@ pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, bod
             } @else {
                 body.outside {
                     main #main { (brand()) noscript { p.notice.warn { (NEEDS_SCRIPT) } } (body) }
+                    div.signs role="status" { p.sign #toast hidden {} }
                 }
             }
         }
@@ -78,6 +93,8 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
             }
         }
     };
+    let is_admin = caller.may(Right::Manage);
+    let is_admin_page = is_admin && ADMIN_PAGES.iter().any(|(tab, ..)| current == Some(*tab));
     html! {
         header.top {
             (brand())
@@ -85,8 +102,9 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
                 (link(Tab::Pending, "/", "Pending"))
                 (link(Tab::History, "/history", "History"))
                 (link(Tab::Grants, "/grants", "Grants"))
-                @if caller.may_suspend(Role::Agent).is_ok() { (link(Tab::Suspend, "/suspended", "Suspend")) }
-                @if caller.may(Right::Manage) { (link(Tab::Policy, "/policy", "Policy")) (link(Tab::Keys, "/keys", "Keys")) }
+                @if is_admin { a href="/people" aria-current=[is_admin_page.then_some("true")] { "Admin" } }
+                @else if caller.may_suspend(Role::Agent).is_ok() { (link(Tab::Suspend, "/suspended", "Suspend")) }
+                @else if caller.may(Right::ReadLog) && caller.only.is_none() { (link(Tab::Insights, "/insights", "Insights")) }
             }
             span.link #link data-link="connecting" { span { "Connecting" } }
             details.menu {
@@ -100,12 +118,19 @@ fn top_bar(caller: &Caller, current: Option<Tab>) -> Markup {
                         span.muted { (caller.role.as_str()) " in " (text::line(&caller.workspace_name)) }
                         @if let Some(only) = &caller.only { span.muted { "Sees only " (text::binding(only)) } }
                     }
-                    button #notify type="button" data-do="notify" aria-pressed="false" { "Desktop notifications" }
-                    small.hint #notify-hint hidden {}
+                    a href="/me" { "Profile and notifications" }
+                    @if caller.may(Right::Answer) {
+                        (push_switch())
+                        button.switch #notify type="button" data-do="notify" aria-pressed="false" { "Notify me from open tabs" }
+                        small.hint #notify-hint hidden {}
+                    }
                     button type="button" data-do="help" { "Keyboard shortcuts" (key("?")) }
                     button type="button" data-do="sign-out" { "Sign out" }
                 }
             }
+        }
+        @if is_admin_page {
+            nav.admin-pages aria-label="Admin" { @for (tab, href, name) in ADMIN_PAGES { (link(tab, href, name)) } }
         }
     }
 }
@@ -178,6 +203,40 @@ fn help() -> Markup {
 /// A button that closes the dialog that it is in.
 pub(super) fn close() -> Markup {
     html! { button.button.quiet.small type="button" data-do="close" { "Close" (key("Esc")) } }
+}
+
+/// The switch for Web Push. The script sets it, and says below it what stands in its way.
+pub(super) fn push_switch() -> Markup {
+    html! {
+        button.switch type="button" data-do="push" aria-pressed="false" { "Notify me on this device" }
+        small.hint.push-hint aria-live="polite" hidden {}
+    }
+}
+
+/// A secret that is shown once, with a button that copies it and a link that leads on.
+pub(super) fn secret(secret: &str, onward: &str, href: &str) -> Markup {
+    html! {
+        code.secret #secret { (secret) }
+        div.buttons {
+            button.button.primary type="button" data-copy="#secret" autofocus { "Copy" }
+            a.button href=(href) { (onward) }
+        }
+    }
+}
+
+/// The address of an admin's page for a principal. The name is in the query, because a browser would drop `..` from a
+/// path.
+pub(super) fn principal_path(workspace: &str, name: &str) -> String {
+    format!("/principal?workspace={workspace}&name={}", utf8_percent_encode(name, NON_ALPHANUMERIC))
+}
+
+pub(super) fn principal_link(workspace: &str, name: &str, is_viewer: bool) -> Markup {
+    html! {
+        span.who {
+            (avatar(name)) a href=(principal_path(workspace, name)) { (text::line(name)) }
+            @if is_viewer { span.badge.info { "you" } }
+        }
+    }
 }
 
 /// A button's shortcut.

@@ -19,28 +19,45 @@ pub(super) struct Listing<S> {
     action: Option<String>,
     /// A binding entry, written as `key=value`.
     binding: Option<String>,
+    has_others: bool,
     pub(super) paging: Paging,
 }
 
 impl<S: StringEnum + PartialEq> Listing<S> {
-    /// Reads the filters from the query. `default` is the state to show until the form has been sent.
-    pub(super) fn read(path: &'static str, query: &mut Query, default: Option<S>) -> Read<Self> {
+    /// Reads the filters from the query. `default` is the state to show until the form has been sent. `others` are
+    /// the form's other fields that are filled in, which the links to other pages keep.
+    pub(super) fn read(
+        path: &'static str,
+        query: &mut Query,
+        default: Option<S>,
+        others: &[(&str, String)],
+    ) -> Read<Self> {
         let state = query.fields.optional("state", |state| match state.as_str()?.trim() {
             "" => Ok(None),
             word => Field::new(Json::string(word.to_lowercase()), "/state").variant().map(Some),
         })?;
         let state: Option<S> = state.unwrap_or(default);
         let mut first = format!("{path}?state={}", state.map_or("", StringEnum::as_str));
+        let mut keep = |name: &str, text: &str| {
+            first += &format!("&{name}={}", utf8_percent_encode(text, NON_ALPHANUMERIC))
+        };
+        others.iter().for_each(|(name, text)| keep(name, text));
         let mut typed = |name| -> Read<_> {
             let text = query.fields.note(name, usize::MAX)?.map(|text| text.trim().to_owned());
             let text = text.filter(|text| !text.is_empty());
-            first.extend(
-                text.iter().map(|text| format!("&{name}={}", utf8_percent_encode(text, NON_ALPHANUMERIC))),
-            );
+            text.iter().for_each(|text| keep(name, text));
             Ok(text)
         };
         let (agent, action, binding) = (typed("agent")?, typed("action")?, typed("binding")?);
-        Ok(Self { path, state, agent, action, binding, paging: Paging::read(first, query)? })
+        Ok(Self {
+            path,
+            state,
+            agent,
+            action,
+            binding,
+            has_others: !others.is_empty(),
+            paging: Paging::read(first, query)?,
+        })
     }
 
     pub(super) fn filter(&self) -> Read<Filter> {
@@ -54,12 +71,14 @@ impl<S: StringEnum + PartialEq> Listing<S> {
     }
 
     pub(super) fn has_terms(&self) -> bool {
-        self.agent.is_some() || self.action.is_some() || self.binding.is_some()
+        self.agent.is_some() || self.action.is_some() || self.binding.is_some() || self.has_others
     }
 
-    pub(super) fn form(&self) -> Markup {
+    /// Renders the form, with the fields `others` before the shared ones.
+    pub(super) fn form(&self, others: Markup) -> Markup {
         html! {
             form.filters method="get" action=(self.path) role="search" {
+                (others)
                 label.field {
                     span { "State" }
                     select name="state" {

@@ -1,7 +1,7 @@
 //! The stream of pending asks, and what a browser checks before it follows the stream and at each heartbeat.
 
 use askd_core::json;
-use askd_core::model::{Caller, Digest};
+use askd_core::model::{Caller, Digest, Right};
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::routing::get;
@@ -23,17 +23,29 @@ pub(super) fn viewer(caller: &Caller) -> String {
 }
 
 #[derive(Serialize)]
-struct Pulse {
+struct Pulse<'a> {
     /// The current time on the database's clock, which decides deadlines.
     now_ms: i64,
     heartbeat_ms: u128,
+    /// It is `None` for someone who may answer nothing.
+    voter: Option<Voter<'a>>,
 }
 
-/// Reports the time and the heartbeat interval. It fails while the database is unavailable, which a stream's heartbeats
-/// do not show.
+/// What `stream.js` needs in order to tell which asks are the viewer's to answer.
+#[derive(Serialize)]
+struct Voter<'a> {
+    name: &'a str,
+    other_names: &'a [String],
+    groups: &'a [String],
+}
+
+/// Reports the time, the heartbeat interval and the viewer's rights. It fails while the database is unavailable, which a
+/// stream's heartbeats do not show.
 async fn pulse(State(service): Shared, As(session): As<Person>) -> Reply {
     let now = service.now(&session).await?;
-    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: service.heartbeat().as_millis() })
+    let Caller { name, other_names, groups, .. } = &*session.caller;
+    let voter = session.caller.may(Right::Answer).then_some(Voter { name, other_names, groups });
+    ok(&Pulse { now_ms: now.unix_micros() / 1000, heartbeat_ms: service.heartbeat().as_millis(), voter })
 }
 
 async fn stream(

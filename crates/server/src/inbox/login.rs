@@ -18,9 +18,12 @@ use crate::service::access::{Authorized as _, Person};
 use crate::web::{Form, Params, Reply, Shared};
 
 pub(super) fn routes() -> Routes {
+    let link = async || {
+        link_form("Sign in to askd", "This link works once. Use only your own.", "/login/link", "Sign in")
+    };
     Routes::new()
         .route("/login", get(show_key_form).post(with_key))
-        .route("/login/link", get(async || link_form()).post(with_link))
+        .route("/login/link", get(link).post(with_link))
         .route("/logout", post(sign_out))
 }
 
@@ -75,7 +78,7 @@ async fn sign_out(State(service): Shared, headers: HeaderMap) -> Reply {
     Ok((cookie::write(&service, None), Redirect::to("/login")).into_response())
 }
 
-fn refuse(service: &Service, form: &Params, via: &'static str, why: &str) -> Reply {
+pub(super) fn refuse(service: &Service, form: &Params, via: &'static str, why: &str) -> Reply {
     let failed = Extension(FailedSignIn { via, why: why.to_owned(), subject: None });
     Ok((StatusCode::FORBIDDEN, failed, key_form(service, destination(form.get("next")), Some(why)))
         .into_response())
@@ -104,19 +107,19 @@ fn key_form(service: &Service, next: &str, refusal: Option<&str>) -> Markup {
     layout("Sign in", None, None, body)
 }
 
-/// The form for a sign-in link. The script moves the token from the address into the field, and adds the page that the
+/// The form for a one-time link. The script moves the token from the address into the field, and adds the page that the
 /// person was going to.
-fn link_form() -> Markup {
+pub(super) fn link_form(title: &str, intro: &str, action: &str, button: &str) -> Markup {
     let body = html! {
         section.solo {
-            h1 { "Sign in to askd" }
-            p.muted { "This link works once. Use only your own." }
-            form #link-form method="post" action="/login/link" data-signs-in {
+            h1 { (title) }
+            p.muted { (intro) }
+            form #link-form method="post" action=(action) data-signs-in {
                 label.field #token-field {
                     span { "The part of the link after #" }
                     input #token type="password" name="token" autocomplete="off" required;
                 }
-                button.primary autofocus { "Sign in" }
+                button.primary autofocus { (button) }
             }
             p.muted { a href="/login" { "Use a key instead" } }
         }

@@ -1,30 +1,39 @@
 //! The web inbox. Its handlers call the same service as the API, with a browser's session in place of a key. Paths
 //! under `/inbox/` are for its script, and are no part of the API.
 
-mod accounts;
 mod ask;
 mod assets;
 mod cookie;
+mod devices;
+mod erasure;
 mod failed_sign_ins;
+mod form;
 mod grants;
 mod guard;
 mod history;
+mod insights;
+mod invitation;
 mod key_form;
+mod key_table;
 mod keys;
 mod layout;
 mod listing;
 mod live;
 mod login;
 mod markdown;
+mod me;
 mod paging;
 mod pending;
+mod people;
 mod policy;
+mod principal;
 mod restore;
 mod row;
 mod session;
 mod shown;
 mod sign_on;
 mod suspensions;
+mod terminal;
 mod text;
 mod timeline;
 mod votes;
@@ -48,12 +57,19 @@ pub(crate) fn router(app: &App) -> Routes {
         grants::routes(),
         keys::routes(),
         policy::routes(),
-        accounts::routes(),
+        people::routes(),
+        principal::routes(),
+        me::routes(),
+        devices::routes(),
+        terminal::routes(),
+        erasure::routes(),
+        insights::routes(),
         suspensions::routes(),
         restore::routes(),
     ];
     let limit = from_fn_with_state(failed_sign_ins::Limit::new(), failed_sign_ins::limit);
-    let public = [login::routes().merge(sign_on::routes()).route_layer(limit), assets::routes()];
+    let signing_in = login::routes().merge(sign_on::routes()).merge(invitation::routes());
+    let public = [signing_in.route_layer(limit), assets::routes()];
 
     let private = private.into_iter().fold(Routes::new(), Routes::merge);
     let private = private.route_layer(from_fn_with_state(app.clone(), guard::require_session));

@@ -15,7 +15,7 @@ const KEPT_CURSORS: usize = 100;
 /// A page of a list. The store's cursors only lead onwards, so the address also holds those of the earlier pages.
 pub(super) struct Paging {
     /// The address of the first page, which always has a query string.
-    first: String,
+    pub(super) first: String,
     /// The cursors of the pages visited so far. The last one is this page's.
     cursors: Vec<i64>,
 }

@@ -1,12 +1,13 @@
 //! The list of pending asks, beside the one that is being read.
 
-use askd_core::model::{Caller, Filter, Right, State as AskState, Term};
+use askd_core::model::fields::Read;
+use askd_core::model::{Caller, Filter, Right, Search, State as AskState, Term};
 use axum::extract::State;
 use axum::routing::get;
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::layout::{Tab, key, layout};
+use super::layout::{Tab, key, layout, push_switch};
 use super::text::{self, BoundedWriter};
 use super::{Page, Routes, assets, restore, row};
 use crate::service::access::Person;
@@ -25,18 +26,37 @@ pub(super) fn filtered(name: &str, value: &str) -> String {
     format!("/?{}={}", encode(name), encode(value))
 }
 
-async fn more_rows(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
-    let mut query = params.ignoring_others(&["agent", "action", BINDING, "cursor"])?;
-    rows(&service, &session, query.filter(&service.limits)?, query.cursor("cursor")?).await
+/// Which of the pending asks a list shows.
+struct Selection {
+    filter: Filter,
+    /// Only those that are the viewer's to answer. A filter selects from all the asks.
+    mine: bool,
+    after: Option<i64>,
 }
 
-async fn rows(service: &Service, person: &Person, filter: Filter, after: Option<i64>) -> Page {
-    let query = AskQuery { after, ..AskQuery::new(filter, &[AskState::Pending], PAGE_ROWS) };
+impl Selection {
+    fn read(service: &Service, caller: &Caller, params: Params) -> Read<Self> {
+        let wants_all = params.get("show") == Some("all");
+        let mut query = params.ignoring_others(&["agent", "action", BINDING, "cursor"])?;
+        let filter = query.filter(&service.limits)?;
+        let mine = !wants_all && caller.may(Right::Answer) && filter.terms().next().is_none();
+        Ok(Self { filter, mine, after: query.cursor("cursor")? })
+    }
+}
+
+async fn more_rows(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
+    rows(&service, &session, &Selection::read(&service, &session.caller, params)?).await
+}
+
+async fn rows(service: &Service, person: &Person, selection: &Selection) -> Page {
+    let first_page = AskQuery::new(selection.filter.clone(), &[AskState::Pending], PAGE_ROWS);
+    let search = Search { mine: selection.mine, ..Search::default() };
+    let query = AskQuery { after: selection.after, search, ..first_page };
     let page = service.list_asks(person, query).await?;
     let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
     let render = || {
         html! {
-            ol.rows #rows data-next=[page.next] {
+            ol.rows #rows data-next=[page.next] data-mine[selection.mine] {
                 @for full in &page.items { (row::pending(full, &person.caller)) }
             }
         }
@@ -46,18 +66,24 @@ async fn rows(service: &Service, person: &Person, filter: Filter, after: Option<
 
 async fn inbox(State(service): Shared, As(session): As<Person>, params: Params) -> Page {
     let caller = &*session.caller;
-    let filter = params.ignoring_others(&["agent", "action", BINDING])?.filter(&service.limits)?;
-    let rows = rows(&service, &session, filter.clone(), None).await?;
+    let selection = Selection { after: None, ..Selection::read(&service, caller, params)? };
+    let rows = rows(&service, &session, &selection).await?;
     let restored = restore::notice(&service, &session).await?;
     let body = html! {
         (restored)
         div.inbox #inbox {
             section.list aria-labelledby="list-title" {
                 h1.sr-only #list-title { "Pending asks" }
-                (tools(&filter))
+                (tools(caller, &selection))
                 div.list-body #list-body {
                     (rows)
                     p.list-note #list-note {}
+                }
+                @if caller.may(Right::Answer) {
+                    div.push-offer #push-offer hidden {
+                        (push_switch())
+                        button.button.quiet.small type="button" data-do="decline-push" { "Not now" }
+                    }
                 }
                 footer.list-foot {
                     span.muted #tally {}
@@ -79,10 +105,16 @@ async fn inbox(State(service): Shared, As(session): As<Person>, params: Params) 
     Ok(layout("Pending", Some(caller), Some(Tab::Pending), body))
 }
 
-fn tools(filter: &Filter) -> Markup {
+fn tools(caller: &Caller, Selection { filter, mine, .. }: &Selection) -> Markup {
     let mut writer = BoundedWriter::new();
     html! {
         div.list-tools {
+            @if caller.may(Right::Answer) {
+                nav.choices aria-label="Whose asks" {
+                    a href="/" aria-current=[mine.then_some("true")] { "Mine" }
+                    a href="/?show=all" aria-current=[(!mine).then_some("true")] { "All" span #others {} }
+                }
+            }
             input #search type="search" placeholder="Search" aria-label="Search the list" autocomplete="off";
             details.menu #filter {
                 summary.button { "Filter" }
@@ -107,7 +139,7 @@ fn tools(filter: &Filter) -> Markup {
                             }
                         }
                     }
-                    a href="/" { "Show all" }
+                    a href="/" { "Clear the filter" }
                 }
             }
         }
@@ -126,6 +158,7 @@ fn welcome(service: &Service, caller: &Caller) -> Markup {
         section.welcome #welcome hidden {
             img src=(assets::url("logo.svg")) alt="" width="44" height="44";
             h2 { "Nothing is waiting for you" }
+            @if caller.may(Right::Answer) { div.card { (push_switch()) } }
             p.muted { "An ask appears here the moment an agent sends it. To send a first one:" }
             ol {
                 li {

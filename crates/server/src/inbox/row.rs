@@ -25,7 +25,7 @@ pub(super) fn pending(full: &FullAsk, caller: &Caller) -> Markup {
     let eligibility = Eligibility::of(caller, ask);
     html! {
         li.row.for-others[eligibility.is_for_others()] data-id=(ask.id.0) data-seq=(ask.seq)
-            data-votes=(votes::fingerprint(ask)) data-digest=(ask.digest_to_approve())
+            data-votes=(votes::fingerprint(ask, &eligibility)) data-digest=(ask.digest_to_approve())
             data-editable[request.editable] data-search=(searchable(full)) {
             @if caller.may(Right::Answer) {
                 label.pick {
@@ -108,7 +108,7 @@ pub(super) fn summary(full: &FullAsk) -> Markup {
     }
 }
 
-/// Who answered an ask that is no longer pending, who edited it, and who withdrew it.
+/// Who answered an ask, who edited it, and who withdrew it.
 pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
     let answered = AnswerSummary::of(ask);
     html! {
@@ -128,7 +128,8 @@ pub(super) fn who(ask: &Ask, revoker: Option<&str>) -> Markup {
                 @if let Some(name) = revoker { (text::line(name)) }
             } @else if answered.is_none() {
                 span.muted {
-                    @if ask.cause == Some(Cause::Cancelled) { "cancelled by the agent" }
+                    @if ask.state == State::Pending { "nobody yet" }
+                    @else if ask.cause == Some(Cause::Cancelled) { "cancelled by the agent" }
                     @else if ask.votes.is_empty() { "nobody" } @else { "too few" }
                 }
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askd_core::api::Problem;
 use askd_core::model::Secret;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderName};
 use axum::response::{IntoResponse as _, Redirect};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -46,8 +46,21 @@ pub(super) fn new_proof(form: &Params) -> Option<Proof> {
     Proof::parse(form.get("proof")?)
 }
 
-/// Gives the browser a new session, and ends the one that it had. `token` is the session's token and its lifetime in
-/// seconds.
+/// Ends the session that the browser had, and returns the header that gives it the new one. `token` is the new
+/// session's token and its lifetime in seconds.
+pub(super) async fn replace_session(
+    service: &Service,
+    headers: &HeaderMap,
+    form: &Params,
+    token: (&Secret, u32),
+) -> Reply<[(HeaderName, String); 1]> {
+    if let Some(previous) = cookie::read(service, headers, form.get("previous_proof")) {
+        service.sign_out(&previous).await?;
+    }
+    Ok(cookie::write(service, Some(token)))
+}
+
+/// Does the same as [`replace_session`], and redirects to `next`.
 pub(super) async fn start_session(
     service: &Service,
     headers: &HeaderMap,
@@ -55,10 +68,8 @@ pub(super) async fn start_session(
     token: (&Secret, u32),
     next: Option<&str>,
 ) -> Reply {
-    if let Some(previous) = cookie::read(service, headers, form.get("previous_proof")) {
-        service.sign_out(&previous).await?;
-    }
-    Ok((cookie::write(service, Some(token)), Redirect::to(destination(next))).into_response())
+    Ok((replace_session(service, headers, form, token).await?, Redirect::to(destination(next)))
+        .into_response())
 }
 
 /// The sign-in page that leads on to `next`.

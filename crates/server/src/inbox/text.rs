@@ -214,6 +214,10 @@ pub(super) fn binding(binding: &Binding) -> Markup {
     }
 }
 
+pub(super) fn chips(names: &[String]) -> Markup {
+    html! { @if !names.is_empty() { span.chips { @for name in names { span.chip { (line(name)) } " " } } } }
+}
+
 /// Renders a binding's entry, as the content of a chip.
 pub(super) fn entry(writer: &mut BoundedWriter, key: &str, value: &str) -> Markup {
     html! { span.chip-key { (writer.line(key)) } span.sr-only { "=" } (writer.line(value)) }

@@ -76,11 +76,13 @@ impl<'a> CurrentAction<'a> {
     }
 }
 
-/// A value that changes with each vote or edit. `stream.js` computes the same value from a frame, and so knows what is
-/// out of date.
-pub(super) fn fingerprint(ask: &Ask) -> String {
+/// A value that changes with each vote or edit, with an escalation, and with whether the ask is the reader's to answer.
+/// `stream.js` computes the same value from a frame, and so knows what is out of date.
+pub(super) fn fingerprint(ask: &Ask, eligibility: &Eligibility) -> String {
     let edit = ask.proposed().into_iter().map(|edit| edit.digest.to_string());
-    edit.chain(ask.votes.iter().map(|vote| vote.at.to_string())).collect::<Vec<_>>().join(" ")
+    let flags = [ask.is_escalated.then_some("escalated"), eligibility.is_for_others().then_some("others")];
+    let votes = ask.votes.iter().map(|vote| vote.at.to_string());
+    Vec::from_iter(edit.chain(votes).chain(flags.into_iter().flatten().map(str::to_owned))).join(" ")
 }
 
 /// The badge in a row of the list that summarises the votes.
@@ -94,11 +96,12 @@ pub(super) fn badge(ask: &Ask, eligibility: &Eligibility) -> Markup {
     let brief = Tally::of(ask).brief();
     let restored = ask.predates_restore.then_some("may have been answered");
     let denied = ask.denied_before().map(|_| "just denied");
-    let is_warning = has_failed || restored.is_some() || denied.is_some();
+    let is_warning = has_failed || restored.is_some() || denied.is_some() || ask.is_escalated;
     let notes = [
         restored,
         has_failed.then_some("rule failed"),
         denied,
+        ask.is_escalated.then_some("escalated"),
         ask.proposed().map(|_| "edited"),
         brief.as_deref(),
         own,
@@ -119,11 +122,17 @@ pub(super) fn progress(full: &FullAsk) -> Markup {
         present::agreement(ask.request.kind, &arguments, &first.by, first.remarks.mode.as_deref())
     });
     let (tally, failure) = (Tally::of(ask), ask.route.as_deref().and_then(present::unevaluated));
-    let needed = tally.needed();
+    let (needed, escalation) = (tally.needed(), ask.needs().escalation.as_ref().filter(|_| ask.is_escalated));
     html! {
         (restore::warning(ask))
-        @if ask.state == State::Pending && (failure.is_some() || needed.is_some() || ask.why().is_some()) {
+        @if ask.state == State::Pending && (failure.is_some() || needed.is_some() || ask.why().is_some() || escalation.is_some()) {
             div.standing {
+                @if let Some(escalation) = escalation {
+                    p.notice.warn.escalated {
+                        "Escalated to " (present::names(&escalation.groups)) " after "
+                        (present::duration(escalation.after_seconds.into())) " with no decision."
+                    }
+                }
                 @if let Some(why) = ask.why() { p.notice.why { (sentence(why)) } }
                 @if let Some(needed) = needed {
                     p.notice.info.needed { @if let Some(given) = tally.given() { (given) " " } strong { (needed) } }

@@ -12,6 +12,7 @@ mod cpu;
 mod devices;
 mod granting;
 mod grants;
+mod insights;
 mod keys;
 mod log;
 mod metrics;
@@ -34,6 +35,7 @@ use askd_core::public_url::PublicUrl;
 use askd_core::rules::{CommandResult, Done};
 use axum::http::StatusCode;
 use cpu::CpuLimiter;
+pub(crate) use insights::Insights;
 use metrics_exporter_prometheus::PrometheusHandle;
 pub(crate) use policy_history::PolicyUsage;
 use routing::PolicyCache;
@@ -45,7 +47,9 @@ use crate::auth::sso::SignOn;
 use crate::auth::{Callers, Logins, Signer};
 use crate::feed::{Feed, FeedSettings};
 use crate::notify::Sender;
-pub(crate) use crate::store::{AccountChange, AskQuery, GrantQuery, Page, PrincipalQuery, internal_error};
+pub(crate) use crate::store::{
+    AccountChange, AskCounts, AskQuery, GrantQuery, Page, PrincipalQuery, internal_error,
+};
 use crate::store::{Maintenance, Store};
 
 pub(crate) type Result<T> = std::result::Result<T, Problem>;

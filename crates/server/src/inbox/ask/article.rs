@@ -1,7 +1,7 @@
 //! Renders an ask for a person. What the approval covers comes first, then the agent's own description, and then the
 //! answer.
 
-use askd_core::model::{Caller, FullAsk, Kind, Role, State};
+use askd_core::model::{Caller, FullAsk, Kind, Right, Role, State};
 use askd_core::present;
 use maud::{Markup, html};
 
@@ -26,7 +26,7 @@ pub(super) fn article(caller: &Caller, full: &FullAsk, steps: &[Step]) -> Markup
     };
     html! {
         form.ask data-id=(ask.id.0) data-seq=(ask.seq) data-digest=(CurrentAction::of(full).digest)
-            data-stance=(eligibility.name()) data-votes=(votes::fingerprint(ask))
+            data-stance=(eligibility.name()) data-votes=(votes::fingerprint(ask, &eligibility))
             aria-labelledby="ask-title" autocomplete="off" novalidate {
             div.ask-body tabindex="0" role="group" aria-labelledby="ask-title" {
                 header.ask-head {
@@ -106,6 +106,9 @@ fn footer_links(caller: &Caller, full: &FullAsk) -> Markup {
             }
             a.permalink href={ "/asks/" (full.ask.id.0) } { "Link to this ask" }
             (suspensions::link(caller, &full.ask.request.agent, Role::Agent, "Suspend this agent"))
+            @if caller.may(Right::Manage) && full.ask.erased_at.is_none() {
+                a.erase href={ "/asks/" (full.ask.id.0) "/erase" } { "Erase this ask's content" }
+            }
         }
     }
 }

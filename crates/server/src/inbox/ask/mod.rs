@@ -84,10 +84,10 @@ async fn changing_parts(State(service): Shared, As(session): As<Person>, Id(id):
     let full = load(&service, &session, id).await?;
     let steps = timeline::of(&service, &session, &full).await?;
     let render = || {
-        let eligibility = Eligibility::of(&session.caller, &full.ask).name();
+        let eligibility = Eligibility::of(&session.caller, &full.ask);
         html! {
-            div data-digest=(full.ask.digest_to_approve()) data-stance=(eligibility)
-                data-votes=(votes::fingerprint(&full.ask)) {
+            div data-digest=(full.ask.digest_to_approve()) data-stance=(eligibility.name())
+                data-votes=(votes::fingerprint(&full.ask, &eligibility)) {
                 (status::state(&full)) (status::route(&full))
                 (status::history(&full, &steps)) (status::answer_status(&full, &steps))
             }

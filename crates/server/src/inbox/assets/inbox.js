@@ -6,6 +6,7 @@ import { all, around, define, isTyping, one, toast } from "./dom.js";
 import { textOf } from "./form.js";
 import {
   changed,
+  countOthers,
   end,
   isEmpty,
   isFiltered,
@@ -18,7 +19,7 @@ import {
   sweep,
   tidy,
 } from "./list.js";
-import { onLive } from "./live.js";
+import { live, onLive } from "./live.js";
 import { closeSheet } from "./sheet.js";
 
 /**
@@ -116,7 +117,8 @@ list.addEventListener("changed", () => {
     (!openId || isDone) && !narrow.matches && !isTyping() && !document.querySelector("dialog[open]");
   const first = isFree && firstToOpen();
   if (first) select(first, LONG_PAUSE_MS);
-  one("#welcome").hidden = !!openId || !isEmpty() || isFiltered;
+  const isQuiet = !!live?.snapshot && countOthers() === 0 && isEmpty() && !isFiltered;
+  one("#welcome").hidden = !!openId || !isQuiet;
 });
 
 list.addEventListener("click", (event) => {

@@ -13,6 +13,8 @@ const LINGER_MS = 4000;
 /** Dispatches `changed` when rows have come, ended or gone. */
 export const list = one("#rows");
 export const isFiltered = all(".list-tools .chip").length > 0;
+/** The list has only the asks that are, or were, the person's to answer. */
+const isMineOnly = "mine" in list.dataset;
 const scroller = one("#list-body");
 /** @type {HTMLInputElement} */
 const search = one("#search");
@@ -26,6 +28,8 @@ let cursor = Number(list.dataset.next ?? [...rows.values()].at(-1)?.dataset.seq 
 let hasMore = "next" in list.dataset;
 let isFetching = false;
 let snapshot = 0;
+/** The person's asks whose rows have been fetched one by one. @type {Set<string>} */
+const fetchedAlone = new Set();
 
 /** @param {string | undefined} id */
 export const rowOf = (id) => rows.get(id);
@@ -40,6 +44,9 @@ export const pendingRows = () => [...rows.values()].filter((row) => !row.hidden 
 export const isOwn = (row) => !row.matches(".for-others");
 
 export const isEmpty = () => rows.size === ended.size && !hasMore;
+
+/** How many of the pending asks are not this person's to answer. */
+export const countOthers = () => (live ? live.pending.size - live.mine.size : 0);
 
 /**
  * The nearest pending row after `from`, or with `step` -1 before it.
@@ -114,39 +121,61 @@ function match(row) {
 }
 
 function note() {
-  if (rows.size >= MAX_ROWS && isBehind()) return "More are waiting. Answer some of these, or filter.";
-  if (isEmpty()) return isFiltered ? "No pending ask matches this filter." : "All caught up.";
+  if (rows.size >= MAX_ROWS && (isBehind() || passedOver()))
+    return "More are waiting. Answer some of these, or filter.";
+  if (isEmpty() && isFiltered) return "No pending ask matches this filter.";
+  if (isEmpty()) return countOthers() > 0 ? "Nothing is waiting for you." : "All caught up.";
   return search.value && pendingRows().length === 0 ? "No pending ask matches this search." : "";
 }
 
 export function changed() {
   write(one("#list-note"), note());
+  const others = countOthers();
+  for (const label of all("#others")) write(label, others > 0 ? ` · ${others} for others` : "");
   one("#sweep").hidden = ended.size === 0;
   list.dispatchEvent(new Event("changed"));
 }
 
 const isBehind = () => hasMore || (live?.newest ?? 0) > cursor;
 
+/** @param {HTMLElement} row */
+function append(row) {
+  if (rows.has(row.dataset.id) || hasEnded(row.dataset)) return;
+  showTimes(row);
+  match(row);
+  rows.set(row.dataset.id, row);
+  list.append(row);
+}
+
+async function fetchPage() {
+  const [query, known, from] = [new URLSearchParams(location.search), live?.newest ?? 0, snapshot];
+  query.set("cursor", String(cursor));
+  const page = await fragment(`/inbox/rows?${query}`);
+  const fetched = all(".row", page);
+  for (const row of fetched) append(row);
+  if (from === snapshot || from === 0) {
+    hasMore = "next" in page.dataset;
+    cursor = Number(page.dataset.next ?? Math.max(cursor, known, Number(fetched.at(-1)?.dataset.seq ?? 0)));
+  }
+}
+
+/** An ask that became the person's after the list had passed it, as an escalation or an edit can cause. */
+function passedOver() {
+  for (const id of fetchedAlone) if (!live?.mine.has(id)) fetchedAlone.delete(id);
+  return isMineOnly && live && [...live.mine].find((id) => !rows.has(id) && !fetchedAlone.has(id));
+}
+
 async function fetchMore() {
   if (isFetching) return;
   isFetching = true;
   try {
-    while (isBehind() && rows.size < MAX_ROWS) {
-      const [query, known, from] = [new URLSearchParams(location.search), live?.newest ?? 0, snapshot];
-      query.set("cursor", String(cursor));
-      const page = await fragment(`/inbox/rows?${query}`);
-      const fetched = all(".row", page);
-      showTimes(page);
-      for (const row of fetched.filter((row) => !rows.has(row.dataset.id) && !hasEnded(row.dataset))) {
-        match(row);
-        rows.set(row.dataset.id, row);
-        list.append(row);
-      }
-      if (from === snapshot || from === 0) {
-        hasMore = "next" in page.dataset;
-        cursor = Number(
-          page.dataset.next ?? Math.max(cursor, known, Number(fetched.at(-1)?.dataset.seq ?? 0)),
-        );
+    while (rows.size < MAX_ROWS) {
+      if (isBehind()) await fetchPage();
+      else {
+        const id = passedOver();
+        if (!id) break;
+        append(await fragment(`/inbox/asks/${id}/row`));
+        fetchedAlone.add(id);
       }
       changed();
     }
@@ -199,7 +228,7 @@ export function tidy(isMoving = false) {
 
 onLive((live) => {
   if (!live.snapshot) return;
-  // After a restore of the database, the log may have gone back.
+  // The log may have gone back after a restore of the database, or the person's groups may have changed.
   if (snapshot && snapshot !== live.snapshot) cursor = 0;
   snapshot = live.snapshot;
   const over = [...rows.values()].filter((row) => hasEnded(row.dataset));
@@ -216,10 +245,7 @@ onLive((live) => {
     row.removeAttribute("data-editable");
     updates = updates.then(async () => (await update(row, true)) || row.toggleAttribute("data-editable"));
   }
-  for (const id of live.votes.keys()) {
-    const row = rows.get(id);
-    if (row) followVotes(row, () => (updates = updates.then(() => update(row))));
-  }
+  for (const row of rows.values()) followVotes(row, () => (updates = updates.then(() => update(row))));
 });
 
 search.addEventListener("input", () => {

@@ -39,8 +39,9 @@ const fetchedFor = new WeakMap();
  * @param {() => Promise<boolean>} update
  */
 export async function followVotes(shown, update) {
-  const mark = live?.votes.get(shown.dataset.id ?? "");
-  if (!mark || mark === shown.dataset.votes || mark === fetchedFor.get(shown)) return;
+  const { id = "" } = shown.dataset;
+  const mark = live?.votes.get(id) ?? "";
+  if (!live?.pending.has(id) || mark === shown.dataset.votes || mark === fetchedFor.get(shown)) return;
   fetchedFor.set(shown, mark);
   if (!(await update())) fetchedFor.delete(shown);
 }

@@ -1,4 +1,5 @@
 // What the sign-in pages run.
+import "./copy.js";
 import { one } from "./dom.js";
 import { keepProof, nextProof, PROOF } from "./proof.js";
 import { send, showReply } from "./submit.js";
@@ -20,10 +21,13 @@ async function signIn(form) {
   try {
     // Asking for a page makes the redirect end at the loader, which needs no proof.
     const response = await send(form, fields, { accept: "text/html" });
-    if (!response.redirected) return await showReply(response);
-    localStorage.removeItem(DESTINATION);
-    keepProof(String(fields.get("proof")));
-    location.replace(response.url);
+    // An accepted invitation signs in too, but first shows the new key.
+    if (response.redirected || response.status === 201) {
+      localStorage.removeItem(DESTINATION);
+      keepProof(String(fields.get("proof")));
+    }
+    if (response.redirected) location.replace(response.url);
+    else await showReply(response);
   } catch {
     form.inert = false;
     const textContent = "askd cannot be reached. Try again.";
@@ -41,6 +45,9 @@ addEventListener("submit", (event) => {
   // A double click would use a link up, and then show the refusal of the second press.
   if (!form.inert) signIn(form);
 });
+
+// The browser may keep this page in memory for Back.
+addEventListener("pagehide", () => document.getElementById("secret")?.remove());
 
 /** Moves a one-time link's token from the address into the form, where the button sends it. */
 function takeToken() {

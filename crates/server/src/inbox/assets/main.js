@@ -1,49 +1,34 @@
 // What every signed-in page runs.
 import { startClock } from "./clock.js";
-import { all, around, define, one, run, toast, write } from "./dom.js";
+import "./copy.js";
+import { all, around, define, one, run, write } from "./dom.js";
 import { eraseDrafts } from "./drafts.js";
+import { saveExport } from "./export.js";
 import { startKeys } from "./keys.js";
 import { goLive, onLive } from "./live.js";
 import { startNotifying } from "./notify.js";
+import { showPush, startPush } from "./push.js";
 import { signOut, submit } from "./submit.js";
 
 const LINKS = { connecting: "Connecting", live: "Live", lost: "Disconnected", "signed-out": "Signed out" };
 const { title } = document;
 
-onLive(({ link, pending }) => {
+onLive(({ link, mine }) => {
   one("#link").dataset.link = link;
   write(one("#link span"), LINKS[link]);
   one("#lost").hidden = link !== "lost";
   one("#signed-out").hidden = link !== "signed-out";
-  write(one("#count"), String(pending.size));
-  one("#count").hidden = pending.size === 0;
+  write(one("#count"), String(mine.size));
+  one("#count").hidden = mine.size === 0;
   const isStale = link === "lost" || link === "signed-out";
-  const shown = isStale
-    ? `(${LINKS[link]}) ${title}`
-    : pending.size > 0
-      ? `(${pending.size}) ${title}`
-      : title;
+  const shown = isStale ? `(${LINKS[link]}) ${title}` : mine.size > 0 ? `(${mine.size}) ${title}` : title;
   if (document.title !== shown) document.title = shown;
 });
-
-/** @param {HTMLElement} source */
-async function copy(source) {
-  try {
-    await navigator.clipboard.writeText(source.textContent);
-    toast("Copied.");
-  } catch {
-    // There is no clipboard outside a secure context.
-    getSelection()?.selectAllChildren(source);
-    toast("Selected. Copy it with your keyboard or menu.");
-  }
-}
 
 document.addEventListener("click", (event) => {
   for (const menu of all(".menu[open]")) {
     if (menu !== around(event, ".menu")) menu.removeAttribute("open");
   }
-  const source = around(event, "[data-copy]")?.dataset.copy;
-  if (source) copy(one(source));
   run(around(event, "[data-do]")?.dataset.do, event);
 });
 
@@ -52,7 +37,7 @@ document.addEventListener("submit", (event) => {
   const isScripted = around(event, ".ask, .sheet-form, #filter");
   const change = around(event, "main form[method=post]");
   if (isScripted || change) event.preventDefault();
-  if (change instanceof HTMLFormElement && (!question || confirm(question))) submit(change);
+  if (change instanceof HTMLFormElement && (!question || confirm(question))) submit(change).then(showPush);
 });
 
 define({
@@ -60,6 +45,7 @@ define({
     eraseDrafts();
     signOut();
   },
+  export: saveExport,
   help: () => /** @type {HTMLDialogElement} */ (one("#help")).showModal(),
   close: (event) => /** @type {HTMLDialogElement | null} */ (around(event, "dialog"))?.close(),
 });
@@ -75,6 +61,7 @@ one("#signed-out a").setAttribute(
 );
 startClock();
 startKeys();
+startPush();
 if (document.querySelector("#inbox")) await import("./inbox.js");
 else if (document.querySelector("#pane")) await import("./answering.js");
 goLive();

@@ -1,7 +1,7 @@
-// Desktop notifications, for those who turn them on.
+// Notifications from an open tab, for those who turn them on. They need no push service.
 import { define, one } from "./dom.js";
 import { onLive } from "./live.js";
-import { explain, fragment } from "./server.js";
+import { checkPush } from "./push.js";
 
 const WANTED = "askd.notify";
 /** The tab that was used last speaks for all. It keeps quiet while the person is in it. */
@@ -30,16 +30,8 @@ async function toggle() {
   showSwitch();
 }
 
-/**
- * Whether an ask is only for other people to answer. If that cannot be found out, it is not.
- * @param {string} id
- */
-async function isForOthers(id) {
-  const row = await fragment(`/inbox/asks/${id}/row`).catch(explain);
-  return typeof row !== "string" && row.matches(".for-others");
-}
-
 export function startNotifying() {
+  if (!document.querySelector("#notify")) return;
   define({ notify: toggle });
   showSwitch();
   addEventListener("storage", showSwitch);
@@ -51,16 +43,17 @@ export function startNotifying() {
     () => localStorage.getItem(SPEAKER) === tab && localStorage.removeItem(SPEAKER),
   );
 
-  /** @type {string | null | undefined} */
+  /** @type {number | null | undefined} */
   let last;
-  onLive(async ({ arrival, pending }) => {
-    const isNew = last !== undefined && arrival?.id !== last;
-    last = arrival?.id ?? null;
-    if (!arrival || !isNew || !pending.has(arrival.id) || !isOn()) return;
+  onLive(async ({ arrival, mine }) => {
+    const isNew = last !== undefined && (arrival?.place ?? null) !== last;
+    last = arrival?.place ?? null;
+    if (!arrival || !isNew || !mine.has(arrival.id) || !isOn()) return;
     if (document.hasFocus() || (localStorage.getItem(SPEAKER) ?? tab) !== tab) return;
-    if (!arrival.isForAll && (await isForOthers(arrival.id))) return;
+    // A browser that gets push messages is told of this ask by one.
+    if (await checkPush()) return;
     // None of the agent's text, since a locked screen may show it. One tag, so that a burst is one notification.
-    const options = { body: `${pending.size} pending`, tag: "askd", renotify: true };
+    const options = { body: `${mine.size} pending`, tag: "askd", renotify: true };
     new Notification(`${arrival.agent} is waiting for an answer`, options).onclick = () => {
       focus();
       if (location.pathname !== "/") location.assign(`/asks/${arrival.id}`);

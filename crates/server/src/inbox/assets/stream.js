@@ -1,4 +1,4 @@
-// Follows the stream, and keeps which asks are pending. It keeps none of their text.
+// Follows the stream, and keeps which asks are pending and which are the viewer's to answer. It keeps none of their text.
 import { readFrames } from "./frames.js";
 import { call, Refusal } from "./server.js";
 
@@ -12,9 +12,10 @@ const PULSE_PATIENCE_MS = 10_000;
  * @property {number} head The place in the log up to which `pending` is right.
  * @property {number} newest No pending ask has a later place than this.
  * @property {Set<string>} pending
- * @property {Map<string, string>} votes For each pending ask that has any, a mark that changes with them.
+ * @property {Set<string>} mine The pending asks that are the viewer's to answer.
+ * @property {Map<string, string>} votes Each pending ask's mark, unless that is empty. See `markOf`.
  * @property {Map<string, string>} endings How the last few asks ended, in words.
- * @property {{ id: string, agent: string, isForAll: boolean } | null} arrival The last ask to arrive.
+ * @property {{ id: string, agent: string, place: number } | null} arrival The last ask to become the viewer's.
  * @property {number | null} now The database's clock, in milliseconds.
  */
 
@@ -26,16 +27,40 @@ const PULSE_PATIENCE_MS = 10_000;
  * @property {string} id
  * @property {string} requested_by
  * @property {{ groups: string[], exclude_requester: boolean } | null} route
- * @property {{ at: string }[]} votes
+ * @property {Record<string, string>} binding
+ * @property {boolean} [escalated]
+ * @property {{ by: string, at: string }[]} votes
  * @property {{ digest: string } | null} proposed
  */
+
+/** @typedef {{ name: string, other_names: string[], groups: string[] }} Voter */
+
+/**
+ * Lowers each character by itself, as the server does when it compares names.
+ * @param {string} name
+ */
+const fold = (name) => [...name].map((character) => character.toLowerCase()).join("");
+
+/**
+ * Whether the voter can add a vote to the ask. It follows the server's `Ask::awaits`, and decides only what is counted.
+ * @param {Pending} ask
+ * @param {Voter} voter
+ */
+function awaits({ route, binding: { user }, votes }, { name, other_names, groups }) {
+  const isRequester = user !== undefined && [name, ...other_names].some((own) => fold(own) === fold(user));
+  const isInGroup = !route?.groups.length || route.groups.some((group) => groups.includes(group));
+  const hasVoted = votes.some((vote) => fold(vote.by) === fold(name));
+  return isInGroup && !(route?.exclude_requester && isRequester) && !hasVoted;
+}
 
 /**
  * What the server writes in `data-votes`.
  * @param {Pending} ask
+ * @param {boolean} isForOthers
  */
-function markOf({ votes, proposed }) {
-  return [proposed?.digest, ...votes.map((vote) => vote.at)].filter(Boolean).join(" ");
+function markOf({ votes, proposed, escalated }, isForOthers) {
+  const flags = [escalated && "escalated", isForOthers && "others"];
+  return [proposed?.digest, ...votes.map((vote) => vote.at), ...flags].filter(Boolean).join(" ");
 }
 
 /**
@@ -57,13 +82,18 @@ export class Stream {
     head: 0,
     newest: 0,
     pending: new Set(),
+    mine: new Set(),
     votes: new Map(),
     endings: new Map(),
     arrival: null,
     now: null,
   };
-  /** @type {Set<string> | undefined} The snapshot that is arriving. */
+  /** @type {Pick<Live, "pending" | "mine" | "votes"> | undefined} The snapshot that is arriving. */
   #next;
+  /** @type {Voter | null | undefined} It is null for someone who may answer nothing. */
+  #voter;
+  /** @type {Set<string>} The pending asks that have votes. */
+  #voted = new Set();
   /** @type {AbortController | undefined} Ends the open stream. */
   #source;
   /** @type {number | undefined} For the next attempt, or for giving up on a silent stream. */
@@ -117,14 +147,21 @@ export class Stream {
     if (!source.signal.aborted) this.#retry("lost");
   }
 
-  /** Checks the session and the database, which heartbeats do not report on, and sets the clock. */
+  /** Checks the session and the database, which heartbeats do not report on, and sets the clock and the voter. */
   async #pulse() {
     const attempt = this.#attempt;
     try {
       const pulse = JSON.parse(await call("/inbox/pulse", { patience: PULSE_PATIENCE_MS }));
       this.#clockOffset = pulse.now_ms - performance.now();
       this.#heartbeat = pulse.heartbeat_ms;
-      return attempt === this.#attempt;
+      if (attempt !== this.#attempt) return false;
+      if (JSON.stringify(pulse.voter) !== JSON.stringify(this.#voter)) {
+        // Other asks may be the viewer's now, and only a new snapshot can tell which.
+        this.#voter = pulse.voter;
+        this.#after = "";
+        if (this.#source) this.#connect();
+      }
+      return true;
     } catch (error) {
       const isOut = error instanceof Refusal && error.status === 401;
       if (attempt === this.#attempt) this.#retry(isOut ? "signed-out" : "lost");
@@ -149,19 +186,28 @@ export class Stream {
   }
 
   /**
-   * An ask comes again with each vote, and only the first time is it an arrival.
+   * An ask comes again with each vote, edit or escalation, and any of those can change whose it is.
    * @param {Pending} ask
    * @param {number} place
    */
   #note(ask, place) {
-    const { id, requested_by: agent, route } = ask;
-    const [live, mark] = [this.#live, markOf(ask)];
-    if (!this.#next && !live.pending.has(id)) {
-      const isForAll = !route?.groups.length && !route?.exclude_requester;
-      Object.assign(live, { newest: place, arrival: { id, agent, isForAll } });
-    }
-    (this.#next ?? live.pending).add(id);
-    if (mark) live.votes.set(id, mark);
+    const { id, requested_by: agent } = ask;
+    const { pending, mine, votes } = this.#next ?? this.#live;
+    const isMine = !!this.#voter && awaits(ask, this.#voter);
+    if (!this.#next && !pending.has(id)) this.#live.newest = place;
+    if (!this.#next && isMine && !mine.has(id)) this.#live.arrival = { id, agent, place };
+    this.#forget(id);
+    pending.add(id);
+    if (isMine) mine.add(id);
+    if (ask.votes.length > 0) this.#voted.add(id);
+    const mark = markOf(ask, !!this.#voter && !isMine);
+    if (mark) votes.set(id, mark);
+  }
+
+  /** @param {string} id */
+  #forget(id) {
+    const { pending, mine, votes } = this.#next ?? this.#live;
+    for (const known of [pending, mine, votes, this.#voted]) known.delete(id);
   }
 
   /** @param {import("./frames.js").Frame} frame */
@@ -172,18 +218,17 @@ export class Stream {
     // An id begins with its place in the log.
     const place = Number.parseInt(this.#after, 10);
     if (name === "reset") {
-      this.#next = new Set();
-      live.votes.clear();
+      this.#next = { pending: new Set(), mine: new Set(), votes: new Map() };
+      this.#voted.clear();
     } else if (name === "pending") {
       this.#note(JSON.parse(data), place);
     } else if (name === "resolved") {
       const resolved = JSON.parse(data);
-      (this.#next ?? live.pending).delete(resolved.id);
-      live.endings.set(resolved.id, ending(resolved, live.votes.has(resolved.id)));
-      live.votes.delete(resolved.id);
+      live.endings.set(resolved.id, ending(resolved, this.#voted.has(resolved.id)));
+      this.#forget(resolved.id);
       if (live.endings.size > KEPT_ENDINGS) live.endings.delete(live.endings.keys().next().value ?? "");
     } else if (name === "ready") {
-      if (this.#next) Object.assign(live, { pending: this.#next, newest: place, snapshot: Math.random() });
+      if (this.#next) Object.assign(live, { ...this.#next, newest: place, snapshot: Math.random() });
       this.#next = undefined;
       this.#failures = 0;
       live.link = "live";

@@ -1,6 +1,7 @@
 // Sends a page's form with its proof. Since that is no navigation, neither a reload nor Back sends it again.
 import { all, one, toast } from "./dom.js";
 import { credentials, PROOF } from "./proof.js";
+import { unsubscribe } from "./push.js";
 
 const TIMEOUT_MS = 30_000;
 
@@ -46,6 +47,7 @@ export async function submit(form) {
 export async function signOut() {
   const [headers, signal] = [credentials(), AbortSignal.timeout(TIMEOUT_MS)];
   localStorage.removeItem(PROOF);
+  await unsubscribe(headers);
   await fetch("/logout", { method: "POST", headers, signal, keepalive: true }).catch(() => {});
   location.assign("/login");
 }

@@ -12,7 +12,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse as _, Redirect};
 use maud::{Markup, html};
 
-use super::{PATH, file_of, page};
+use super::{PATH, file_of, page, warn_of_empty};
 use crate::inbox::text;
 use crate::service::access::{Admin, Auditor};
 use crate::service::{AskQuery, Service};
@@ -92,11 +92,13 @@ pub(super) async fn test(
         }
     };
     let Backtest { counts, findings, is_whole } = backtest(&service, &auditor, &draft).await?;
+    let empty_groups = service.empty_groups(&auditor, &draft).await?;
     let [totals, saving] = present::backtest_totals(&counts);
     let fails = findings.iter().any(|(finding, count, _)| finding.fails_test() && *count > 0);
     let warning = "This draft overrules a person, or has a rule that fails. Apply it anyway?";
     let body = html! {
         header.page-head { h1 { "The draft is valid" } p.muted { "Nothing has been applied yet." } }
+        (warn_of_empty(&empty_groups))
         section {
             p.notice.ok[!fails].warn[fails] role="status" {
                 (totals) " " strong { (saving) } @if !is_whole { " Older asks were not tested. " code { "askd policy test" } " tests them all." }

@@ -28,6 +28,7 @@ pub(super) fn routes() -> Routes {
 async fn show(State(service): Shared, As(admin): As<Admin>, As(auditor): As<Auditor>) -> Page {
     let policy = service.policy(&auditor, None).await?;
     let usage = service.policy_usage(&admin, &policy.rules).await?;
+    let empty_groups = service.empty_groups(&auditor, &definition(&policy)).await?;
     let suggestions = service.suggest_rules(&auditor).await;
     let body = html! {
         header.page-head {
@@ -39,6 +40,7 @@ async fn show(State(service): Shared, As(admin): As<Admin>, As(auditor): As<Audi
                 "The first rule that matches decides. If none does, any operator decides."
             }
         }
+        (warn_of_empty(&empty_groups))
         (rules_in_force(&policy.rules, &usage))
         (suggested(suggestions))
         section { h2 { "Draft" } (draft::form(&file_of(&policy), policy.version)) }
@@ -50,8 +52,16 @@ fn page(admin: &Admin, body: Markup) -> Markup {
     layout("Policy", Some(&admin.caller), Some(Tab::Policy), html! { div.page.policy { (body) } })
 }
 
+fn warn_of_empty(groups: &[String]) -> Markup {
+    html! { @if let Some(warning) = present::empty_groups(groups) { p.notice.warn.empty-groups { (warning) } } }
+}
+
+fn definition(policy: &api::Policy) -> Definition {
+    Definition { rules: policy.rules.clone(), programs: policy.programs.clone() }
+}
+
 fn file_of(policy: &api::Policy) -> String {
-    let definition = Definition { rules: policy.rules.clone(), programs: policy.programs.clone() };
+    let definition = definition(policy);
     if definition == Definition::default() {
         String::new()
     } else {
@@ -102,6 +112,10 @@ fn row(rule: &Rule, hits: i64, budgets: &[(Charge, Amount)]) -> Markup {
             }
             td data-label="Then" {
                 span.badge.ok[is(RuleAction::Allow)].warn[is(RuleAction::Ask)].bad[is(RuleAction::Deny)] { (rule.then.as_str()) }
+                @if let Some(groups) = &rule.groups { " " (text::chips(groups)) }
+                @if let Some(channel) = &rule.slack_channel { div.hint { "Posts in the Slack channel " (channel) "." } }
+                @if let Some(after) = &rule.remind_after { div.hint { "Reminds after " (after) "." } }
+                @if let Some(it) = &rule.escalate { div.hint { "Escalates to " (present::names(&it.groups)) " after " (it.after) "." } }
             }
             td data-label="Hits" { (hits) }
             td data-label=[rule.limit.as_ref().map(|_| "Budget left")] {
