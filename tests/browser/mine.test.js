@@ -19,7 +19,7 @@ test("the list and the badge have only the person's own asks, and All has the ot
   const other = await w.request(pay(2000));
   await page.getByRole("link", { name: "All · 41 for others" }).click();
   await page.getByText("42 listed").waitFor();
-  assert.equal(await page.locator("#count").innerText(), "1");
+  await shows(page, "#count", /^1$/);
   await page.goto(other.url);
   await shows(page, ".stance", "You cannot answer this ask");
 });

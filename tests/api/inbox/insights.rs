@@ -66,10 +66,10 @@ async fn the_page_says_when_the_log_is_too_long_to_count() {
     let app = TestApp::start().await;
     app.agent("bot").await.ask(shell("ls")).await;
     let browser = Browser::sign_in(&app, &app.root()).await;
-    // Of this long log, only the events exist that the search for the period's start reads.
+    // Of this long log, only the last event exists, and those that the search for the period's start reads.
     let sql = "INSERT INTO events (seq, at, workspace, type, data, hash)
-        SELECT (1 << power) + 1, now(), id, 'filler', '{}', sha256('') FROM workspaces, generate_series(3, 23) AS power;
-        UPDATE workspaces SET head_seq = 1 << 24";
+        SELECT (1 << power) + 1, now(), id, 'filler', '{}', head_hash FROM workspaces, generate_series(3, 24) AS power;
+        UPDATE workspaces SET head_seq = (1 << 24) + 1";
     rewrite(&app, sql).await;
     says(&browser.page("/insights").await, &["too many asks to count"]);
 }

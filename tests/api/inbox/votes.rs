@@ -128,5 +128,5 @@ async fn the_keys_page_gives_and_lists_groups() {
     make(" finance, security ,").await.expect(201);
     says(&browser.page("/keys").await, &["finance security"]);
     let refused = html(make("legal").await.expect(409));
-    assert!(refused.contains("value=\"legal\""), "{refused}");
+    assert!(refused.contains(">legal</textarea>"), "{refused}");
 }

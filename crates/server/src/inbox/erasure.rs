@@ -73,7 +73,8 @@ async fn confirm_all(State(service): Shared, As(admin): As<Admin>, params: Param
         @if let Some(user) = user.filter(|_| has_asks) {
             p {
                 "This erases "
-                a href={ "/history?binding=user%3D" (utf8_percent_encode(user, NON_ALPHANUMERIC)) } {
+                // With a date, the history lists the pending asks too.
+                a href={ "/history?since=1970-01-01&binding=user%3D" (utf8_percent_encode(user, NON_ALPHANUMERIC)) } {
                     "every ask of " strong { (text::line(user)) }
                 } ", pending ones included."
             }

@@ -37,7 +37,7 @@ fn line(key: &Key, session: &Session, now: Timestamp, paging: &Paging) -> Markup
             }
             td data-label="Role" { div { (holder.role.as_str()) } (text::chips(&holder.groups)) }
             td data-label="Only" {
-                @if let Some(only) = &holder.only { (text::binding(only)) } @else { span.muted { "no filter" } }
+                @if let Some(only) = &holder.only { (text::binding(only)) } @else { span.muted { "none" } }
             }
             td data-label="Made" {
                 (time(key.created_at))

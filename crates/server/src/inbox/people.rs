@@ -87,14 +87,13 @@ async fn workspace_switch(service: &Service, root: &Admin, current: &str) -> Pag
 fn line(principal: &Principal, viewer: &Caller) -> Markup {
     let Principal { workspace_name, name, role, groups, email, aliases, .. } = principal;
     let is_own = (workspace_name, name) == (&viewer.workspace_name, &viewer.name);
-    let none = html! { span.muted { "none" } };
     html! {
         tr {
             td data-label="Name" { (principal_link(workspace_name, name, is_own)) }
             td data-label="Role" { (role.as_str()) }
-            td data-label="Groups" { @if groups.is_empty() { (none) } @else { (text::chips(groups)) } }
-            td data-label="Email" { @if let Some(email) = email { (email) } @else { (none) } }
-            td data-label="Aliases" { @if aliases.is_empty() { (none) } @else { (text::chips(aliases)) } }
+            td data-label="Groups" { (text::chips(groups)) }
+            td data-label="Email" { @if let Some(email) = email { (email) } }
+            td data-label="Aliases" { (text::chips(aliases)) }
             td data-label="Status" {
                 @if principal.suspension.is_some() { span.badge.bad { "suspended" } }
                 @else if principal.keys > 0 || principal.account.is_some() { span.badge.ok { "active" } }

@@ -171,8 +171,8 @@ fn details(
 fn suspension(Principal { workspace_name, name, role, suspension, .. }: &Principal) -> Markup {
     let action = |verb| principal_path(workspace_name, name).replacen('?', &format!("/{verb}?"), 1);
     let effect = match role {
-        Role::Agent => "Its asks and grants end at once, and it cannot ask until it is resumed.",
-        _ => "They are signed out, and their grants, unused approvals and votes end.",
+        Role::Agent => "Suspending an agent ends its asks and grants, and it cannot ask until it is resumed.",
+        _ => "Suspending a person signs them out, and ends their grants, unused approvals and votes.",
     };
     html! {
         @if let Some((by, at)) = suspension {

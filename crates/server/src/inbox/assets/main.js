@@ -1,5 +1,5 @@
 // What every signed-in page runs.
-import { startClock } from "./clock.js";
+import { showTimes, startClock } from "./clock.js";
 import "./copy.js";
 import { all, around, define, one, run, write } from "./dom.js";
 import { eraseDrafts } from "./drafts.js";
@@ -25,6 +25,12 @@ onLive(({ link, mine }) => {
   if (document.title !== shown) document.title = shown;
 });
 
+/** Brings up to date the content that a form's reply has put in the page. */
+function prepareContent() {
+  showTimes(one("#main"));
+  showPush();
+}
+
 document.addEventListener("click", (event) => {
   for (const menu of all(".menu[open]")) {
     if (menu !== around(event, ".menu")) menu.removeAttribute("open");
@@ -37,7 +43,7 @@ document.addEventListener("submit", (event) => {
   const isScripted = around(event, ".ask, .sheet-form, #filter");
   const change = around(event, "main form[method=post]");
   if (isScripted || change) event.preventDefault();
-  if (change instanceof HTMLFormElement && (!question || confirm(question))) submit(change).then(showPush);
+  if (change instanceof HTMLFormElement && (!question || confirm(question))) submit(change, prepareContent);
 });
 
 define({

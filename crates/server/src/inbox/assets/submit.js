@@ -30,13 +30,17 @@ export async function showReply(response) {
   (all("#main :is([aria-invalid=true], [autofocus])")[0] ?? all("#main :is(input, button, a)")[0])?.focus();
 }
 
-/** @param {HTMLFormElement} form */
-export async function submit(form) {
+/**
+ * @param {HTMLFormElement} form
+ * @param {() => void} shown Runs if the reply has taken the place of this page's content.
+ */
+export async function submit(form, shown) {
   if (form.inert) return;
   try {
     const response = await send(form, new FormData(form), credentials());
-    if (response.redirected) location.assign(response.url);
-    else await showReply(response);
+    if (response.redirected) return location.assign(response.url);
+    await showReply(response);
+    shown();
   } catch {
     form.inert = false;
     toast("askd did not confirm that. Reload to see whether it was done.");

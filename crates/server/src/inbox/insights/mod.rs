@@ -134,7 +134,7 @@ fn by_day(Insights { days, total, .. }: &Insights) -> Markup {
                 }
             }
             (charts::columns(&columns))
-            p.hint { "Nobody has decided an ask that is pending, has expired or was withdrawn." }
+            p.hint { "“Nobody” counts the asks that are pending, or that ended with no answer." }
             details {
                 summary { "Show as a table" }
                 table.days {
