@@ -136,7 +136,7 @@ fn access(it: &Principal) -> Line {
     let ways: Vec<_> = it.account_id.map(|_| "sign-on".to_owned()).into_iter().chain(keys).collect();
     match (it.suspended, ways.is_empty()) {
         (true, _) => Line::of(Style::Bad, "suspended"),
-        (false, true) => Line::of(Style::Faint, "none"),
+        (false, true) => Line::of(Style::Faint, if it.invited { "invited" } else { "none" }),
         (false, false) => Line::of(Style::Good, &ways.join(", ")),
     }
 }

@@ -97,6 +97,7 @@ fn line(principal: &Principal, viewer: &Caller) -> Markup {
             td data-label="Status" {
                 @if principal.suspension.is_some() { span.badge.bad { "suspended" } }
                 @else if principal.keys > 0 || principal.account.is_some() { span.badge.ok { "active" } }
+                @else if principal.is_invited { span.badge.info { "invited" } }
                 @else { span.badge { "no access" } }
             }
         }

@@ -54,7 +54,7 @@ async fn an_admin_ends_all_of_an_accounts_sessions_and_streams_on_every_replica(
 
     let path = format!("/accounts/{}/sign-out", accounts[0]["id"].text());
     bystander.post(&path, "").await.expect(403);
-    assert!(admin.page("/accounts").await.contains(&path));
+    assert!(admin.page("/principal?name=ana%40example.com").await.contains(&path));
     admin.post(&path, "").await.expect(303);
     stream.until_end().await;
     assert!(!laptop.is_signed_in().await && !phone.is_signed_in().await && bystander.is_signed_in().await);

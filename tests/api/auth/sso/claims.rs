@@ -30,7 +30,7 @@ async fn a_session_can_do_only_what_its_role_may() {
     let ask = ctx.app.agent("bot").await.ask(shell("ls")).await;
     ctx.sign_in(person("cy", &["compliance"])).await.approve(&ask).await.problem(403, "forbidden");
     let operator = ctx.sign_in(ana()).await;
-    for path in ["/keys", "/accounts"] {
+    for path in ["/keys", "/people"] {
         operator.get(path).await.expect(403);
     }
     let admin = ctx.sign_in(person("bo", &["it"])).await;
