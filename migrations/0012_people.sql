@@ -3,6 +3,8 @@
 ALTER TABLE principals
     ADD email        text,
     ADD aliases      text[] NOT NULL DEFAULT '{}',
+    -- The aliases and addresses of this name in every letter case, which all count as one person.
+    ADD other_names  text[] NOT NULL DEFAULT '{}',
     -- The channels that the person has switched off.
     ADD muted        text[] NOT NULL DEFAULT '{}',
     ADD suspended_by text,

@@ -122,3 +122,13 @@ async fn a_terminal_does_not_show_the_secret_and_is_restored_after_ctrl_c() {
         assert!(!terminal.raw().contains(&ctx.operator.secret));
     }
 }
+
+#[tokio::test]
+async fn logging_in_again_ends_the_token_that_it_replaces() {
+    let (ctx, (env, _)) = (Context::start().await, home());
+    let token = token(&ctx).await;
+    for (secret, status) in [(&token, 200), (&token, 200), (&ctx.operator.secret, 401)] {
+        login(&env, &ctx, secret).await.success();
+        ctx.app.with_key(&token).get("/v1/me").await.expect(status);
+    }
+}

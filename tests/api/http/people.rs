@@ -118,6 +118,11 @@ async fn an_invitation_is_listed_as_a_key_and_never_works_as_one() {
         json!({"id": invitation["key_id"], "label": "invitation", "expires_at": invitation["expires_at"]}),
     );
     assert!(keys.len() == 1 && !app.db.dump().await.contains(token));
+    app.root()
+        .post("/v1/invitations", json!({"name": "ann", "role": "operator", "email": "new@example.com"}))
+        .await
+        .created();
+    assert!(app.events().await.iter().any(|event| event["data"]["email_changed"] == true));
     app.root().post("/v1/invitations", new.plus(json!({"role": "agent"}))).await.invalid("/role");
     app.root().post("/v1/invitations", new.plus(json!({"role": "admin"}))).await.problem(409, "conflict");
 }

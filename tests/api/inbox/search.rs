@@ -95,3 +95,17 @@ async fn only_an_admin_erases_and_only_with_a_post() {
     assert!(html(admin.submit("/erase", &[("user", "u-2")]).await.expect(200)).contains("erased 2 asks"));
     assert_eq!(linked(&admin.page("/history?q=ORD-1").await), [&asks[3].id]);
 }
+
+#[tokio::test]
+async fn a_user_whose_id_has_a_space_is_not_taken_for_the_one_without_it() {
+    let app = TestApp::start().await;
+    let (agent, admin) = (app.agent("bot").await, Browser::sign_in(&app, &app.root()).await);
+    let (spaced, plain) = (agent.ask(refund("ORD-1", " u-8")).await, agent.ask(refund("ORD-1", "u-8")).await);
+    for (typed, meant) in [("%20u-8", " u-8"), ("u-8%20", "u-8")] {
+        assert_mentions(&admin.page(&format!("/erase?user={typed}")).await, &[&format!("value=\"{meant}\"")]);
+    }
+    admin.submit("/erase", &[("user", " u-8")]).await.expect(200);
+    assert!(
+        agent.read(&spaced).await["erased_at"].is_string() && agent.read(&plain).await["erased_at"].is_null()
+    );
+}

@@ -12,7 +12,7 @@ use super::settings::{create_own_folder, own_folder};
 use crate::client::Client;
 
 /// The secret leaves this type only inside a client for the saved address.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub struct SavedLogin {
     url: String,
     secret: String,

@@ -28,7 +28,12 @@ pub async fn login(url: &str) -> Result<()> {
         me.role != Role::Agent,
         "that is an agent's key, so nothing was saved; give it to the agent in {KEY_VARIABLE}"
     );
+    let replaced = SavedLogin::load().ok().flatten().filter(|old| old.is_token() && *old != login);
     login.save()?;
+    // Nobody could end the old token once it is forgotten. If this fails, it ends at its deadline.
+    if let Some(Ok(client)) = replaced.map(|old| old.client()) {
+        let _ = client.sign_out().send().await;
+    }
 
     print_sentence(&format!("Signed in to {server} as the {} {}.", me.role.as_str(), me.name))?;
     let file = SavedLogin::file()?;

@@ -42,7 +42,7 @@ request_bodies! {
     }
 
     pub struct NewInvitation {
-        /// A new person, or one who has this role and these groups already.
+        /// A new person, or one who has this role already, and these groups if they are given.
         #[schema(min_length = 1, max_length = 200)]
         name: String = required(key::read_name),
         /// Any role but `agent`.

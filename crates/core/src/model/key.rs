@@ -152,6 +152,7 @@ pub struct Key {
     pub last_used_at: Option<Timestamp>,
     pub expires_at: Option<Timestamp>,
     pub revoked_at: Option<Timestamp>,
+    pub is_invitation: bool,
     /// Whether the key's principal is suspended.
     pub is_suspended: bool,
 }

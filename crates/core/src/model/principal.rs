@@ -109,7 +109,7 @@ pub struct Caller {
     /// The key's binding filter.
     pub only: Option<Binding>,
     pub is_root: bool,
-    /// See [`Principal::other_names`].
+    /// The [`Principal::other_names`] of the caller's name in every letter case.
     pub other_names: Vec<String>,
     /// The key that is acting, or `None` after single sign-on.
     pub key: Option<KeyId>,

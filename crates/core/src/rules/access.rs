@@ -68,8 +68,10 @@ pub fn check_new_key(
     }
     names.check_new().map_err(KeyRefusal::Name)?;
     let Some(principal) = principal else { return Ok(()) };
-    // Whoever makes a key cannot be expected to repeat the groups that a provider gives.
-    let unstated: &[String] = if principal.account.is_some() { &principal.groups } else { &[] };
+    // Whoever makes a key cannot be expected to repeat the groups that a provider gives, nor need whoever
+    // invites someone again.
+    let unstated: &[String] =
+        if principal.account.is_some() || draft.is_invitation { &principal.groups } else { &[] };
     if principal.role != draft.role {
         Err(KeyRefusal::HasRole(principal.role))
     } else if principal.groups != draft.groups.as_deref().unwrap_or(unstated) {

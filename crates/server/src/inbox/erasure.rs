@@ -64,11 +64,17 @@ fn of_user(service: &Service, user: Option<&str>) -> Read<EraseAll> {
 }
 
 async fn confirm_all(State(service): Shared, As(admin): As<Admin>, params: Params) -> Page {
-    let user = given(&params, USER);
-    let has_asks = user.is_some() && {
-        let filter = Filter::default().and_binding(&of_user(&service, user)?.binding);
-        !service.list_asks(&admin, AskQuery::new(filter, &[], 1)).await?.items.is_empty()
-    };
+    // An agent can put spaces in a binding, so the value as it was typed comes before the trimmed one.
+    let (mut user, mut has_asks) = (None, false);
+    for spelling in
+        [params.get(USER).filter(|typed| !typed.is_empty()), given(&params, USER)].into_iter().flatten()
+    {
+        if !has_asks {
+            let filter = Filter::default().and_binding(&of_user(&service, Some(spelling))?.binding);
+            user = Some(spelling);
+            has_asks = !service.list_asks(&admin, AskQuery::new(filter, &[], 1)).await?.items.is_empty();
+        }
+    }
     let content = html! {
         @if let Some(user) = user.filter(|_| has_asks) {
             p {
@@ -101,7 +107,7 @@ async fn confirm_all(State(service): Shared, As(admin): As<Admin>, params: Param
 }
 
 async fn erase_all(State(service): Shared, As(admin): As<Admin>, Form(form): Form) -> Page {
-    let matching = of_user(&service, given(&form, USER))?;
+    let matching = of_user(&service, form.get(USER).filter(|user| !user.trim().is_empty()))?;
     let AllErased { erased, revoked, grants_revoked } = service.erase_all(&admin, matching).await?;
     let content = html! {
         p.notice.ok role="status" {

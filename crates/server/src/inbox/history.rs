@@ -116,7 +116,8 @@ impl Selection {
                 span { "Text" }
                 input type="search" name="q" value=[typed("q")] placeholder="Words in the title or arguments, such as an order number";
             }
-            label.field { span { "Answered by" } input name="answered_by" value=[typed("answered_by")] autocapitalize="off"; }
+            label.field { span { "Answered by" } input name="answered_by" value=[typed("answered_by")]
+                placeholder="ana, or policy:RULE" autocapitalize="off"; }
             label.field {
                 span { "Decision" }
                 select name="decision" {
@@ -129,7 +130,7 @@ impl Selection {
             @for (name, title) in [("since", "From (UTC)"), ("until", "Through (UTC)")] {
                 // A link can give a time as well, which a field for a date would drop.
                 @let kind = if typed(name).is_some_and(|text| text.contains(':')) { "text" } else { "date" };
-                label.field { span { (title) } input type=(kind) name=(name) value=[typed(name)]; }
+                label.field { span { (title) } input type=(kind) max=[(kind == "date").then_some("9999-12-31")] name=(name) value=[typed(name)]; }
             }
         }
     }

@@ -49,6 +49,7 @@ fn line(key: &Key, session: &Session, now: Timestamp, paging: &Paging) -> Markup
             td data-label="State" {
                 @if key.revoked_at.is_some() { span.badge.bad { "revoked" } }
                 @else if key.is_valid(now) && key.is_suspended { span.badge.bad { "suspended" } }
+                @else if key.is_valid(now) && key.is_invitation { span.badge.info { "invited" } }
                 @else if key.is_valid(now) { span.badge.ok { "active" } }
                 @else { span.badge { "expired" } }
                 @if let Some(at) = key.expires_at.filter(|_| key.revoked_at.is_none()) {

@@ -42,6 +42,7 @@ async fn issue(State(service): Shared, As(person): As<Person>, headers: HeaderMa
     let (token, expires_at) = service.sign_in_terminal(&person, &browser).await?;
     let content = html! {
         p role="status" { "askd shows this token only once. It works until " (time(expires_at)) "." }
+        p.muted { "Signing out of this browser does not end it, but " code { "askd logout" } " does." }
         (secret(token.expose(), "Done", "/"))
     };
     Ok(page(&person, content))

@@ -21,7 +21,7 @@ fn key_of(session: &Session) -> Result<&Key> {
     session
         .key
         .as_ref()
-        .ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key, and your session has none."))
+        .ok_or_else(|| Problem::new(Code::Forbidden, "This needs a key, and your sign-in has none. Use a key, or sign in to the inbox as you did before."))
 }
 
 impl Service {

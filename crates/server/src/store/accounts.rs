@@ -49,7 +49,7 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<Account>> {
     );
     let mut accounts = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
-        let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
+        let rights = read_rights(&row.role, row.groups, row.other_names, row.version)?;
         accounts.push(Account {
             id: AccountId(row.id),
             seq: row.seq,

@@ -65,14 +65,8 @@ pub(super) fn read_binding(text: &str) -> Result<Binding> {
 pub(super) fn read_rights(
     role: &str,
     groups: Vec<String>,
-    aliases: Vec<String>,
-    email: Option<String>,
+    other_names: Vec<String>,
     version: i32,
 ) -> Result<Rights> {
-    Ok(Rights {
-        role: read_enum(role)?,
-        groups,
-        other_names: aliases.into_iter().chain(email).collect(),
-        version,
-    })
+    Ok(Rights { role: read_enum(role)?, groups, other_names, version })
 }

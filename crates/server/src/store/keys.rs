@@ -56,7 +56,7 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<(Key, Timestamp
         sqlx::query_file!("src/store/sql/load_keys.sql", hash as _, id, root, page.0, page.1, page.2, page.3);
     let mut keys = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
-        let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
+        let rights = read_rights(&row.role, row.groups, row.other_names, row.version)?;
         let holder = Caller::new(WorkspaceId(row.workspace), row.workspace_name, row.name, rights);
         let only = row.only_binding.as_deref().map(read_binding).transpose()?;
         let key = Key {
@@ -71,6 +71,7 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<(Key, Timestamp
             created_at: row.created_at.into(),
             expires_at: row.expires_at.map(Into::into),
             revoked_at: row.revoked_at.map(Into::into),
+            is_invitation: row.is_invitation,
             is_suspended: row.is_suspended,
         };
         keys.push((key, row.now.into()));

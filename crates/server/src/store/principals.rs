@@ -44,7 +44,7 @@ pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Resu
                 (false, true) => AccessStatus::Active,
                 (false, false) => AccessStatus::NoAccess,
             },
-            rights: read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?,
+            rights: read_rights(&row.role, row.groups, row.other_names, row.version)?,
             backlog: Backlog { pending: row.pending, granted: row.granted },
             now: row.now.into(),
         });
@@ -185,6 +185,7 @@ impl<'a> Change<'a> {
             &as_strs(&after.muted) as _,
         );
         self.db.run(|db| query.execute(db)).await?;
+        self.share_other_names(&after.name).await?;
         if before.and_then(|before| before.email.as_ref()) != after.email.as_ref() {
             self.set_email(&after.name, after.email.as_deref()).await?;
         }
@@ -220,6 +221,23 @@ impl<'a> Change<'a> {
         }
         access::after_change(before, after).into_iter().for_each(|target| self.begin_bulk(target, by));
         Ok(())
+    }
+
+    /// Names that differ only in letter case are one person, so each is excluded under the aliases of all.
+    async fn share_other_names(&mut self, name: &str) -> Result<()> {
+        let similar = self.similar(name).await?;
+        let names = Vec::from_iter(similar.same_person().map(|known| known.name.clone()));
+        let query = sqlx::query!(
+            "UPDATE principals SET other_names = shared.names, version = version + 1
+            FROM (SELECT array(
+                SELECT DISTINCT unnest(array_remove(aliases || email, NULL)) FROM principals
+                WHERE workspace = $1 AND name = ANY ($2) ORDER BY 1
+            ) AS names) AS shared
+            WHERE workspace = $1 AND name = ANY ($2) AND other_names <> shared.names",
+            self.workspace.0,
+            &names,
+        );
+        self.db.run(|db| query.execute(db)).await.map(drop)
     }
 
     /// Call this after removing a key or an account. If the person has no access left, it ends what they had approved.
@@ -270,7 +288,7 @@ impl Store {
         );
         let mut callers = Vec::new();
         for row in self.reads.acquire().await?.run(|db| query.fetch_all(db)).await? {
-            let rights = read_rights(&row.role, row.groups, row.aliases, row.email, row.version)?;
+            let rights = read_rights(&row.role, row.groups, row.other_names, row.version)?;
             let caller =
                 Caller::new(WorkspaceId(row.workspace), workspace_name.to_owned(), name.to_owned(), rights);
             let only = row.only_binding.as_deref().map(read_binding).transpose()?;

@@ -17,7 +17,7 @@ const FORMATS: &[&str] = &[
     // the start of a word.
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|whsec_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|dckr_pat_|GOCSPX-|pypi-AgE|AGE-SECRET-KEY-)[A-Za-z0-9_+/=-]{10,}",
     r"(?-u:\b)(?:sk-|ya29\.|hv[sb]\.|SG\.)[A-Za-z0-9_.-]{20,}",
-    r"(?-u:\b)(?:askd|npm|hf|gsk|sbp)_[A-Za-z0-9]{30,}",
+    r"(?-u:\b)(?:askd|askd_login|npm|hf|gsk|sbp)_[A-Za-z0-9]{30,}",
     r"A[KS]IA[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,}",
     // This matches a JSON Web Token or a Telegram bot's token.
     r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]{8,}|[0-9]{8,10}:AA[A-Za-z0-9_-]{30,}",

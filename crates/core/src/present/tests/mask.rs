@@ -18,8 +18,7 @@ fn masked_json(text: &str) -> String {
 fn a_token_in_a_known_format_is_masked_wherever_it_stands() {
     // The tokens are assembled at run time, so that secret scanners do not flag this file.
     let body = "A1B2C3D4".repeat(5);
-    let prefixes =
-        "ghp_ github_pat_ glpat- xoxb- xapp- whsec_ sk_live_ sk-ant- sk-proj- askd_ npm_ hf_ ya29.";
+    let prefixes = "ghp_ github_pat_ glpat- xoxb- xapp- whsec_ sk_live_ sk-ant- sk-proj- askd_ askd_login_ npm_ hf_ ya29.";
     let tokens = prefixes.split(' ').map(|prefix| format!("{prefix}{body}"));
     let others =
         [format!("AKIA{}", &body[..16]), format!("AIza{}", &body[..35]), format!("eyJ{body}.{body}.x")];

@@ -3,7 +3,7 @@
 WITH home AS (SELECT id FROM workspaces WHERE name = $2)
 SELECT a.workspace AS "workspace!", w.name AS workspace_name, a.id AS "id!", a.seq AS "seq!", a.name AS "name!",
     a.issuer AS "issuer!", a.subject AS "subject!", a.role AS "claimed_role!", a.groups AS "claimed_groups!",
-    a.email AS claimed_email, p.role, p.groups, p.aliases, p.email, p.version, a.terms AS "terms!",
+    a.email AS claimed_email, p.role, p.groups, p.other_names, p.version, a.terms AS "terms!",
     a.signed_in_at AS "signed_in_at!",
     (SELECT count(*) FROM logins WHERE account_id = a.id AND expires_at > clock_timestamp()) AS "sessions!",
     p.suspended_at IS NOT NULL AS "is_suspended!"

@@ -1,5 +1,5 @@
 -- The access status, the rights and the backlog of each name ($1, $2).
-SELECT p.workspace, p.name, p.pending, p.granted, p.role, p.groups, p.aliases, p.email, p.version,
+SELECT p.workspace, p.name, p.pending, p.granted, p.role, p.groups, p.other_names, p.version,
     p.suspended_at IS NOT NULL AS "is_suspended!",
     coalesce(
         CASE WHEN p.role = 'agent' THEN true END,

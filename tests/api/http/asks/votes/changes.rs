@@ -61,6 +61,10 @@ async fn the_requester_is_excluded_under_an_alias_or_their_address_too() {
         ann.approve(&ask).await.problem(403, "forbidden").says("made for you");
         assert_eq!(counted(bo.approve(&ask)).await, "pending: bo");
     }
+    let (later, earlier) = (person(&app, "ANN", "finance").await, person(&app, "Cy", "legal").await);
+    change(&app, "cy", json!({"aliases": ["cy-dev"]})).await.ok();
+    later.approve(&for_user("ann-dev").await).await.problem(403, "forbidden");
+    earlier.approve(&for_user("cy-dev").await).await.problem(403, "forbidden");
     change(&app, "bo", json!({"aliases": ["ANN-DEV"]})).await.problem(409, "conflict").says("ann");
 }
 
