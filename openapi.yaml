@@ -4585,7 +4585,7 @@ components:
       properties:
         name:
           type: string
-          description: A new person, or one who has this role and these groups already.
+          description: A new person, or one who has this role already, and these groups if they are given.
           maxLength: 200
           minLength: 1
         role:
