@@ -10,7 +10,7 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
-use super::layout::{Tab, layout, time};
+use super::layout::{Tab, tab_page, time};
 use super::listing::{self, Listing, PARAMS};
 use super::paging::{self, Paging};
 use super::text::{self, BoundedWriter, Flow};
@@ -61,25 +61,21 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
         None => html! {},
     };
 
-    let body = html! {
-        div.page {
-            header.page-head {
-                h1 { "Grants" }
-                p.muted { "Standing answers. Each lets one agent do something without asking, or denies it for a session." }
+    let summary =
+        "Standing answers. Each lets one agent do something without asking, or denies it for a session.";
+    let content = html! {
+        (notice)
+        (listing.form(html! {}))
+        (cards)
+        @if page.items.is_empty() {
+            div.empty {
+                h2 { @if listing.has_terms() { "No grant matches" } @else { "No grants here" } }
+                p { "Allowing an ask for its session, or always, makes one." }
             }
-            (notice)
-            (listing.form(html! {}))
-            (cards)
-            @if page.items.is_empty() {
-                div.empty {
-                    h2 { @if listing.has_terms() { "No grant matches" } @else { "No grants here" } }
-                    p { "Allowing an ask for its session, or always, makes one." }
-                }
-            }
-            (listing.paging.links(page.next))
         }
+        (listing.paging.links(page.next))
     };
-    Ok(layout("Grants", Some(caller), Some(Tab::Grants), body))
+    Ok(tab_page("Grants", summary, caller, Tab::Grants, content))
 }
 
 fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {

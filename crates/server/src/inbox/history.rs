@@ -14,7 +14,7 @@ use axum::routing::get;
 use maud::{Markup, html};
 
 use super::form::given;
-use super::layout::{Tab, avatar, layout, time};
+use super::layout::{Tab, avatar, tab_page, time};
 use super::listing::{Listing, PARAMS, label};
 use super::{Page, Routes, row, text, timeline};
 use crate::service::access::Person;
@@ -184,42 +184,38 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
     let rows =
         service.cpu.run(bytes, || html! { @for (full, by) in lines { (line(full, by.as_deref())) } }).await;
 
-    let body = html! {
-        div.page {
-            header.page-head {
-                h1 { "History" }
-                p.muted { "Every ask that has been answered or has expired, newest first. A search finds pending asks too." }
-            }
-            (listing.form(selection.search_fields()))
-            div.buttons {
-                @if !page.items.is_empty() || page.next.is_some() {
-                    @for (format, name) in [(ExportFormat::Csv, "CSV"), (ExportFormat::JsonLines, "JSON lines")] {
-                        button.button.small type="button" data-do="export" data-file={ "asks." (format.as_str()) }
-                            data-url={ (export) "&format=" (format.as_str()) } { "Export as " (name) }
-                    }
+    let summary =
+        "Every ask that has been answered or has expired, newest first. A search finds pending asks too.";
+    let content = html! {
+        (listing.form(selection.search_fields()))
+        div.buttons {
+            @if !page.items.is_empty() || page.next.is_some() {
+                @for (format, name) in [(ExportFormat::Csv, "CSV"), (ExportFormat::JsonLines, "JSON lines")] {
+                    button.button.small type="button" data-do="export" data-file={ "asks." (format.as_str()) }
+                        data-url={ (export) "&format=" (format.as_str()) } { "Export as " (name) }
                 }
-                @if caller.may(Right::Manage) { a.button.quiet.small href="/erase" { "Erase a user's content…" } }
             }
-            @if !page.items.is_empty() {
-                div.table-wrap {
-                    table.table.history {
-                        thead { tr { @for name in COLUMNS { th { (name) } } } }
-                        tbody { (rows) }
-                    }
-                }
-            } @else if page.next.is_some() {
-                div.empty { h2 { "Nothing so far" } p { "The search goes on with the next page." } }
-            } @else if listing.paging.cursor().is_some() {
-                div.empty { h2 { "No more asks" } p { "The list ends with the previous page." } }
-            } @else if listing.has_terms() || listing.state.is_some() {
-                div.empty { h2 { "No ask matches" } p { "Text must match whole words. An agent, action or binding must match exactly, letter case included." } }
-            } @else {
-                div.empty { h2 { "No history yet" } p { "An ask comes here once it is answered or expires." } }
-            }
-            (listing.paging.links(page.next))
+            @if caller.may(Right::Manage) { a.button.quiet.small href="/erase" { "Erase a user's content…" } }
         }
+        @if !page.items.is_empty() {
+            div.table-wrap {
+                table.table.history {
+                    thead { tr { @for name in COLUMNS { th { (name) } } } }
+                    tbody { (rows) }
+                }
+            }
+        } @else if page.next.is_some() {
+            div.empty { h2 { "Nothing so far" } p { "The search goes on with the next page." } }
+        } @else if listing.paging.cursor().is_some() {
+            div.empty { h2 { "No more asks" } p { "The list ends with the previous page." } }
+        } @else if listing.has_terms() || listing.state.is_some() {
+            div.empty { h2 { "No ask matches" } p { "Text must match whole words. An agent, action or binding must match exactly, letter case included." } }
+        } @else {
+            div.empty { h2 { "No history yet" } p { "An ask comes here once it is answered or expires." } }
+        }
+        (listing.paging.links(page.next))
     };
-    Ok(layout("History", Some(caller), Some(Tab::History), body))
+    Ok(tab_page("History", summary, caller, Tab::History, content))
 }
 
 fn line(full: &FullAsk, revoker: Option<&str>) -> Markup {

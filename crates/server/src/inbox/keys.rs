@@ -11,7 +11,7 @@ use axum::routing::{get, post};
 use maud::{Markup, html};
 
 use super::form::Fields;
-use super::layout::{self, Tab, layout, time};
+use super::layout::{self, Tab, tab_page, time};
 use super::paging::{self, Paging};
 use super::{Page, Routes, key_form, key_table, text};
 use crate::service::access::Admin;
@@ -77,16 +77,8 @@ fn path(workspace: &str) -> String {
 }
 
 fn page(session: &Session, content: Markup) -> Markup {
-    let body = html! {
-        div.page {
-            header.page-head {
-                h1 { "Keys" }
-                p.muted { "An agent asks, an operator answers, an auditor reads, and an admin also manages keys." }
-            }
-            (content)
-        }
-    };
-    layout("Keys", Some(&session.caller), Some(Tab::Keys), body)
+    let summary = "An agent asks, an operator answers, an auditor reads, and an admin also manages keys.";
+    tab_page("Keys", summary, &session.caller, Tab::Keys, content)
 }
 
 fn secret_once(key: &Key, secret: &Secret) -> Markup {

@@ -29,6 +29,17 @@ const ADMIN_PAGES: [(Tab, &str, &str); 5] = [
     (Tab::Suspend, "/suspended", "Suspend"),
 ];
 
+/// Renders a tab's whole page, with a heading and a line that says what the page is for.
+pub(super) fn tab_page(title: &str, summary: &str, caller: &Caller, tab: Tab, content: Markup) -> Markup {
+    let body = html! {
+        div.page {
+            header.page-head { h1 { (title) } p.muted { (summary) } }
+            (content)
+        }
+    };
+    layout(title, Some(caller), Some(tab), body)
+}
+
 /// Renders a whole page. `caller` is `None` for someone who is not signed in.
 pub(super) fn layout(title: &str, caller: Option<&Caller>, tab: Option<Tab>, body: Markup) -> Markup {
     html! {

@@ -11,7 +11,7 @@ use axum::routing::get;
 use maud::{Markup, html};
 
 use super::form::{self, Fields, FormError, GROUPS_HINT, PEOPLE, given};
-use super::layout::{Tab, layout, principal_link, secret, time};
+use super::layout::{Tab, principal_link, secret, tab_page, time};
 use super::paging::Paging;
 use super::{Page, Routes, text};
 use crate::service::access::Admin;
@@ -31,16 +31,8 @@ fn path(workspace: &str) -> String {
 }
 
 fn page(caller: &Caller, content: Markup) -> Markup {
-    let body = html! {
-        div.page {
-            header.page-head {
-                h1 { "People" }
-                p.muted { "The people and agents of this workspace. Choose a name to change it, or to see its keys and devices." }
-            }
-            (content)
-        }
-    };
-    layout("People", Some(caller), Some(Tab::People), body)
+    let summary = "The people and agents of this workspace. Choose a name to change it, or to see its keys and devices.";
+    tab_page("People", summary, caller, Tab::People, content)
 }
 
 async fn show(State(service): Shared, As(admin): As<Admin>, params: Params) -> Page {
