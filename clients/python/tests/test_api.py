@@ -1,4 +1,5 @@
 import urllib.request
+from datetime import UTC, datetime
 
 import pytest
 
@@ -107,6 +108,27 @@ def test_an_admin_manages_keys_and_reads_the_log(workspace):
 
     head = admin.checkpoint()
     assert [(event.type, event.hash) for event in admin.list_events(after=head.seq - 1)] == [("key.revoked", head.hash)]
+
+
+def test_a_portals_token_lets_its_user_approve_through_an_address_with_a_path(workspace, agent, connect, proxy):
+    def strip_path(exchange):
+        exchange.path = exchange.path.removeprefix("/askd")
+        exchange.relay()
+
+    workspace.set_policy({"name": "confirm", "when": "true", "then": "ask", "user": True})
+    ask = agent.request("pay", binding={"user": "u-7"})
+    assert (ask.route.user, ask.route.approvals) == (True, 0)
+    paths = ["/askd/v1/tokens", f"/askd/v1/asks/{ask.id}/answer"]
+    for path in paths:
+        proxy.next(path, strip_path)
+
+    url = f"{proxy.url}/askd/"
+    token = connect(url, workspace.admin.create_key("shop", "portal").secret).create_token("u-7", ttl_seconds=60)
+    assert 30 < (token.expires_at - datetime.now(UTC)).total_seconds() <= 60
+    assert token.token not in repr(token)
+    answer = connect(url, token.token).approve(ask).answer
+    assert (answer.via, answer.by) == ("user", "end user")
+    assert [seen.path for seen in proxy.seen] == paths
 
 
 def test_a_ticket_opens_the_stream(workspace, operator):

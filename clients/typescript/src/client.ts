@@ -219,6 +219,12 @@ export class Client {
     return this.#transport.send("/v1/stream/tickets", { body: {}, expect: "ticket", signal });
   }
 
+  /** With a portal's key, makes a token with which one end user can see and answer their own asks. */
+  createToken(user: string, options: Abortable & { ttlSeconds?: number } = {}): Promise<api.Token> {
+    const body = { ...fieldsOf(options), user };
+    return this.#transport.send("/v1/tokens", { body, expect: "token", signal: options.signal });
+  }
+
   /** A link that signs in to the inbox as this key, once. Treat it as a secret. */
   createLoginLink({ signal }: Abortable = {}): Promise<api.LoginLink> {
     return this.#transport.send("/v1/login-links", { body: {}, expect: "url", signal });

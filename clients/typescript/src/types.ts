@@ -8,12 +8,12 @@ export type Kind = Open<"approval" | "question" | "plan">;
 export type State = Open<"pending" | "approved" | "denied" | "consumed" | "expired">;
 export type Cause = Open<"deadline" | "cancelled" | "revoked" | "suspended" | "restored">;
 export type Effect = Open<"read" | "write" | "execute" | "external_write">;
-export type Role = Open<"agent" | "operator" | "auditor" | "admin">;
+export type Role = Open<"agent" | "operator" | "auditor" | "admin" | "portal">;
 export type Scope = Open<"session" | "always">;
 export type GrantState = Open<"active" | "exhausted" | "expired" | "revoked">;
 export type Decision = Open<"approve" | "deny">;
 /** Each of these can approve or deny. */
-export type Via = Open<"operator" | "grant" | "policy">;
+export type Via = Open<"operator" | "user" | "grant" | "policy">;
 
 /** Where and for whom an action runs. `session` and `call` have a meaning for grants. */
 export type Binding = Record<string, string>;
@@ -54,7 +54,10 @@ export interface Route {
   /** Null if no rule matched. */
   rule: string | null;
   then: Open<"allow" | "deny" | "ask">;
+  /** How many operators must approve. The end user is not counted. */
   approvals: number;
+  /** Whether the end user in `binding.user` must approve. */
+  user?: boolean;
   /** An approver must be in one of these, if there are any. */
   groups: string[];
   exclude_requester: boolean;
@@ -217,6 +220,12 @@ export interface Checkpoint {
 
 export interface Ticket {
   ticket: string;
+  expires_at: string;
+}
+
+/** Lets one end user see and answer the asks that need their approval. */
+export interface Token {
+  token: string;
   expires_at: string;
 }
 

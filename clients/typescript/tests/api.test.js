@@ -115,6 +115,24 @@ test("grants, keys, tickets and the log can be managed and read", async () => {
   );
 });
 
+test("a portal's token lets its user approve, through an address that has a path", async (t) => {
+  const { space, admin, agent, client } = await setUp();
+  await space.setPolicy({ name: "confirm", when: "true", then: "ask", user: true });
+  const proxy = await startProxy(t, askd.url, (call) => {
+    if (!call.url.pathname.startsWith("/askd/v1/")) return call.reply(404);
+    call.url.pathname = call.url.pathname.slice("/askd".length);
+  });
+  const url = `${proxy.url}/askd/`;
+  const portal = client((await admin.createKey("shop", "portal")).secret, { url });
+  const { token, expires_at } = await portal.createToken("u-7", { ttlSeconds: 60 });
+  assert.ok(Math.abs(Date.parse(expires_at) - Date.now() - 60_000) < 30_000);
+
+  const ask = await agent.request("pay", {}, { binding: { user: "u-7" } });
+  assert.deepEqual([ask.route.user, ask.route.approvals], [true, 0]);
+  const { answer } = await client(token, { url }).approve(ask);
+  assert.deepEqual([answer.via, answer.by], ["user", "end user"]);
+});
+
 test("an operator gets a link to the inbox, and an agent does not", async () => {
   const { agent, operator } = await setUp();
   const { url, expires_at } = await operator.createLoginLink();

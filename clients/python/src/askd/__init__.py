@@ -44,6 +44,7 @@ from ._models import (
     Revoked,
     Route,
     Ticket,
+    Token,
     Vote,
 )
 from ._receipts import Receipt, verify_receipt
@@ -88,6 +89,7 @@ __all__ = [
     "Suspended",
     "Ticket",
     "TimedOut",
+    "Token",
     "Unauthenticated",
     "Unavailable",
     "UnexpectedResponse",

@@ -33,7 +33,7 @@ class Answer(_Resource):
     decision: str
     by: str
     via: str
-    """`operator`, `grant` or `policy`. Each of them can approve or deny."""
+    """`operator`, `user`, `grant` or `policy`. Each of them can approve or deny."""
     at: datetime
     reason: str | None
     on_behalf_of: str | None
@@ -56,6 +56,9 @@ class Route(_Resource):
     """`None` if no rule matched."""
     then: str
     approvals: int
+    """How many operators must approve. The end user is not counted."""
+    user: bool = False
+    """Whether the end user in `binding["user"]` must approve."""
     groups: list[str]
     """An approver must be in one of these, if there are any."""
     exclude_requester: bool
@@ -239,6 +242,14 @@ class Checkpoint(_Resource):
 @dataclass(frozen=True, kw_only=True)
 class Ticket(_Resource):
     ticket: str = field(repr=False)
+    expires_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token(_Resource):
+    """Lets one end user see and answer the asks that need their approval."""
+
+    token: str = field(repr=False)
     expires_at: datetime
 
 

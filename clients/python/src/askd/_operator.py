@@ -1,4 +1,4 @@
-"""The methods for an operator's or an admin's key."""
+"""The methods for an operator's, an admin's or a portal's key."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
@@ -6,7 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from ._calls import Request, call, given, pages
 from ._identity import checked_id
 from ._methods import Connected, iterating, method
-from ._models import Ask, Grant, Key, NewKey, Revoked, load
+from ._models import Ask, Grant, Key, NewKey, Revoked, Token, load
 from ._steps import Flow, Items
 
 
@@ -91,7 +91,7 @@ class OperatorMethods(Connected):
     def create_key(
         self,
         name: str,
-        role: Literal["agent", "operator", "auditor", "admin"],
+        role: Literal["agent", "operator", "auditor", "admin", "portal"],
         *,
         groups: Sequence[str] | None = None,
         workspace: str | None = None,
@@ -112,3 +112,9 @@ class OperatorMethods(Connected):
     def revoke_key(self, id: str) -> Flow[Key]:
         """Ends a key, on every replica."""
         return load(Key, (yield from call(self._patience, Request("DELETE", f"/v1/keys/{checked_id(id)}"))), "key")
+
+    @method
+    def create_token(self, user: str, *, ttl_seconds: int | None = None) -> Flow[Token]:
+        """With a portal's key, makes a token with which one end user can see and answer their own asks."""
+        request = Request("POST", "/v1/tokens", {"user": user, "ttl_seconds": ttl_seconds}, creates=True)
+        return load(Token, (yield from call(self._patience, request)))
