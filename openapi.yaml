@@ -19,7 +19,9 @@ paths:
       tags:
       - asks
       summary: List or search asks
-      description: An agent sees its own. A page holds at most `limit` asks, or about 8 MiB.
+      description: |-
+        An agent sees its own. An end user's token sees those that are routed to its user, and cannot send `q` or
+        `answered_by`. A page holds at most `limit` asks, or about 8 MiB.
       operationId: list_asks
       parameters:
       - name: action
@@ -331,7 +333,8 @@ paths:
       - asks
       summary: Answer an ask
       description: |-
-        For operators and admins. The same answer from the same principal again is a replay. An answer that does
+        For operators, admins and end users' tokens. The same answer from the same person again is a replay. A token
+        cannot send `arguments`, `grant`, `for_session` or `on_behalf_of`. An answer that does
         not fit what was asked is 400 `invalid_field`, and a grant that reaches beyond the key's `only` is 403. So is an
         answer from someone outside the route's `groups`, or from the requester whom it excludes.
       operationId: answer_ask
@@ -604,7 +607,9 @@ paths:
       tags:
       - asks
       summary: Erase the content of every ask that matches
-      description: For admins, such as when an end user asks to be forgotten. It commits in steps; after an error, repeat it.
+      description: |-
+        For admins, such as when an end user asks to be forgotten. If the filter has `user`, that entry is erased from the
+        bindings too. It commits in steps; after an error, repeat it.
       operationId: erase_asks
       requestBody:
         content:
@@ -1202,7 +1207,7 @@ paths:
       summary: Get a ticket for the stream
       description: |-
         A browser's `EventSource` cannot send a key. A ticket shows what its key would, can be reused, and is checked
-        for expiry only on connecting.
+        for expiry only on connecting. One that is made from an end user's token, and its stream, end with the token.
       operationId: create_ticket
       requestBody:
         content:
@@ -1728,6 +1733,47 @@ paths:
           $ref: '#/components/responses/Error500'
         '503':
           $ref: '#/components/responses/Error503'
+  /v1/tokens:
+    post:
+      tags:
+      - keys
+      summary: Issue a token for an end user
+      description: |-
+        For portals. The token lists, reads, streams and answers the asks that are routed to its user, and nothing else. It
+        is not stored, and it ends at its deadline or with the portal's key.
+      operationId: create_token
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewToken'
+            example:
+              ttl_seconds: 900
+              user: u-7
+        required: true
+      responses:
+        '201':
+          description: A short-lived token.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Token'
+        '400':
+          $ref: '#/components/responses/Error400'
+        '401':
+          $ref: '#/components/responses/Error401'
+        '403':
+          $ref: '#/components/responses/Error403'
+        '408':
+          $ref: '#/components/responses/Error408'
+        '413':
+          $ref: '#/components/responses/Error413'
+        '429':
+          $ref: '#/components/responses/Error429'
+        '500':
+          $ref: '#/components/responses/Error500'
+        '503':
+          $ref: '#/components/responses/Error503'
   /v1/principals:
     get:
       tags:
@@ -2062,7 +2108,7 @@ paths:
       tags:
       - keys
       summary: Read who you are
-      description: For any key. It says whose the key is.
+      description: For any key but a portal's. It says whose the key is.
       operationId: read_me
       responses:
         '200':
@@ -3242,7 +3288,7 @@ components:
           $ref: '#/components/schemas/Decision'
         by:
           type: string
-          description: Who gave the deciding answer or the grant, or `policy:` and a rule's name.
+          description: Who gave the deciding answer or the grant, `end user`, or `policy:` and a rule's name.
           example: ops
         via:
           $ref: '#/components/schemas/Via'
@@ -3256,7 +3302,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'A portal''s claim: recorded, never trusted.'
+          description: 'Whom the operator said that they answered for: recorded, never trusted.'
         arguments:
           $ref: '#/components/schemas/JsonObject'
           description: The edited arguments. Only these can be consumed.
@@ -4374,7 +4420,7 @@ components:
           type:
           - string
           - 'null'
-          description: The person behind a portal's key. Recorded, never trusted.
+          description: The person behind a key that several share. Recorded, never trusted.
           maxLength: 200
         arguments:
           oneOf:
@@ -4765,6 +4811,25 @@ components:
             $ref: '#/components/schemas/Program'
           description: Additions to askd's table of programs.
           maxItems: 200
+      additionalProperties: false
+    NewToken:
+      type: object
+      required:
+      - user
+      properties:
+        user:
+          type: string
+          description: The end user's id, exactly as agents send it in `binding.user`.
+          maxLength: 200
+          minLength: 1
+        ttl_seconds:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: 900 by default.
+          maximum: 3600
+          minimum: 1
       additionalProperties: false
     NewWebhook:
       type: object
@@ -5553,6 +5618,7 @@ components:
       - operator
       - auditor
       - admin
+      - portal
     Route:
       type: object
       required:
@@ -5584,9 +5650,12 @@ components:
         approvals:
           type: integer
           format: int32
-          description: How many distinct principals must approve. 0 for `allow` and `deny`.
+          description: How many distinct principals must approve. 0 for `allow` and `deny`, and if the end user alone decides.
           example: 2
           minimum: 0
+        user:
+          type: boolean
+          description: Whether the end user that `binding.user` names must approve. It is left out if false.
         groups:
           type: array
           items:
@@ -5633,6 +5702,13 @@ components:
           - allow
           - deny
           - ask
+        user:
+          type:
+          - boolean
+          - 'null'
+          description: |-
+            For `ask`: the end user named by `binding.user` must approve, and an ask without one is denied. Staff must
+            approve too only if `approvals` or `groups` is given.
         approvals:
           type:
           - integer
@@ -5714,6 +5790,8 @@ components:
                   type: 'null'
                 slack_channel:
                   type: 'null'
+                user:
+                  type: 'null'
           - if:
               properties:
                 then:
@@ -5735,6 +5813,8 @@ components:
                 remind_after:
                   type: 'null'
                 slack_channel:
+                  type: 'null'
+                user:
                   type: 'null'
           - if:
               properties:
@@ -5825,13 +5905,25 @@ components:
       description: RFC 3339, in UTC, by the database's clock.
       examples:
       - 2026-03-01T09:30:00.000000Z
+    Token:
+      type: object
+      required:
+      - token
+      - expires_at
+      properties:
+        token:
+          type: string
+          description: A secret, which the end user's browser sends as its key.
+        expires_at:
+          $ref: '#/components/schemas/Time'
     Via:
       type: string
-      description: 'What decided: a person, a grant that a person gave earlier, or a policy.'
+      description: 'What decided: a member of staff, a grant that one gave earlier, a policy, or the end user.'
       enum:
       - operator
       - grant
       - policy
+      - user
     VoidCause:
       type: string
       description: |-
@@ -5853,7 +5945,7 @@ components:
       description: A vote that no longer counts.
     Vote:
       type: object
-      description: One principal's approval.
+      description: One person's approval.
       required:
       - by
       - at
@@ -5863,6 +5955,7 @@ components:
       properties:
         by:
           type: string
+          description: A principal's name, or `end user`.
           example: ops
         at:
           $ref: '#/components/schemas/Time'
@@ -5876,7 +5969,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'A portal''s claim: recorded, never trusted.'
+          description: 'Whom the operator said that they answered for: recorded, never trusted.'
         answers:
           type: array
           items:

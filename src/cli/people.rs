@@ -24,7 +24,7 @@ enum PeopleCommand {
     Show(Named),
     /// Print a one-time link that gives a person a key and signs them in
     Invite {
-        /// Give the person this role, which can be any but agent
+        /// Give the person this role, which can be any but agent and portal
         #[arg(long, value_parser = enum_parser::<Role>())]
         role: Role,
         /// Put the person in this group, which a policy's rules can name. You can repeat this flag
@@ -63,7 +63,7 @@ struct Named {
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 struct Changes {
-    /// Give the person this role. An agent never becomes a person, or a person an agent
+    /// Give the person this role. Only a person's role can change, and only to another person's role
     #[arg(long, value_parser = enum_parser::<Role>())]
     role: Option<Role>,
     /// Replace all of their groups with this one. Repeat this flag for several

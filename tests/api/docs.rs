@@ -237,7 +237,9 @@ async fn every_request_example_in_the_openapi_file_succeeds() {
                 if let Some(secret) = example.get_mut("secret") {
                     *secret = json!(agent.secret);
                 }
+                let portal = app.member(&workspace, "portal").await;
                 let (caller, state) = match operation["operationId"].text() {
+                    "create_token" => (&portal, None),
                     "request_ask" | "create_ticket" => (&agent, None),
                     "cancel_ask" | "cancel_asks" => (&agent, Some("pending")),
                     "consume_ask" | "consume_asks" => (&agent, Some("approved")),

@@ -83,3 +83,8 @@ pub fn details(event: &Value) -> Value {
     data.as_object_mut().unwrap().remove("actor_key");
     data
 }
+
+/// A client with a token that the portal issues for an end user.
+pub async fn token(portal: &Client, user: &str) -> Client {
+    portal.with_key(portal.post("/v1/tokens", json!({"user": user})).await.created()["token"].text())
+}

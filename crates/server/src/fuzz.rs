@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use askd_core::json::Json;
-use askd_core::model::{Action, KeyPair, Request, Ticket};
+use askd_core::model::{Action, KeyPair, Request, Ticket, Token};
 use askd_core::policy::{Policy, file, preset};
 
 use crate::feed::LogPosition;
@@ -32,7 +32,7 @@ pub fn shell(command: &str) {
 
 /// The small parsers: query strings, stream ids, tickets and signing keys.
 pub fn tokens(input: &str) {
-    let _ = (Params::parse(input), Ticket::parse(input), KeyPair::parse(input));
+    let _ = (Params::parse(input), Ticket::parse(input), Token::parse(input), KeyPair::parse(input));
     if let Some(position) = LogPosition::from_id(input, 0) {
         assert_eq!(position.to_id(0), input);
     }

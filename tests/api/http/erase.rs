@@ -36,7 +36,7 @@ async fn erasing_a_user_leaves_none_of_their_text_in_any_state_and_the_chain_ver
     assert_eq!(erase().await.ok(), json!({"erased": 527, "revoked": 523, "grants_revoked": 1}));
     assert_eq!(erase().await.ok(), json!({"erased": 0, "revoked": 0, "grants_revoked": 0}));
     // The first block now has the words of no text, only those of names, bindings and answers.
-    assert_eq!(app.db.count("search_blocks WHERE block = 0 AND cardinality(words) = 7").await, 1);
+    assert_eq!(app.db.count("search_blocks WHERE block = 0 AND cardinality(words) = 6").await, 1);
     assert!(!app.db.dump().await.contains("forgetme") && operator.list("q=forgetme").await.is_empty());
     assert_eq!(agent.read(&kept).await, kept.json);
     assert_eq!(

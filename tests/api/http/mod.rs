@@ -12,6 +12,7 @@ mod key_names;
 mod keys;
 mod people;
 mod policy;
+mod portals;
 mod principals;
 mod roles;
 mod search;

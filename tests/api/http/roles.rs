@@ -1,10 +1,14 @@
-//! Every route against every role, no key, and a second workspace.
+//! Every route against every role, an end user's token, no key, and a second workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use askd_testkit::*;
 
-const ROLES: [&str; 4] = ["agent", "operator", "auditor", "admin"];
+use crate::fixtures::token;
+
+const ROLES: [&str; 6] = ["agent", "operator", "auditor", "admin", "portal", "token"];
+const MEMBERS: &[&str] = &["agent", "operator", "auditor", "admin"];
+const READERS: &[&str] = &["agent", "operator", "auditor", "admin", "token"];
 const AGENT: &[&str] = &["agent"];
 const DECIDERS: &[&str] = &["operator", "admin"];
 const PEOPLE: &[&str] = &["operator", "auditor", "admin"];
@@ -19,13 +23,14 @@ const METRICS: &str = "GET /metrics";
 const WORKSPACES: &str = "GET /v1/workspaces";
 
 /// The route, who may call it, the status that they get, and the status for their namesakes in another workspace.
-const GUARDED: [(&str, &[&str], u16, u16); 52] = [
+const GUARDED: [(&str, &[&str], u16, u16); 53] = [
     ("GET /v1/asks/export", PEOPLE, 200, 200),
     ("POST /v1/asks", AGENT, 201, 201),
-    ("GET /v1/asks", &ROLES, 200, 200),
-    ("GET /v1/asks/{id}", &ROLES, 200, 404),
+    ("GET /v1/asks", READERS, 200, 200),
+    ("GET /v1/asks/{id}", READERS, 200, 404),
     ("GET /v1/asks/{id}/grant-choices", PEOPLE, 200, 404),
-    ("POST /v1/asks/{id}/answer", DECIDERS, 200, 404),
+    ("POST /v1/tokens", &["portal"], 201, 201),
+    ("POST /v1/asks/{id}/answer", &["operator", "admin", "token"], 200, 404),
     ("POST /v1/asks/{id}/consume", AGENT, 200, 404),
     ("POST /v1/asks/{id}/cancel", AGENT, 200, 404),
     ("POST /v1/asks/{id}/revoke", DECIDERS, 200, 404),
@@ -35,8 +40,8 @@ const GUARDED: [(&str, &[&str], u16, u16); 52] = [
     ("POST /v1/asks/consume", AGENT, 200, 404),
     ("POST /v1/asks/{id}/erase", ADMIN, 200, 404),
     ("POST /v1/asks/erase", ADMIN, 200, 200),
-    ("GET /v1/stream", &ROLES, 200, 200),
-    ("POST /v1/stream/tickets", &ROLES, 201, 201),
+    ("GET /v1/stream", READERS, 200, 200),
+    ("POST /v1/stream/tickets", READERS, 201, 201),
     ("GET /v1/grants", PEOPLE, 200, 200),
     ("GET /v1/grants/{id}", PEOPLE, 200, 404),
     ("DELETE /v1/grants/{id}", DECIDERS, 200, 404),
@@ -45,14 +50,14 @@ const GUARDED: [(&str, &[&str], u16, u16); 52] = [
     ("GET /v1/accounts", ADMIN, 200, 200),
     ("POST /v1/accounts/{id}/sign-out", ADMIN, 200, 404),
     ("DELETE /v1/accounts/{id}", ADMIN, 200, 404),
-    ("GET /v1/me", &ROLES, 200, 200),
+    ("GET /v1/me", MEMBERS, 200, 200),
     ("PATCH /v1/me", PEOPLE, 200, 200),
     ("POST /v1/me/sign-out", PEOPLE, 200, 200),
     ("POST /v1/devices", DECIDERS, 201, 201),
     ("GET /v1/devices", PEOPLE, 200, 200),
     ("DELETE /v1/devices/{id}", PEOPLE, 200, 404),
     ("POST /v1/invitations", ADMIN, 201, 201),
-    ("POST /v1/keys/revoke", &ROLES, 200, 404),
+    ("POST /v1/keys/revoke", MEMBERS, 200, 404),
     ("GET /v1/principals", ADMIN, 200, 200),
     ("GET /v1/principals/{name}", ADMIN, 200, 404),
     ("PATCH /v1/principals/{name}", ADMIN, 200, 404),
@@ -83,7 +88,11 @@ type Members = BTreeMap<&'static str, Client>;
 async fn members(app: &TestApp, workspace: &str) -> Members {
     let mut members = Members::new();
     for role in ROLES {
-        members.insert(role, app.member(workspace, role).await);
+        let member = match role {
+            "token" => token(&members["portal"], "u-7").await,
+            _ => app.member(workspace, role).await,
+        };
+        members.insert(role, member);
     }
     members
 }
@@ -107,7 +116,17 @@ impl Attempt {
             _ => "pending",
         };
         let filter = json!({"binding": {"user": "u-7"}});
-        let ask = home["agent"].ask_in(state, &home["operator"], shell(&new_id()).plus(filter.clone())).await;
+        if role == "token" {
+            let rule =
+                json!({"name": new_id(), "when": "action.name == 'confirm'", "then": "ask", "user": true});
+            home["admin"].call("PUT", "/v1/policy").body(json!({"rules": [rule]}).to_string()).await.ok();
+        }
+        let request = if role == "token" {
+            json!({"action": {"name": "confirm"}, "id": new_id()})
+        } else {
+            shell(&new_id())
+        };
+        let ask = home["agent"].ask_in(state, &home["operator"], request.plus(filter.clone())).await;
         let _receiver = Receiver::start().await;
         let webhook = json!({"url": _receiver.url, "types": ["grant.erased"]});
         let policy = |name: &str| json!({"rules": [{"name": name, "when": "false", "then": "deny"}]});
@@ -145,6 +164,7 @@ impl Attempt {
             "POST /v1/asks/{id}/consume" => ask.claim(),
             "POST /v1/asks/{id}/outcome" => json!({"status": "succeeded"}),
             "POST /v1/asks/cancel" | "POST /v1/asks/revoke" | "POST /v1/asks/erase" => filter,
+            "POST /v1/tokens" => json!({"user": "u-7"}),
             "PATCH /v1/me" => json!({"muted": []}),
             "POST /v1/devices" => device,
             "POST /v1/keys/revoke" => json!({"secret": secret}),

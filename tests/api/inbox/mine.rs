@@ -1,6 +1,7 @@
 //! The pending list opens on the asks that are the viewer's to answer.
 
 use super::*;
+use crate::fixtures::{call, set_policy, token};
 
 async fn with_refunds_for_finance() -> TestApp {
     let app = TestApp::start().await;
@@ -61,5 +62,22 @@ async fn the_policy_page_names_the_groups_that_have_no_member() {
     let page = browser.page("/policy").await;
     for says in ["Slack channel C012", "Reminds after 10m", "Escalates to finance after 15m"] {
         assert!(page.contains(says), "{says}: {page}");
+    }
+}
+
+#[tokio::test]
+async fn an_end_users_ask_is_not_staffs_and_neither_their_token_nor_a_portals_key_signs_in() {
+    let app = TestApp::start().await;
+    set_policy(&app, json!([{"name": "all", "when": "true", "then": "ask", "user": true}])).await;
+    let ask = app.agent("bot").await.ask(call("ls")).await;
+    let browser = Browser::sign_in(&app, &app.operator("ops").await).await;
+    assert!(linked(&browser.page("/").await).is_empty());
+    let page = browser.page(&format!("/asks/{}", ask.id)).await;
+    says(&page, &["Needs the end user", "You cannot answer this ask"]);
+
+    let portal = app.member("default", "portal").await;
+    for secret in [token(&portal, "u-7").await.secret, portal.secret] {
+        let refused = Browser::signed_out(&app).offer_key(&secret).await;
+        assert!(refused.header("set-cookie").is_none() && refused.text.contains("Sign in with an operator"));
     }
 }

@@ -61,3 +61,12 @@ async fn a_reminder_and_an_escalation_are_one_reply_each_in_the_asks_thread() {
         assert!(reply.text().starts_with(word) && reply.0["thread_ts"] == first.0["ts"], "{reply:?}");
     }
 }
+
+#[tokio::test]
+async fn an_ask_for_the_end_user_alone_is_not_posted() {
+    let (slack, app, agent, _) = start().await;
+    set_policy(&app, rule(json!({"user": true}))).await;
+    let theirs = agent.ask(payment().plus(json!({"binding": {"user": "u-7"}}))).await;
+    slack.until_posted(&agent.ask(shell("ls")).await).await;
+    assert_eq!(app.db.count(&format!("slack_messages WHERE ask_id = '{}'", theirs.id)).await, 0);
+}

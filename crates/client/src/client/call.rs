@@ -72,6 +72,8 @@ impl<T> Call<T> {
 
     pub(super) fn filter(self, filter: &Filter) -> Self {
         filter.terms().fold(self, |call, term| match term {
+            // The server adds this term itself, from an end user's token.
+            Term::EndUser(_) => call,
             Term::Agent(name) => call.query("agent", Some(name)),
             Term::Action(name) => call.query("action", Some(name)),
             Term::Binding(key, value) => call.query(&format!("binding.{key}"), Some(value)),

@@ -111,6 +111,10 @@ impl Client {
         Stream::open(self.get::<()>("/v1/stream").filter(filter).build(), last_id).await
     }
 
+    pub fn create_token(&self, new: &NewToken) -> Call<Token> {
+        self.post("/v1/tokens", new)
+    }
+
     pub fn create_ticket(&self) -> Call<Ticket> {
         self.post("/v1/stream/tickets", &Nothing {})
     }

@@ -33,8 +33,8 @@ pub async fn user(client: &Client, user: &str, yes: bool, json: bool) -> Result<
     if !yes {
         check_has_person()?;
         confirm(&format!(
-            "This erases the arguments and text of every ask whose binding has the user {}, and ends those asks and \
-             their grants if they are live.",
+            "This erases the arguments, the text and the user's id from every ask whose binding has the user {}, and \
+             ends those asks and their grants if they are live.",
             quoted(user)
         ))?;
     }

@@ -153,14 +153,14 @@ impl Ask {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Answer {
     pub decision: Decision,
-    /// Who gave the deciding answer or the grant, or `policy:` and a rule's name.
+    /// Who gave the deciding answer or the grant, `end user`, or `policy:` and a rule's name.
     #[schema(example = "ops")]
     pub by: String,
     pub via: Via,
     pub at: Timestamp,
     #[schema(required)]
     pub reason: Option<String>,
-    /// A portal's claim: recorded, never trusted.
+    /// Whom the operator said that they answered for: recorded, never trusted.
     #[schema(required)]
     pub on_behalf_of: Option<String>,
     /// The edited arguments. Only these can be consumed.

@@ -7,8 +7,8 @@ use uuid::Uuid;
 use super::request_body::request_bodies;
 use super::schema;
 use crate::model::fields::{Field, Fields, Read};
-use crate::model::limits::DAY_SECONDS;
-use crate::model::{Binding, Role, Timestamp, key};
+use crate::model::limits::{DAY_SECONDS, NAME_CHARS};
+use crate::model::{self, Binding, Role, Timestamp, key};
 
 const MAX_TTL_SECONDS: u32 = 3650 * DAY_SECONDS;
 
@@ -40,6 +40,15 @@ request_bodies! {
         /// An id of your own. Repeating the request with it makes no second key.
         id: Option<Uuid> = optional(Field::uuid),
     } where check_key;
+
+    pub struct NewToken {
+        /// The end user's id, exactly as agents send it in `binding.user`.
+        #[schema(min_length = 1, max_length = 200)]
+        user: String = required(|user| user.text(1..=NAME_CHARS)),
+        /// 900 by default.
+        #[schema(minimum = 1, maximum = 3600)]
+        ttl_seconds: Option<u32> = optional(|ttl| ttl.integer(1..=model::Token::MAX_SECONDS)),
+    }
 
     pub struct RevokeSecret {
         /// The secret of the key.
@@ -147,6 +156,13 @@ pub struct KeyRevoked {
 pub struct Ticket {
     /// For `GET /v1/stream?ticket=`, on any replica.
     pub ticket: String,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    /// A secret, which the end user's browser sends as its key.
+    pub token: String,
     pub expires_at: Timestamp,
 }
 

@@ -19,7 +19,7 @@ request_bodies! {
         /// The digest of what the person saw. The answer is refused if that is not this ask's, or the edit's.
         /// While the ask has `proposed`, an approval must carry that digest.
         digest: Option<Digest> = optional(Field::digest),
-        /// The person behind a portal's key. Recorded, never trusted.
+        /// The person behind a key that several share. Recorded, never trusted.
         #[schema(max_length = 200)]
         on_behalf_of: Option<String> = note(NAME_CHARS),
         /// Arguments to run instead, if the ask is `editable`.

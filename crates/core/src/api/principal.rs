@@ -59,8 +59,8 @@ request_bodies! {
 }
 
 fn check_invitation(new: &NewInvitation, fields: &Fields<'_>) -> Read<()> {
-    if new.role == Role::Agent {
-        return Err(fields.invalid("role", "must be a person's role; make a key for an agent"));
+    if !new.role.is_person() {
+        return Err(fields.invalid("role", "must be a person's role; make a key for an agent or a portal"));
     }
     Ok(())
 }

@@ -60,6 +60,14 @@ impl From<Refusal> for Problem {
                 Code::Forbidden,
                 "This ask was made for you (`binding.user`), so someone else must answer it.",
             ),
+            Refusal::NeedsEndUser => (
+                Code::Forbidden,
+                "This ask is for its end user (`binding.user`) to answer. Staff can only revoke it.",
+            ),
+            Refusal::NotForEndUsers(field) => {
+                let detail = format!("An end user's token cannot send `{field}`. Leave it out.");
+                return Self::new(Code::Forbidden, detail).at(format!("/{field}"));
+            }
             Refusal::StalePolicy => {
                 (Code::Unavailable, "The policy changed meanwhile. Nothing was done; try again.")
             }
@@ -151,10 +159,11 @@ impl From<ChangeRefusal> for Problem {
             }
             ChangeRefusal::OtherKind => (
                 "role",
-                "An agent never becomes a person, or a person an agent. Use another name.".to_owned(),
+                "Only a person's role can change, and only to another person's role. Use another name."
+                    .to_owned(),
             ),
             ChangeRefusal::OnlyForPeople(field) => {
-                (field, format!("This is an agent, and only a person has {field}."))
+                (field, format!("This is an agent or a portal, and only a person has {field}."))
             }
             ChangeRefusal::Root => ("role", "The root key's principal is always an admin.".to_owned()),
             ChangeRefusal::AliasTaken(alias, holder) => {

@@ -19,9 +19,12 @@ pub struct Route {
     pub rule: Option<String>,
     #[schema(inline)]
     pub then: RuleAction,
-    /// How many distinct principals must approve. 0 for `allow` and `deny`.
+    /// How many distinct principals must approve. 0 for `allow` and `deny`, and if the end user alone decides.
     #[schema(example = 2)]
     pub approvals: u8,
+    /// Whether the end user that `binding.user` names must approve. It is left out if false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub user: bool,
     /// Whoever answers must be in one of these. Any operator may, if it is empty. An escalation adds its groups.
     pub groups: Vec<String>,
     /// Whether the principal that `binding.user` names is barred from answering.
@@ -38,7 +41,7 @@ impl From<&route::Route> for Route {
     fn from(route: &route::Route) -> Self {
         let route::Route { policy_version, rule, then, error, is_over_limit, .. } = route.clone();
         let nobody = Needs { approvals: 0, ..Needs::default() };
-        let (then, Needs { approvals, groups, exclude_requester, .. }) = match then {
+        let (then, Needs { approvals, user, groups, exclude_requester, .. }) = match then {
             Then::Allow => (RuleAction::Allow, nobody),
             Then::Deny => (RuleAction::Deny, nobody),
             Then::Ask(needs) => (RuleAction::Ask, needs),
@@ -48,6 +51,7 @@ impl From<&route::Route> for Route {
             rule,
             then,
             approvals,
+            user,
             groups,
             exclude_requester,
             error,
@@ -58,27 +62,39 @@ impl From<&route::Route> for Route {
 
 impl From<&Route> for route::Route {
     fn from(route: &Route) -> Self {
-        let Route { policy_version, rule, then, approvals, groups, exclude_requester, error, over_limit } =
-            route.clone();
+        let Route {
+            policy_version,
+            rule,
+            then,
+            approvals,
+            user,
+            groups,
+            exclude_requester,
+            error,
+            over_limit,
+        } = route.clone();
         let then = match then {
             RuleAction::Allow => Then::Allow,
             RuleAction::Deny => Then::Deny,
-            RuleAction::Ask => Then::Ask(Needs { approvals, groups, exclude_requester, ..Needs::default() }),
+            RuleAction::Ask => {
+                Then::Ask(Needs { approvals, user, groups, exclude_requester, ..Needs::default() })
+            }
         };
         Self { policy_version, policy_digest: None, rule, then, error, is_over_limit: over_limit }
     }
 }
 
-/// One principal's approval.
+/// One person's approval.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Vote {
+    /// A principal's name, or `end user`.
     #[schema(example = "ops")]
     pub by: String,
     pub at: Timestamp,
     pub digest: Digest,
     #[schema(required)]
     pub reason: Option<String>,
-    /// A portal's claim: recorded, never trusted.
+    /// Whom the operator said that they answered for: recorded, never trusted.
     #[schema(required)]
     pub on_behalf_of: Option<String>,
     /// On the first of several votes on a question: what the others must answer too.

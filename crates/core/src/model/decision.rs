@@ -7,6 +7,12 @@ string_enum! {
 }
 
 string_enum! {
-    /// What decided: a person, a grant that a person gave earlier, or a policy.
-    Via { Operator = "operator", Grant = "grant", Policy = "policy" }
+    /// What decided: a member of staff, a grant that one gave earlier, a policy, or the end user.
+    Via { Operator = "operator", Grant = "grant", Policy = "policy", User = "user" }
+}
+
+impl Via {
+    pub fn is_person(self) -> bool {
+        matches!(self, Self::Operator | Self::User)
+    }
 }

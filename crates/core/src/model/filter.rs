@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Binding;
 use super::digest::Digest;
+use super::request::Request;
 use super::string_enum::string_enum;
 
 /// One thing that must be true of an ask or a grant. Lists and streams select by a set of them.
@@ -15,6 +16,8 @@ pub enum Term {
     Agent(String),
     Action(String),
     Binding(String, String),
+    /// The ask is routed to this end user.
+    EndUser(String),
 }
 
 /// A filter for a list or a stream. It selects whatever matches all of its terms.
@@ -36,12 +39,18 @@ impl Filter {
         self.0.iter()
     }
 
+    /// Whether the filter is an end user's, who reads less of an ask than others do.
+    pub fn has_end_user(&self) -> bool {
+        self.terms().any(|term| matches!(term, Term::EndUser(_)))
+    }
+
     pub fn selects(&self, agent: &str, action: &str, binding: &Binding) -> bool {
-        self.terms().all(|term| match term {
-            Term::Agent(name) => name == agent,
-            Term::Action(name) => name == action,
-            Term::Binding(key, value) => binding.get(key) == Some(value),
-        })
+        self.terms().all(|term| term.holds(agent, action, binding, None))
+    }
+
+    /// `end_user` is the one to whom the request's ask is routed.
+    pub fn selects_request(&self, request: &Request, end_user: Option<&str>) -> bool {
+        self.terms().all(|term| term.holds(&request.agent, &request.action_name, &request.binding, end_user))
     }
 }
 
@@ -56,12 +65,22 @@ pub fn term_digests<'a>(
 }
 
 impl Term {
+    fn holds(&self, agent: &str, action: &str, binding: &Binding, end_user: Option<&str>) -> bool {
+        match self {
+            Self::Agent(name) => name == agent,
+            Self::Action(name) => name == action,
+            Self::Binding(key, value) => binding.get(key) == Some(value),
+            Self::EndUser(id) => end_user == Some(id),
+        }
+    }
+
     /// The term's digest. It is stored in the index that lists use, so the way it is computed must never change.
     pub fn digest(&self) -> Digest {
         match self {
             Self::Agent(name) => digest(&["agent", name]),
             Self::Action(name) => digest(&["action", name]),
             Self::Binding(key, value) => digest(&["binding", key, value]),
+            Self::EndUser(id) => digest(&["end_user", id]),
         }
     }
 }

@@ -14,6 +14,7 @@ use super::limits::{DAY_SECONDS, NAME_CHARS};
 use super::principal::Caller;
 use super::role::Role;
 use super::route::POLICY_PREFIX;
+use super::signing::PublicKey;
 use super::string_enum::string_enum;
 use super::time::Timestamp;
 
@@ -98,6 +99,7 @@ pub struct KeyDraft {
     pub created_by: Option<String>,
     pub is_invitation: bool,
     pub secret_hash: Digest,
+    pub token_key: Option<PublicKey>,
 }
 
 impl KeyDraft {
@@ -118,6 +120,7 @@ impl KeyDraft {
             created_by,
             is_invitation,
             secret_hash,
+            token_key: None,
         }
     }
 
@@ -144,6 +147,8 @@ pub struct Key {
     pub seq: i64,
     pub holder: Caller,
     pub secret_hash: Digest,
+    /// For a portal's key, the key that verifies its tokens.
+    pub token_key: Option<PublicKey>,
     pub label: Option<String>,
     /// See [`Secret::prefix`].
     pub prefix: Option<String>,
@@ -231,34 +236,41 @@ impl Login {
 /// stored, and it ends when its key does.
 pub struct Ticket {
     pub key: KeyId,
-    expires_micros: i64,
+    pub expires_micros: i64,
+    /// The end user whose token it was made from.
+    pub end_user: Option<String>,
     mac: [u8; 32],
 }
 
 impl Ticket {
-    pub fn issue(key: &Key, expires_at: Timestamp) -> String {
-        let expires_micros = expires_at.unix_micros();
-        let mac = ticket_mac(key, expires_micros).finalize().into_bytes();
-        URL_SAFE_NO_PAD.encode([key.id.0.as_bytes(), &expires_micros.to_be_bytes()[..], &mac].concat())
+    pub fn issue(key: &Key, end_user: Option<&str>, expires_at: Timestamp) -> String {
+        let (expires, user) =
+            (expires_at.unix_micros().to_be_bytes(), end_user.unwrap_or_default().as_bytes());
+        let mac = ticket_mac(key, &expires, user).finalize().into_bytes();
+        URL_SAFE_NO_PAD.encode([key.id.0.as_bytes(), &expires[..], &mac, user].concat())
     }
 
     pub fn parse(text: &str) -> Option<Self> {
         let bytes = URL_SAFE_NO_PAD.decode(text).ok()?;
         let (key, rest) = bytes.split_first_chunk()?;
-        let (expires, mac) = rest.split_first_chunk()?;
+        let (expires, rest) = rest.split_first_chunk()?;
+        let (mac, user) = rest.split_first_chunk()?;
         Some(Self {
             key: KeyId(Uuid::from_bytes(*key)),
             expires_micros: i64::from_be_bytes(*expires),
-            mac: mac.try_into().ok()?,
+            end_user: Some(str::from_utf8(user).ok()?.to_owned()).filter(|id| !id.is_empty()),
+            mac: *mac,
         })
     }
 
     pub fn admits(&self, key: &Key, now: Timestamp) -> bool {
-        ticket_mac(key, self.expires_micros).verify_slice(&self.mac).is_ok()
+        let user = self.end_user.as_deref().unwrap_or_default().as_bytes();
+        ticket_mac(key, &self.expires_micros.to_be_bytes(), user).verify_slice(&self.mac).is_ok()
             && now.unix_micros() < self.expires_micros
+            && self.end_user.is_some() == (key.holder.role == Role::Portal)
     }
 }
 
-fn ticket_mac(key: &Key, expires_micros: i64) -> Hmac<Sha256> {
-    hmac(&key.secret_hash.0, &[b"askd stream ticket", &expires_micros.to_be_bytes()])
+fn ticket_mac(key: &Key, expires: &[u8; 8], end_user: &[u8]) -> Hmac<Sha256> {
+    hmac(&key.secret_hash.0, &[b"askd stream ticket", expires, end_user])
 }

@@ -4,6 +4,9 @@ use icu_properties::props::{BinaryProperty as _, DefaultIgnorableCodePoint};
 
 use super::hidden;
 
+/// The name in an end user's votes, answers and events. Their id is only in the ask's binding, where it can be erased.
+pub const END_USER: &str = "end user";
+
 /// Why a workspace cannot have a new name.
 #[derive(Debug, PartialEq, Eq)]
 pub enum NameError {
@@ -26,6 +29,9 @@ pub fn check_new(name: &str, known: &[&str]) -> Result<(), NameError> {
     }
     if hidden::find(name).next().is_some() || name.contains("  ") {
         return Err(NameError::Hidden);
+    }
+    if is_one_person(name, END_USER) {
+        return Err(NameError::LooksLike(END_USER.to_owned()));
     }
     // Unicode also counts `l` and `1`, or `rn` and `m`, as confusable. Between ASCII names those are real differences.
     let [upper, lower] = skeletons(name);

@@ -1,10 +1,11 @@
 //! Who is calling, and what they may see and do.
 
+use super::ask::{Ask, FullAsk};
 use super::binding::{Binding, PLACE};
 use super::filter::{Filter, Term};
 use super::id::{AccountId, KeyId};
+use super::name::END_USER;
 use super::refusal::Refusal;
-use super::request::Request;
 use super::role::{Right, Role};
 use super::subscription::Channel;
 use super::time::Timestamp;
@@ -115,6 +116,8 @@ pub struct Caller {
     pub key: Option<KeyId>,
     /// The number of changes that the principal's rights had had when they were read.
     pub version: i32,
+    /// The end user whose token is acting. The principal is then the portal that issued the token.
+    pub end_user: Option<String>,
 }
 
 impl Caller {
@@ -132,6 +135,7 @@ impl Caller {
             other_names,
             key: None,
             version,
+            end_user: None,
         }
     }
 
@@ -144,15 +148,21 @@ impl Caller {
 
     /// The same caller with the principal's current rights.
     pub fn with_rights(&self, rights: Rights) -> Self {
-        Self::new(self.workspace, self.workspace_name.clone(), self.name.clone(), rights).with_key(
-            self.key,
-            self.only.clone(),
-            self.is_root,
-        )
+        let current = Self::new(self.workspace, self.workspace_name.clone(), self.name.clone(), rights);
+        Self {
+            end_user: self.end_user.clone(),
+            ..current.with_key(self.key, self.only.clone(), self.is_root)
+        }
     }
 
+    /// Whether the caller's role has the right. An end user has no role's rights.
     pub fn may(&self, right: Right) -> bool {
-        right.roles().contains(&self.role)
+        self.end_user.is_none() && right.roles().contains(&self.role)
+    }
+
+    /// The name that the caller's votes and events carry.
+    pub fn actor_name(&self) -> &str {
+        if self.end_user.is_some() { END_USER } else { &self.name }
     }
 
     /// Whether the caller may suspend and resume a principal of this role.
@@ -189,13 +199,27 @@ impl Caller {
         self.only.iter().all(|only| PLACE.iter().all(|key| only.get(key).is_none()))
     }
 
-    pub fn sees(&self, request: &Request) -> bool {
-        (self.role != Role::Agent || self.name == request.agent) && self.reaches(&request.binding)
+    pub fn sees(&self, ask: &Ask) -> bool {
+        let is_theirs = match self.role {
+            Role::Agent => self.name == ask.request.agent,
+            Role::Portal => ask.end_user().is_some_and(|id| self.end_user.as_deref() == Some(id)),
+            Role::Operator | Role::Auditor | Role::Admin => true,
+        };
+        is_theirs && self.reaches(&ask.request.binding)
+    }
+
+    /// As much of an ask as the caller may read.
+    pub fn view(&self, full: FullAsk) -> FullAsk {
+        if self.end_user.is_some() { full.for_end_user() } else { full }
     }
 
     /// Narrows a filter to what [`Caller::sees`] allows.
     pub fn narrow(&self, filter: Filter) -> Filter {
-        let own = (self.role == Role::Agent).then(|| Term::Agent(self.name.clone()));
+        let own = match self.role {
+            Role::Agent => Some(Term::Agent(self.name.clone())),
+            Role::Portal => Some(Term::EndUser(self.end_user.clone().unwrap_or_default())),
+            Role::Operator | Role::Auditor | Role::Admin => None,
+        };
         self.only.iter().fold(filter.and(own), Filter::and_binding)
     }
 }

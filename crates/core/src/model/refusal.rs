@@ -22,6 +22,10 @@ pub enum Refusal {
     NotInGroup(Vec<String>),
     /// The policy bars the principal in the ask's `binding.user` from answering, and that is the caller.
     IsRequester,
+    /// The only approval that the ask lacks is its end user's.
+    NeedsEndUser,
+    /// An end user's token cannot send this field or parameter.
+    NotForEndUsers(&'static str),
     /// The policy denies the edited action, for this reason.
     DeniedByPolicy(String),
     /// The request or the edit was not routed by the current policy. Route it again.

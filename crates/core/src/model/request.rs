@@ -61,7 +61,7 @@ impl Request {
 }
 
 /// The part of an ask that only people and the agent read. It can be megabytes, so the rules do not load it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Text {
     pub arguments: JsonText,
     pub title: Option<String>,

@@ -14,8 +14,11 @@ pub const POLICY_PREFIX: &str = "policy:";
 /// Who must approve.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Needs {
-    /// How many different principals must approve, from 1 to [`MAX_APPROVALS`].
+    /// How many different principals must approve, up to [`MAX_APPROVALS`]. It is 0 only together with `user`.
     pub approvals: u8,
+    /// Whether the end user that `binding.user` names must approve too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub user: bool,
     /// Each approver must be in one of these groups. If the list is empty, any operator may approve.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
@@ -40,6 +43,7 @@ pub struct Escalation {
 
 pub(super) static ONE_OPERATOR: Needs = Needs {
     approvals: 1,
+    user: false,
     groups: Vec::new(),
     exclude_requester: false,
     slack_channel: None,
@@ -54,9 +58,14 @@ impl Default for Needs {
 }
 
 impl Needs {
+    /// How many people must approve, counting the end user.
+    pub fn total(&self) -> u8 {
+        self.approvals + u8::from(self.user)
+    }
+
     /// Whether one approval from any operator is enough.
     pub fn is_plain(&self) -> bool {
-        self.approvals == 1 && self.groups.is_empty() && !self.exclude_requester
+        self.approvals == 1 && self.groups.is_empty() && !self.exclude_requester && !self.user
     }
 
     /// Checks that a person with these names and groups is among those who may answer an ask with this binding.
@@ -117,19 +126,33 @@ impl Route {
             && matches!(&self.then, Then::Ask(needs) if needs.is_plain())
     }
 
+    /// The same route, which needs the end user too.
+    pub fn with_user(&self) -> Self {
+        let staff = match &self.then {
+            Then::Ask(needs) => needs.clone(),
+            Then::Allow | Then::Deny => Needs { approvals: 0, ..Needs::default() },
+        };
+        Self { then: Then::Ask(Needs { user: true, ..staff }), ..self.clone() }
+    }
+
     /// Returns the reason if this route denies an action with this binding.
     pub fn denial(&self, binding: &Binding) -> Option<String> {
         let rule = self.rule.as_deref().unwrap_or_default();
-        let no_user = "bars the requester from approving, and binding.user names nobody";
+        let has_no_user = binding.get(USER).is_none_or(str::is_empty);
         match (&self.then, &self.error) {
             (Then::Deny, None) => Some(format!("The policy's rule \"{rule}\" denies this action.")),
             (Then::Deny, Some(_)) => Some(format!(
-                "The policy's rule \"{rule}\" could not be evaluated. The strictest rule {no_user}."
+                "The policy's rule \"{rule}\" could not be evaluated, so it is not known who may answer. That \
+                 denies an ask if any rule needs the end user, or if the strictest rule bars the requester from \
+                 approving, and binding.user names nobody."
             )),
-            (Then::Ask(needs), None)
-                if needs.exclude_requester && binding.get(USER).is_none_or(str::is_empty) =>
-            {
-                Some(format!("The policy's rule \"{rule}\" {no_user}."))
+            (Then::Ask(needs), None) if has_no_user && (needs.user || needs.exclude_requester) => {
+                let what = if needs.user {
+                    "needs the end user's approval"
+                } else {
+                    "bars the requester from approving"
+                };
+                Some(format!("The policy's rule \"{rule}\" {what}, and binding.user names nobody."))
             }
             _ => None,
         }

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization as _;
 
 use super::ask::FullAsk;
-use super::binding::CALL;
+use super::binding::{CALL, USER};
 use super::decision::Decision;
 use super::digest::Digest;
 use super::filter::{Filter, Term};
@@ -63,6 +63,7 @@ impl Search {
                 Term::Agent(name) => Some(hash(workspace, "agent", name)),
                 Term::Action(name) => Some(hash(workspace, "action", name)),
                 Term::Binding(key, value) => (key != CALL).then(|| hash(workspace, key, value)),
+                Term::EndUser(id) => Some(hash(workspace, USER, id)),
             }));
         }
         hashes

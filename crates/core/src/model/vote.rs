@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, Remarks};
-use super::decision::{Decision, Via};
+use super::decision::Decision;
 use super::digest::Digest;
 use super::string_enum::string_enum;
 use super::time::Timestamp;
@@ -23,7 +23,7 @@ pub struct Vote {
 impl Vote {
     /// Returns the answer as a vote, if it is a person's approval.
     pub fn deciding(answer: &Answer) -> Option<Self> {
-        (answer.decision == Decision::Approve && answer.via == Via::Operator).then(|| Self {
+        (answer.decision == Decision::Approve && answer.via.is_person()).then(|| Self {
             by: answer.by.clone(),
             at: answer.at,
             seq: None,

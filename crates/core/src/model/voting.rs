@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::ask::{Ask, FullAsk, State};
-use super::binding::SESSION;
+use super::binding::{SESSION, USER};
 use super::context::EarlierDenial;
 use super::decision::{Decision, Via};
 use super::digest::Digest;
 use super::fields::Invalid;
 use super::grant::{self, Scope};
 use super::limits::MAX_VOID_VOTES;
-use super::name::is_one_person;
+use super::name::{END_USER, is_one_person};
 use super::principal::Caller;
 use super::refusal::Refusal;
 use super::request::{Kind, Request};
@@ -29,10 +29,33 @@ impl Ask {
         }
     }
 
+    /// The end user to whom the ask is routed.
+    pub fn end_user(&self) -> Option<&str> {
+        self.request.binding.get(USER).filter(|id| self.needs().user && !id.is_empty())
+    }
+
+    /// Whether more members of staff must approve.
+    pub fn lacks_staff(&self) -> bool {
+        let of_staff = self.votes.iter().filter(|vote| !self.needs().user || vote.by != END_USER);
+        of_staff.count() < usize::from(self.needs().approvals)
+    }
+
+    pub fn has_enough_votes(&self) -> bool {
+        !self.lacks_staff() && (!self.needs().user || self.has_voted(END_USER))
+    }
+
     /// Checks that the caller is among those who may approve, edit or deny the ask, whatever its state.
     pub fn may_vote(&self, caller: &Caller) -> Result<(), Refusal> {
+        if caller.end_user.is_some() {
+            return if caller.sees(self) { Ok(()) } else { Err(Refusal::NotFound) };
+        }
         if !caller.may(Right::Answer) {
             return Err(Refusal::Forbidden(Right::Answer));
+        }
+        let has_place = self.lacks_staff() || self.has_voted(&caller.name);
+        // A principal can have had the end user's name since before it was reserved.
+        if self.needs().user && (!has_place || is_one_person(&caller.name, END_USER)) {
+            return Err(Refusal::NeedsEndUser);
         }
         self.needs().check(&self.request.binding, &caller.name, &caller.other_names, &caller.groups)
     }
@@ -40,9 +63,9 @@ impl Ask {
     /// Whether the ask is the caller's to answer: it is pending, and they can add a vote to it.
     pub fn awaits(&self, caller: &Caller) -> bool {
         self.state == State::Pending
-            && caller.sees(&self.request)
+            && caller.sees(self)
             && self.may_vote(caller).is_ok()
-            && !self.has_voted(&caller.name)
+            && !self.has_voted(caller.actor_name())
     }
 
     /// When the reminder is due, unless there is none to come.

@@ -77,7 +77,7 @@ impl Counts {
         }
         let route = Route::clone(&*draft.route(&ask.request, &past.text.arguments, ask.created_at).route?);
         let via = ask.answer.as_ref().map_or(Via::Operator, |answer| answer.via);
-        let (was_prompt, failed) = (via == Via::Operator, route.error.is_some());
+        let (was_prompt, failed) = (via.is_person(), route.error.is_some());
         self.tested += 1;
         self.prompts += usize::from(was_prompt);
         self.failed += usize::from(failed);

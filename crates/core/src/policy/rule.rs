@@ -37,6 +37,10 @@ pub struct Rule {
     pub when: String,
     #[schema(inline)]
     pub then: RuleAction,
+    /// For `ask`: the end user named by `binding.user` must approve, and an ask without one is denied. Staff must
+    /// approve too only if `approvals` or `groups` is given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<bool>,
     /// For `ask`: how many principals must approve. 1 by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1, maximum = 16)]
@@ -99,6 +103,7 @@ impl Rule {
             "name",
             "when",
             "then",
+            "user",
             "approvals",
             "groups",
             "exclude_requester",
@@ -111,6 +116,7 @@ impl Rule {
             name: fields.required("name", key::read_name)?,
             when: fields.required("when", |when| when.text(1..=EXPRESSION_CHARS))?,
             then: fields.required("then", Field::variant)?,
+            user: fields.optional("user", Field::boolean)?,
             approvals: fields
                 .optional("approvals", |count| Ok(count.integer(1..=MAX_APPROVALS.into())? as u8))?,
             groups: fields.optional("groups", key::read_groups)?,
@@ -120,7 +126,12 @@ impl Rule {
             remind_after: fields.optional("remind_after", |after| read_duration(after, MAX_WAIT_DAYS))?,
             escalate: fields.optional("escalate", Escalate::read)?,
         };
+        if rule.needs().approvals == 0 && (rule.escalate.is_some() || rule.slack_channel.is_some()) {
+            let name = if rule.escalate.is_some() { "escalate" } else { "slack_channel" };
+            return Err(fields.invalid(name, "is for staff, so with `user` it needs `approvals` or `groups`"));
+        }
         let options = [
+            ("user", rule.user.is_some(), RuleAction::Ask),
             ("approvals", rule.approvals.is_some(), RuleAction::Ask),
             ("groups", rule.groups.is_some(), RuleAction::Ask),
             ("exclude_requester", rule.exclude_requester.is_some(), RuleAction::Ask),
@@ -138,8 +149,10 @@ impl Rule {
     }
 
     pub(super) fn needs(&self) -> Needs {
+        let user = self.user.unwrap_or(false);
         Needs {
-            approvals: self.approvals.unwrap_or(1),
+            approvals: self.approvals.unwrap_or(u8::from(!user || self.groups.is_some())),
+            user,
             groups: self.groups.clone().unwrap_or_default(),
             exclude_requester: self.exclude_requester.unwrap_or(false),
             slack_channel: self.slack_channel.clone(),

@@ -132,7 +132,8 @@ impl Policy {
         }
         let needs_of = |(_, index): (&Part, usize)| self.rules[index].rule.needs();
         if let Some(asked) = matched(RuleAction::Ask).min_by_key(|it| leniency(&needs_of(*it))) {
-            return match all_of(matched(RuleAction::Ask).map(needs_of)) {
+            let unmatched = found.iter().filter(|found| matches!(found, Ok(None))).map(|_| Needs::default());
+            return match all_of(matched(RuleAction::Ask).map(needs_of).chain(unmatched)) {
                 Some(needs) => {
                     (self.new_route(Some(asked.1), Then::Ask(needs)), explain(asked, "asks about"))
                 }
@@ -164,7 +165,10 @@ impl Policy {
         let mut all: Vec<_> = asking.map(|it| it.rule.needs()).collect();
         all.sort_by_key(leniency);
         let Some(first) = all.first() else { return Then::Ask(Needs::default()) };
-        if first.exclude_requester && request.binding.get(USER).is_none_or(str::is_empty) {
+        // Asking the end user could show them an ask that is meant for staff, and not asking them could pass them over.
+        if all.iter().any(|needs| needs.user)
+            || (first.exclude_requester && request.binding.get(USER).is_none_or(str::is_empty))
+        {
             return Then::Deny;
         }
         Then::Ask(Needs {
@@ -185,12 +189,12 @@ impl Policy {
 
 /// A key that sorts the strictest needs first.
 fn leniency(needs: &Needs) -> impl Ord + use<> {
-    std::cmp::Reverse((needs.approvals, !needs.groups.is_empty(), needs.exclude_requester))
+    std::cmp::Reverse((needs.total(), !needs.groups.is_empty(), needs.exclude_requester))
 }
 
 /// The needs that satisfy all of these, or `None` if they have no group in common.
 fn all_of(mut all: impl Iterator<Item = Needs>) -> Option<Needs> {
-    all.try_fold(Needs::default(), |both, next| {
+    all.try_fold(Needs { approvals: 0, ..Needs::default() }, |both, next| {
         // One rule's escalation must not widen the groups that another rule insists on.
         let escalation = match (both.groups.is_empty(), next.groups.is_empty()) {
             (true, true) => both.escalation.or(next.escalation),
@@ -208,6 +212,7 @@ fn all_of(mut all: impl Iterator<Item = Needs>) -> Option<Needs> {
         };
         Some(Needs {
             approvals: both.approvals.max(next.approvals),
+            user: both.user || next.user,
             groups,
             exclude_requester: both.exclude_requester || next.exclude_requester,
             slack_channel: both.slack_channel.or(next.slack_channel),
@@ -275,7 +280,8 @@ impl Search<'_> {
         if !charges.is_empty() {
             let asking: Option<Vec<_>> = instead.into_iter().map(Result::ok).collect();
             let needs = asking.and_then(|all| {
-                all_of(all.into_iter().flatten().map(|index| self.policy.rules[index].rule.needs()))
+                let needs_of = |index: usize| self.policy.rules[index].rule.needs();
+                all_of(all.into_iter().map(|index| index.map(needs_of).unwrap_or_default()))
             });
             let then = needs.map_or_else(|| self.policy.strictest(self.request), Then::Ask);
             routing.over_limit = Some(Route { is_over_limit: true, ..self.policy.new_route(None, then) });

@@ -179,6 +179,7 @@ fn rule_for(agent: &str, habit: &Habit, asks: &[&FullAsk]) -> Option<Rule> {
         name,
         when,
         then: RuleAction::Allow,
+        user: None,
         approvals: None,
         groups: None,
         exclude_requester: None,

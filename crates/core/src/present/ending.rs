@@ -80,7 +80,7 @@ impl<'a> AnswerSummary<'a> {
 
     /// Whether several people approved. The answer's reason is then only the last one's, and is shown with their vote.
     pub fn is_joint(&self) -> bool {
-        self.decision == Decision::Approve && self.via == Via::Operator && self.voters.len() > 1
+        self.decision == Decision::Approve && self.via.is_person() && self.voters.len() > 1
     }
 }
 

@@ -7,6 +7,7 @@ use super::{count, visible};
 use crate::api;
 use crate::json::Json;
 use crate::model::binding::USER;
+use crate::model::name::END_USER;
 use crate::model::route::POLICY_PREFIX;
 use crate::model::{Ask, Kind, Needs, Route, Then};
 
@@ -93,7 +94,15 @@ impl<'a> Tally<'a> {
     /// Says who is still needed: "1 of 2. Needs one more from finance, not alice."
     pub fn needed(&self) -> Option<String> {
         let needs = self.needs()?;
-        let (have, all) = (self.voters.len(), usize::from(needs.approvals));
+        let user = (needs.user && !self.voters.contains(&END_USER))
+            .then(|| "Needs the end user's approval.".to_owned());
+        let sentences = Vec::from_iter(self.staff_needed(needs).into_iter().chain(user));
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+
+    fn staff_needed(&self, needs: &Needs) -> Option<String> {
+        let have = self.voters.iter().filter(|name| !needs.user || **name != END_USER).count();
+        let all = usize::from(needs.approvals);
         let mut words = match (have, all.saturating_sub(have)) {
             (_, 0) => return None,
             (0, 1) => "Needs one approval".to_owned(),
@@ -120,8 +129,11 @@ impl<'a> Tally<'a> {
     /// The short form for a list, such as "1 of 2 from finance".
     pub fn brief(&self) -> Option<String> {
         let needs = self.needs()?;
-        let from = if needs.groups.is_empty() { "" } else { " from " };
-        Some(format!("{} of {}{from}{}", self.voters.len(), needs.approvals, list(&needs.groups, "or")))
+        let groups = (!needs.groups.is_empty()).then(|| list(&needs.groups, "or"));
+        let staff = groups.or_else(|| (needs.user && needs.approvals > 0).then(|| "staff".to_owned()));
+        let who = Vec::from_iter(needs.user.then(|| "the end user".to_owned()).into_iter().chain(staff));
+        let from = if who.is_empty() { "" } else { " from " };
+        Some(format!("{} of {}{from}{}", self.voters.len(), needs.total(), who.join(" and ")))
     }
 }
 

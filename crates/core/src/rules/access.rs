@@ -24,7 +24,7 @@ pub struct SimilarNames<'a> {
 impl SimilarNames<'_> {
     /// The people whose name is this one in some letter case. They count as one voter, so they lose access together.
     pub fn same_person(&self) -> impl Iterator<Item = &KnownName> {
-        self.known.iter().filter(|other| other.role != Role::Agent && is_one_person(&other.name, self.name))
+        self.known.iter().filter(|other| other.role.is_person() && is_one_person(&other.name, self.name))
     }
 
     fn exact(&self) -> Option<&KnownName> {
@@ -84,9 +84,9 @@ pub fn check_new_key(
 #[derive(Debug)]
 pub enum ChangeRefusal {
     NotFound,
-    /// The change would make a person of an agent, or an agent of a person.
+    /// The change would give an agent or a portal another role, or give a person one of theirs.
     OtherKind,
-    /// An agent has no value for this field.
+    /// An agent or a portal has no value for this field.
     OnlyForPeople(&'static str),
     /// The root key's principal stays an admin.
     Root,
@@ -96,12 +96,12 @@ pub enum ChangeRefusal {
 
 /// Whether a principal may be changed in this way.
 pub fn check_change(before: &Principal, after: &Principal) -> Result<(), ChangeRefusal> {
-    let is_agent = before.role == Role::Agent;
-    if is_agent != (after.role == Role::Agent) {
+    let is_program = !before.role.is_person();
+    if before.role != after.role && (is_program || !after.role.is_person()) {
         Err(ChangeRefusal::OtherKind)
-    } else if is_agent && after.email.is_some() {
+    } else if is_program && after.email.is_some() {
         Err(ChangeRefusal::OnlyForPeople("email"))
-    } else if is_agent && !after.aliases.is_empty() {
+    } else if is_program && !after.aliases.is_empty() {
         Err(ChangeRefusal::OnlyForPeople("aliases"))
     } else if is_root(&before.workspace_name, &before.name) && after.role != before.role {
         Err(ChangeRefusal::Root)
@@ -181,7 +181,7 @@ pub fn check_sign_in(
     names: &SimilarNames<'_>,
     accounts: &[Account],
 ) -> Result<(), SignInRefusal> {
-    if names.exact().is_some_and(|known| known.role == Role::Agent) {
+    if names.exact().is_some_and(|known| !known.role.is_person()) {
         return Err(SignInRefusal::AgentsName);
     }
     if names.same_person().any(|known| known.is_suspended) {
@@ -215,7 +215,7 @@ pub fn suspension_targets<'a>(
     by.may_suspend(named.role)?;
     match named.role {
         _ if is_root(workspace_name, &named.name) => Err(Refusal::IsRoot),
-        Role::Agent => Ok(vec![named]),
+        Role::Agent | Role::Portal => Ok(vec![named]),
         _ => Ok(names.same_person().filter(|known| !is_root(workspace_name, &known.name)).collect()),
     }
 }

@@ -36,7 +36,7 @@ pub enum Operation {
     RevokeMatching(Filter),
     RevokeGrant(GrantId),
     /// Erase these asks on request, whatever their state.
-    Erase(Vec<AskId>),
+    Erase(Vec<AskId>, Erasure),
     /// Let wide grants approve whichever of these pending asks they cover.
     UseGrants(Vec<(AskId, Arc<Routing>)>),
 }
@@ -48,7 +48,7 @@ impl Operation {
             Self::Withdraw(Withdrawal::Cancel, _) | Self::CancelAll(_) => Right::Ask,
             Self::Withdraw(Withdrawal::Revoke, _) | Self::RevokeMatching(_) => Right::Answer,
             Self::Answer(_) | Self::RevokeGrant(_) | Self::UseGrants(_) => Right::Answer,
-            Self::Erase(_) => Right::Manage,
+            Self::Erase(..) => Right::Manage,
         }
     }
 
@@ -63,7 +63,7 @@ impl Operation {
             Self::Withdraw(Withdrawal::Revoke, _)
                 | Self::RevokeMatching(_)
                 | Self::RevokeGrant(_)
-                | Self::Erase(_)
+                | Self::Erase(..)
         )
     }
 }
@@ -74,6 +74,14 @@ pub enum Withdrawal {
     Cancel,
     /// An operator revokes it.
     Revoke,
+}
+
+/// What to erase of an ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Erasure {
+    Text,
+    /// The text, and the entry `user` of the binding.
+    TextAndUser,
 }
 
 #[derive(Clone, Debug)]

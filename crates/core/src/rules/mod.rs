@@ -18,7 +18,9 @@ mod tests;
 mod votes;
 mod working_set;
 
-pub use command::{AnswerCommand, Command, CommandResult, Done, Operation, RequestCommand, Withdrawal};
+pub use command::{
+    AnswerCommand, Command, CommandResult, Done, Erasure, Operation, RequestCommand, Withdrawal,
+};
 use machine::Transition;
 pub use read_set::ReadSet;
 pub use working_set::{Backlog, Change, WorkingSet};
@@ -45,7 +47,7 @@ impl WorkingSet {
             Command::By(caller, operation) => return self.run_operation(caller, operation),
             Command::Step(step) => return CommandResult::new(Ok(self.step(step)), []),
             Command::Expire(ids) => ids.iter().for_each(|id| self.expire_or_follow_up(*id)),
-            Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id, None)),
+            Command::Erase(ids) => ids.iter().for_each(|id| self.erase(*id)),
             Command::EraseGrants(ids) => ids.iter().for_each(|id| self.erase_grant(*id, None)),
         }
         CommandResult::new(Ok(CHANGED), [])
@@ -55,8 +57,9 @@ impl WorkingSet {
         let changed = self.rights.get(&caller.name).filter(|rights| rights.version != caller.version);
         let changed = changed.map(|rights| caller.with_rights(rights.clone()));
         let caller = changed.as_ref().unwrap_or(caller);
-        self.log.act_as(Some(&caller.name), caller.key);
-        if !caller.may(operation.right()) {
+        self.log.act_as(Some(caller.actor_name()), caller.key);
+        let is_end_users_answer = caller.end_user.is_some() && matches!(operation, Operation::Answer(_));
+        if !caller.may(operation.right()) && !is_end_users_answer {
             return CommandResult::refuse(Refusal::Forbidden(operation.right()));
         }
         let access_status = self.access_statuses.get(&caller.name).filter(|_| operation.requires_access());
@@ -84,8 +87,8 @@ impl WorkingSet {
                 CommandResult::new(Ok(ids.iter().filter_map(withdraw).sum()), [])
             }
             Operation::RevokeMatching(filter) => CommandResult::new(self.revoke_matching(caller, filter), []),
-            Operation::Erase(ids) => {
-                let done = ids.iter().map(|id| self.erase_on_request(caller, *id)).sum();
+            Operation::Erase(ids, what) => {
+                let done = ids.iter().map(|id| self.erase_on_request(caller, *id, *what)).sum();
                 CommandResult::new(Ok(done), [])
             }
             Operation::UseGrants(waiting) => {

@@ -64,7 +64,7 @@ impl ReadSet {
                 Command::By(_, Operation::Report(id, ..) | Operation::Withdraw(_, id)) => {
                     read_set.asks.push(*id)
                 }
-                Command::By(_, Operation::CancelAll(ids) | Operation::Erase(ids))
+                Command::By(_, Operation::CancelAll(ids) | Operation::Erase(ids, _))
                 | Command::Expire(ids)
                 | Command::Erase(ids) => {
                     read_set.asks.extend(ids);
@@ -118,7 +118,7 @@ impl ReadSet {
                     revokes = true;
                     read_set.grants.extend(set.asks.get(id).into_iter().flat_map(Ask::grant_ids));
                 }
-                Operation::Erase(ids) => {
+                Operation::Erase(ids, _) => {
                     revokes = true;
                     let answers = ids.iter().filter_map(|id| set.asks.get(id)?.answer.as_ref());
                     read_set

@@ -9,7 +9,7 @@ use crate::policy::Settled;
 
 impl WorkingSet {
     pub(super) fn request(&mut self, caller: &Caller, new: &RequestCommand) -> CommandResult {
-        if !caller.sees(&new.request) {
+        if !caller.reaches(&new.request.binding) {
             return CommandResult::refuse(Refusal::OutsideFilter);
         }
         if let Some(holder) = self.asks.get(&new.id) {

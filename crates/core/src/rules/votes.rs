@@ -59,8 +59,8 @@ impl WorkingSet {
             new.remarks.grant.as_ref().map(|terms| self.draft_grant(caller, ask, new, terms)).transpose()?;
         let answer = Answer {
             decision: new.decision,
-            by: caller.name.clone(),
-            via: Via::Operator,
+            by: caller.actor_name().to_owned(),
+            via: if caller.end_user.is_some() { Via::User } else { Via::Operator },
             at: self.log.now,
             remarks: new.remarks.clone(),
             edited_digest: approved_digest(ask, new).filter(|digest| *digest != ask.request.digest),
@@ -80,13 +80,13 @@ impl WorkingSet {
         match count_vote(&mut next, caller, &answer, self.log.next_seq()) {
             VoteCount::Repeated => return Ok(REPLAYED),
             VoteCount::NeedsMore => {
-                self.record_vote(next, &caller.name, new.remarks.on_behalf_of.as_deref(), arguments)
+                self.record_vote(next, caller.actor_name(), new.remarks.on_behalf_of.as_deref(), arguments)
             }
             VoteCount::Decided => {
                 // An edit that is approved at once was never proposed.
                 next.proposal.take_if(|_| edit.is_some() && answer.decision == Decision::Approve);
                 let Some(answered) = machine::answer(&next, answer)? else { return Ok(REPLAYED) };
-                self.record_with_edit(answered, Some(&caller.name), arguments);
+                self.record_with_edit(answered, Some(caller.actor_name()), arguments);
                 grant.into_iter().for_each(|grant| self.give_grant(grant, ask));
             }
         }
@@ -102,12 +102,12 @@ impl WorkingSet {
         let proposal = Proposal { digest: edit.digest, by: editor.name.clone(), seq: self.log.next_seq() };
         let mut edited = ask.clone();
         edited.void(VoidCause::Edited, proposal.seq, |_| true);
-        let mut edited = Ask {
-            route: edit.route.clone(),
-            announced_seq: Some(proposal.seq),
-            proposal: Some(proposal),
-            ..edited
+        // Staff must not be able to edit their way past the end user.
+        let route = match ask.needs().user {
+            true => edit.route.as_ref().or(ask.route.as_ref()).map(|route| Arc::new(route.with_user())),
+            false => edit.route.clone(),
         };
+        let mut edited = Ask { route, announced_seq: Some(proposal.seq), proposal: Some(proposal), ..edited };
         // A reminder or an escalation that has fired counts for the new route only if that has the same one.
         edited.is_reminded &= edited.needs().remind_after_seconds == ask.needs().remind_after_seconds;
         edited.is_escalated &= edited.needs().escalation == ask.needs().escalation;
@@ -143,19 +143,21 @@ fn count_vote(ask: &mut Ask, voter: &Caller, answer: &Answer, seq: i64) -> VoteC
     if ask.votes.first().is_some_and(|first| !first.remarks.chooses_as(&answer.remarks)) {
         ask.void(VoidCause::OtherChoice, seq, |_| true);
     }
-    if ask.has_voted(&voter.name) {
+    if ask.has_voted(voter.actor_name()) {
         return VoteCount::Repeated;
     }
     // An edit can route the ask to other people. Its editor's own vote then does not count.
     if ask.may_vote(voter).is_err() {
         return VoteCount::NeedsMore;
     }
-    if ask.votes.len() + 1 >= usize::from(ask.needs().approvals) {
-        return VoteCount::Decided;
-    }
     let remarks = if ask.votes.is_empty() { answer.remarks.clone() } else { answer.remarks.personal() };
     ask.votes.push(Vote { by: answer.by.clone(), at: answer.at, seq: Some(seq), remarks });
-    VoteCount::NeedsMore
+    if !ask.has_enough_votes() {
+        return VoteCount::NeedsMore;
+    }
+    // The deciding vote is kept as the answer.
+    ask.votes.pop();
+    VoteCount::Decided
 }
 
 fn check_complete(ask: &Ask, new: &AnswerCommand) -> Result<(), Invalid> {

@@ -23,6 +23,12 @@ pub enum Change {
         edited_arguments: Option<JsonText>,
     },
     Erased(Ask),
+    /// The entry `user` was taken out of the binding of an ask, and of the grant that it made.
+    UserErased {
+        ask: AskId,
+        grant: Option<GrantId>,
+        user: String,
+    },
     Granted(GrantId),
     GrantChanged(GrantId),
     Spent(Budget, Amount),
@@ -108,7 +114,7 @@ impl WorkingSet {
     }
 
     pub(super) fn current_for(&mut self, caller: &Caller, id: AskId) -> Option<Ask> {
-        self.asks.get(&id).filter(|ask| caller.sees(&ask.request))?;
+        self.asks.get(&id).filter(|ask| caller.sees(ask))?;
         self.current(id)
     }
 
@@ -205,7 +211,7 @@ impl WorkingSet {
         self.put(ask);
         let mut data = vec![
             ("approvals", Json::integer(ask.votes.len() as i64)),
-            ("needed", Json::integer(ask.needs().approvals)),
+            ("needed", Json::integer(ask.needs().total())),
         ];
         data.extend(details);
         let (ask_id, digest) = (Some(ask.id), Some(ask.digest_to_approve()));
@@ -229,10 +235,10 @@ impl WorkingSet {
         self.changes.push(Change::Moved { seq, was: State::Pending, ask, edited_arguments: None });
     }
 
-    pub(super) fn record_erasure(&mut self, ask: Ask, actor: Option<&str>) {
+    pub(super) fn record_erasure(&mut self, ask: Ask, actor: Option<&str>, had_text: bool) {
         self.log_event(EventType::AskErased, actor, &ask, Json::object([]));
         self.put(&ask);
-        self.changes.push(Change::Erased(ask));
+        self.changes.extend(had_text.then_some(Change::Erased(ask)));
     }
 }
 

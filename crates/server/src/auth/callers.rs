@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::{Caller, Digest, Key, KeyId, Refusal, Role, Secret, Ticket, Timestamp};
+use askd_core::model::{Caller, Digest, Key, KeyId, Refusal, Role, Secret, Timestamp, Token};
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::periodic::{Again, repeat};
@@ -36,11 +36,27 @@ pub(crate) struct Session {
     /// This token is also cancelled when the principal's rights change. Streams and waits then end without an error, and
     /// their clients come back with the new rights.
     pub(crate) outdated: CancellationToken,
+    /// When an end user's token ends, by this replica's clock and by the database's.
+    pub(crate) deadline: Option<(Instant, Timestamp)>,
+    /// The session of the portal that issued the token. Holding it keeps its key among those that are checked.
+    _portal: Option<Arc<Session>>,
 }
 
 impl Session {
     pub(crate) fn new(caller: Arc<Caller>, key: Option<Key>, ended: CancellationToken) -> Self {
-        Self { key, caller, outdated: ended.child_token(), ended }
+        Self { key, caller, outdated: ended.child_token(), ended, deadline: None, _portal: None }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended.is_cancelled() || self.deadline.is_some_and(|(at, _)| at <= Instant::now())
+    }
+
+    /// Returns when a stream or a wait must end, so that its client authenticates again.
+    pub(crate) async fn until_outdated(&self) {
+        match self.deadline {
+            Some((at, _)) => drop(timeout_at(at.into(), self.outdated.cancelled()).await),
+            None => self.outdated.cancelled().await,
+        }
     }
 }
 
@@ -103,10 +119,33 @@ impl Callers {
         is_trusted.then(|| entry.session.clone())
     }
 
-    pub(crate) async fn by_ticket(&self, ticket: &Ticket) -> Result<Option<Arc<Session>>> {
+    /// Authenticates a ticket or a token of the key `id`, which `admits` checks. `end_user` is the user that it names,
+    /// and its deadline in microseconds.
+    pub(crate) async fn by_proof(
+        &self,
+        id: KeyId,
+        end_user: Option<(&str, i64)>,
+        admits: impl Fn(&Key, Timestamp) -> bool,
+    ) -> Result<Option<Arc<Session>>> {
         let started_at = Instant::now();
-        let found = self.store.key_by_id(ticket.key).await?.filter(|(key, now)| ticket.admits(key, *now));
-        Ok(found.and_then(|(key, now)| self.cache_if_valid(key, now, started_at)))
+        let Some((key, now)) = self.store.key_by_id(id).await?.filter(|(key, now)| admits(key, *now)) else {
+            return Ok(None);
+        };
+        let Some(session) = self.cache_if_valid(key, now, started_at) else { return Ok(None) };
+        let Some((user, expires_micros)) = end_user else { return Ok(Some(session)) };
+        // A portal can sign a token itself, with any deadline.
+        let left = Duration::from_micros(expires_micros.abs_diff(now.unix_micros()));
+        if left > Duration::from_secs(2 * u64::from(Token::MAX_SECONDS)) {
+            return Ok(None);
+        }
+        Ok(Some(Arc::new(Session {
+            key: session.key.clone(),
+            caller: Arc::new(Caller { end_user: Some(user.to_owned()), ..Caller::clone(&session.caller) }),
+            ended: session.ended.clone(),
+            outdated: session.outdated.clone(),
+            deadline: Some((started_at + left, now.plus_seconds(left.as_secs() as u32))),
+            _portal: Some(session),
+        })))
     }
 
     /// Looks a key up by its id, for a caller who has proved in some other way that they hold it.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use askd_core::api::{self, Resolved};
 use askd_core::json;
-use askd_core::model::{EventType, FullAsk, Request, State, Via};
+use askd_core::model::binding::USER;
+use askd_core::model::{EventType, Filter, FullAsk, Request, State};
 use askd_core::public_url::PublicUrl;
 use bytes::Bytes;
 use serde::Serialize;
@@ -33,9 +34,11 @@ pub(super) struct Delta {
 
 pub(super) struct Frame {
     /// The ask's request, which each stream tests against its filter.
-    pub(super) request: Arc<Request>,
+    request: Arc<Request>,
     /// The whole frame except its `id:` line, which depends on the stream's filter.
-    pub(super) bytes: Bytes,
+    bytes: Bytes,
+    /// The same for the end user to whom the ask is routed, if there is one.
+    for_end_user: Option<Bytes>,
     /// Whether the frame adds or replaces an ask that is known to have ended since. A stream that is catching up skips
     /// such a frame.
     pub(super) is_outdated: bool,
@@ -45,12 +48,34 @@ impl Frame {
     /// Builds the frame for an event, if it has one. `full` is the ask's current state, which may be several steps past
     /// the event.
     pub(super) fn of(kind: EventType, seq: i64, full: &FullAsk, public_url: &PublicUrl) -> Option<Self> {
+        let bytes = Self::bytes(kind, seq, full, public_url)?;
+        let ask = &full.ask;
+        let for_end_user =
+            ask.end_user().and_then(|_| Self::bytes(kind, seq, &full.for_end_user(), public_url));
+        let is_outdated = !RESOLVING.contains(&kind) && ask.state != State::Pending;
+        Some(Self { request: ask.request.clone(), bytes, for_end_user, is_outdated })
+    }
+
+    /// What a stream with this filter sends of the frame, if anything.
+    pub(super) fn bytes_for(&self, filter: &Filter) -> Option<&Bytes> {
+        let end_user = self.for_end_user.as_ref().and(self.request.binding.get(USER));
+        let bytes = if filter.has_end_user() { self.for_end_user.as_ref()? } else { &self.bytes };
+        filter.selects_request(&self.request, end_user).then_some(bytes)
+    }
+
+    pub(super) fn size_bytes(&self) -> usize {
+        self.bytes.len()
+            + self.for_end_user.as_ref().map_or(0, Bytes::len)
+            + self.request.binding.size_bytes()
+    }
+
+    fn bytes(kind: EventType, seq: i64, full: &FullAsk, public_url: &PublicUrl) -> Option<Bytes> {
         let FullAsk { ask, text, as_of } = full;
         let resolved = |state| encode("resolved", &Resolved::new(full, state));
-        let bytes = match (kind, &ask.answer) {
+        Some(match (kind, &ask.answer) {
             // The ask was answered in the transaction that created it, so nobody could have seen it pending.
             (EventType::AskRequested, Some(answer))
-                if answer.via != Via::Operator && answer.at == ask.created_at =>
+                if !answer.via.is_person() && answer.at == ask.created_at =>
             {
                 return None;
             }
@@ -70,9 +95,7 @@ impl Frame {
             // approved.
             (EventType::AskExpired, None) => resolved(State::Expired),
             _ => return None,
-        };
-        let is_outdated = !RESOLVING.contains(&kind) && ask.state != State::Pending;
-        Some(Self { request: ask.request.clone(), bytes, is_outdated })
+        })
     }
 }
 

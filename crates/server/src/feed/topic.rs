@@ -39,7 +39,7 @@ pub(super) struct Topic {
 }
 
 fn size(delta: &Delta) -> usize {
-    delta.frame.as_ref().map_or(0, |frame| frame.bytes.len() + frame.request.binding.size_bytes())
+    delta.frame.as_ref().map_or(0, |frame| frame.size_bytes())
 }
 
 impl Topic {

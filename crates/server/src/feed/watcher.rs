@@ -137,14 +137,10 @@ impl Watcher {
         for Delta { position, frame } in deltas {
             if let Some(frame) = frame
                 && (with_outdated || !frame.is_outdated)
-                && self.filter.selects(
-                    &frame.request.agent,
-                    &frame.request.action_name,
-                    &frame.request.binding,
-                )
+                && let Some(bytes) = frame.bytes_for(&self.filter)
             {
                 self.out.unsent.extend(["id: ", &position.to_id(self.fingerprint), "\n"].concat().as_bytes());
-                self.out.write(&frame.bytes).await?;
+                self.out.write(bytes).await?;
             }
             self.out.position = Some(*position);
         }
@@ -193,6 +189,7 @@ impl Watcher {
         loop {
             let page = self.read_with_retry(|| feed.store.list_asks(workspace, &query)).await?;
             for full in page.items.into_iter().filter(|full| full.ask.seq <= head.seq) {
+                let full = if self.filter.has_end_user() { full.for_end_user() } else { full };
                 self.out.write(&frame::encode("pending", &api::Ask::new(&full, &feed.public_url))).await?;
             }
             query.after = page.next.filter(|seq| *seq < head.seq);

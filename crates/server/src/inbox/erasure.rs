@@ -35,7 +35,7 @@ fn consequences() -> Markup {
             strong { "What goes: " } "the arguments, title, detail and metadata, and people's reasons, answers and edits. "
             "A grant that was made from an ask loses its arguments too. Whatever is still live is revoked first."
         }
-        p { strong { "What stays: " } "the action's name, the binding, who answered and when, and the log." }
+        p { strong { "What stays: " } "the action's name, the binding, who answered and when, and the log. Erasing a user takes their id out of the binding." }
         p.notice.warn { "This cannot be undone. It does not reach backups, exports or messages that were sent." }
     }
 }

@@ -48,9 +48,9 @@ async fn with_key(State(service): Shared, headers: HeaderMap, Form(form): Form) 
             start_session(&service, &headers, &form, (&token, Login::Session.seconds()), form.get("next"))
                 .await
         }
-        Ok(Err(_)) => {
-            refuse("This is an agent's key. Sign in with an operator's, an auditor's or an admin's.")
-        }
+        Ok(Err(_)) => refuse(
+            "This is an agent's key, a portal's key or an end user's token. Sign in with an operator's, an auditor's or an admin's.",
+        ),
         Err(Problem { code: Code::Unauthenticated | Code::Suspended, .. }) => {
             refuse("This key is unknown, expired or revoked.")
         }

@@ -133,6 +133,7 @@ fn tools(caller: &Caller, Selection { filter, mine, .. }: &Selection) -> Markup 
                     @for term in filter.terms() {
                         span.chip {
                             @match term {
+                            Term::EndUser(_) => {},
                                 Term::Agent(name) => (text::entry(&mut writer, "agent", name)),
                                 Term::Action(name) => (text::entry(&mut writer, "action", name)),
                                 Term::Binding(key, value) => (text::entry(&mut writer, key, value)),

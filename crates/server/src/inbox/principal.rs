@@ -129,7 +129,7 @@ async fn page(
         div.page {
             header.page-head {
                 h1 { (text::line(name)) }
-                p.muted { "An " (role.as_str()) " in " a href={ "/people?workspace=" (workspace) } { (workspace) } "." }
+                p.muted { (if *role == Role::Portal { "A " } else { "An " }) (role.as_str()) " in " a href={ "/people?workspace=" (workspace) } { (workspace) } "." }
             }
             (notice)
             section.card { h2 { "Details" } (details(principal, fields)) }
@@ -138,7 +138,7 @@ async fn page(
             h2 { "Keys" }
             @if keys.items.is_empty() { p.muted { "There are none." } } @else { (key_table::table(&keys, admin, now, paging)) }
             (paging.links(keys.next))
-            @if *role != Role::Agent { h2 { "Devices" } (devices::table(&devices, &paging.return_field())) }
+            @if role.is_person() { h2 { "Devices" } (devices::table(&devices, &paging.return_field())) }
         }
     };
     Ok(layout(&present::visible(name), Some(&admin.caller), Some(Tab::People), body))
@@ -160,9 +160,9 @@ fn details(
     html! {
         form.form-fields method="post" action=(principal_path(workspace_name, name)) {
             @for (name, value) in shown { input type="hidden" name=(name) value=(fields.typed(name).unwrap_or(value)); }
-            @if *role != Role::Agent { (fields.role(*role, &PEOPLE)) (fields.input("email", "Email", email, "")) }
+            @if role.is_person() { (fields.role(*role, &PEOPLE)) (fields.input("email", "Email", email, "")) }
             (fields.lines("groups", "Groups", &groups, GROUPS_HINT))
-            @if *role != Role::Agent { (fields.lines("aliases", "Aliases", &aliases, ALIASES_HINT)) }
+            @if role.is_person() { (fields.lines("aliases", "Aliases", &aliases, ALIASES_HINT)) }
             div.buttons { button.button.primary { "Save" } }
         }
     }
@@ -172,6 +172,7 @@ fn suspension(Principal { workspace_name, name, role, suspension, .. }: &Princip
     let action = |verb| principal_path(workspace_name, name).replacen('?', &format!("/{verb}?"), 1);
     let effect = match role {
         Role::Agent => "Suspending an agent ends its asks and grants, and it cannot ask until it is resumed.",
+        Role::Portal => "Suspending a portal stops its keys and their tokens until it is resumed.",
         _ => "Suspending a person signs them out, and ends their grants, unused approvals and votes.",
     };
     html! {

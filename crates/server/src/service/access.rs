@@ -13,13 +13,14 @@ pub(crate) trait Authorized: Sized {
 }
 
 macro_rules! authorized {
-    ($($(#[$doc:meta])* $name:ident needs $right:expr;)+) => {$(
+    ($($(#[$doc:meta])* $name:ident needs $right:expr $(, end_users: $end_users:literal)?;)+) => {$(
         $(#[$doc])*
         pub(crate) struct $name(Arc<Session>);
 
         impl Authorized for $name {
             fn check(session: Arc<Session>) -> Result<Self, Refusal> {
-                if session.caller.may($right) { Ok(Self(session)) } else { Err(Refusal::Forbidden($right)) }
+                let may = session.caller.may($right) $(|| ($end_users && session.caller.end_user.is_some()))?;
+                if may { Ok(Self(session)) } else { Err(Refusal::Forbidden($right)) }
             }
         }
 
@@ -37,16 +38,22 @@ authorized! {
     Agent needs Right::Ask;
     /// An operator or an admin.
     Operator needs Right::Answer;
-    /// Anyone but an agent.
+    /// An operator, an auditor or an admin.
     Person needs Right::ReadGrants;
     /// An auditor or an admin.
     Auditor needs Right::ReadLog;
     Admin needs Right::Manage;
+    Portal needs Right::IssueTokens;
+    /// An agent or a person.
+    Member needs Right::Read;
+    /// A member, or an end user with a token.
+    Reader needs Right::Read, end_users: true;
+    /// An operator, an admin, or an end user with a token.
+    Answerer needs Right::Answer, end_users: true;
 }
 
-/// Every role may read, list and stream the asks that it sees.
-impl Authorized for Arc<Session> {
-    fn check(session: Arc<Session>) -> Result<Self, Refusal> {
-        Ok(session)
+impl From<&Operator> for Answerer {
+    fn from(operator: &Operator) -> Self {
+        Self(operator.0.clone())
     }
 }

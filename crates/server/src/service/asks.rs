@@ -6,17 +6,26 @@ use std::time::Duration;
 use askd_core::api::{
     AllCancelled, AllErased, AllRevoked, AskChanged, CancelAll, EraseAll, NewAnswer, NewAsk, RevokeAll,
 };
+use askd_core::model::binding::USER;
 use askd_core::model::edit;
 use askd_core::model::{
-    AskId, Edit, Filter, FullAsk, GrantId, GrantTerms, Refusal, Remarks, Scope, Search, State, Term,
+    AskId, Caller, Edit, Filter, FullAsk, GrantId, GrantTerms, Refusal, Remarks, Scope, Search, State, Term,
 };
 use askd_core::policy::Routing;
-use askd_core::rules::{AnswerCommand, Operation, RequestCommand, Withdrawal};
+use askd_core::rules::{AnswerCommand, Erasure, Operation, RequestCommand, Withdrawal};
 use uuid::Uuid;
 
-use super::access::{Admin, Agent, Operator};
+use super::access::{Admin, Agent, Answerer, Operator};
 use super::wait::Wait;
 use super::{AskQuery, Page, Result, Service, Session, TracedAsk};
+
+/// Refuses an end user who has sent any of these fields.
+fn refuse_end_user<const N: usize>(caller: &Caller, fields: [(&'static str, bool); N]) -> Result<()> {
+    match fields.into_iter().find(|(_, is_given)| *is_given && caller.end_user.is_some()) {
+        Some((name, _)) => Err(Refusal::NotForEndUsers(name).into()),
+        None => Ok(()),
+    }
+}
 
 impl Service {
     /// Creates an ask. In the result, `replayed` is true if the ask existed already.
@@ -29,7 +38,8 @@ impl Service {
     }
 
     pub(crate) async fn ask(&self, session: &Session, id: AskId) -> Result<FullAsk> {
-        Ok(self.store.ask(&session.caller, id).await?.inspect(TracedAsk::note).ok_or(Refusal::NotFound)?)
+        let full = self.store.ask(&session.caller, id).await?.inspect(TracedAsk::note);
+        Ok(session.caller.view(full.ok_or(Refusal::NotFound)?))
     }
 
     /// Returns the ask once it is no longer pending, or after `time`.
@@ -44,15 +54,29 @@ impl Service {
     }
 
     pub(crate) async fn list_asks(&self, session: &Session, query: AskQuery) -> Result<Page<FullAsk>> {
-        let query = AskQuery { filter: session.caller.narrow(query.filter), ..query };
-        if query.search != Search::default() {
-            return Ok(Box::pin(self.store.search_asks(&session.caller, query)).await?);
-        }
-        Ok(self.store.list_asks(session.caller.workspace, &query).await?)
+        let (caller, search) = (&session.caller, &query.search);
+        // These would test text that an end user may not read.
+        refuse_end_user(
+            caller,
+            [("q", search.text.is_some()), ("answered_by", search.answered_by.is_some())],
+        )?;
+        let query = AskQuery { filter: caller.narrow(query.filter), ..query };
+        let Page { items, next } = match query.search == Search::default() {
+            true => self.store.list_asks(caller.workspace, &query).await?,
+            false => Box::pin(self.store.search_asks(caller, query)).await?,
+        };
+        Ok(Page { items: items.into_iter().map(|full| caller.view(full)).collect(), next })
     }
 
     /// Checks an answer against what was asked, routes its edit if it has one, and records it.
-    pub(crate) async fn answer(&self, operator: &Operator, id: AskId, new: NewAnswer) -> Result<AskChanged> {
+    pub(crate) async fn answer(&self, answerer: &Answerer, id: AskId, new: NewAnswer) -> Result<AskChanged> {
+        let for_staff = [
+            ("arguments", new.arguments.is_some()),
+            ("grant", new.grant.is_some()),
+            ("for_session", new.for_session == Some(true)),
+            ("on_behalf_of", new.on_behalf_of.is_some()),
+        ];
+        refuse_end_user(&answerer.caller, for_staff)?;
         let NewAnswer {
             decision,
             reason,
@@ -66,14 +90,14 @@ impl Service {
         } = new;
         let mut grant = grant.or(for_session.filter(|it| *it).map(|_| GrantTerms::new(Scope::Session)));
         let cover = match &mut grant {
-            Some(terms) => Box::pin(self.grant_cover(operator, id, decision, terms)).await?,
+            Some(terms) => Box::pin(self.grant_cover(answerer, id, decision, terms)).await?,
             None => None,
         };
         let is_wide = cover.as_ref().is_some_and(|it| it.pattern.is_wide());
         let remarks = Remarks { reason, on_behalf_of, answers, mode, grant, other_grants: Vec::new() };
         let mut edited = None;
         if edit::depends_on_text(&remarks, arguments.as_ref()) {
-            let asked = Box::pin(self.ask(operator, id)).await?;
+            let asked = Box::pin(self.ask(answerer, id)).await?;
             let bytes =
                 asked.text.size_bytes() + arguments.as_ref().map_or(0, |edited| edited.as_str().len());
             let edit = self.cpu.run(bytes, || edit::check_against(&asked, &remarks, arguments)).await?;
@@ -89,11 +113,13 @@ impl Service {
             cover,
         };
         let Some((edit, request)) = edited else {
-            let changed = self
-                .changed(self.store.execute(&operator.caller, Operation::Answer(Box::new(answer))).await?)?;
+            let mut executed =
+                self.store.execute(&answerer.caller, Operation::Answer(Box::new(answer))).await?;
+            executed.asks = executed.asks.into_iter().map(|full| answerer.caller.view(full)).collect();
+            let changed = self.changed(executed)?;
             if is_wide {
                 // The answer is committed, so a failure here only leaves those asks to a person.
-                let _ = Box::pin(self.approve_waiting(operator, &changed.ask)).await;
+                let _ = Box::pin(self.approve_waiting(answerer, &changed.ask)).await;
             }
             return Ok(changed);
         };
@@ -104,7 +130,7 @@ impl Service {
             }))
         };
         self.changed(
-            Box::pin(self.execute_routed(&operator.caller, &request, &edit.arguments, operation)).await?,
+            Box::pin(self.execute_routed(&answerer.caller, &request, &edit.arguments, operation)).await?,
         )
     }
 
@@ -125,16 +151,21 @@ impl Service {
 
     /// Erases an ask's text, and that of the grant that it made. Both are revoked first if they are live.
     pub(crate) async fn erase(&self, admin: &Admin, id: AskId) -> Result<AskChanged> {
-        let (done, _) =
-            self.accepted(self.store.execute(&admin.caller, Operation::Erase(vec![id])).await?)?;
+        let (done, _) = self
+            .accepted(self.store.execute(&admin.caller, Operation::Erase(vec![id], Erasure::Text)).await?)?;
         let ask = self.show(&self.ask(admin, id).await?);
         self.erase_from_index(admin).await;
         Ok(AskChanged { ask, replayed: done.replayed })
     }
 
+    /// Erases the asks that match. If the filter names a user, it erases their id too.
     pub(crate) async fn erase_all(&self, admin: &Admin, matching: EraseAll) -> Result<AllErased> {
         let filter = Filter::default().and_binding(&matching.binding);
-        let done = self.store.execute_matching(&admin.caller, filter, &[], Operation::Erase).await?;
+        let what = if matching.binding.get(USER).is_some() { Erasure::TextAndUser } else { Erasure::Text };
+        let done = self
+            .store
+            .execute_matching(&admin.caller, filter, &[], |ids| Operation::Erase(ids, what))
+            .await?;
         self.erase_from_index(admin).await;
         Ok(AllErased {
             erased: done.asks_erased,

@@ -10,7 +10,7 @@ use askd_core::model::{AskId, Decision, Filter, FullAsk, GrantTerms, Pattern, Sc
 use askd_core::present;
 use askd_core::rules::Operation;
 
-use super::access::{Operator, Person};
+use super::access::{Answerer, Person};
 use super::{AskQuery, Result, Service, Session};
 
 /// The most waiting asks that a new wide grant is tried on.
@@ -45,21 +45,21 @@ impl Service {
     /// default.
     pub(super) async fn grant_cover(
         &self,
-        operator: &Operator,
+        answerer: &Answerer,
         id: AskId,
         decision: Decision,
         terms: &mut GrantTerms,
     ) -> Result<Option<GrantCover>> {
         let given = terms.pattern.clone();
         terms.pattern.take_if(|pattern| !pattern.is_wide());
-        let full = self.ask(operator, id).await?;
+        let full = self.ask(answerer, id).await?;
         let is_grantable = full.ask.state == State::Pending
-            && full.ask.may_grant(&operator.caller, terms.scope, false).is_ok();
+            && full.ask.may_grant(&answerer.caller, terms.scope, false).is_ok();
         if decision == Decision::Approve && !is_grantable {
             return Ok(None);
         }
-        let coverage = self.coverage(operator, &full).await?;
-        match given.unwrap_or_else(|| default_pattern(operator, &coverage)) {
+        let coverage = self.coverage(answerer, &full).await?;
+        match given.unwrap_or_else(|| default_pattern(answerer, &coverage)) {
             pattern if decision == Decision::Deny => {
                 Ok(coverage.denial.map(|cover| GrantCover { pattern, cover, fixed_digest: None }))
             }
@@ -69,20 +69,20 @@ impl Service {
     }
 
     /// Lets wide grants approve the asks that wait with the same agent and binding as `first`.
-    pub(super) async fn approve_waiting(&self, operator: &Operator, first: &api::Ask) -> Result<()> {
+    pub(super) async fn approve_waiting(&self, answerer: &Answerer, first: &api::Ask) -> Result<()> {
         let filter = Filter::default()
             .and([Term::Agent(first.requested_by.clone())])
             .and_binding(&first.binding.without(&[CALL]));
-        let policy = self.current_policy(operator.caller.workspace).await?;
+        let policy = self.current_policy(answerer.caller.workspace).await?;
         let mut waiting = Vec::new();
         for full in
-            self.list_asks(operator, AskQuery::new(filter, &[State::Pending], MAX_WAITING)).await?.items
+            self.list_asks(answerer, AskQuery::new(filter, &[State::Pending], MAX_WAITING)).await?.items
         {
             let routing = self.route(policy.as_deref(), &full.ask.request, &full.text.arguments).await;
             waiting.push((full.ask.id, Arc::new(routing)));
         }
         if !waiting.is_empty() {
-            self.store.execute(&operator.caller, Operation::UseGrants(waiting)).await?;
+            self.store.execute(&answerer.caller, Operation::UseGrants(waiting)).await?;
         }
         Ok(())
     }

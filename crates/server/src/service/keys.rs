@@ -2,7 +2,7 @@
 
 use askd_core::api::{Code, Invitation, NewInvitation, NewKey, Problem};
 use askd_core::model::limits::DAY_SECONDS;
-use askd_core::model::{Key, KeyDraft, KeyId, Refusal, Secret};
+use askd_core::model::{Key, KeyDraft, KeyId, Refusal, Role, Secret, Token};
 use askd_core::rules::access::KeyRefusal;
 use uuid::Uuid;
 
@@ -25,7 +25,9 @@ impl Service {
         let (id, secret) =
             (KeyId(id.unwrap_or_else(Uuid::now_v7)), Secret::from_random_bytes(random_bytes()));
         let plain = KeyDraft::new(id, admin.caller.workspace_for(workspace)?, name, role, secret.hash());
-        let draft = KeyDraft { groups, only, ttl_seconds, label, prefix: secret.prefix(), ..plain };
+        let token_key = (role == Role::Portal).then(|| Token::public_key(&secret));
+        let draft =
+            KeyDraft { groups, only, ttl_seconds, label, prefix: secret.prefix(), token_key, ..plain };
         Ok(self
             .store
             .create_key(&admin.caller, draft)

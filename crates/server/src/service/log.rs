@@ -26,7 +26,7 @@ impl Service {
         full: &FullAsk,
         limit: usize,
     ) -> Result<Page<Event>> {
-        if !person.caller.sees(&full.ask.request) {
+        if !person.caller.sees(&full.ask) {
             return Err(Refusal::NotFound.into());
         }
         let query = EventQuery { filter: Filter::default(), ask: Some(full.ask.id), after: 0, limit };

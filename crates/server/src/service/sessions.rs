@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use askd_core::api::{self, Code, LoginLink, Problem};
+use askd_core::api::{self, Code, LoginLink, NewToken, Problem};
 use askd_core::model::{
-    AskId, Caller, FullAsk, Key, NameError, Refusal, Secret, Ticket, Timestamp, VerifiedSignIn,
+    AskId, Caller, FullAsk, Key, NameError, Refusal, Secret, Ticket, Timestamp, Token, VerifiedSignIn,
 };
 use askd_core::rules::access::SignInRefusal;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::access::{Authorized as _, Operator, Person};
+use super::access::{Authorized as _, Operator, Person, Portal};
 use super::{AccountChange, Result, Service, Session};
 use crate::auth::sso::{Attempt, CallbackParams, Failure};
 use crate::auth::{Proof, is_terminal_token};
@@ -31,13 +31,26 @@ impl Service {
                 || Problem::new(Code::Unauthenticated, "This sign-in has ended. Run `askd login` again.");
             return Box::pin(self.resume_session(secret)).await?.ok_or_else(ended);
         }
+        if let Some(token) = Token::parse(secret.expose()) {
+            let ended = || {
+                Problem::new(Code::Unauthenticated, "This token has expired or is not valid. Get a new one.")
+            };
+            let end_user = Some((token.user.as_str(), token.expires_micros));
+            let session = self.callers.by_proof(token.key, end_user, |key, now| token.admits(key, now));
+            return Box::pin(session).await?.ok_or_else(ended);
+        }
         Ok(self.callers.by_secret(secret).await??)
     }
 
     pub(crate) async fn authenticate_ticket(&self, ticket: &str) -> Result<Arc<Session>> {
         let detail = "This ticket is unknown or has expired. Get a new one from POST /v1/stream/tickets.";
         let unknown = || Problem::new(Code::Unauthenticated, detail);
-        self.callers.by_ticket(&Ticket::parse(ticket).ok_or_else(unknown)?).await?.ok_or_else(unknown)
+        let ticket = Ticket::parse(ticket).ok_or_else(unknown)?;
+        let end_user = ticket.end_user.as_deref().map(|user| (user, ticket.expires_micros));
+        self.callers
+            .by_proof(ticket.key, end_user, |key, now| ticket.admits(key, now))
+            .await?
+            .ok_or_else(unknown)
     }
 
     /// Authenticates a person whom a chat service has identified, by finding an account or a key of theirs that may
@@ -79,8 +92,24 @@ impl Service {
     }
 
     pub(crate) async fn create_ticket(&self, session: &Session) -> Result<api::Ticket> {
-        let expires_at = self.now(session).await?.plus_seconds(self.ticket_seconds);
-        Ok(api::Ticket { ticket: Ticket::issue(key_of(session)?, expires_at), expires_at })
+        let expires_at = match session.deadline {
+            Some((_, at)) => at,
+            None => self.now(session).await?.plus_seconds(self.ticket_seconds),
+        };
+        let ticket = Ticket::issue(key_of(session)?, session.caller.end_user.as_deref(), expires_at);
+        Ok(api::Ticket { ticket, expires_at })
+    }
+
+    /// `secret` is that of the portal's key, which signs the token.
+    pub(crate) async fn create_token(
+        &self,
+        portal: &Portal,
+        secret: &Secret,
+        new: NewToken,
+    ) -> Result<api::Token> {
+        let expires_at =
+            self.now(portal).await?.plus_seconds(new.ttl_seconds.unwrap_or(Token::DEFAULT_SECONDS));
+        Ok(api::Token { token: Token::issue(key_of(portal)?.id, secret, &new.user, expires_at), expires_at })
     }
 
     pub(crate) async fn create_login_link(&self, person: &Person) -> Result<LoginLink> {
@@ -141,7 +170,9 @@ impl Service {
 fn explain(refusal: SignInRefusal, VerifiedSignIn { name, subject, .. }: VerifiedSignIn) -> Failure {
     let why = match refusal {
         SignInRefusal::Replayed => return Failure::Attempt("That sign-in has been used already. Try again."),
-        SignInRefusal::AgentsName => format!("The name {name} is an agent's, so no person can have it."),
+        SignInRefusal::AgentsName => {
+            format!("The name {name} is an agent's or a portal's, so no person can have it.")
+        }
         SignInRefusal::Suspended => format!("{name} has been suspended here. An admin can resume them."),
         SignInRefusal::Name(NameError::Hidden) => {
             format!("The name {name} has characters that cannot be seen.")

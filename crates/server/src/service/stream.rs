@@ -30,7 +30,7 @@ impl Service {
         let stream = async move {
             tokio::select! {
                 biased;
-                () = session.outdated.cancelled() => {}
+                () = session.until_outdated() => {}
                 () = shutdown.cancelled() => {}
                 () = client.closed() => {}
                 _ = watcher.run() => {}

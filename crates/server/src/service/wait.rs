@@ -54,7 +54,7 @@ impl<'a> Wait<'a> {
         tokio::select! {
             biased;
             () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),
-            () = self.session.outdated.cancelled() => {}
+            () = self.session.until_outdated() => {}
             () = self.service.shutdown.cancelled() => {}
             () = sleep_until(self.deadline) => {}
             () = waiter.woken() => return Ok(()),

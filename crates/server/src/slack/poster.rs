@@ -158,9 +158,10 @@ impl Poster {
     ) -> Result<(), Failure> {
         self.save_post(workspace).await?;
         let mut posted = self.store.slack_message(workspace, id).await?;
-        // An ask that is no longer pending needs nobody's attention, so it is not posted.
+        // An ask that is no longer pending, or that its end user alone answers, is not posted.
         if posted.is_none()
             && let Some(masked) = self.read(workspace, id).await?.filter(|it| it.ask.state == State::Pending)
+            && masked.ask.needs().approvals > 0
         {
             posted = self.show(pacer, &masked, None, failures).await?;
             *self.unsaved.lock() = posted.clone().map(|message| (id, message));

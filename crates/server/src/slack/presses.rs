@@ -154,7 +154,7 @@ async fn answer(slack: &Slack, service: &Service, press: &Press) -> Result<(), N
         }
     }
     let answer = NewAnswer { on_behalf_of: Some(alias), ..NewAnswer::new(press.decision, press.digest) };
-    match service.answer(&operator, press.ask, answer).await {
+    match service.answer(&(&operator).into(), press.ask, answer).await {
         Ok(changed) if changed.replayed => Err(Notice("You have already given this answer.".into())),
         Ok(_) => Ok(()),
         Err(Problem { code: Code::AlreadyDecided | Code::Expired, .. }) => {

@@ -81,7 +81,7 @@ impl Store {
     /// The ask, if it is the caller's to see.
     pub(crate) async fn ask(&self, caller: &Caller, id: AskId) -> Result<Option<FullAsk>> {
         let found = self.current_asks(caller.workspace, &[id]).await?.pop();
-        Ok(found.filter(|full| caller.sees(&full.ask.request)))
+        Ok(found.filter(|full| caller.sees(&full.ask)))
     }
 
     pub(crate) async fn list_asks(&self, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<FullAsk>> {

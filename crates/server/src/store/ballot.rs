@@ -57,6 +57,6 @@ pub(super) fn approvals_needed(ask: &Ask) -> Option<i16> {
     match ask.route.as_ref().map(|route| &route.then) {
         Some(Then::Deny) => None,
         Some(Then::Allow) if ask.request.kind == Kind::Approval => Some(0),
-        _ => Some(ask.needs().approvals.into()),
+        _ => Some(ask.needs().total().into()),
     }
 }

@@ -163,7 +163,7 @@ impl Store {
         caller: &Arc<Caller>,
         filter: Filter,
         states: &[State],
-        operation: fn(Vec<AskId>) -> Operation,
+        operation: impl Fn(Vec<AskId>) -> Operation,
     ) -> Result<Done> {
         let mut query = newest_first(caller.narrow(filter), states, None);
         let mut done = Vec::new();

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use askd_core::json::{self, Json};
 use askd_core::model::key::{DEFAULT_WORKSPACE, ROOT_NAME};
 use askd_core::model::{
-    Binding, Caller, Digest, EventType, Key, KeyDraft, KeyId, NewEvent, Principal, Role, Secret, StringEnum,
-    Timestamp, WorkspaceId,
+    Binding, Caller, Digest, EventType, Key, KeyDraft, KeyId, NewEvent, Principal, PublicKey, Role, Secret,
+    StringEnum, Timestamp, WorkspaceId,
 };
 use askd_core::rules::access::{self, KeyRefusal};
 use uuid::Uuid;
@@ -64,6 +64,7 @@ async fn load(db: &mut DbConn, lookup: Lookup<'_>) -> Result<Vec<(Key, Timestamp
             seq: row.seq,
             holder: holder.with_key(Some(KeyId(row.id)), only, row.is_root),
             secret_hash: read_digest(&row.secret_hash)?,
+            token_key: row.token_key.and_then(|bytes| bytes.try_into().ok()).map(PublicKey),
             label: row.label,
             prefix: row.prefix,
             created_by: row.created_by,
@@ -98,8 +99,8 @@ impl Change<'_> {
         let query = sqlx::query!(
             "INSERT INTO keys (
                 workspace, id, secret_hash, seq, principal, only_binding, is_root, created_at, expires_at,
-                label, prefix, created_by, is_invitation
-            ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+                label, prefix, created_by, is_invitation, token_key
+            ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
             self.workspace.0,
             new.id.0,
             &new.secret_hash.0,
@@ -113,6 +114,7 @@ impl Change<'_> {
             new.prefix,
             new.created_by.as_deref().or(actor),
             new.is_invitation,
+            new.token_key.as_ref().map(|key| &key.0[..]),
         );
         self.db.run(|db| query.execute(db)).await?;
         let key = self.load_one(Lookup::Id(new.id)).await?.ok_or_else(|| StoreError::corrupt("key"))?;

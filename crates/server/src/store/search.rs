@@ -165,9 +165,8 @@ impl Store {
 async fn selected(mut asks: Vec<FullAsk>, query: AskQuery, caller: Arc<Caller>) -> Result<Vec<FullAsk>> {
     let select = move || {
         asks.retain(|full| {
-            let request = &full.ask.request;
             (query.states.is_empty() || query.states.contains(&full.ask.state))
-                && query.filter.selects(&request.agent, &request.action_name, &request.binding)
+                && query.filter.selects_request(&full.ask.request, full.ask.end_user())
                 && query.search.selects(full, &caller)
         });
         asks

@@ -35,8 +35,8 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Result<Secret, Problem> {
 #[derive(Clone)]
 pub(crate) struct SignedIn(pub(crate) Arc<Session>);
 
-/// The caller, as one of the types in [`crate::service::access`], or with any role.
-pub(crate) struct As<T = Arc<Session>>(pub(crate) T);
+/// The caller, as one of the types in [`crate::service::access`].
+pub(crate) struct As<T>(pub(crate) T);
 
 impl<T: Authorized> FromRequestParts<App> for As<T> {
     type Rejection = ErrorReply;

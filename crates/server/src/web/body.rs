@@ -132,7 +132,7 @@ impl<const MAX_BYTES: usize> FromRequest<App> for Form<MAX_BYTES> {
 /// the body slowly.
 fn check_session(extensions: &Extensions) -> Result<(), Refusal> {
     match extensions.get::<SignedIn>() {
-        Some(SignedIn(session)) if session.ended.is_cancelled() => Err(Refusal::NoAccess),
+        Some(SignedIn(session)) if session.has_ended() => Err(Refusal::NoAccess),
         _ => Ok(()),
     }
 }

@@ -63,7 +63,9 @@ async fn the_metrics_need_an_auditors_or_admins_key_of_the_default_workspace() {
     for keyless in [app.anonymous(), app.with_key("askd_wrong")] {
         keyless.get("/metrics").await.problem(401, "unauthenticated");
     }
-    for (role, status) in [("agent", 403), ("operator", 403), ("auditor", 200), ("admin", 200)] {
+    for (role, status) in
+        [("agent", 403), ("portal", 403), ("operator", 403), ("auditor", 200), ("admin", 200)]
+    {
         let scrape = app.member("default", role).await.get("/metrics").await.expect(status);
         assert_eq!(scrape.text.contains("askd_pending_asks"), status == 200);
         app.member("other", role).await.get("/metrics").await.problem(403, "forbidden");

@@ -144,6 +144,7 @@ fn rules() -> impl Strategy<Value = Definition> {
                 name: format!("r{index}"),
                 when: when.to_owned(),
                 then,
+                user: None,
                 approvals: asks.then_some(approvals),
                 groups: (asks && has_group).then(|| vec![format!("g{index}")]),
                 exclude_requester: asks.then_some(excludes),

@@ -51,6 +51,7 @@ fn caller(name: &str, role: Role, only: Option<Binding>) -> Arc<Caller> {
         other_names: Vec::new(),
         key: None,
         version: 0,
+        end_user: None,
     })
 }
 

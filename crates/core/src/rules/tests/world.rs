@@ -94,6 +94,7 @@ impl World {
                 Change::Moved { was, ask, .. } => {
                     assert_eq!(self.asks.insert(ask.id, ask).unwrap().state, was)
                 }
+                Change::UserErased { .. } => panic!("no generated command erases a user"),
                 Change::Spent(..) => panic!("no generated route has a limit"),
                 Change::Erased(ask) => assert!(self.asks.insert(ask.id, ask).is_some()),
                 Change::Granted(id) | Change::GrantChanged(id) => {

@@ -22,7 +22,7 @@ pub(super) fn add(components: &mut Components) {
     let denial = json!({"arguments": absent, "answers": absent, "mode": absent, "grant": absent});
     let approval = json!({"for_session": {"enum": [false, null]}});
     let allowing = json!({
-        "approvals": absent, "groups": absent, "exclude_requester": absent,
+        "user": absent, "approvals": absent, "groups": absent, "exclude_requester": absent,
         "slack_channel": absent, "remind_after": absent, "escalate": absent,
     });
     let mut denying = allowing.clone();

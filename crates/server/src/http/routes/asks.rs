@@ -10,7 +10,7 @@ use super::Routes;
 use super::params::{ById, Waiting};
 use crate::http::openapi::examples;
 
-use crate::service::access::{Agent, Operator};
+use crate::service::access::{Agent, Answerer, Reader};
 use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok};
 
 pub(super) fn routes() -> Routes {
@@ -71,14 +71,15 @@ async fn request_ask(
     get, path = "/v1/asks/{id}", tag = "asks", params(ById, Waiting),
     responses((status = 200, description = "The ask.", body = Ask))
 )]
-async fn read_ask(State(service): Shared, As(session): As, params: Params, Id(id): Id) -> Reply {
+async fn read_ask(State(service): Shared, As(session): As<Reader>, params: Params, Id(id): Id) -> Reply {
     let time = params.only(&["wait"])?.wait(&service.limits)?;
     ok(&service.show(&service.wait_for_ask(&session, AskId(id), time).await?))
 }
 
 /// Answer an ask
 ///
-/// For operators and admins. The same answer from the same principal again is a replay. An answer that does
+/// For operators, admins and end users' tokens. The same answer from the same person again is a replay. A token
+/// cannot send `arguments`, `grant`, `for_session` or `on_behalf_of`. An answer that does
 /// not fit what was asked is 400 `invalid_field`, and a grant that reaches beyond the key's `only` is 403. So is an
 /// answer from someone outside the route's `groups`, or from the requester whom it excludes.
 #[utoipa::path(
@@ -98,10 +99,10 @@ async fn read_ask(State(service): Shared, As(session): As, params: Params, Id(id
 )]
 async fn answer_ask(
     State(service): Shared,
-    As(operator): As<Operator>,
+    As(answerer): As<Answerer>,
     _: NoParams,
     Id(id): Id,
     JsonBody(answer): JsonBody<NewAnswer, -1>,
 ) -> Reply {
-    ok(&service.answer(&operator, AskId(id), answer).await?)
+    ok(&service.answer(&answerer, AskId(id), answer).await?)
 }

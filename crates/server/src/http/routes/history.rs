@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use super::params::{ById, Filtering, Paging, Searching};
-use crate::service::access::{Admin, Person};
+use crate::service::access::{Admin, Person, Reader};
 use crate::service::{AskQuery, Service};
 use crate::web::{
     As, BINDING, Id, JsonBody, NoParams, Params, Query, Reply, SEARCH, Shared, export, ok, ok_page,
@@ -40,12 +40,13 @@ fn read_query(service: &Service, query: &mut Query) -> Read<AskQuery> {
 
 /// List or search asks
 ///
-/// An agent sees its own. A page holds at most `limit` asks, or about 8 MiB.
+/// An agent sees its own. An end user's token sees those that are routed to its user, and cannot send `q` or
+/// `answered_by`. A page holds at most `limit` asks, or about 8 MiB.
 #[utoipa::path(
     get, path = "/v1/asks", tag = "asks", params(Filtering, Searching, Paging),
     responses((status = 200, description = "A page of asks, in the order that they were requested.", body = AskPage))
 )]
-async fn list_asks(State(service): Shared, As(session): As, params: Params) -> Reply {
+async fn list_asks(State(service): Shared, As(session): As<Reader>, params: Params) -> Reply {
     let query =
         read_query(&service, &mut params.only(&[&SELECTION[..], &SEARCH, &["limit", "cursor"]].concat())?)?;
     ok_page(service.list_asks(&session, query).await?, |full| service.show(&full))
@@ -87,7 +88,8 @@ async fn erase_ask(
 
 /// Erase the content of every ask that matches
 ///
-/// For admins, such as when an end user asks to be forgotten. It commits in steps; after an error, repeat it.
+/// For admins, such as when an end user asks to be forgotten. If the filter has `user`, that entry is erased from the
+/// bindings too. It commits in steps; after an error, repeat it.
 #[utoipa::path(
     post, path = "/v1/asks/erase", tag = "asks",
     request_body(content = EraseAll, example = json!({"binding": {"user": "u-9"}})),

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::params::{ById, InWorkspace, OfPrincipal, Paging};
 
-use crate::service::access::{Admin, Person};
+use crate::service::access::{Admin, Member, Person};
 use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok, ok_page};
 
 type KeyPage = Page<Key>;
@@ -87,7 +87,7 @@ async fn invite(
 )]
 async fn revoke_secret(
     State(service): Shared,
-    As(session): As,
+    As(session): As<Member>,
     _: NoParams,
     JsonBody(body): JsonBody<RevokeSecret>,
 ) -> Reply {

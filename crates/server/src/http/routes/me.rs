@@ -6,7 +6,7 @@ use axum::http::HeaderMap;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::service::access::Person;
+use crate::service::access::{Member, Person};
 use crate::web::{As, JsonBody, NoParams, Reply, Shared, bearer, ok};
 
 pub(super) fn routes() -> Routes {
@@ -15,9 +15,9 @@ pub(super) fn routes() -> Routes {
 
 /// Read who you are
 ///
-/// For any key. It says whose the key is.
+/// For any key but a portal's. It says whose the key is.
 #[utoipa::path(get, path = "/v1/me", tag = "keys", responses((status = 200, description = "The caller.", body = Me)))]
-async fn read_me(State(service): Shared, As(session): As, _: NoParams) -> Reply {
+async fn read_me(State(service): Shared, As(session): As<Member>, _: NoParams) -> Reply {
     ok(&service.me(&session).await?)
 }
 

@@ -14,6 +14,7 @@ mod policy;
 mod principals;
 pub(super) mod status;
 mod stream;
+mod tokens;
 mod webhooks;
 mod withdraw;
 
@@ -32,6 +33,7 @@ pub(super) fn all() -> Routes {
         stream::routes(),
         grants::routes(),
         keys::routes(),
+        tokens::routes(),
         principals::routes(),
         me::routes(),
         devices::routes(),

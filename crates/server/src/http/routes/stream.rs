@@ -8,6 +8,7 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::params::Filtering;
 use crate::http::openapi::frames::Frame;
+use crate::service::access::{Authorized as _, Reader};
 use crate::web::{As, JsonBody, NoParams, Params, Reply, Shared, authenticate, created, follow};
 
 pub(super) fn routes() -> Routes {
@@ -45,17 +46,22 @@ async fn stream_asks(State(service): Shared, headers: HeaderMap, params: Reply<P
         Some(ticket) => service.authenticate_ticket(ticket).await?,
         None => authenticate(&service, &headers).await?,
     };
-    follow(&service, session, &headers, params?)
+    follow(&service, Reader::check(session)?.clone(), &headers, params?)
 }
 
 /// Get a ticket for the stream
 ///
 /// A browser's `EventSource` cannot send a key. A ticket shows what its key would, can be reused, and is checked
-/// for expiry only on connecting.
+/// for expiry only on connecting. One that is made from an end user's token, and its stream, end with the token.
 #[utoipa::path(
     post, path = "/v1/stream/tickets", tag = "stream", request_body = Nothing,
     responses((status = 201, description = "A short-lived ticket.", body = Ticket))
 )]
-async fn create_ticket(State(service): Shared, As(session): As, _: NoParams, _: JsonBody<Nothing>) -> Reply {
+async fn create_ticket(
+    State(service): Shared,
+    As(session): As<Reader>,
+    _: NoParams,
+    _: JsonBody<Nothing>,
+) -> Reply {
     created(&service.create_ticket(&session).await?)
 }

@@ -60,7 +60,7 @@ async fn answer(
     Id(id): Id,
     JsonBody(answer): JsonBody<NewAnswer, -1>,
 ) -> Reply {
-    ok(&service.answer(&operator, AskId(id), answer).await?)
+    ok(&service.answer(&(&operator).into(), AskId(id), answer).await?)
 }
 
 async fn own_page(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {

@@ -26,7 +26,7 @@ const PULSE_PATIENCE_MS = 10_000;
  * @typedef {object} Pending
  * @property {string} id
  * @property {string} requested_by
- * @property {{ groups: string[], exclude_requester: boolean } | null} route
+ * @property {{ approvals: number, user?: boolean, groups: string[], exclude_requester: boolean } | null} route
  * @property {Record<string, string>} binding
  * @property {boolean} [escalated]
  * @property {{ by: string, at: string }[]} votes
@@ -50,7 +50,8 @@ function awaits({ route, binding: { user }, votes }, { name, other_names, groups
   const isRequester = user !== undefined && [name, ...other_names].some((own) => fold(own) === fold(user));
   const isInGroup = !route?.groups.length || route.groups.some((group) => groups.includes(group));
   const hasVoted = votes.some((vote) => fold(vote.by) === fold(name));
-  return isInGroup && !(route?.exclude_requester && isRequester) && !hasVoted;
+  const lacksStaff = !route?.user || votes.filter((vote) => vote.by !== "end user").length < route.approvals;
+  return lacksStaff && isInGroup && !(route?.exclude_requester && isRequester) && !hasVoted;
 }
 
 /**

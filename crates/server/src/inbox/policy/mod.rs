@@ -112,6 +112,7 @@ fn row(rule: &Rule, hits: i64, budgets: &[(Charge, Amount)]) -> Markup {
             }
             td data-label="Then" {
                 span.badge.ok[is(RuleAction::Allow)].warn[is(RuleAction::Ask)].bad[is(RuleAction::Deny)] { (rule.then.as_str()) }
+                @if rule.user == Some(true) { " " span.badge { "end user" } }
                 @if let Some(groups) = &rule.groups { " " (text::chips(groups)) }
                 @if let Some(channel) = &rule.slack_channel { div.hint { "Posts in the Slack channel " (channel) "." } }
                 @if let Some(after) = &rule.remind_after { div.hint { "Reminds after " (after) "." } }

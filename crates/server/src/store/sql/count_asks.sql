@@ -7,7 +7,7 @@ WITH found AS (
         SELECT (created_at AT TIME ZONE 'UTC')::date AS day, agent, action_name, answered_via,
             answered_via IN ('grant', 'policy') AND answered_at = created_at AS is_automatic,
             cause = 'deadline' AND decision IS NULL AS is_unanswered,
-            CASE WHEN answered_via = 'operator' THEN floor(date_part('epoch', answered_at - created_at))::int END AS seconds
+            CASE WHEN answered_via IN ('operator', 'user') THEN floor(date_part('epoch', answered_at - created_at))::int END AS seconds
         FROM asks WHERE workspace = $1 AND state = wanted AND seq > 0 AND seq BETWEEN $2 AND $3
         ORDER BY seq OFFSET 0
     ) AS a
@@ -16,7 +16,7 @@ WITH found AS (
         seconds - seconds % CASE WHEN seconds < 120 THEN 1 WHEN seconds < 7200 THEN 60 ELSE 3600 END AS wait_seconds,
         count(*) AS asks,
         count(*) FILTER (WHERE is_automatic IS NOT TRUE) AS prompts,
-        count(*) FILTER (WHERE answered_via = 'operator') AS by_person,
+        count(*) FILTER (WHERE answered_via IN ('operator', 'user')) AS by_person,
         count(*) FILTER (WHERE answered_via = 'grant') AS by_grant,
         count(*) FILTER (WHERE answered_via = 'policy') AS by_rule,
         count(*) FILTER (WHERE is_unanswered) AS unanswered

@@ -3,7 +3,7 @@
 SELECT k.workspace AS "workspace!", w.name AS workspace_name, k.id AS "id!", k.secret_hash AS "secret_hash!",
     k.seq AS "seq!", p.name, p.role, p.groups, k.only_binding, k.is_root AS "is_root!", k.created_at AS "created_at!",
     k.expires_at, k.revoked_at, clock_timestamp() AS "now!",
-    k.label, k.prefix, k.created_by, k.last_used_at, k.is_invitation AS "is_invitation!", p.other_names, p.version,
+    k.token_key, k.label, k.prefix, k.created_by, k.last_used_at, k.is_invitation AS "is_invitation!", p.other_names, p.version,
     p.suspended_at IS NOT NULL AS "is_suspended!"
 FROM (
     SELECT * FROM keys WHERE secret_hash = $1

@@ -52,7 +52,7 @@ impl Job {
             Command::By(_, Operation::CancelAll(ids)) | Command::Expire(ids) | Command::Erase(ids) => {
                 (ids.len(), 0)
             }
-            Command::By(_, Operation::Erase(ids)) => (ids.len() + BATCH_ROWS / 4, 0),
+            Command::By(_, Operation::Erase(ids, _)) => (ids.len() + BATCH_ROWS / 4, 0),
             Command::By(_, Operation::UseGrants(waiting)) => (waiting.len(), 0),
             Command::EraseGrants(ids) => (ids.len(), 0),
             Command::Step(step) => (step.asks.len() + step.grants.len(), 0),

@@ -3,9 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use askd_core::json::{self, JsonText};
+use askd_core::model::binding::USER;
 use askd_core::model::filter::term_digests;
-use askd_core::model::{Ask, Grant, Pattern, Remarks, State, StringEnum, Text};
+use askd_core::model::{Ask, Grant, Pattern, Remarks, State, StringEnum, Term, Text};
 use askd_core::rules::{Backlog, Change};
+use uuid::Uuid;
 
 use super::Parts;
 use crate::store::columns::{array, instant, term};
@@ -23,7 +25,7 @@ struct Move<'a> {
 pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     let (mut requested, mut erased, mut granted, mut grants) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut backlogs, mut charges) = (Vec::new(), Vec::new());
+    let (mut backlogs, mut charges, mut erased_users) = (Vec::new(), Vec::new(), Vec::new());
     // A statement changes a row only once, and the schema allows one state change at a time, so an ask's second change
     // goes in a second round. An ask needs a round for each vote, and for its answer, its consume and its outcome.
     let mut rounds: Vec<Vec<Move<'_>>> = Vec::new();
@@ -45,6 +47,12 @@ pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
                     });
                 }
                 Change::Erased(ask) => erased.push((workspace, ask)),
+                Change::UserErased { ask, grant, user } => erased_users.push((
+                    workspace,
+                    &set.asks[ask],
+                    grant.map(|id| &set.grants[&id]),
+                    user.as_str(),
+                )),
                 Change::Granted(id) => granted.push((workspace, &set.grants[id])),
                 Change::GrantChanged(id) if changed_grants.insert(id) => {
                     grants.push((workspace, &set.grants[id]))
@@ -60,10 +68,12 @@ pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     insert_asks(db, &requested).await?;
     for moves in &rounds {
         move_asks(db, moves).await?;
+        index_end_users(db, moves).await?;
     }
     insert_grants(db, &granted).await?;
     update_grants(db, &grants).await?;
     erase_asks(db, &erased).await?;
+    erase_users(db, &erased_users).await?;
     spending::save(db, &charges).await?;
     let logs: Vec<_> = parts.iter().map(|(workspace, part)| (*workspace, &part.set.log)).collect();
     log::append(db, &logs, &backlogs).await
@@ -85,6 +95,10 @@ fn pattern(grant: &Grant) -> Option<String> {
     (grant.pattern != Pattern::Exact).then(|| json::to_string(&grant.pattern))
 }
 
+fn end_user_term(ask: &Ask) -> Option<Uuid> {
+    ask.end_user().map(|id| term(Term::EndUser(id.to_owned()).digest()))
+}
+
 async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
@@ -92,7 +106,7 @@ async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()>
     let mut terms = Vec::new();
     for (workspace, ask, _) in rows {
         let digests = term_digests(&ask.request.agent, &ask.request.action_name, &ask.request.binding);
-        terms.extend(digests.map(|digest| (*workspace, term(digest), ask.seq)));
+        terms.extend(digests.map(term).chain(end_user_term(ask)).map(|term| (*workspace, term, ask.seq)));
     }
     let query = sqlx::query_file!(
         "src/store/sql/insert_asks.sql",
@@ -165,6 +179,42 @@ async fn move_asks(db: &mut DbConn, rows: &[Move<'_>]) -> Result<()> {
         array!(rows, |row| row.ask.announced_seq) as _,
     );
     StoreError::check_rows("asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
+}
+
+/// An edit can route an ask to its end user, who must then find it in lists.
+async fn index_end_users(db: &mut DbConn, moves: &[Move<'_>]) -> Result<()> {
+    let edits = moves.iter().filter(|row| row.edited_arguments.is_some());
+    let rows =
+        Vec::from_iter(edits.filter_map(|row| Some((row.workspace, end_user_term(row.ask)?, row.ask.seq))));
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query!(
+        "INSERT INTO ask_terms (workspace, term, seq) SELECT * FROM unnest($1::int[], $2::uuid[], $3::bigint[])
+        ON CONFLICT DO NOTHING",
+        array!(rows, |row| row.0),
+        array!(rows, |row| row.1),
+        array!(rows, |row| row.2),
+    );
+    db.run(|db| query.execute(db)).await.map(drop)
+}
+
+async fn erase_users(db: &mut DbConn, rows: &[(i32, &Ask, Option<&Grant>, &str)]) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query_file!(
+        "src/store/sql/erase_users.sql",
+        array!(rows, |(workspace, ..)| *workspace),
+        array!(rows, |(_, ask, ..)| ask.id.0),
+        array!(rows, |(_, ask, ..)| ask.seq),
+        array!(rows, |(_, ask, ..)| json::to_string(&ask.request.binding)),
+        array!(rows, |(.., grant, _)| grant.map(|grant| grant.id.0)) as _,
+        array!(rows, |(.., grant, _)| grant.map(|grant| json::to_string(&grant.binding))) as _,
+        array!(rows, |(.., user)| term(Term::Binding(USER.to_owned(), user.to_string()).digest())),
+        array!(rows, |(.., user)| term(Term::EndUser(user.to_string()).digest())),
+    );
+    StoreError::check_rows("erased users", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
 
 async fn erase_asks(db: &mut DbConn, rows: &[(i32, &Ask)]) -> Result<()> {
