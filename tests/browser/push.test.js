@@ -199,11 +199,13 @@ describe("Web Push", () => {
 
   test("the inbox has a manifest that Chromium accepts, and its icons have the sizes that it gives", async (t) => {
     const { page } = await inbox(t);
-    const { errors, data } = await (await page.context().newCDPSession(page)).send("Page.getAppManifest");
+    const { errors, data, url } = await (await page.context().newCDPSession(page)).send(
+      "Page.getAppManifest",
+    );
     const { icons, display } = JSON.parse(data);
     assert.deepEqual([errors, display, icons.length], [[], "standalone", 3]);
     for (const { src, sizes } of icons) {
-      const png = await (await page.request.get(src)).body();
+      const png = await (await page.request.get(new URL(src, url).href)).body();
       assert.equal(`${png.readUInt32BE(16)}x${png.readUInt32BE(20)}`, sizes);
     }
   });

@@ -132,3 +132,17 @@ async fn logging_in_again_ends_the_token_that_it_replaces() {
         ctx.app.with_key(&token).get("/v1/me").await.expect(status);
     }
 }
+
+#[tokio::test]
+async fn a_login_and_the_commands_after_it_work_under_a_proxys_path() {
+    let (ctx, (env, _)) = (Context::start().await, home());
+    let locations = "location / { return 404; } location /askd/ { proxy_pass http://askd/; }";
+    let nginx = Nginx::with_locations(&[ctx.app.port()], locations).await;
+    let url = format!("http://127.0.0.1:{}/askd/", nginx.port.number);
+    let output = run_with_input(&env, &["login", "--url", &url], &token(&ctx).await).await;
+    output.success();
+    assert_mentions(&output.stderr, &[&format!("{url}terminal")]);
+    let ask = ctx.agent.ask(shell("make")).await;
+    env.run(&["approve", &ask.id]).await.success();
+    assert_eq!(ctx.agent.read(&ask).await["answer"]["by"], "ops");
+}

@@ -8,17 +8,39 @@ use url::Url;
 
 use crate::model::{AskId, Secret};
 
-/// An origin, in the form that browsers send.
+/// The first segments of askd's own routes. Under such a path, a request whose prefix a proxy has removed could not be
+/// told from one that still has it.
+const ROUTE_SEGMENTS: &str = ".well-known accounts asks assets devices erase grants healthz history inbox insights keys \
+    login logout manifest.json me metrics openapi.yaml people policy principal readyz restore resume service-worker.js \
+    suspend suspended terminal v1";
+
+/// An origin in the form that browsers send, and the path under it, if there is one. It has no slash at the end.
 #[derive(Clone, Debug)]
-pub struct PublicUrl(String);
+pub struct PublicUrl {
+    text: String,
+    origin_len: usize,
+}
 
 impl PublicUrl {
-    /// Returns `None` unless the text is an http or https origin and nothing more.
-    pub fn parse(text: &str) -> Option<Self> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-        let origin = url.origin().ascii_serialization();
-        let is_plain = origin.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/.-_[]".contains(&byte));
-        (is_plain && url.as_str().strip_suffix('/') == Some(&origin)).then_some(Self(origin))
+    /// Accepts only characters that need no escaping in HTML, a cookie or a shell. An error says what is wrong.
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or("it must be an address such as https://askd.example.com or https://example.com/askd/")?;
+        let (origin, path) = (url.origin().ascii_serialization(), url.path());
+        let has_only = |text: &str, others: &[u8]| {
+            text.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
+        };
+        if !has_only(&origin, b":/.-_[]") || url.as_str() != format!("{origin}{path}") {
+            return Err("it must have a plain host name, and no user, query or fragment");
+        }
+        if !has_only(path, b"/.-_~") || path.contains("//") {
+            return Err("its path may have only letters, digits, single slashes and the characters . - _ ~");
+        }
+        if ROUTE_SEGMENTS.split(' ').any(|taken| path.split('/').nth(1) == Some(taken)) {
+            return Err("its path begins like one of askd's own routes; choose another, such as /askd/");
+        }
+        Ok(Self { text: format!("{origin}{}", path.trim_end_matches('/')), origin_len: origin.len() })
     }
 
     /// The address at which a client on the same machine reaches a listener.
@@ -26,7 +48,8 @@ impl PublicUrl {
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        Self(format!("http://{address}"))
+        let text = format!("http://{address}");
+        Self { origin_len: text.len(), text }
     }
 
     /// An ask's page in the inbox.
@@ -35,11 +58,20 @@ impl PublicUrl {
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
+    }
+
+    pub fn origin(&self) -> &str {
+        &self.text[..self.origin_len]
+    }
+
+    /// The path under which askd is served, such as `/askd`. It is empty at the root of a host.
+    pub fn prefix(&self) -> &str {
+        &self.text[self.origin_len..]
     }
 
     pub fn is_https(&self) -> bool {
-        self.0.starts_with("https:")
+        self.text.starts_with("https:")
     }
 
     /// Builds an invitation's link. As in a sign-in link, the token is in the fragment.
@@ -56,6 +88,6 @@ impl PublicUrl {
 
 impl fmt::Display for PublicUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }

@@ -13,6 +13,11 @@ pub struct Nginx {
 impl Nginx {
     /// Proxies to the replicas at these ports. Apart from `proxy_pass`, it has no setting that affects a request.
     pub async fn start(replicas: &[u16]) -> Self {
+        Self::with_locations(replicas, "location / { proxy_pass http://askd; }").await
+    }
+
+    /// `locations` is the body of the `server` block, in which `askd` names the replicas.
+    pub async fn with_locations(replicas: &[u16], locations: &str) -> Self {
         let (dir, port) = (ServerDir::create(), Port::reserve());
         let servers: String = replicas.iter().map(|port| format!("server 127.0.0.1:{port};")).collect();
         let folders =
@@ -23,7 +28,7 @@ impl Nginx {
             "daemon off; master_process off; pid nginx.pid; error_log stderr crit;
              events {{ worker_connections 4096; }}
              http {{ access_log off; {folders} upstream askd {{ {servers} }}
-                 server {{ listen 127.0.0.1:{listen}; location / {{ proxy_pass http://askd; }} }} }}"
+                 server {{ listen 127.0.0.1:{listen}; {locations} }} }}"
         );
         dir.write("nginx.conf", &config);
         let mut command = dir.command(find_program("nginx"));

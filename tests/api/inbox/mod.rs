@@ -9,6 +9,7 @@ mod mine;
 mod pages;
 mod people;
 mod pooler;
+mod prefix;
 mod public_url;
 mod restore;
 mod search;

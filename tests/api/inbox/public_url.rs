@@ -29,11 +29,15 @@ async fn by_default_a_url_is_the_listening_address_whatever_host_the_caller_name
 }
 
 #[tokio::test]
-async fn a_public_url_that_is_not_an_origin_stops_the_start() {
+async fn a_public_url_that_askd_cannot_serve_stops_the_start() {
     let wrong = [
         "a.test",
         "ftp://a.test",
-        "https://a.test/askd",
+        "https://a.test/a;b",
+        "https://a.test/a b",
+        "https://a.test//a",
+        "https://a.test/inbox/",
+        "https://a.test/v1/askd",
         "https://u:p@a.test",
         "https://a.test?x",
         "https://a.test/#x",

@@ -221,9 +221,11 @@ impl Settings {
 
     pub(super) fn public_url(&self) -> anyhow::Result<Option<PublicUrl>> {
         let given = self.public_url.as_deref().map(str::trim).filter(|given| !given.is_empty());
-        let advice =
-            "ASKD_PUBLIC_URL must be an origin such as https://askd.example.com, with no path, query or user";
-        given.map(|given| PublicUrl::parse(given).context(advice)).transpose()
+        given
+            .map(|given| {
+                PublicUrl::parse(given).map_err(|why| anyhow::anyhow!("ASKD_PUBLIC_URL is not valid: {why}"))
+            })
+            .transpose()
     }
 
     /// Returns the CORS origins in the form that browsers send. Any other form would silently match no page.

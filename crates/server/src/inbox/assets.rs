@@ -61,6 +61,7 @@ fn all() -> impl Iterator<Item = (&'static str, &'static [u8])> {
         "main.js",
         "manifest.json",
         "notify.js",
+        "prefix.js",
         "proof.js",
         "push.js",
         "server.js",

@@ -7,8 +7,13 @@ use crate::auth::Proof;
 use crate::service::Service;
 
 /// The cookie's name. With the `__Host-` prefix, a browser lets no sibling domain and no plain-HTTP response set it.
+/// That prefix needs `Path=/`, so a cookie for a path has `__Secure-`, which keeps out only plain HTTP.
 fn name(service: &Service) -> String {
-    let prefix = if service.public_url.is_https() { "__Host-" } else { "" };
+    let prefix = match (service.public_url.is_https(), service.public_url.prefix()) {
+        (false, _) => "",
+        (true, "") => "__Host-",
+        (true, _) => "__Secure-",
+    };
     format!("{prefix}askd-{}", hex::encode(&service.installation().as_bytes()[..4]))
 }
 
@@ -38,7 +43,7 @@ pub(super) fn read(service: &Service, headers: &HeaderMap, proof: Option<&str>) 
 pub(super) fn write(service: &Service, token: Option<(&Secret, u32)>) -> [(HeaderName, String); 1] {
     let (value, seconds) = token.map_or(("", 0), |(token, seconds)| (token.expose(), seconds));
     let secure = if service.public_url.is_https() { "; Secure" } else { "" };
-    let cookie =
-        format!("{}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}", name(service));
+    let (name, prefix) = (name(service), service.public_url.prefix());
+    let cookie = format!("{name}={value}; Path={prefix}/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     [(header::SET_COOKIE, cookie)]
 }

@@ -78,7 +78,7 @@ fn is_from_own_page(service: &Service, headers: &HeaderMap) -> bool {
         (None, Some(origin)) => {
             let is_host =
                 |host| !service.public_url.is_https() && origin.strip_prefix("http://") == Some(host);
-            origin == service.public_url.as_str() || text("host").is_some_and(is_host)
+            origin == service.public_url.origin() || text("host").is_some_and(is_host)
         }
         (None, None) => false,
     }

@@ -26,6 +26,7 @@ mod paging;
 mod pending;
 mod people;
 mod policy;
+mod prefix;
 mod principal;
 mod restore;
 mod row;
@@ -41,6 +42,7 @@ mod votes;
 use axum::Router;
 use axum::middleware::from_fn_with_state;
 pub(crate) use guard::unmatched;
+pub(crate) use prefix::under_prefix;
 
 use crate::web::{App, Reply};
 

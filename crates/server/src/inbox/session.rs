@@ -6,7 +6,7 @@ use askd_core::api::Problem;
 use askd_core::model::Secret;
 use axum::http::{HeaderMap, HeaderName};
 use axum::response::{IntoResponse as _, Redirect};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{cookie, live};
 use crate::auth::Proof;
@@ -81,8 +81,13 @@ pub(super) fn login_path(next: &str) -> String {
 }
 
 /// Returns `next` if it is a path on this site, and otherwise `/`. Browsers read `//host` as another site and `\` as
-/// `/`, and they drop tabs and line ends.
+/// `/`, and they drop tabs and line ends. They also resolve `..`, even if it is escaped, which could leave askd's prefix.
 pub(super) fn destination(next: Option<&str>) -> &str {
     let is_plain = |next: &str| next.bytes().all(|byte| byte.is_ascii_graphic() && !b"\\#".contains(&byte));
-    next.filter(|next| next.starts_with('/') && !next.contains("//") && is_plain(next)).unwrap_or("/")
+    let climbs = |next: &str| {
+        let path = next.split_once('?').map_or(next, |(path, _)| path);
+        path.split('/').any(|segment| percent_decode_str(segment).eq(*b".."))
+    };
+    next.filter(|next| next.starts_with('/') && !next.contains("//") && is_plain(next) && !climbs(next))
+        .unwrap_or("/")
 }

@@ -146,3 +146,12 @@ async fn each_attempt_of_one_browser_has_its_own_state_nonce_and_verifier() {
         assert!(!addresses.concat().contains(secret), "{secret} is in {addresses:?}");
     }
 }
+
+#[tokio::test]
+async fn under_a_path_the_provider_and_the_sign_in_both_lead_back_under_it() {
+    let Context { app, provider } = Context::start(&[("ASKD_PUBLIC_URL", "http://askd.test/askd/")]).await;
+    let url = begin(&app, "/history").await;
+    assert_eq!(query(&url)["redirect_uri"], "http://askd.test/askd/login/oidc/callback");
+    let reply = finish(&app, &url, &provider.authorize(&url, ana())).await;
+    assert_eq!(reply.expect(303).header("location"), Some("/askd/history"));
+}

@@ -1,5 +1,6 @@
 // What a person has written on an ask and not sent. It survives a reload of this tab, and is erased by signing out.
 import { toast } from "./dom.js";
+import { storageKey } from "./prefix.js";
 
 /**
  * @typedef {object} Draft
@@ -17,9 +18,9 @@ import { toast } from "./dom.js";
  * @property {string[]} [values] Of the editor's fields, unless it is edited as JSON.
  */
 
-const DRAFTS = "askd.drafts";
+const DRAFTS = storageKey("drafts");
 /** In local storage, so that every tab sees it. It changes with each sign-out. */
-const SIGN_OUT = "askd.sign-out";
+const SIGN_OUT = storageKey("sign-out");
 const MAX_DRAFTS = 50;
 
 const currentOwner = () => `${document.body.dataset.viewer} ${localStorage.getItem(SIGN_OUT)}`;

@@ -1,5 +1,6 @@
 // Saves an export. A link cannot carry the proof, so the script fetches the file and then hands it to the browser.
 import { around, toast } from "./dom.js";
+import { withPrefix } from "./prefix.js";
 import { credentials } from "./proof.js";
 
 /** How long the browser has to start saving the file. */
@@ -12,7 +13,10 @@ export async function saveExport(event) {
   button.ariaDisabled = "true";
   toast("Exporting…");
   try {
-    const response = await fetch(button.dataset.url ?? "", { headers: credentials(), redirect: "error" });
+    const response = await fetch(withPrefix(button.dataset.url ?? ""), {
+      headers: credentials(),
+      redirect: "error",
+    });
     if (!response.ok) throw new Error(`askd answered ${response.status}.`);
     const href = URL.createObjectURL(await response.blob());
     Object.assign(document.createElement("a"), { href, download: button.dataset.file }).click();

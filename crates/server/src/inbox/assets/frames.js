@@ -1,4 +1,5 @@
 // Reads the stream's frames. An `EventSource` would do it, but cannot send the proof in a header.
+import { withPrefix } from "./prefix.js";
 import { credentials } from "./proof.js";
 
 /** @typedef {{ event?: string, id?: string, data?: string }} Frame */
@@ -11,7 +12,7 @@ import { credentials } from "./proof.js";
  * @param {(frame: Frame) => void} receive
  */
 export async function readFrames(path, signal, receive) {
-  const response = await fetch(path, { headers: credentials(), signal });
+  const response = await fetch(withPrefix(path), { headers: credentials(), signal });
   if (!response.ok || !response.body) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   /** @type {Record<string, string>} */

@@ -20,6 +20,7 @@ import {
   tidy,
 } from "./list.js";
 import { live, onLive } from "./live.js";
+import { withPrefix } from "./prefix.js";
 import { closeSheet } from "./sheet.js";
 
 /**
@@ -158,7 +159,7 @@ one("#filter form").addEventListener("submit", () => {
   const [key, ...value] = typed("binding").split("=");
   for (const name of ["agent", "action"].filter(typed)) query.set(name, typed(name));
   if (key) query.set(`binding.${key.trim()}`, value.join("=").trim());
-  location.assign(`/?${query}`);
+  location.assign(withPrefix(`/?${query}`));
 });
 
 addEventListener("popstate", () => {

@@ -11,14 +11,18 @@
     pre.textContent = text;
   };
 
+  // This script cannot import prefix.js, so it finds the prefix in the same way.
+  const { src } = /** @type {HTMLScriptElement} */ (document.currentScript);
+  const prefix = new URL("../..", src).pathname.slice(0, -1);
+  const path = location.pathname.slice(prefix.length);
   const address = location.href.replace(/#.*/, "");
   const request = new XMLHttpRequest();
   try {
     request.open("GET", address, false);
-    request.setRequestHeader("askd-proof", localStorage.getItem("askd.proof") ?? "none");
+    request.setRequestHeader("askd-proof", localStorage.getItem(`askd.proof${prefix}`) ?? "none");
     request.send();
-    if (request.status === 401 && location.pathname !== "/login") {
-      location.replace(`/login?next=${encodeURIComponent(location.pathname + location.search)}`);
+    if (request.status === 401 && path !== "/login") {
+      location.replace(`${prefix}/login?next=${encodeURIComponent(path + location.search)}`);
     } else if (request.responseURL !== address) {
       location.replace(request.responseURL);
     } else if (request.getResponseHeader("content-type")?.startsWith("text/html")) {

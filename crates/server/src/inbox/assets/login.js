@@ -1,11 +1,12 @@
 // What the sign-in pages run.
 import "./copy.js";
 import { one } from "./dom.js";
+import { storageKey, withPrefix } from "./prefix.js";
 import { keepProof, nextProof, PROOF } from "./proof.js";
 import { send, showReply } from "./submit.js";
 
 /** The page that the person was going to, and when. A one-time link, often opened in another tab, leads on to it. */
-const DESTINATION = "askd.destination";
+const DESTINATION = storageKey("destination");
 const DESTINATION_MS = 3_600_000;
 
 addEventListener("formdata", (event) => event.formData.set("proof", nextProof()));
@@ -79,6 +80,6 @@ if (document.getElementById("key-form")) {
 // The provider's answer goes on at once, and leaves no code in the history.
 const answer = document.getElementById("answer");
 if (answer instanceof HTMLFormElement) {
-  history.replaceState(null, "", "/login");
+  history.replaceState(null, "", withPrefix("/login"));
   answer.requestSubmit();
 }

@@ -7,6 +7,7 @@ import { saveExport } from "./export.js";
 import { startKeys } from "./keys.js";
 import { goLive, onLive } from "./live.js";
 import { startNotifying } from "./notify.js";
+import { currentPath, withPrefix } from "./prefix.js";
 import { showPush, startPush } from "./push.js";
 import { signOut, submit } from "./submit.js";
 
@@ -63,7 +64,7 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 one("#signed-out a").setAttribute(
   "href",
-  `/login?next=${encodeURIComponent(location.pathname + location.search)}`,
+  withPrefix(`/login?next=${encodeURIComponent(currentPath() + location.search)}`),
 );
 startClock();
 startKeys();

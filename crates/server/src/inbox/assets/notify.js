@@ -1,11 +1,12 @@
 // Notifications from an open tab, for those who turn them on. They need no push service.
 import { define, one } from "./dom.js";
 import { onLive } from "./live.js";
+import { currentPath, storageKey, withPrefix } from "./prefix.js";
 import { checkPush } from "./push.js";
 
-const WANTED = "askd.notify";
+const WANTED = storageKey("notify");
 /** The tab that was used last speaks for all. It keeps quiet while the person is in it. */
-const SPEAKER = "askd.speaker";
+const SPEAKER = storageKey("speaker");
 const tab = String(Math.random());
 
 /** On Android only a service worker may show one. */
@@ -53,10 +54,10 @@ export function startNotifying() {
     // A browser that gets push messages is told of this ask by one.
     if (await checkPush()) return;
     // None of the agent's text, since a locked screen may show it. One tag, so that a burst is one notification.
-    const options = { body: `${mine.size} pending`, tag: "askd", renotify: true };
+    const options = { body: `${mine.size} pending`, tag: storageKey("pending"), renotify: true };
     new Notification(`${arrival.agent} is waiting for an answer`, options).onclick = () => {
       focus();
-      if (location.pathname !== "/") location.assign(`/asks/${arrival.id}`);
+      if (currentPath() !== "/") location.assign(withPrefix(`/asks/${arrival.id}`));
     };
   });
 }

@@ -1,10 +1,11 @@
 // The secret that each request needs besides the cookie. A browser sends its cookies to every port of a host, but lets
 // only this origin read this origin's storage.
+import { storageKey } from "./prefix.js";
 
 /** loader.js, which cannot import, reads it too. */
-export const PROOF = "askd.proof";
+export const PROOF = storageKey("proof");
 /** Each session has a proof of its own, so the cookie of an earlier one is of no use even in this browser. */
-const NEXT_PROOF = "askd.next-proof";
+const NEXT_PROOF = storageKey("next-proof");
 
 /** @type {Record<string, string> | undefined} */
 let workerCredentials;

@@ -1,12 +1,13 @@
 // The switch that subscribes this browser to Web Push.
 import { all, define, write } from "./dom.js";
+import { currentPath, storageKey, withPrefix } from "./prefix.js";
 import { credentials } from "./proof.js";
 import { call, Refusal } from "./server.js";
 
 /** This browser's device, as JSON with its `id` and its `endpoint`. */
-const DEVICE = "askd.device";
+const DEVICE = storageKey("device");
 /** Set once the person has used the switch or declined the offer. */
-const OFFERED = "askd.push-offered";
+const OFFERED = storageKey("push-offered");
 const REMOVAL_TIMEOUT_MS = 5000;
 const SYSTEMS = { Android: /Android/, iOS: /iPhone|iPad/, Windows: /Windows/, macOS: /Mac/, Linux: /Linux/ };
 const BROWSERS = { Edge: /Edg/, Firefox: /Firefox/, Chrome: /Chrome/, Safari: /Safari/ };
@@ -19,8 +20,12 @@ const stored = () => JSON.parse(localStorage.getItem(DEVICE) ?? "{}");
 /** @returns {Promise<{ push_key: string, is_muted: boolean, devices: { id: string, error: string | null }[] }>} */
 const loadSettings = async () => JSON.parse(await call("/inbox/devices"));
 
-const subscription = async () =>
-  (await navigator.serviceWorker?.getRegistration())?.pushManager?.getSubscription();
+async function subscription() {
+  const found = await navigator.serviceWorker?.getRegistration();
+  // The worker of another application on this origin may cover the inbox's path too.
+  const isOwn = found?.scope === location.origin + withPrefix("/");
+  return isOwn ? found.pushManager?.getSubscription() : undefined;
+}
 
 /** Why this browser cannot subscribe. It is empty if it can. */
 function obstacle() {
@@ -60,7 +65,7 @@ async function subscribe() {
     throw new Refusal(0, "The browser was not given permission to show notifications.");
   }
   const { push_key: applicationServerKey } = await loadSettings();
-  await navigator.serviceWorker.register("/service-worker.js");
+  await navigator.serviceWorker.register(withPrefix("/service-worker.js"));
   const { pushManager } = await navigator.serviceWorker.ready;
   // An earlier subscription may be for another key, or still be known as another person's device.
   await (await pushManager.getSubscription())?.unsubscribe();
@@ -82,7 +87,13 @@ export async function unsubscribe(headers) {
   localStorage.removeItem(DEVICE);
   const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
   const both = Promise.allSettled([
-    fetch(`/devices/${id}/remove`, { method: "POST", headers, signal, redirect: "manual", keepalive: true }),
+    fetch(withPrefix(`/devices/${id}/remove`), {
+      method: "POST",
+      headers,
+      signal,
+      redirect: "manual",
+      keepalive: true,
+    }),
     subscription().then((found) => found?.unsubscribe()),
   ]);
   await Promise.race([both, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
@@ -116,7 +127,7 @@ async function toggle() {
     localStorage.setItem(OFFERED, "yes");
     show();
     // That page lists the devices.
-    if (location.pathname === "/me") location.reload();
+    if (currentPath() === "/me") location.reload();
     else await checkPush();
   } catch (error) {
     show(

@@ -1,4 +1,5 @@
 // Calls to askd. All markup comes from its templates: the script never makes any from an agent's text.
+import { withPrefix } from "./prefix.js";
 import { credentials } from "./proof.js";
 
 const PATIENCE_MS = 30_000;
@@ -29,7 +30,7 @@ export async function call(path, { body, patience = PATIENCE_MS } = {}) {
   let text;
   try {
     const method = body === undefined ? "GET" : "POST";
-    response = await fetch(path, { method, headers: credentials(), body, signal });
+    response = await fetch(withPrefix(path), { method, headers: credentials(), body, signal });
     text = await response.text();
   } catch {
     throw new Refusal(0, "askd cannot be reached. Try again.");

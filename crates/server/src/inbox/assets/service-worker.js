@@ -16,11 +16,11 @@
 const scope = /** @type {Scope} */ (/** @type {unknown} */ (self));
 
 /**
- * A message's title, body and address. An address on another site becomes the inbox's.
+ * A message's title, body and address. An address outside the inbox becomes the inbox's.
  * @param {Message} data It is null, or not JSON, if the message is not one of askd's.
  */
 function read(data) {
-  const home = `${location.origin}/`;
+  const home = scope.registration.scope;
   try {
     const { title, body, url } = data.json();
     const { href } = new URL(url);
@@ -42,7 +42,7 @@ scope.oninstall = () => scope.skipWaiting();
 scope.onpush = (event) => {
   const { title, body, url } = read(event.data);
   // With the address as its tag, a reminder replaces the first notification of its ask.
-  const options = { body, data: url, tag: url, renotify: true, icon: "/assets/latest/icon-192.png" };
+  const options = { body, data: url, tag: url, renotify: true, icon: "assets/latest/icon-192.png" };
   event.waitUntil(scope.registration.showNotification(title, options));
 };
 

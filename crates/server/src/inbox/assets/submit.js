@@ -1,5 +1,6 @@
 // Sends a page's form with its proof. Since that is no navigation, neither a reload nor Back sends it again.
 import { all, one, toast } from "./dom.js";
+import { withPrefix } from "./prefix.js";
 import { credentials, PROOF } from "./proof.js";
 import { unsubscribe } from "./push.js";
 
@@ -52,6 +53,6 @@ export async function signOut() {
   const [headers, signal] = [credentials(), AbortSignal.timeout(TIMEOUT_MS)];
   localStorage.removeItem(PROOF);
   await unsubscribe(headers);
-  await fetch("/logout", { method: "POST", headers, signal, keepalive: true }).catch(() => {});
-  location.assign("/login");
+  await fetch(withPrefix("/logout"), { method: "POST", headers, signal, keepalive: true }).catch(() => {});
+  location.assign(withPrefix("/login"));
 }
