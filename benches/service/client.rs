@@ -7,6 +7,10 @@ use askd_testkit::{Connection, Server, SseBuffer, sse_field};
 pub struct Stream {
     connection: Connection,
     buffer: SseBuffer,
+    pub key: String,
+    /// The id of its `ready` frame.
+    pub ready_id: String,
+    pub was_reset: bool,
 }
 
 impl Stream {
@@ -15,28 +19,34 @@ impl Stream {
         let mut connection = Connection::open(replica.port()).await?;
         connection.send(format_args!("GET /v1/stream{query}"), key, "").await?;
         connection.expect(200, &[]).await?;
-        let (mut stream, mut pending) = (Self { connection, buffer: SseBuffer::default() }, 0);
+        let (buffer, ready_id, was_reset, mut pending) = Default::default();
+        let mut stream = Self { connection, buffer, key: key.to_owned(), ready_id, was_reset };
         loop {
-            match stream.next().await?.0 {
-                "ready" => return Ok((stream, pending)),
-                event => pending += usize::from(event == "pending"),
+            let frame = stream.next().await?;
+            match sse_field(frame, "event") {
+                Some("ready") => {
+                    stream.ready_id = sse_field(frame, "id").context("no id")?.to_owned();
+                    return Ok((stream, pending));
+                }
+                Some("reset") => stream.was_reset = true,
+                event => pending += usize::from(event == Some("pending")),
             }
         }
     }
 
-    /// The next frame's event and data.
-    async fn next(&mut self) -> Result<(&str, &str)> {
+    async fn next(&mut self) -> Result<&str> {
         while !self.buffer.has_frame() {
             self.buffer.push(self.connection.read_chunk().await?);
         }
-        let fields = |frame| sse_field(frame, "event").zip(sse_field(frame, "data"));
-        self.buffer.next_frame().and_then(fields).context("a malformed frame")
+        self.buffer.next_frame().context("a malformed frame")
     }
 
     /// Checks that the next frame that is not a heartbeat is this event, for this ask.
     pub async fn expect(&mut self, event: &str, id: &str) -> Result<()> {
         loop {
-            let (got, data) = self.next().await?;
+            let frame = self.next().await?;
+            let (got, data) =
+                sse_field(frame, "event").zip(sse_field(frame, "data")).context("a malformed frame")?;
             if got != "heartbeat" {
                 ensure!(got == event && data.contains(id), "wanted {event} {id}: {got} {data}");
                 return Ok(());

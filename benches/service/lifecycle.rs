@@ -48,6 +48,12 @@ impl Ask {
         Self { id: id.to_string(), claim }
     }
 
+    /// An ask whose command has this many more bytes.
+    pub fn padded(bytes: usize) -> Self {
+        let ask = Self::new("shell");
+        Self { claim: ask.claim.replacen("rm -rf", &format!("rm -rf{}", " ".repeat(bytes)), 1), ..ask }
+    }
+
     pub async fn request(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         let body = format!(
             r#"{{"id":"{}",{},"title":"Delete the build folder","ttl_seconds":7200}}"#,
@@ -80,7 +86,7 @@ impl Ask {
             .map(drop)
     }
 
-    async fn run_lifecycle(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
+    pub async fn run_lifecycle(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
         self.request(connection, keys).await?;
         self.approve(connection, keys).await?;
         self.send_consume(connection, keys, "").await?;

@@ -2,10 +2,12 @@
 
 mod client;
 mod connections;
+mod fairness;
 mod latency;
 mod lifecycle;
 mod policy;
 mod report;
+mod resuming;
 mod scale;
 mod setup;
 mod throughput;
@@ -17,7 +19,7 @@ use setup::Postgres;
 
 /// Each figure is the median of this many rounds, which alternate with the rounds of its baseline.
 const ROUNDS: usize = 3;
-const PARTS: [&str; 5] = ["throughput", "policy", "latency", "connections", "scale"];
+const PARTS: [&str; 6] = ["throughput", "policy", "latency", "connections", "fairness", "scale"];
 
 // The load generator uses one thread, because it shares the cores with askd and PostgreSQL.
 #[tokio::main(flavor = "current_thread")]
@@ -41,6 +43,10 @@ async fn main() -> Result<()> {
     }
     if runs("connections") {
         connections::measure(&postgres, &mut table).await?;
+    }
+    if runs("fairness") {
+        fairness::measure(&postgres, &mut table).await?;
+        resuming::measure(&postgres, &mut table).await?;
     }
     if runs("scale") {
         scale::measure(&postgres, &mut table).await?;

@@ -13,11 +13,14 @@ pub fn bench_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("benches").join(name)
 }
 
-/// Starts `askd serve` with its default log going to a file. `database` is a flag and its value.
-async fn serve(folder: &Folder, database: [&str; 2]) -> Result<Server> {
+/// Starts `askd serve` with its default log going to a file. `database` is a flag and its value, and `wrapper` a
+/// command that runs askd in its own place.
+async fn serve(folder: &Folder, database: [&str; 2], wrapper: &[&str]) -> Result<Server> {
     let log = fs::OpenOptions::new().create(true).append(true).open(folder.0.join("askd.log"))?;
-    let inherited = std::env::vars().filter(|(name, _)| ["PATH", "HOME", "ASKD_PG_BIN"].contains(&&**name));
-    let mut command = Command::new(askd_binary());
+    let inherited =
+        std::env::vars().filter(|(name, _)| ["NICE", "PATH", "HOME", "ASKD_PG_BIN"].contains(&&**name));
+    let mut command = Command::new("env");
+    command.args(wrapper).arg(askd_binary());
     command.args(["serve", "--listen", "127.0.0.1:0", "--max-pending", "1000000"]).args(database);
     command.env_clear().envs(inherited).env("ASKD_ROOT_KEY", ROOT_KEY).stdout(Stdio::piped()).stderr(log);
     let process = Process::spawn_with_own_stdio(&mut command).with_stop_signal(Signal::SIGTERM);
@@ -55,7 +58,7 @@ impl Postgres {
         fs::create_dir(&folder.0)?;
         fs::set_permissions(&folder.0, fs::Permissions::from_mode(0o711))?;
         let data = folder.0.join("data").display().to_string();
-        Ok(Self { _host: serve(&folder, ["--data-dir", &data]).await?, folder })
+        Ok(Self { _host: serve(&folder, ["--data-dir", &data], &[]).await?, folder })
     }
 
     fn url(&self, database: &str) -> String {
@@ -106,7 +109,11 @@ impl Database<'_> {
     }
 
     pub async fn replica(&self) -> Result<Server> {
-        serve(&self.postgres.folder, ["--database-url", &self.url()]).await
+        self.replica_under(&[]).await
+    }
+
+    pub async fn replica_under(&self, wrapper: &[&str]) -> Result<Server> {
+        serve(&self.postgres.folder, ["--database-url", &self.url()], wrapper).await
     }
 
     /// Returns pgbench's output, and the time in microseconds of one transaction in ten. Logging all would slow it.

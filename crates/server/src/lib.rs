@@ -10,6 +10,7 @@ mod notify;
 mod outbound;
 mod periodic;
 mod service;
+mod share;
 mod slack;
 mod store;
 mod web;

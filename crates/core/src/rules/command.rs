@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::call::GrantCover;
 use crate::model::{
-    Ask, AskId, Bulk, Caller, Consumption, Decision, Digest, Edit, Filter, GrantId, OutcomeStatus, Refusal,
-    Remarks, Request, Right, Step, Text,
+    Ask, AskId, Bulk, Caller, Consumption, Decision, Digest, Edit, Filter, Grant, GrantId, OutcomeStatus,
+    Refusal, Remarks, Request, Right, Step, Text,
 };
 use crate::policy::Routing;
 
@@ -132,6 +132,8 @@ pub struct CommandResult<A = Ask> {
     /// The current state of the asks that the command named or, for a refusal, of the ask that caused it. This holds
     /// only asks that the caller may see.
     pub asks: Vec<A>,
+    /// The current state of the grant that the command named.
+    pub grant: Option<Box<Grant>>,
     /// For a refused consume, the index of the item that was refused.
     pub refused_item: usize,
     /// The bulk changes that the command started.
@@ -140,7 +142,13 @@ pub struct CommandResult<A = Ask> {
 
 impl CommandResult {
     pub(super) fn new(result: Result<Done, Refusal>, asks: impl IntoIterator<Item = Ask>) -> Self {
-        Self { result, asks: asks.into_iter().collect(), refused_item: 0, started_bulk: Vec::new() }
+        Self {
+            result,
+            asks: asks.into_iter().collect(),
+            grant: None,
+            refused_item: 0,
+            started_bulk: Vec::new(),
+        }
     }
 
     pub(super) fn refuse(refusal: Refusal) -> Self {

@@ -89,7 +89,8 @@ impl WorkingSet {
             Operation::RevokeMatching(filter) => CommandResult::new(self.revoke_matching(caller, filter), []),
             Operation::Erase(ids, what) => {
                 let done = ids.iter().map(|id| self.erase_on_request(caller, *id, *what)).sum();
-                CommandResult::new(Ok(done), [])
+                let only = if let [id] = ids[..] { self.current_for(caller, id) } else { None };
+                CommandResult::new(Ok(done), only)
             }
             Operation::UseGrants(waiting) => {
                 waiting.iter().for_each(|(id, routing)| self.use_wide_grants(caller, *id, routing));
@@ -97,7 +98,10 @@ impl WorkingSet {
             }
             Operation::RevokeGrant(id) => {
                 match self.grants.get(id).filter(|grant| caller.reaches(&grant.binding)) {
-                    Some(_) => CommandResult::new(Ok(self.revoke_grant(&caller.into(), *id)), []),
+                    Some(_) => {
+                        let revoked = CommandResult::new(Ok(self.revoke_grant(&caller.into(), *id)), []);
+                        CommandResult { grant: self.grants.get(id).cloned().map(Box::new), ..revoked }
+                    }
                     None => CommandResult::refuse(Refusal::NotFound),
                 }
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askd_core::api::{self, Resolved};
 use askd_core::json;
 use askd_core::model::binding::USER;
-use askd_core::model::{EventType, Filter, FullAsk, Request, State};
+use askd_core::model::{AskId, EventType, Filter, FullAsk, Request, State};
 use askd_core::public_url::PublicUrl;
 use bytes::Bytes;
 use serde::Serialize;
@@ -26,6 +26,8 @@ pub(super) const FRAMED: [EventType; 7] = [
     RESOLVING[2],
 ];
 
+const ID_LINE_BYTES: usize = 64;
+
 /// One event of the log. Most of its frame is serialised once, for all streams.
 pub(super) struct Delta {
     pub(super) position: LogPosition,
@@ -33,6 +35,9 @@ pub(super) struct Delta {
 }
 
 pub(super) struct Frame {
+    pub(super) ask: AskId,
+    /// Whether the frame takes its ask out of `pending`.
+    pub(super) resolves: bool,
     /// The ask's request, which each stream tests against its filter.
     request: Arc<Request>,
     /// The whole frame except its `id:` line, which depends on the stream's filter.
@@ -52,12 +57,13 @@ impl Frame {
         let ask = &full.ask;
         let for_end_user =
             ask.end_user().and_then(|_| Self::bytes(kind, seq, &full.for_end_user(), public_url));
-        let is_outdated = !RESOLVING.contains(&kind) && ask.state != State::Pending;
-        Some(Self { request: ask.request.clone(), bytes, for_end_user, is_outdated })
+        let resolves = RESOLVING.contains(&kind);
+        let is_outdated = !resolves && ask.state != State::Pending;
+        Some(Self { ask: ask.id, resolves, request: ask.request.clone(), bytes, for_end_user, is_outdated })
     }
 
     /// What a stream with this filter sends of the frame, if anything.
-    pub(super) fn bytes_for(&self, filter: &Filter) -> Option<&Bytes> {
+    fn bytes_for(&self, filter: &Filter) -> Option<&Bytes> {
         let end_user = self.for_end_user.as_ref().and(self.request.binding.get(USER));
         let bytes = if filter.has_end_user() { self.for_end_user.as_ref()? } else { &self.bytes };
         filter.selects_request(&self.request, end_user).then_some(bytes)
@@ -96,6 +102,51 @@ impl Frame {
             (EventType::AskExpired, None) => resolved(State::Expired),
             _ => return None,
         })
+    }
+}
+
+/// The frames that one stream sends for a run of events.
+pub(super) struct Selection {
+    frames: Vec<(LogPosition, Bytes)>,
+    pub(super) size_bytes: usize,
+    /// The position of the last event that was looked at.
+    pub(super) end: LogPosition,
+}
+
+impl Selection {
+    /// Selects from the deltas after `start`, and stops once it has `max_bytes`.
+    pub(super) fn of<'a>(
+        start: LogPosition,
+        deltas: impl Iterator<Item = &'a Delta>,
+        filter: &Filter,
+        keep: impl Fn(&Frame) -> bool,
+        max_bytes: usize,
+    ) -> Self {
+        let mut selection = Self { frames: Vec::new(), size_bytes: 0, end: start };
+        for Delta { position, frame } in deltas {
+            if selection.size_bytes >= max_bytes {
+                break;
+            }
+            if let Some(bytes) =
+                frame.as_ref().and_then(|frame| frame.bytes_for(filter).filter(|_| keep(frame)))
+            {
+                selection.size_bytes += bytes.len() + ID_LINE_BYTES;
+                selection.frames.push((*position, bytes.clone()));
+            }
+            selection.end = *position;
+        }
+        selection
+    }
+
+    /// The frames with their `id:` lines, which depend on the fingerprint of the stream's filter.
+    pub(super) fn encode(self, fingerprint: u64) -> Bytes {
+        let mut out = Vec::with_capacity(self.size_bytes);
+        for (position, bytes) in self.frames {
+            for part in [b"id: ", position.to_id(fingerprint).as_bytes(), b"\n", &bytes] {
+                out.extend_from_slice(part);
+            }
+        }
+        out.into()
     }
 }
 

@@ -1,9 +1,10 @@
 //! Following the log, for streams and waits.
 //!
 //! One tailer reads the logs of the workspaces that have listeners on this replica, and keeps each one's recent
-//! frames in a [`topic::Topic`]. A listener holds no database connection; a stream that is behind its topic reads
-//! pages of the log until it has caught up.
+//! frames in a [`topic::Topic`]. A listener holds no database connection. A stream that is behind its topic extends
+//! the topic backwards, for all streams, or else reads pages of the log until it has caught up.
 
+mod backfill;
 mod frame;
 mod position;
 mod reading;
@@ -11,25 +12,25 @@ mod tailer;
 mod topic;
 mod watcher;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use askd_core::model::{AskId, WorkspaceId};
 use askd_core::public_url::PublicUrl;
 use parking_lot::Mutex;
 #[cfg(fuzzing)]
 pub(crate) use position::LogPosition;
-use tokio::sync::Semaphore;
+
 use topic::Topic;
 pub(crate) use topic::Waiter;
 pub(crate) use watcher::Watcher;
 
 use crate::store::Store;
 
-/// How many streams may read the database at once. This leaves connections for requests when thousands of streams
-/// reconnect.
-const MAX_CATCHING_UP: usize = 2;
+/// The most bytes of frames that one topic keeps, and that all topics keep together.
+const TOPIC_BYTES: usize = 16 << 20;
+const ALL_TOPICS_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FeedSettings {
@@ -43,7 +44,8 @@ pub(crate) struct Feed {
     settings: FeedSettings,
     public_url: PublicUrl,
     topics: Mutex<BTreeMap<WorkspaceId, Arc<Topic>>>,
-    catching_up: Semaphore,
+    /// When each stream that is catching up began to, oldest first.
+    catching_up: Mutex<VecDeque<Weak<Instant>>>,
     /// When the tailer last began a read that reached the end of every log.
     caught_up_at: Mutex<tokio::time::Instant>,
 }
@@ -56,7 +58,7 @@ impl Feed {
             settings,
             public_url,
             topics: Mutex::default(),
-            catching_up: Semaphore::new(MAX_CATCHING_UP),
+            catching_up: Mutex::default(),
             caught_up_at,
         }
     }
@@ -71,9 +73,28 @@ impl Feed {
         self.settings.heartbeat
     }
 
-    /// How far, at most, the streams on this replica are behind the log.
+    /// How far, at most, the tailer is behind the log.
     pub(crate) fn lag(&self) -> Duration {
         self.caught_up_at.lock().elapsed()
+    }
+
+    /// The longest that a stream has been catching up.
+    pub(crate) fn stream_lag(&self) -> Duration {
+        self.catching_up.lock().iter().find_map(Weak::upgrade).map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    /// A stream counts as catching up until it drops the result.
+    fn begin_catching_up(&self) -> Arc<Instant> {
+        let (began, mut all) = (Arc::new(Instant::now()), self.catching_up.lock());
+        if all.len() == all.capacity() {
+            all.retain(|began| began.strong_count() > 0);
+        }
+        all.push_back(Arc::downgrade(&began));
+        began
+    }
+
+    fn topic_bytes(&self) -> usize {
+        TOPIC_BYTES.min(ALL_TOPICS_BYTES / self.topics.lock().len().max(1))
     }
 
     /// How many streams and waits are open.

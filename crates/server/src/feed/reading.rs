@@ -10,7 +10,7 @@ use super::frame::{Delta, FRAMED, Frame};
 use super::position::LogPosition;
 use crate::store::{Entry, Follower, Result, Start};
 
-const PAGE_EVENTS: usize = 1_000;
+pub(super) const PAGE_EVENTS: usize = 1_000;
 
 /// A position to read from, in one workspace's log.
 pub(super) struct Reader {

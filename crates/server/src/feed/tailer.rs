@@ -111,7 +111,7 @@ impl Feed {
         let entries: Vec<_> = framed.iter().flat_map(|(_, entries)| entries).collect();
         let mut deltas = reading::deltas(log, &entries, &self.public_url).await?.into_iter();
         for (topic, entries) in &framed {
-            topic.extend(deltas.by_ref().take(entries.len()));
+            topic.extend(deltas.by_ref().take(entries.len()), self.topic_bytes());
         }
 
         if !unpositioned.is_empty() {

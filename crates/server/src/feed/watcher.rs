@@ -6,25 +6,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::api;
-use askd_core::model::{Filter, State, WorkspaceId};
+use askd_core::model::{Filter, FullAsk, State, WorkspaceId};
 use backon::{ConstantBuilder, Retryable as _};
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Feed;
-use super::frame::{self, Delta};
+use super::frame::{self, Selection};
 use super::position::{self, LogPosition};
 use super::reading::{self, Reader};
-use super::topic::{Next, Topic};
+use super::topic::{MAX_DELTAS, Next, Topic};
+use crate::share;
 use crate::store::{AskQuery, Result, STEP_BYTES};
 
 /// The id that a client holds while its snapshot is incomplete. It is not a valid position, so resuming from it always
 /// resets.
 const RESET_ID: &str = "reset";
 const SNAPSHOT_PAGE: usize = 500;
-/// Smaller frames are copied together into one write. Larger ones are sent as they are, shared by all streams.
-const CHUNK_BYTES: usize = 16 << 10;
+/// How long a stream that resumes waits for the tailer to reach the log's head.
+const TAILER_TIMEOUT: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
 /// The client has hung up.
@@ -39,42 +40,20 @@ pub(crate) struct Watcher {
     fingerprint: u64,
     topic: Arc<Topic>,
     changes: watch::Receiver<u64>,
-    out: Output,
-}
-
-/// The client's side of a stream.
-struct Output {
+    /// The value of `changes` when the stream last knew that the topic follows the same log as it does.
+    restarts: u64,
     client: mpsc::Sender<Bytes>,
-    unsent: BytesMut,
     /// The position up to which everything has been sent. It is `None` before and during a snapshot.
     position: Option<LogPosition>,
     heartbeat_at: Instant,
 }
 
-impl Output {
-    async fn write(&mut self, bytes: &Bytes) -> Sent {
-        if self.unsent.len() + bytes.len() > CHUNK_BYTES {
-            self.flush().await?;
-        }
-        if bytes.len() > CHUNK_BYTES {
-            return self.client.send(bytes.clone()).await.map_err(|_| Disconnected);
-        }
-        self.unsent.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    async fn flush(&mut self) -> Sent {
-        if self.unsent.is_empty() {
-            return Ok(());
-        }
-        self.client.send(std::mem::take(&mut self.unsent).freeze()).await.map_err(|_| Disconnected)
-    }
-
-    async fn signal(&mut self, event: &str, fingerprint: u64) -> Sent {
-        let id = self.position.map_or_else(|| RESET_ID.to_owned(), |position| position.to_id(fingerprint));
-        self.write(&frame::signal(event, &id)).await?;
-        self.flush().await
-    }
+/// What came of a look at the topic.
+enum Progress {
+    Made,
+    UpToDate,
+    /// The topic does not have the stream's position.
+    Lost,
 }
 
 impl Watcher {
@@ -90,34 +69,41 @@ impl Watcher {
         let (fingerprint, topic) = (position::fingerprint(&filter), feed.topic(workspace));
         let position = last_id.and_then(|id| LogPosition::from_id(id, fingerprint));
         let heartbeat_at = Instant::now() + feed.settings.heartbeat;
-        let out = Output { client, unsent: BytesMut::new(), position, heartbeat_at };
-        Self { changes: topic.watch(), feed, workspace, filter, fingerprint, topic, out }
+        let mut changes = topic.watch();
+        let restarts = *changes.borrow_and_update();
+        Self {
+            changes,
+            restarts,
+            feed,
+            workspace,
+            filter,
+            fingerprint,
+            topic,
+            client,
+            position,
+            heartbeat_at,
+        }
     }
 
     /// Streams until the client hangs up. A database outage only pauses it.
     pub(crate) async fn run(mut self) -> Sent<Infallible> {
-        let mut restarts = *self.changes.borrow_and_update();
         // The future is boxed, so that a stream that is only listening does not hold the memory that reading needs.
-        Box::pin(self.catch_up(true)).await?;
+        Box::pin(self.catch_up(false)).await?;
         loop {
-            let restarted = std::mem::replace(&mut restarts, *self.changes.borrow_and_update()) != restarts;
-            match self
-                .out
-                .position
-                .filter(|_| !restarted)
-                .map_or(Next::Unknown, |position| self.topic.after(position))
-            {
-                Next::Deltas(deltas) => self.send(deltas.iter().map(Arc::as_ref), true).await?,
-                Next::Unknown => Box::pin(self.catch_up(false)).await?,
-                Next::Nothing => {
+            let restarts = *self.changes.borrow_and_update();
+            let restarted = std::mem::replace(&mut self.restarts, restarts) != restarts;
+            match if restarted { Progress::Lost } else { self.send_recent(true).await? } {
+                Progress::Made => {}
+                Progress::Lost => Box::pin(self.catch_up(true)).await?,
+                Progress::UpToDate => {
                     let is_quiet = tokio::select! {
                         _ = self.changes.changed() => false,
-                        () = sleep_until(self.out.heartbeat_at) => true,
+                        () = sleep_until(self.heartbeat_at) => true,
                     };
                     // If the stream is still ahead of the tailer after this long, a restore may have undone its
                     // position.
-                    if is_quiet && self.topic.head() != self.out.position {
-                        Box::pin(self.catch_up(false)).await?;
+                    if is_quiet && self.topic.head() != self.position {
+                        Box::pin(self.catch_up(true)).await?;
                     }
                 }
             }
@@ -125,117 +111,169 @@ impl Watcher {
         }
     }
 
+    /// Sends frames, which take the stream's reservation of memory with them.
+    async fn write(&self, frames: Bytes) -> Sent {
+        let frames = share::charge(frames);
+        if frames.is_empty() { Ok(()) } else { self.client.send(frames).await.map_err(|_| Disconnected) }
+    }
+
+    async fn signal(&self, event: &str) -> Sent {
+        let id =
+            self.position.map_or_else(|| RESET_ID.to_owned(), |position| position.to_id(self.fingerprint));
+        self.client.send(frame::signal(event, &id)).await.map_err(|_| Disconnected)
+    }
+
     async fn heartbeat_if_due(&mut self) -> Sent {
-        if Instant::now() < self.out.heartbeat_at {
+        if Instant::now() < self.heartbeat_at {
             return Ok(());
         }
-        self.out.heartbeat_at = Instant::now() + self.feed.settings.heartbeat;
-        self.out.signal("heartbeat", self.fingerprint).await
+        self.heartbeat_at = Instant::now() + self.feed.settings.heartbeat;
+        self.signal("heartbeat").await
     }
 
-    async fn send(&mut self, deltas: impl Iterator<Item = &Delta>, with_outdated: bool) -> Sent {
-        for Delta { position, frame } in deltas {
-            if let Some(frame) = frame
-                && (with_outdated || !frame.is_outdated)
-                && let Some(bytes) = frame.bytes_for(&self.filter)
+    /// Sends the next frames that the topic has.
+    async fn send_recent(&mut self, is_live: bool) -> Sent<Progress> {
+        let mut reserved = share::SMALL_REPLY_BYTES;
+        let progress = loop {
+            match self
+                .position
+                .map_or(Next::Unknown, |position| self.topic.after(position, &self.filter, is_live))
             {
-                self.out.unsent.extend(["id: ", &position.to_id(self.fingerprint), "\n"].concat().as_bytes());
-                self.out.write(bytes).await?;
+                Next::Nothing => break Progress::UpToDate,
+                Next::Unknown => break Progress::Lost,
+                Next::Frames(selection) if selection.size_bytes <= reserved => {
+                    let end = selection.end;
+                    self.write(selection.encode(self.fingerprint)).await?;
+                    self.position = Some(end);
+                    break Progress::Made;
+                }
+                // Let go of the frames first, so that a stream that waits keeps none in memory.
+                Next::Frames(selection) => {
+                    reserved = selection.size_bytes;
+                    drop(selection);
+                    if share::reserve_reply(reserved).await.is_err() {
+                        break Progress::Made;
+                    }
+                }
             }
-            self.out.position = Some(*position);
-        }
-        self.out.flush().await
+        };
+        share::release();
+        Ok(progress)
     }
 
-    /// Reads the log to its end, after sending a snapshot if the stream has no usable position. It sends `ready` after
-    /// a snapshot, and at the beginning of a stream.
-    async fn catch_up(&mut self, is_beginning: bool) -> Sent {
-        let (feed, workspace, filter) = (self.feed.clone(), self.workspace, self.filter.clone());
+    /// Brings the stream to the log's end, after a snapshot if it has no usable position. It sends `ready` unless the
+    /// stream was live all along.
+    async fn catch_up(&mut self, mut is_live: bool) -> Sent {
+        let (feed, topic, workspace, filter) =
+            (self.feed.clone(), self.topic.clone(), self.workspace, self.filter.clone());
+        let _lagging = feed.begin_catching_up();
         let (head, _) = self.read_with_retry(|| feed.store.head(workspace)).await?;
-        self.out.position =
-            self.out.position.filter(|position| head.seq - position.seq <= feed.settings.max_replay);
+        self.position = self.position.filter(|position| head.seq - position.seq <= feed.settings.max_replay);
 
-        let mut is_live = !is_beginning;
-        loop {
-            let Some(position) = self.out.position else {
+        let mut has_more = !self.replay_recent(head.into(), is_live).await?;
+        let turn = self.position.filter(|_| has_more && !is_live).map(|_| topic.log_readers.try_acquire());
+        if matches!(turn, Some(Err(_))) {
+            self.position = None;
+        }
+        while has_more {
+            let Some(position) = self.position else {
                 is_live = false;
                 self.snapshot().await?;
                 continue;
             };
-            match self.read_with_retry(|| read_after(&feed, workspace, position, &filter)).await? {
-                Some((deltas, has_more)) => {
-                    self.send(deltas.iter(), is_live).await?;
-                    if !has_more {
-                        return if is_live {
-                            Ok(())
-                        } else {
-                            self.out.signal("ready", self.fingerprint).await
-                        };
-                    }
-                }
-                None => self.out.position = None,
-            }
+            let read = || read_after(&feed, workspace, position, &filter, is_live);
+            let Some((selection, goes_on)) = self.read_with_retry(read).await? else {
+                self.position = None;
+                continue;
+            };
+            let end = selection.end;
+            self.write(selection.encode(self.fingerprint)).await?;
+            (self.position, has_more) = (Some(end), goes_on);
         }
+        if is_live { Ok(()) } else { self.signal("ready").await }
+    }
+
+    /// Sends the frames up to `head` from the topic, and returns whether it has them all.
+    async fn replay_recent(&mut self, head: LogPosition, is_live: bool) -> Sent<bool> {
+        let is_near = |position: &LogPosition| (1..MAX_DELTAS as i64).contains(&(head.seq - position.seq));
+        let Some(position) = self.position.filter(is_near) else { return Ok(self.position == Some(head)) };
+        let tailed = self.changes.wait_for(|_| self.topic.head().is_some_and(|it| it.seq >= head.seq));
+        let Ok(Ok(restarts)) = timeout(TAILER_TIMEOUT, tailed).await.map(|it| it.map(|count| *count)) else {
+            return Ok(false);
+        };
+        let is_filled = self.feed.backfill(self.workspace, &self.topic, position.seq).await.unwrap_or(false);
+        // A topic without the head is following the log from before a restore.
+        if !is_filled || !self.topic.has(head) {
+            return Ok(false);
+        }
+        self.restarts = restarts;
+        while self.position.is_some_and(|position| position.seq < head.seq) {
+            let Progress::Made = self.send_recent(is_live).await? else { return Ok(false) };
+            self.heartbeat_if_due().await?;
+        }
+        Ok(true)
     }
 
     /// Records the log's head, and sends the asks that were requested by then and are still pending. Replaying the log
     /// from that head corrects whatever changes meanwhile.
     async fn snapshot(&mut self) -> Sent {
         let (feed, workspace) = (self.feed.clone(), self.workspace);
-        self.out.signal("reset", self.fingerprint).await?;
+        self.signal("reset").await?;
         let (head, _) = self.read_with_retry(|| feed.store.head(workspace)).await?;
         let first_page = AskQuery::new(self.filter.clone(), &[State::Pending], SNAPSHOT_PAGE);
         let mut query = AskQuery { max_bytes: STEP_BYTES, ..first_page };
         loop {
             let page = self.read_with_retry(|| feed.store.list_asks(workspace, &query)).await?;
-            for full in page.items.into_iter().filter(|full| full.ask.seq <= head.seq) {
+            let encode = |full: FullAsk| {
                 let full = if self.filter.has_end_user() { full.for_end_user() } else { full };
-                self.out.write(&frame::encode("pending", &api::Ask::new(&full, &feed.public_url))).await?;
-            }
+                frame::encode("pending", &api::Ask::new(&full, &feed.public_url))
+            };
+            let frames = page.items.into_iter().filter(|full| full.ask.seq <= head.seq).map(encode);
+            let frames = Vec::from_iter(frames).concat();
+            self.write(frames.into()).await?;
             query.after = page.next.filter(|seq| *seq < head.seq);
             if query.after.is_none() {
-                self.out.position = Some(head.into());
+                self.position = Some(head.into());
                 return Ok(());
             }
         }
     }
 
-    /// Retries `read` until it succeeds, and keeps sending heartbeats meanwhile. Each attempt waits for a permit to use
-    /// the database.
+    /// Retries `read` until it succeeds, and keeps sending heartbeats meanwhile.
     async fn read_with_retry<T, F: Future<Output = Result<T>>>(&mut self, read: impl Fn() -> F) -> Sent<T> {
-        let feed = self.feed.clone();
-        let attempt = || async {
-            let _permit = feed.catching_up.acquire().await;
-            read().await
-        };
         let retries = ConstantBuilder::new().with_delay(PAUSE_AFTER_FAILURE).without_max_times();
         let log = |error: &_, _| tracing::debug!(%error, "a stream could not read; trying again");
-        let mut reading = std::pin::pin!(attempt.retry(retries).notify(log));
+        let mut reading = std::pin::pin!(read.retry(retries).notify(log));
         loop {
             tokio::select! {
                 Ok(value) = &mut reading => return Ok(value),
-                // Skip the heartbeat if the client is not reading. It has no use for one, and waiting for it would hold
-                // the permit.
-                () = sleep_until(self.out.heartbeat_at) => match self.out.client.capacity() > 1 {
+                // Skip the heartbeat if the client is not reading. It has no use for one, and waiting for it could hold
+                // a connection.
+                () = sleep_until(self.heartbeat_at) => match self.client.capacity() > 1 {
                     true => self.heartbeat_if_due().await?,
-                    false => self.out.heartbeat_at += self.feed.settings.heartbeat,
+                    false => self.heartbeat_at += self.feed.settings.heartbeat,
                 },
             }
         }
     }
 }
 
-/// Returns the next deltas and whether more follow, or `None` if the position is not in the log.
+/// Returns the next frames and whether more follow, or `None` if the position is not in the log.
 async fn read_after(
     feed: &Feed,
     workspace: WorkspaceId,
     position: LogPosition,
     filter: &Filter,
-) -> Result<Option<(Vec<Delta>, bool)>> {
+    is_live: bool,
+) -> Result<Option<(Selection, bool)>> {
     let log = feed.store.catching_up();
     let reader = Reader { workspace, position, wants_frames: true };
     let Some(page) = reading::read_pages(log, &[reader], filter, STEP_BYTES).await?.pop().flatten() else {
         return Ok(None);
     };
-    Ok(Some((reading::deltas(log, &Vec::from_iter(&page.entries), &feed.public_url).await?, page.has_more)))
+    share::reserve_reply(page.entries.iter().filter_map(|entry| entry.ask_size).sum()).await?;
+    let deltas = reading::deltas(log, &Vec::from_iter(&page.entries), &feed.public_url).await?;
+    let selection =
+        Selection::of(position, deltas.iter(), filter, |frame| is_live || !frame.is_outdated, usize::MAX);
+    Ok(Some((selection, page.has_more)))
 }

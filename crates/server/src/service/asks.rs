@@ -151,9 +151,9 @@ impl Service {
 
     /// Erases an ask's text, and that of the grant that it made. Both are revoked first if they are live.
     pub(crate) async fn erase(&self, admin: &Admin, id: AskId) -> Result<AskChanged> {
-        let (done, _) = self
+        let (done, asks) = self
             .accepted(self.store.execute(&admin.caller, Operation::Erase(vec![id], Erasure::Text)).await?)?;
-        let ask = self.show(&self.ask(admin, id).await?);
+        let ask = self.show(asks.first().ok_or(Refusal::NotFound)?);
         self.erase_from_index(admin).await;
         Ok(AskChanged { ask, replayed: done.replayed })
     }

@@ -1,10 +1,11 @@
 //! Reading, listing and revoking grants. Answers make them.
 
-use askd_core::model::{FullGrant, GrantId, Refusal};
+use askd_core::model::{FullGrant, GrantId, GrantState, Refusal};
 use askd_core::rules::{Done, Operation};
 
 use super::access::{Operator, Person};
 use super::{GrantQuery, Page, Result, Service, Session};
+use crate::share;
 
 impl Service {
     pub(crate) async fn grant(&self, person: &Person, id: GrantId) -> Result<Option<FullGrant>> {
@@ -17,9 +18,14 @@ impl Service {
     }
 
     pub(crate) async fn revoke_grant(&self, operator: &Operator, id: GrantId) -> Result<(Done, FullGrant)> {
-        let (done, _) =
-            self.accepted(self.store.execute(&operator.caller, Operation::RevokeGrant(id)).await?)?;
-        Ok((done, self.visible_grant(operator, id).await?.ok_or(Refusal::NotFound)?))
+        let before = self.visible_grant(operator, id).await?.ok_or(Refusal::NotFound)?;
+        share::try_reserve_reply(before.arguments.as_str().len())?;
+        let mut executed = self.store.execute(&operator.caller, Operation::RevokeGrant(id)).await?;
+        let grant = executed.grant.take().map_or(before.grant, |grant| *grant);
+        Ok((
+            self.accepted(executed)?.0,
+            FullGrant { grant, state: GrantState::Revoked, arguments: before.arguments },
+        ))
     }
 
     async fn visible_grant(&self, session: &Session, id: GrantId) -> Result<Option<FullGrant>> {

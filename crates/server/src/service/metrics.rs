@@ -35,6 +35,9 @@ impl Service {
         gauge!("askd_watchers").set(watchers as f64);
         gauge!("askd_waiters").set(waiters as f64);
         gauge!("askd_feed_lag_seconds").set(self.feed.lag());
+        gauge!("askd_stream_lag_seconds").set(self.feed.stream_lag());
+        gauge!("askd_reserved_bytes", "for" => "requests").set(self.memory.requests.held() as f64);
+        gauge!("askd_reserved_bytes", "for" => "replies").set(self.memory.replies.held() as f64);
         self.metrics.render()
     }
 }
@@ -61,6 +64,8 @@ pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
     describe_gauge!("askd_watchers", "Open streams");
     describe_gauge!("askd_waiters", "Requests that are waiting for an answer");
     describe_gauge!("askd_feed_lag_seconds", "Time since the tailer was last at the end of the log");
+    describe_gauge!("askd_stream_lag_seconds", "The longest that an open stream has been catching up");
+    describe_gauge!("askd_reserved_bytes", "Memory that is reserved for large requests or replies");
     describe_counter!("askd_http_requests_total", "Responses, by route and status");
     describe_counter!("askd_deliveries_total", "Attempts to deliver an event, by sink and result");
     describe_gauge!(

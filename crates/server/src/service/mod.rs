@@ -8,7 +8,7 @@ pub(crate) mod access;
 mod accounts;
 mod asks;
 mod consume;
-mod cpu;
+
 mod devices;
 mod granting;
 mod grants;
@@ -35,7 +35,7 @@ use askd_core::model::{FullAsk, KeyPair, Limits};
 use askd_core::public_url::PublicUrl;
 use askd_core::rules::{CommandResult, Done};
 use axum::http::StatusCode;
-use cpu::CpuLimiter;
+
 pub(crate) use insights::Insights;
 use metrics_exporter_prometheus::PrometheusHandle;
 pub(crate) use policy_history::PolicyUsage;
@@ -49,6 +49,7 @@ use crate::auth::sso::SignOn;
 use crate::auth::{Callers, Logins, Signer};
 use crate::feed::{Feed, FeedSettings};
 use crate::notify::Sender;
+use crate::share::{CpuLimiter, Memory};
 pub(crate) use crate::store::{
     AccountChange, AskCounts, AskQuery, GrantQuery, Page, PrincipalQuery, internal_error,
 };
@@ -75,6 +76,7 @@ pub(crate) struct Service {
     pub(crate) public_url: PublicUrl,
     pub(crate) sign_on: Option<SignOn>,
     pub(crate) cpu: CpuLimiter,
+    pub(crate) memory: Memory,
     /// This token is cancelled when the server begins to stop.
     pub(crate) shutdown: CancellationToken,
     store: Arc<Store>,
@@ -106,7 +108,8 @@ impl Service {
             signer: Signer::open(store.clone(), issuer, signing_key).await?,
             policies: PolicyCache::default(),
             metrics: metrics::install()?,
-            cpu: CpuLimiter::new(),
+            cpu: store.cpu.clone(),
+            memory: Memory::new(limits.body_bytes),
             limits,
             public_url,
             sign_on,

@@ -46,11 +46,11 @@ impl Service {
     ) -> Result<Me> {
         muted.sort_by_key(|channel| channel.as_str());
         muted.dedup();
-        let caller = &person.caller;
-        self.store
-            .update_principal(caller, &caller.workspace_name, &caller.name, |it| Principal { muted, ..it })
-            .await??;
-        self.me(person).await
+        let (caller, me) = (&person.caller, self.me(person).await?);
+        let change = |before| Principal { muted, ..before };
+        let (after, _) =
+            self.store.update_principal(caller, &caller.workspace_name, &caller.name, change).await??;
+        Ok(Me { principal: Principal { role: caller.role, ..after }.into(), ..me })
     }
 
     pub(crate) async fn principal(

@@ -10,6 +10,7 @@ use tracing::Instrument as _;
 
 use super::{Service, Session};
 use crate::feed::Watcher;
+use crate::share::Account;
 
 /// How many chunks can wait between a stream and its connection. A client that stops reading stalls only its own
 /// stream.
@@ -36,7 +37,7 @@ impl Service {
                 _ = watcher.run() => {}
             }
         };
-        tokio::spawn(stream.in_current_span());
+        tokio::spawn(Account::with(|account| account.for_stream()).scope(stream).in_current_span());
         chunks
     }
 

@@ -7,6 +7,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Result, Service, Session};
 use crate::feed::Waiter;
+use crate::share;
 
 const PAUSE: Duration = Duration::from_millis(100);
 const PAUSES: u32 = 50;
@@ -51,6 +52,7 @@ impl<'a> Wait<'a> {
     ) -> Result<()> {
         let Some(waiter) = &mut self.waiter else { return Ok(()) };
         self.pauses_left = PAUSES;
+        share::release();
         tokio::select! {
             biased;
             () = self.session.ended.cancelled() => return Err(Refusal::NoAccess.into()),

@@ -18,6 +18,8 @@ pub(super) struct Loaded {
     pub(super) ask: Ask,
     /// The ask's text, or `None` if it was over the requested size.
     pub(super) text: Option<Arc<Text>>,
+    /// The size of everything in the row that can be long.
+    pub(super) size: i32,
     /// The database's clock as the row was read.
     pub(super) now: Timestamp,
 }
@@ -93,6 +95,7 @@ struct Row {
     detail: Option<String>,
     metadata: Option<String>,
     edited_arguments: Option<String>,
+    size: i32,
     now: OffsetDateTime,
 }
 
@@ -169,6 +172,12 @@ impl Row {
         if self.is_escalated {
             ask.escalate();
         }
-        Ok(Loaded { workspace: WorkspaceId(self.workspace), ask, text, now: self.now.into() })
+        Ok(Loaded {
+            workspace: WorkspaceId(self.workspace),
+            ask,
+            text,
+            size: self.size,
+            now: self.now.into(),
+        })
     }
 }

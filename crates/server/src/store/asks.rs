@@ -9,13 +9,37 @@ use askd_core::rules::Command;
 use super::ask_row::{self, Loaded};
 use super::columns::{array, as_strs, terms};
 use super::pool::DbConn;
-use super::{PAGE_BYTES, Page, Result, Store, StoreError, count_fitting};
+use super::{ITEM_BYTES, PAGE_BYTES, Page, Result, SMALL_ASK_BYTES, Store, count_fitting, reserve_page};
+use crate::share;
 
 /// The most index steps that one statement takes. A filter whose conditions are each common, but rarely true together,
 /// can use them all.
 const MAX_INDEX_STEPS: i32 = 20_000;
 /// The most statements for one page. After that, a short page is returned with a cursor.
 const MAX_SCANS_PER_PAGE: usize = 8;
+
+/// An ask that has been found but not loaded.
+pub(super) struct AskRef {
+    pub(super) id: AskId,
+    pub(super) seq: i64,
+    pub(super) size: i32,
+}
+
+impl Page<AskRef> {
+    pub(super) fn ids(self) -> Page<AskId> {
+        Page { items: self.items.iter().map(|ask| ask.id).collect(), next: self.next }
+    }
+
+    /// Shortens the page to what its caller has room for, and reserves that.
+    pub(super) async fn reserved(mut self, max_bytes: usize) -> Result<Page<AskId>> {
+        let sizes = Vec::from_iter(self.items.iter().map(|ask| ask.size));
+        let count = reserve_page(&sizes, usize::MAX, max_bytes).await?;
+        if count < sizes.len() {
+            self = Self::of(self.items, count, |ask| ask.seq);
+        }
+        Ok(self.ids())
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct AskQuery {
@@ -46,8 +70,8 @@ impl AskQuery {
     }
 }
 
-/// Finds the ids of the asks on one page.
-pub(super) async fn find(db: &mut DbConn, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskId>> {
+/// Finds the asks on one page.
+pub(super) async fn find(db: &mut DbConn, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<AskRef>> {
     let terms = terms(&query.filter);
     let states = if query.states.is_empty() && terms.is_empty() { State::ALL } else { &query.states };
     let newest_first = query.order == Order::Newest;
@@ -68,7 +92,11 @@ pub(super) async fn find(db: &mut DbConn, workspace: WorkspaceId, query: &AskQue
     let rows = db.run(|db| statement.fetch_all(db)).await?;
 
     let count = count_fitting(rows.iter().filter_map(|row| row.size), query.limit, query.max_bytes);
-    let items = rows.iter().take(count).filter_map(|row| row.id.map(AskId)).collect();
+    let items = rows
+        .iter()
+        .take(count)
+        .filter_map(|row| Some(AskRef { id: AskId(row.id?), seq: row.place.abs(), size: row.size? }))
+        .collect();
     let next = match rows.get(count) {
         Some(stop) if stop.id.is_none() => Some(stop),
         Some(_) => rows.get(count - 1),
@@ -80,8 +108,14 @@ pub(super) async fn find(db: &mut DbConn, workspace: WorkspaceId, query: &AskQue
 impl Store {
     /// The ask, if it is the caller's to see.
     pub(crate) async fn ask(&self, caller: &Caller, id: AskId) -> Result<Option<FullAsk>> {
-        let found = self.current_asks(caller.workspace, &[id]).await?.pop();
-        Ok(found.filter(|full| caller.sees(&full.ask)))
+        let keys = [(caller.workspace, id)];
+        let found = ask_row::load(&mut self.reads.acquire().await?, &keys, SMALL_ASK_BYTES).await?.pop();
+        let Some(found) = found.filter(|row| caller.sees(&row.ask)) else { return Ok(None) };
+        if found.text.is_some() && !found.ask.is_overdue(found.now) {
+            return found.into_full().map(Some);
+        }
+        reserve_page(&[found.size], 1, 0).await?;
+        Ok(self.current_asks(caller.workspace, &[id]).await?.pop())
     }
 
     pub(crate) async fn list_asks(&self, workspace: WorkspaceId, query: &AskQuery) -> Result<Page<FullAsk>> {
@@ -90,7 +124,8 @@ impl Store {
         }
         let mut query = query.clone();
         for _ in 0..MAX_SCANS_PER_PAGE {
-            let Page { items: ids, next } = find(&mut self.reads.acquire().await?, workspace, &query).await?;
+            let found = find(&mut self.reads.acquire().await?, workspace, &query).await?;
+            let Page { items: ids, next } = found.reserved(query.max_bytes).await?;
             let mut items = self.current_asks(workspace, &ids).await?;
             items.retain(|full| query.states.is_empty() || query.states.contains(&full.ask.state));
             if !items.is_empty() || next.is_none() {
@@ -117,8 +152,12 @@ impl Store {
         ask_row::load(&mut self.reads.acquire().await?, keys, i32::MAX).await
     }
 
-    pub(super) async fn reload(&self, workspace: WorkspaceId, id: AskId) -> Result<Loaded> {
-        self.load_whole(&[(workspace, id)]).await?.pop().ok_or_else(|| StoreError::corrupt("ask's text"))
+    /// Reserves the memory for these asks, and loads them as they are stored.
+    pub(super) async fn load_reserved(&self, workspace: WorkspaceId, ids: &[AskId]) -> Result<Vec<FullAsk>> {
+        let keys = Vec::from_iter(ids.iter().map(|id| (workspace, *id)));
+        let found = ask_row::load(&mut self.reads.acquire().await?, &keys, 0).await?;
+        share::reserve_reply(found.into_iter().map(|row| row.size as usize + ITEM_BYTES).sum()).await?;
+        self.load_whole(&keys).await?.into_iter().map(Loaded::into_full).collect()
     }
 
     /// Returns the total size in bytes of the text of these asks, counting only the agent's own.

@@ -93,7 +93,7 @@ impl<'a> Progress<'a> {
 
     async fn asks_matching(&self, db: &mut DbConn, filter: Filter, states: &[State]) -> Result<Page<AskId>> {
         let after = self.asks_after.or(Some(self.bulk.before_seq));
-        asks::find(db, self.workspace, &newest_first(filter, states, after)).await
+        asks::find(db, self.workspace, &newest_first(filter, states, after)).await.map(Page::ids)
     }
 }
 
@@ -169,7 +169,7 @@ impl Store {
         let mut done = Vec::new();
         loop {
             let Page { items, next } =
-                asks::find(&mut self.reads.acquire().await?, caller.workspace, &query).await?;
+                asks::find(&mut self.reads.acquire().await?, caller.workspace, &query).await?.ids();
             done.push(self.execute(caller, operation(items)).await?.result.map_err(StoreError::Refused)?);
             let Some(next) = next else { return Ok(done.into_iter().sum()) };
             query.after = Some(next);

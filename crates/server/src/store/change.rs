@@ -61,7 +61,7 @@ impl<'a> Change<'a> {
     /// Starts a change, and creates the workspace if it is new.
     pub(super) async fn begin(store: &'a Store, workspace_name: &str) -> Result<Self> {
         let guard = timeout(QUEUE_TIMEOUT, store.changes.of(workspace_name).lock_owned()).await;
-        let _guard = guard.map_err(|_| StoreError::timed_out())?;
+        let _guard = guard.map_err(|_| store.reads.queue_timed_out())?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
         while Instant::now() < deadline {
             let mut db = store.reads.acquire().await?;

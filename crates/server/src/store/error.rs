@@ -1,7 +1,9 @@
 //! How the database can fail a request.
 
 use askd_core::api::{Code, Problem};
-use askd_core::model::Refusal;
+use askd_core::model::{AskId, Refusal};
+
+use crate::share::OverShare;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum StoreError {
@@ -17,6 +19,12 @@ pub(crate) enum StoreError {
     /// The writer's queue is full. Nothing was done.
     #[error("the queue of commands is full")]
     Busy,
+    /// The caller has its share of the connections or the memory. Nothing was done.
+    #[error("the caller is using its share of the server")]
+    OverShare,
+    /// The writer did not run the command, because its reply would need the text of these large asks.
+    #[error("the asks keep changing")]
+    NeedsText(Vec<AskId>),
     /// The database refused the statement, or holds something unreadable. Trying again will not help.
     #[error("{0}")]
     Failed(String),
@@ -62,6 +70,12 @@ impl From<sqlx::Error> for StoreError {
     }
 }
 
+impl From<OverShare> for StoreError {
+    fn from(_: OverShare) -> Self {
+        Self::OverShare
+    }
+}
+
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
@@ -74,6 +88,10 @@ impl From<StoreError> for Problem {
                 Self::new(Code::Unavailable, cause)
             }
             StoreError::Refused(refusal) => refusal.into(),
+            StoreError::OverShare => OverShare.into(),
+            StoreError::NeedsText(_) => {
+                Self::new(Code::Unavailable, "The ask was edited meanwhile. Nothing was done; try again.")
+            }
             StoreError::Busy => Self::new(
                 Code::TooMany,
                 "Too many changes are waiting to be written (ASKD_MAX_QUEUE). Nothing was done; try again shortly.",

@@ -9,7 +9,7 @@ use super::columns::{
     terms,
 };
 use super::pool::DbConn;
-use super::{PAGE_BYTES, Page, Result, Store, StoreError, count_fitting};
+use super::{PAGE_BYTES, Page, Result, Store, StoreError, reserve_page};
 
 pub(crate) struct GrantQuery {
     pub(crate) filter: Filter,
@@ -111,7 +111,8 @@ impl Store {
             query.limit as i64 + 1,
         );
         let rows = self.reads.acquire().await?.run(|db| statement.fetch_all(db)).await?;
-        let count = count_fitting(rows.iter().map(|row| row.size), query.limit, PAGE_BYTES);
+        let count =
+            reserve_page(&Vec::from_iter(rows.iter().map(|row| row.size)), query.limit, PAGE_BYTES).await?;
         let next = (count < rows.len()).then(|| rows[count - 1].seq);
         Ok(Page { items: rows[..count].iter().map(|row| GrantId(row.id)).collect(), next })
     }

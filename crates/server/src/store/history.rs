@@ -4,7 +4,7 @@ use askd_core::model::{AskId, FullAsk, Route, Timestamp, WorkspaceId};
 
 use super::ask_row::{self, Loaded};
 use super::columns::read_json;
-use super::{PAGE_BYTES, Result, Store, count_fitting};
+use super::{PAGE_BYTES, Result, Store, reserve_page};
 
 /// How far back hit counts and approvals are read. An ask has about three events.
 const RECENT_EVENTS: i64 = 100_000;
@@ -58,6 +58,7 @@ impl Store {
         ids: impl Iterator<Item = AskId>,
     ) -> Result<Vec<FullAsk>> {
         let keys: Vec<_> = ids.take(MAX_ASKS).map(|id| (workspace, id)).collect();
+        reserve_page(&[keys.len() as i32 * MAX_ASK_BYTES], 1, 0).await?;
         let loaded = ask_row::load(&mut self.reads.acquire().await?, &keys, MAX_ASK_BYTES).await?;
         loaded.into_iter().filter(|it| it.text.is_some()).map(Loaded::into_full).collect()
     }
@@ -68,7 +69,6 @@ impl Store {
         workspace: WorkspaceId,
         after: &mut ObjectionCursor,
     ) -> Result<Vec<FullAsk>> {
-        let mut db = self.reads.acquire().await?;
         let query = sqlx::query_file!(
             "src/store/sql/find_objections.sql",
             workspace.0,
@@ -76,12 +76,17 @@ impl Store {
             after.1,
             MAX_ASKS as i64
         );
-        let mut rows = db.run(|db| query.fetch_all(db)).await?;
-        rows.truncate(count_fitting(rows.iter().map(|row| row.size), MAX_ASKS, PAGE_BYTES));
+        let mut rows = self.reads.acquire().await?.run(|db| query.fetch_all(db)).await?;
+        let sizes = Vec::from_iter(rows.iter().map(|row| row.size));
+        rows.truncate(reserve_page(&sizes, MAX_ASKS, PAGE_BYTES).await?);
         if let Some(last) = rows.last() {
             *after = ObjectionCursor(last.subject.clone(), last.seq);
         }
         let keys: Vec<_> = rows.iter().map(|row| (workspace, AskId(row.id))).collect();
-        ask_row::load(&mut db, &keys, i32::MAX).await?.into_iter().map(Loaded::into_full).collect()
+        ask_row::load(&mut self.reads.acquire().await?, &keys, i32::MAX)
+            .await?
+            .into_iter()
+            .map(Loaded::into_full)
+            .collect()
     }
 }

@@ -39,7 +39,7 @@ use std::sync::Arc;
 
 pub(crate) use accounts::AccountChange;
 use ask_row::Loaded;
-use askd_core::model::{AskId, Caller, FullAsk, Refusal};
+use askd_core::model::{AskId, Caller, FullAsk, Refusal, WorkspaceId};
 use askd_core::rules::{Command, CommandResult, Operation};
 pub(crate) use asks::AskQuery;
 use change::ChangeLimits;
@@ -62,6 +62,8 @@ use tokio::sync::{Mutex, watch};
 pub(crate) use url::connect_options;
 use writer::Writer;
 
+use crate::share::{self, Account, CpuLimiter};
+
 pub(crate) type Result<T> = std::result::Result<T, StoreError>;
 
 /// The approximate limit on the text in one page or one batch. A single larger item gets a page or batch to itself.
@@ -69,6 +71,15 @@ pub(crate) const PAGE_BYTES: usize = 8 << 20;
 
 /// The same limit for one step of bulk work, and for what one stream reads at a time.
 pub(crate) const STEP_BYTES: usize = 512 << 10;
+
+/// About what an item of a list adds to the size of its text.
+const ITEM_BYTES: usize = 1 << 10;
+
+/// An ask up to this size is loaded without first reserving memory for it.
+const SMALL_ASK_BYTES: i32 = 32 << 10;
+
+/// How often a large ask's text is read for one command. It is read again if an edit has replaced it.
+const MAX_TEXT_READS: usize = 3;
 
 /// Items in order, and the cursor that continues after them unless they are the last.
 pub(crate) struct Page<T> {
@@ -83,6 +94,13 @@ impl<T> Page<T> {
         rows.truncate(limit);
         Self { items: rows, next }
     }
+}
+
+/// Counts the leading items that fit the caller's next page, and reserves the memory for them.
+async fn reserve_page(sizes: &[i32], limit: usize, max_bytes: usize) -> Result<usize> {
+    let count = count_fitting(sizes.iter().copied(), limit, share::page_bytes(max_bytes));
+    share::reserve_reply(sizes[..count].iter().map(|size| *size as usize + ITEM_BYTES).sum()).await?;
+    Ok(count)
 }
 
 /// How many leading items fit a page of `limit` items and `max_bytes`.
@@ -115,6 +133,7 @@ pub(crate) struct Store {
     /// The connections for the tailer, the key check and maintenance, which a flood of requests must not hold up.
     background: Pool,
     writer: Writer,
+    pub(crate) cpu: CpuLimiter,
     changes: ChangeLimits,
     indexing: Mutex<()>,
     hints: watch::Sender<()>,
@@ -128,6 +147,7 @@ impl Store {
             reads: Pool::new(database.clone(), capacity.readers),
             background: Pool::new(database.clone(), 3),
             writer: Writer::new(database.clone(), capacity, hints.clone()),
+            cpu: CpuLimiter::new(),
             changes: ChangeLimits::new(),
             indexing: Mutex::default(),
             database,
@@ -161,16 +181,18 @@ impl Store {
     ) -> Result<CommandResult<FullAsk>> {
         let workspace = caller.workspace;
         let (revokes, answers) = (operation.revokes(), matches!(operation, Operation::Answer(_)));
-        let retry = matches!(operation, Operation::Request(_)).then(|| operation.clone());
-        let mut executed = self.writer.submit(workspace, Command::By(caller.clone(), operation)).await?;
+        let command = Command::By(caller.clone(), operation);
+        let mut executed = self.submit_with_text(workspace, &command).await?;
         // The counts that these limits use include overdue asks that have not been expired yet, so expire them and try
         // again.
-        if let (Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted), Some(operation)) =
-            (&executed.result, retry)
+        if matches!(executed.result, Err(Refusal::TooManyPending(_) | Refusal::TooManyGranted))
             && Box::pin(self.expire_overdue(workspace)).await?
         {
-            executed = self.writer.submit(workspace, Command::By(caller.clone(), operation)).await?;
+            executed = self.submit_with_text(workspace, &command).await?;
         }
+        Account::with(|account| {
+            account.has_committed |= executed.result.as_ref().is_ok_and(|done| !done.replayed)
+        });
         // A bulk change is in force already, but the caller waits for it to finish, so that lists agree with the reply.
         if !executed.started_bulk.is_empty() && (revokes || answers) {
             match (
@@ -186,7 +208,27 @@ impl Store {
         self.with_text(executed).await
     }
 
-    /// Runs a consume in the very batch that approves the ask `id`, if this replica makes that batch before `stop`.
+    /// Submits a command. If its reply needs the text of a large ask, that is read first, so that nothing is left to
+    /// fail after the commit.
+    async fn submit_with_text(
+        &self,
+        workspace: WorkspaceId,
+        command: &Command,
+    ) -> Result<CommandResult<Loaded>> {
+        let (mut texts, mut reads_left) = (Vec::new(), MAX_TEXT_READS);
+        loop {
+            match self.writer.submit_with(workspace, command.clone(), texts).await {
+                Err(StoreError::NeedsText(ids)) if reads_left > 0 => {
+                    (texts, reads_left) =
+                        (Box::pin(self.load_reserved(workspace, &ids)).await?, reads_left - 1)
+                }
+                executed => return executed,
+            }
+        }
+    }
+
+    /// Runs a consume in the very batch that approves the ask `id`, if this replica makes that batch before `stop`, and
+    /// the ask is not large.
     pub(crate) async fn execute_on_approval(
         &self,
         caller: &Arc<Caller>,
@@ -194,30 +236,25 @@ impl Store {
         operation: Operation,
         stop: impl Future<Output = ()>,
     ) -> Result<Option<CommandResult<FullAsk>>> {
-        match self
-            .writer
-            .park(caller.workspace, id, Command::By(caller.clone(), operation))
-            .until(stop)
-            .await?
+        match self.writer.park(caller.workspace, id, Command::By(caller.clone(), operation)).until(stop).await
         {
-            Some(executed) => self.with_text(executed).await.map(Some),
-            None => Ok(None),
+            Ok(Some(executed)) => self.with_text(executed).await.map(Some),
+            Ok(None) | Err(StoreError::NeedsText(_)) => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
+    /// An ask lacks its text only if the command changed nothing, as when a request names a large ask that exists.
     async fn with_text(&self, executed: CommandResult<Loaded>) -> Result<CommandResult<FullAsk>> {
-        let CommandResult { result, asks: loaded, refused_item, started_bulk } = executed;
+        let CommandResult { result, asks: loaded, grant, refused_item, started_bulk } = executed;
         let mut asks = Vec::with_capacity(loaded.len());
-        for mut one in loaded {
-            if one.text.is_none() {
-                let later = Box::pin(self.reload(one.workspace, one.ask.id)).await?;
-                // Another edit may have come since, and its arguments must not be shown under this one's digest.
-                let is_replaced = later.ask.proposal != one.ask.proposal && one.ask.proposal.is_some();
-                one = if is_replaced { later } else { Loaded { text: later.text, ..one } };
+        for one in loaded {
+            match one.text {
+                Some(_) => asks.push(one.into_full()?),
+                None => asks.extend(Box::pin(self.load_reserved(one.workspace, &[one.ask.id])).await?),
             }
-            asks.push(one.into_full()?);
         }
-        Ok(CommandResult { result, asks, refused_item, started_bulk })
+        Ok(CommandResult { result, asks, grant, refused_item, started_bulk })
     }
 
     /// Whether the database answers, and would take a write.

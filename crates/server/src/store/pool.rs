@@ -9,11 +9,12 @@ use std::time::Duration;
 use askd_core::model::{Position, Timestamp, WorkspaceId};
 use parking_lot::Mutex;
 use sqlx::{Connection as _, PgConnection};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::identity::Source;
 use super::{Database, Result, StoreError};
+use crate::share::{Account, FairSemaphore, Permit};
 
 /// How long to wait for a free connection. It is separate from [`QUERY_TIMEOUT`], because otherwise, under overload,
 /// each connection would go to a caller with no time left.
@@ -24,12 +25,21 @@ const QUERY_TIMEOUT: Duration = Duration::from_millis(3300);
 /// A connection that has been idle for longer is checked before use.
 const PING_AFTER_IDLE: Duration = Duration::from_secs(1);
 
+/// How many streams may read at once. This leaves connections for requests when thousands of streams reconnect.
+const MAX_STREAMS: usize = 2;
+
+/// The permit for a connection, and for a stream also its turn among streams.
+type Permits = (Permit, Option<Permit>);
+
 pub(super) struct Pool(Arc<Shared>);
 
 struct Shared {
     database: Database,
     size: usize,
-    permits: Arc<Semaphore>,
+    permits: FairSemaphore,
+    streams: FairSemaphore,
+    /// When a connection last came back in good health.
+    answered_at: Mutex<Instant>,
     idle: Mutex<Vec<(PgConnection, Instant)>>,
 }
 
@@ -38,7 +48,9 @@ impl Pool {
         Self(Arc::new(Shared {
             database,
             size,
-            permits: Arc::new(Semaphore::new(size)),
+            permits: FairSemaphore::new(size),
+            streams: FairSemaphore::new(MAX_STREAMS),
+            answered_at: Mutex::new(Instant::now()),
             idle: Mutex::default(),
         }))
     }
@@ -46,15 +58,29 @@ impl Pool {
     /// Opens all the connections in advance, so that a database that allows too few shows it at startup. They begin no
     /// transaction. Otherwise those that got a small pooler's backends would keep them while the rest waited for one.
     pub(super) async fn fill(&self) {
-        let connections = futures_util::future::join_all((0..self.0.size).map(|_| self.checkout())).await;
+        // No one tenant may hold every connection, so each is opened for a tenant of its own.
+        let open = |index| Account::numbered(index).scope(self.checkout());
+        let connections = futures_util::future::join_all((0..self.0.size).map(open)).await;
         if let Some(error) = connections.into_iter().find_map(Result::err) {
             tracing::warn!(%error, "could not open every database connection");
         }
     }
 
+    /// The error for a caller who has waited in vain for [`QUEUE_TIMEOUT`]. If the database has been answering
+    /// meanwhile, the caller was queueing behind its own requests.
+    pub(super) fn queue_timed_out(&self) -> StoreError {
+        let is_answering = self.0.answered_at.lock().elapsed() < QUEUE_TIMEOUT;
+        match is_answering && !Account::with(|account| account.has_committed) {
+            true => StoreError::OverShare,
+            false => StoreError::timed_out(),
+        }
+    }
+
     async fn checkout(&self) -> Result<DbConn> {
-        let permit = timeout(QUEUE_TIMEOUT, self.0.permits.clone().acquire_owned()).await;
-        let permit = permit.ok().and_then(|permit| permit.ok()).ok_or_else(StoreError::timed_out)?;
+        let (tenant, is_stream) = Account::with(|account| (account.tenant, account.is_stream));
+        let turn = if is_stream { Some(Box::pin(self.0.streams.acquire(tenant, 1)).await) } else { None };
+        let permit = timeout(QUEUE_TIMEOUT, self.0.permits.acquire(tenant, 1)).await;
+        let permit = (permit.map_err(|_| self.queue_timed_out())?, turn);
         let deadline = Instant::now() + QUERY_TIMEOUT;
         timeout_at(deadline, self.open(permit, deadline)).await.map_err(|_| StoreError::timed_out())?
     }
@@ -68,7 +94,7 @@ impl Pool {
         Ok(db)
     }
 
-    async fn open(&self, permit: OwnedSemaphorePermit, deadline: Instant) -> Result<DbConn> {
+    async fn open(&self, permit: Permits, deadline: Instant) -> Result<DbConn> {
         let idle = self.0.idle.lock().pop();
         let usable = match idle {
             Some((connection, since)) if since.elapsed() < PING_AFTER_IDLE => Some(connection),
@@ -104,7 +130,7 @@ enum Health {
 
 /// A connection taken from the pool. Dropping it rolls back whatever was not committed.
 pub(super) struct DbConn {
-    held: Option<(PgConnection, OwnedSemaphorePermit)>,
+    held: Option<(PgConnection, Permits)>,
     pool: Arc<Shared>,
     deadline: Instant,
     health: Health,
@@ -161,6 +187,7 @@ impl DbConn {
         if self.health != Health::Ready {
             return Err(StoreError::Failed("a statement of the transaction had failed".into()));
         }
+        Account::with(|account| account.has_committed = true);
         self.command("COMMIT").await?;
         self.in_transaction = false;
         if let Some(since) = self.intact_since {
@@ -174,6 +201,9 @@ impl Drop for DbConn {
     fn drop(&mut self) {
         let Some((mut connection, permit)) = self.held.take() else { return };
         let (pool, in_transaction) = (self.pool.clone(), self.in_transaction);
+        if self.health == Health::Ready {
+            *pool.answered_at.lock() = Instant::now();
+        }
         match self.health {
             Health::Ready if !in_transaction => pool.idle.lock().push((connection, Instant::now())),
             // What broke one connection has most likely broken the others.

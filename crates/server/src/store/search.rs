@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::model::{AskId, Caller, FullAsk, Order, State, Timestamp, WorkspaceId, search};
-use tokio::task::spawn_blocking;
+
 use tokio::time::Instant;
 
+use super::asks::{self, AskRef};
 use super::columns::instant;
 use super::search_index::BLOCK_EVENTS;
-use super::{AskQuery, PAGE_BYTES, Page, Result, Store, StoreError, asks, count_fitting};
+use super::{AskQuery, Page, Result, STEP_BYTES, Store};
+use crate::share;
 
 /// After this long, a short page is returned with a cursor.
 const PAGE_TIME: Duration = Duration::from_secs(3);
@@ -50,7 +52,7 @@ impl Candidates<'_> {
     }
 
     async fn next(&mut self) -> Result<Vec<AskId>> {
-        let Page { items, next } = if self.words.is_empty() {
+        let found = if self.words.is_empty() {
             let query = AskQuery {
                 after: self.cursor(),
                 limit: self.query.limit.max(SCAN_ASKS),
@@ -60,6 +62,7 @@ impl Candidates<'_> {
         } else {
             self.next_in_block().await?
         };
+        let Page { items, next } = found.reserved(self.query.max_bytes).await?;
         match next {
             Some(seq) => self.pass(seq),
             None => self.range = [1, 0],
@@ -67,7 +70,7 @@ impl Candidates<'_> {
         Ok(items)
     }
 
-    async fn next_in_block(&mut self) -> Result<Page<AskId>> {
+    async fn next_in_block(&mut self) -> Result<Page<AskRef>> {
         let ([low, high], is_newest_first) = (self.range, self.is_newest_first());
         let (first, last) = (low / BLOCK_EVENTS, high / BLOCK_EVENTS);
         self.blocks.retain(|block| (first..=last).contains(block));
@@ -89,10 +92,7 @@ impl Candidates<'_> {
         if is_newest_first {
             found.reverse();
         }
-        let count = count_fitting(found.iter().map(|ask| ask.size), usize::MAX, PAGE_BYTES);
-        let Page { items, next } = Page::of(found, count, |ask| ask.seq);
-        let next = next.or(Some(if is_newest_first { start } else { end }));
-        Ok(Page { items: items.iter().map(|ask| ask.id).collect(), next })
+        Ok(Page { items: found, next: Some(if is_newest_first { start } else { end }) })
     }
 }
 
@@ -124,8 +124,15 @@ impl Store {
         query.after.into_iter().for_each(|seq| candidates.pass(seq));
         let (mut items, mut bytes, until) = (Vec::<FullAsk>::new(), 0, Instant::now() + PAGE_TIME);
         while candidates.cursor().is_some() && Instant::now() < until {
-            let found = self.current_asks(workspace, &candidates.next().await?).await?;
-            for full in selected(found, query.clone(), caller.clone()).await? {
+            let mut found = self.current_asks(workspace, &candidates.next().await?).await?;
+            let is_selected = |full: &FullAsk| {
+                (query.states.is_empty() || query.states.contains(&full.ask.state))
+                    && query.filter.selects_request(&full.ask.request, full.ask.end_user())
+                    && query.search.selects(full, caller)
+            };
+            let found_bytes = found.iter().map(|full| full.text.size_bytes()).sum();
+            self.cpu.run(found_bytes, || found.retain(is_selected)).await;
+            for full in found {
                 bytes += full.text.size_bytes();
                 if let Some(last) =
                     items.last().filter(|_| items.len() == query.limit || bytes > query.max_bytes)
@@ -134,7 +141,8 @@ impl Store {
                 }
                 items.push(full);
             }
-            if items.len() == query.limit {
+            // What has been found is not reserved while the next candidates are read, so it must stay small.
+            if items.len() == query.limit || bytes > share::page_bytes(STEP_BYTES) {
                 break;
             }
         }
@@ -159,17 +167,4 @@ impl Store {
         let row = self.reads.acquire().await?.run(|db| query.fetch_one(db)).await?;
         Ok([row.low, row.high])
     }
-}
-
-/// Keeps the asks that the query selects. Reading their text can take a while, so it is done off the async workers.
-async fn selected(mut asks: Vec<FullAsk>, query: AskQuery, caller: Arc<Caller>) -> Result<Vec<FullAsk>> {
-    let select = move || {
-        asks.retain(|full| {
-            (query.states.is_empty() || query.states.contains(&full.ask.state))
-                && query.filter.selects_request(&full.ask.request, full.ask.end_user())
-                && query.search.selects(full, &caller)
-        });
-        asks
-    };
-    spawn_blocking(select).await.map_err(|error| StoreError::Failed(error.to_string()))
 }

@@ -7,10 +7,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use askd_core::model::{AskId, WorkspaceId, search};
-use tokio::task::spawn_blocking;
+
 use tokio::time::{Instant, sleep, timeout};
 
 use super::ask_row::{self, Loaded};
+use super::asks::AskRef;
 use super::{PAGE_BYTES, Result, Store, StoreError};
 use crate::periodic::FailureLog;
 
@@ -26,12 +27,6 @@ const BUSY_EVENTS: i64 = 5_000;
 const LONGEST_DELAY: Duration = Duration::from_secs(300);
 /// How long a search waits for the index to catch up.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(20);
-
-pub(super) struct AskRef {
-    pub(super) id: AskId,
-    pub(super) seq: i64,
-    pub(super) size: i32,
-}
 
 impl Store {
     /// Indexes the workspace's log up to its present head.
@@ -130,14 +125,14 @@ impl Store {
 
     async fn words_of_block(&self, workspace: WorkspaceId, block: i64) -> Result<Vec<i32>> {
         let asks = self.asks_between(workspace, block * BLOCK_EVENTS, (block + 1) * BLOCK_EVENTS - 1).await?;
-        if asks.iter().map(|ask| ask.size as usize).sum::<usize>() > PAGE_BYTES {
+        let bytes = asks.iter().map(|ask| ask.size as usize).sum();
+        if bytes > PAGE_BYTES {
             return Ok(vec![search::overflow(workspace)]);
         }
         let keys = Vec::from_iter(asks.iter().map(|ask| (workspace, ask.id)));
         let loaded = ask_row::load(&mut self.reads.acquire().await?, &keys, i32::MAX).await?;
         let asks: Vec<_> = loaded.into_iter().map(Loaded::into_full).collect::<Result<_>>()?;
-        let words = spawn_blocking(move || search::words_of(workspace, &asks)).await;
-        match words.map_err(|error| StoreError::Failed(error.to_string()))? {
+        match self.cpu.run(bytes, || search::words_of(workspace, &asks)).await {
             words if words.len() > MAX_BLOCK_WORDS => Ok(vec![search::overflow(workspace)]),
             words => Ok(Vec::from_iter(words)),
         }

@@ -11,6 +11,7 @@ use axum::http::{HeaderMap, header};
 use super::{App, ErrorReply, Reply};
 use crate::service::access::Authorized;
 use crate::service::{Service, Session};
+use crate::share::Account;
 
 /// The session of the key in the `Authorization` header.
 pub(crate) async fn authenticate(service: &Service, headers: &HeaderMap) -> Result<Arc<Session>, Problem> {
@@ -46,6 +47,7 @@ impl<T: Authorized> FromRequestParts<App> for As<T> {
             Some(SignedIn(session)) => session.clone(),
             None => authenticate(&app.service, &parts.headers).await?,
         };
+        Account::assign(&session.caller);
         parts.extensions.insert(SignedIn(session.clone()));
         Ok(Self(T::check(session)?))
     }

@@ -10,53 +10,29 @@ use axum::body::{Body, HttpBody as _};
 use axum::extract::{FromRequest, Request};
 use axum::http::Extensions;
 use futures_util::StreamExt as _;
-use tokio::sync::{Semaphore, SemaphorePermit};
+
 use tokio::time::timeout;
 
 use super::auth::SignedIn;
 use super::params::Params;
 use super::{App, ErrorReply, Reply};
+use crate::share::{self, SMALL_BODY_BYTES};
 
-/// A body up to this size takes no permit. The limit on connections bounds such bodies well enough.
-const SMALL_BYTES: usize = 16 << 10;
-/// How many bodies of the maximum size may be in memory at once.
-const LARGE_BODIES: usize = 32;
-
-/// A body, and the permit for its memory.
-type Received<'a> = (Vec<u8>, Option<SemaphorePermit<'a>>);
-
-/// The memory that all bodies share, and the time that each may take.
-pub(super) struct BodyLimits {
-    kibibytes: Semaphore,
-    timeout: Duration,
-}
-
-impl BodyLimits {
-    pub(super) fn new(max_bytes: usize, timeout: Duration) -> Self {
-        Self { kibibytes: Semaphore::new(LARGE_BODIES * max_bytes.div_ceil(1024)), timeout }
+/// Reserves memory for the whole body before it reads any. A caller who is over their share is then held back by TCP,
+/// and no two half-read bodies wait for each other.
+async fn receive(body: Body, max_bytes: usize, time: Duration) -> Result<Vec<u8>, Problem> {
+    let too_large = || {
+        let detail =
+            format!("The body is over the limit of {max_bytes} bytes (ASKD_MAX_BODY_BYTES). Send less.");
+        Problem::new(Code::TooLarge, detail)
+    };
+    let announced = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+    if announced > Some(max_bytes) {
+        return Err(too_large());
     }
-
-    async fn receive_in_time(&self, body: Body, max_bytes: usize) -> Result<Received<'_>, Problem> {
-        timeout(self.timeout, self.receive(body, max_bytes)).await.map_err(|_| {
-            let seconds = self.timeout.as_secs();
-            let detail = format!(
-                "The body took longer than the limit of {seconds} s (ASKD_BODY_TIMEOUT_SECONDS). Send it again."
-            );
-            Problem::new(Code::Timeout, detail)
-        })?
-    }
-
-    async fn receive(&self, body: Body, max_bytes: usize) -> Result<Received<'_>, Problem> {
-        let too_large = || {
-            let detail =
-                format!("The body is over the limit of {max_bytes} bytes (ASKD_MAX_BODY_BYTES). Send less.");
-            Problem::new(Code::TooLarge, detail)
-        };
-        if body.size_hint().lower() > max_bytes as u64 {
-            return Err(too_large());
-        }
-        let (mut bytes, mut permit) = (Vec::new(), None::<SemaphorePermit<'_>>);
-        let mut chunks = body.into_data_stream();
+    share::reserve_request(announced.unwrap_or(0)).await?;
+    let read = async {
+        let (mut bytes, mut chunks) = (Vec::with_capacity(announced.unwrap_or(0)), body.into_data_stream());
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk
                 .map_err(|_| Problem::new(Code::InvalidJson, "The body was cut short. Send it again."))?;
@@ -64,22 +40,21 @@ impl BodyLimits {
             if length > max_bytes {
                 return Err(too_large());
             }
-            if length > SMALL_BYTES {
-                // Permits are taken as bytes arrive, so announcing a large body reserves nothing.
-                let lacking = length.div_ceil(1024) - permit.as_ref().map_or(0, SemaphorePermit::num_permits);
-                let mut more = self.kibibytes.try_acquire_many(lacking as u32).map_err(|_| {
-                    Problem::new(
-                        Code::TooMany,
-                        "Too many large bodies are arriving at once. Try again shortly.",
-                    )
-                })?;
-                permit.take().into_iter().for_each(|held| more.merge(held));
-                permit = Some(more);
+            // A body of unknown length counts as the largest, once it is no longer small.
+            if announced.is_none() && (bytes.len()..length).contains(&SMALL_BODY_BYTES) {
+                share::reserve_request(max_bytes).await?;
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok((bytes, permit))
-    }
+        Ok(bytes)
+    };
+    timeout(time, read).await.map_err(|_| {
+        let seconds = time.as_secs();
+        let detail = format!(
+            "The body took longer than the limit of {seconds} s (ASKD_BODY_TIMEOUT_SECONDS). Send it again."
+        );
+        Problem::new(Code::Timeout, detail)
+    })?
 }
 
 /// A JSON body. An empty body counts as `{}`.
@@ -88,12 +63,12 @@ impl BodyLimits {
 /// on nesting moves by as much, so that whatever can be approved can also be consumed.
 pub(crate) struct JsonBody<T, const DEEPER: isize = 0>(pub(crate) T);
 
-impl<T: RequestBody, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPER> {
+impl<T: RequestBody + Send, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPER> {
     type Rejection = ErrorReply;
 
-    async fn from_request(request: Request, App { service, bodies }: &App) -> Reply<Self> {
+    async fn from_request(request: Request, App { service, body_timeout }: &App) -> Reply<Self> {
         let (parts, body) = request.into_parts();
-        let (bytes, _permit) = bodies.receive_in_time(body, service.limits.body_bytes).await?;
+        let bytes = receive(body, service.limits.body_bytes, *body_timeout).await?;
         let parse = || -> Reply<T> {
             let is_empty =
                 bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().is_empty();
@@ -108,20 +83,20 @@ impl<T: RequestBody, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPE
 }
 
 /// A browser's form. Anyone can send one, so by default it must be small.
-pub(crate) struct Form<const MAX_BYTES: usize = SMALL_BYTES>(pub(crate) Params);
+pub(crate) struct Form<const MAX_BYTES: usize = SMALL_BODY_BYTES>(pub(crate) Params);
 
 impl<const MAX_BYTES: usize> FromRequest<App> for Form<MAX_BYTES> {
     type Rejection = ErrorReply;
 
     async fn from_request(request: Request, app: &App) -> Reply<Self> {
         let (parts, body) = request.into_parts();
-        let received = app.bodies.receive_in_time(body, MAX_BYTES).await;
-        let (bytes, _) = received.map_err(|problem| match problem.code {
-            Code::TooLarge => {
-                Problem::new(Code::TooLarge, format!("A form holds at most {MAX_BYTES} bytes."))
-            }
-            _ => problem,
-        })?;
+        let bytes =
+            receive(body, MAX_BYTES, app.body_timeout).await.map_err(|problem| match problem.code {
+                Code::TooLarge => {
+                    Problem::new(Code::TooLarge, format!("A form holds at most {MAX_BYTES} bytes."))
+                }
+                _ => problem,
+            })?;
         check_session(&parts.extensions)?;
         let text = str::from_utf8(&bytes).map_err(|_| Invalid::at("", "must be a form, in UTF-8"))?;
         Ok(Self(Params::parse(text)?))

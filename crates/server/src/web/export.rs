@@ -7,10 +7,12 @@ use askd_core::model::{Ask, StringEnum as _};
 use askd_core::present::ExportFormat;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
+use bytes::Bytes;
 use futures_util::{StreamExt as _, stream};
 
 use super::{Reply, respond};
 use crate::service::{AskQuery, Result, Service, Session};
+use crate::share::{self, Account};
 
 const PAGE_ASKS: usize = 500;
 const PAGE_BYTES: usize = 512 << 10;
@@ -22,14 +24,14 @@ async fn page(
     query: AskQuery,
     keep: impl Fn(&Ask) -> bool,
     format: ExportFormat,
-) -> Result<(Vec<u8>, Option<AskQuery>)> {
+) -> Result<(Bytes, Option<AskQuery>)> {
     let mut page = service.list_asks(session, query.clone()).await?;
     page.items.retain(|full| keep(&full.ask));
     let bytes = page.items.iter().map(|full| full.text.size_bytes()).sum();
-    let lines = service
-        .cpu
-        .run(bytes, || page.items.iter().flat_map(|full| format.line(&service.show(full))).collect());
-    Ok((lines.await, page.next.map(|after| AskQuery { after: Some(after), ..query })))
+    let lines = service.cpu.run(bytes, || {
+        page.items.iter().flat_map(|full| format.line(&service.show(full))).collect::<Vec<_>>()
+    });
+    Ok((share::charge(lines.await.into()), page.next.map(|after| AskQuery { after: Some(after), ..query })))
 }
 
 /// Sends those of the query's asks that pass `keep`.
@@ -45,16 +47,17 @@ pub(crate) async fn export(
     let (first, next) =
         page(&service, &session, AskQuery { limit: PAGE_ASKS, max_bytes: PAGE_BYTES, ..query }, keep, format)
             .await?;
+    let account = Account::with(|account| account.for_stream());
     let rest = stream::try_unfold(next, move |next| {
         let (service, session) = (service.clone(), session.clone());
-        async move {
+        account.for_stream().scope(async move {
             let Some(query) = next else { return Ok(None) };
             let read =
                 session.outdated.run_until_cancelled(page(&service, &session, query, keep, format)).await;
             read.and_then(Result::ok).map(Some).ok_or_else(|| io::Error::other("an export failed"))
-        }
+        })
     });
-    let body = Body::from_stream(stream::iter([Ok([format.header(), first].concat())]).chain(rest));
+    let body = Body::from_stream(stream::iter([Ok(format.header().into()), Ok(first)]).chain(rest));
     let mut response = respond(StatusCode::OK, format.content_type(), body);
     let attachment = HeaderValue::try_from(format!("attachment; filename=\"asks.{}\"", format.as_str()));
     response.headers_mut().extend(attachment.ok().map(|value| (header::CONTENT_DISPOSITION, value)));

@@ -1,5 +1,6 @@
 //! What the API and the inbox share as HTTP servers: connections, extractors and responses.
 
+mod account;
 mod auth;
 mod body;
 mod error;
@@ -14,13 +15,14 @@ mod stream;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use account::open_account;
 use askd_core::{api, json};
 pub(crate) use auth::{As, SignedIn, authenticate, bearer};
 use axum::body::Body;
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
-use body::BodyLimits;
+
 pub(crate) use body::{Form, JsonBody};
 pub(crate) use error::ErrorReply;
 pub(crate) use export::export;
@@ -37,12 +39,12 @@ use crate::service::{Page, Service};
 #[derive(Clone)]
 pub(crate) struct App {
     service: Arc<Service>,
-    bodies: Arc<BodyLimits>,
+    body_timeout: Duration,
 }
 
 impl App {
     pub(crate) fn new(service: Arc<Service>, body_timeout: Duration) -> Self {
-        Self { bodies: Arc::new(BodyLimits::new(service.limits.body_bytes, body_timeout)), service }
+        Self { service, body_timeout }
     }
 }
 

@@ -13,6 +13,7 @@ use tracing::Instrument as _;
 use uuid::Uuid;
 
 use super::ErrorReply;
+use super::account::refuse_beyond_share;
 use crate::service::internal_error;
 
 pub(crate) const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -31,7 +32,7 @@ pub(crate) async fn observe(request: Request, next: Next) -> Response {
     // The span has the error level, so that the id appears on every line whatever the log filter is.
     let span = tracing::error_span!("request", request_id = %id);
     let mut response = match AssertUnwindSafe(next.run(request)).catch_unwind().instrument(span).await {
-        Ok(response) => response,
+        Ok(response) => refuse_beyond_share(method.is_safe(), response).await,
         Err(_) => ErrorReply(internal_error("a handler panicked")).into_response(),
     };
 

@@ -10,8 +10,10 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use super::params::{BINDING, Params};
 use super::{Reply, respond};
 use crate::service::{Service, Session};
+use crate::share::Account;
 
 pub(crate) fn follow(service: &Service, session: Arc<Session>, headers: &HeaderMap, params: Params) -> Reply {
+    Account::assign(&session.caller);
     let mut query = params.only(&["action", "agent", BINDING, "after", "ticket"])?;
     let filter = query.filter(&service.limits)?;
     let after = query.fields.note("after", usize::MAX)?;

@@ -16,7 +16,7 @@ async fn the_end_user_alone_decides_and_staff_can_only_revoke() {
         staff.deny(&ask).await.problem(403, "forbidden");
         assert!(staff.list("mine=true").await.is_empty());
     }
-    assert_eq!(customer.list_ids("mine=true").await, [ask.id.clone()]);
+    assert_eq!(customer.list_ids("mine=true").await, [ask.id.as_str()]);
     let approved = customer.approve(&ask).await.ok();
     assert_has(&approved["ask"]["answer"], json!({"by": "end user", "via": "user"}));
     assert_eq!(customer.approve(&ask).await.ok()["replayed"], true);
@@ -62,7 +62,7 @@ async fn no_edit_grant_or_unmatched_part_gets_around_the_end_user_or_staff() {
         let ask = agent.ask(refund(from, "u-7")).await;
         let edited = ann.answer(&ask, edit(to)).await.ok()["ask"].clone();
         assert_eq!(edited["state"], "pending");
-        assert_eq!(customer.list_ids("state=pending").await, [ask.id.clone()]);
+        assert_eq!(customer.list_ids("state=pending").await, [ask.id.as_str()]);
         customer.approve(&ask).await.conflict("digest_mismatch");
         let seen = approve_with(json!({"digest": edited["proposed"]["digest"]}));
         assert_eq!(state_after(customer.answer(&ask, seen)).await, "approved");

@@ -59,7 +59,7 @@ async fn a_portal_is_no_person_and_its_filter_and_suspension_reach_its_tokens() 
         agent.ask(refund("small", "").plus(json!({"binding": {"user": "u-7", "region": "eu"}}))).await;
     let outside = agent.ask(refund("small", "u-7")).await;
     let european = token(&narrow, "u-7").await;
-    assert_eq!(european.list_ids("").await, [inside.id.clone()]);
+    assert_eq!(european.list_ids("").await, [inside.id.as_str()]);
     european.approve(&outside).await.problem(404, "not_found");
 
     app.root().post("/v1/principals/shop/suspend", "").await.ok();

@@ -23,7 +23,7 @@ async fn a_token_finds_only_the_asks_that_are_routed_to_its_user() {
     let replica = app.replica().await;
     customer.on(&replica).resume("", &start).await.expect_for("pending", &own.id).await;
     for query in ["", "binding.user=u-7", "agent=bot", "since=2020-01-01"] {
-        assert_eq!(customer.list_ids(query).await, [own.id.clone()]);
+        assert_eq!(customer.list_ids(query).await, [own.id.as_str()]);
     }
     assert!(
         customer.list("binding.user=u-8").await.is_empty()

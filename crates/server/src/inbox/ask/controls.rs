@@ -1,6 +1,6 @@
 //! The controls for answering a pending ask. A button is shown only if it can work.
 
-use askd_core::model::{Caller, FullAsk, Kind, Scope};
+use askd_core::model::{Caller, FullAsk, Kind, Right, Scope};
 use askd_core::present;
 use maud::{Markup, html};
 
@@ -18,7 +18,15 @@ pub(super) fn controls(
     let (ask, request) = (&full.ask, &full.ask.request);
     let explanation = eligibility.explanation().unwrap_or_default();
     if !eligibility.may_deny() {
-        return html! { p.muted.stance.while-pending { (explanation) } };
+        return html! {
+            p.muted.stance.while-pending { (explanation) }
+            @if ask.needs().user && caller.may(Right::Answer) {
+                form.while-pending method="post" action={ "/asks/" (ask.id.0) "/revoke" }
+                    data-confirm="Revoke this ask? Its end user can then no longer approve it." {
+                    button.button.small.danger { "Revoke" }
+                }
+            }
+        };
     }
     let may_approve = *eligibility == Eligibility::CanVote;
     let may_grant = |scope| ask.may_grant(caller, scope, ask.proposed().is_some()).is_ok();

@@ -12,7 +12,7 @@ SELECT a.workspace, a.id, a.seq, a.agent, a.kind, a.editable, a.digest, a.subjec
     CASE WHEN a.size <= $3 THEN a.detail END AS detail,
     CASE WHEN a.size <= $3 THEN a.metadata END AS metadata,
     CASE WHEN a.size <= $3 THEN a.edited_arguments END AS edited_arguments,
-    clock_timestamp() AS "now!"
+    a.size AS "size!", clock_timestamp() AS "now!"
 FROM unnest($1::int[], $2::uuid[]) AS wanted (workspace, id), LATERAL (
     SELECT *, ask_size(asks) AS size FROM asks WHERE workspace = wanted.workspace AND id = wanted.id LIMIT 1
 ) AS a

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use askd_core::model::{Ask, AskId, Position, Text, WorkspaceId};
 use parking_lot::Mutex;
 
-use super::{Part, SMALL_TEXT_BYTES};
+use super::Part;
 
 /// The cache is cleared when it grows beyond about this size, which costs each ask in progress one read. A larger cache
 /// would only hold asks that wait for a person.
 const MAX_BYTES: usize = 1 << 20;
+const MAX_TEXT_BYTES: usize = 8 << 10;
 /// The memory that an ask takes in addition to the strings that are counted.
 const OVERHEAD_BYTES: usize = 1 << 10;
 
@@ -74,7 +75,7 @@ impl AskCache {
     pub(super) fn store(&self, workspace: WorkspaceId, Part { set, mut texts, mut cached }: Part) {
         for (id, ask) in set.asks {
             cached.take(id);
-            let text = texts.remove(&id).filter(|text| text.size_bytes() <= SMALL_TEXT_BYTES as usize);
+            let text = texts.remove(&id).filter(|text| text.size_bytes() <= MAX_TEXT_BYTES);
             if let Some(text) = text.filter(|_| ask.state.is_live()) {
                 cached.put(ask, text);
             }

@@ -7,10 +7,10 @@ use askd_core::model::{AccessStatus, AskId, EarlierDenial, StringEnum, Timestamp
 use askd_core::rules::ReadSet;
 
 use super::queue::{BATCH_ROWS, Job};
-use super::{Part, Parts, SMALL_TEXT_BYTES, part_of};
+use super::{Part, Parts, part_of};
 use crate::store::columns::{array, before, instant};
 use crate::store::pool::DbConn;
-use crate::store::{Result, ask_row, grants, principals, spending};
+use crate::store::{Result, SMALL_ASK_BYTES, ask_row, grants, principals, spending};
 
 type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
 
@@ -21,7 +21,7 @@ pub(super) async fn load(db: &mut DbConn, parts: &mut Parts, jobs: &[Job], locki
     let first = parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::first(commands(*id))));
     let first: ReadSets = first.collect();
     take_cached(parts, &first, jobs, locking);
-    fetch(db, first, parts, SMALL_TEXT_BYTES).await?;
+    fetch(db, first, parts, SMALL_ASK_BYTES).await?;
     let second =
         parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::second(commands(*id), &part.set)));
     fetch(db, second.collect(), parts, 0).await

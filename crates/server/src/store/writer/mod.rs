@@ -4,18 +4,21 @@
 //! fill, and never takes a command that it cannot run. Two loops, called lanes, make batches. The free lane takes
 //! whichever workspaces are unlocked. The waiting lane queues for a workspace that another replica has locked, so that
 //! neither replica starves the other, and a stuck workspace holds up no one else.
+//!
+//! A large command takes long to write, so such commands have a queue and two lanes of their own.
 
 mod cache;
 mod load;
 mod parked;
 mod queue;
 mod save;
+mod texts;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+
 use std::time::{Duration, Instant};
 
-use askd_core::model::{Ask, AskId, Log, State, StringEnum, Text, WorkspaceId};
+use askd_core::model::{Ask, AskId, FullAsk, Log, State, StringEnum, WorkspaceId};
 use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
 use cache::{AskCache, CachedAsks};
 use parked::{Parked, ParkedConsumes};
@@ -33,9 +36,8 @@ use crate::periodic::FailureLog;
 /// response within five seconds.
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(4);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
-/// Text up to this size is loaded with its ask, for the reply. Larger text is fetched after the commit, outside the
-/// lock.
-const SMALL_TEXT_BYTES: i32 = 8 << 10;
+/// A command with more text than this goes to the queue for large ones.
+const LARGE_BYTES: usize = 128 << 10;
 
 /// A command's result. Its asks include their text if the batch had that loaded.
 type Reply = CommandResult<Loaded>;
@@ -43,7 +45,7 @@ type Reply = CommandResult<Loaded>;
 /// One workspace's share of a batch.
 struct Part {
     set: WorkingSet,
-    texts: HashMap<AskId, Arc<Text>>,
+    texts: texts::Texts,
     cached: CachedAsks,
 }
 
@@ -52,6 +54,7 @@ type Parts = BTreeMap<WorkspaceId, Part>;
 pub(super) struct Writer {
     pool: Pool,
     queue: Queue,
+    large_queue: Queue,
     parked: ParkedConsumes,
     cache: AskCache,
     /// The runtime that the callers are on.
@@ -62,10 +65,11 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(database: Database, capacity: Capacity, changed: watch::Sender<()>) -> Self {
-        // There is one more connection than there are lanes, because one that is rolling back stays taken for a moment.
+        // Each queue mostly has one lane at work, and both only while its workspace is locked by another lane.
         Self {
             pool: Pool::new(database, 3),
             queue: Queue::new(capacity.max_queue),
+            large_queue: Queue::new(capacity.max_queue),
             parked: ParkedConsumes::default(),
             cache: AskCache::default(),
             callers: Handle::current(),
@@ -77,8 +81,21 @@ impl Writer {
     /// Queues a command, and waits for its result. If the future is dropped before its batch begins, the command is
     /// never run.
     pub(super) async fn submit(&self, workspace: WorkspaceId, command: Command) -> Result<Reply> {
+        self.submit_with(workspace, command, Vec::new()).await
+    }
+
+    /// Does the same as [`Self::submit`], with the asks that [`StoreError::NeedsText`] named.
+    pub(super) async fn submit_with(
+        &self,
+        workspace: WorkspaceId,
+        command: Command,
+        texts: Vec<FullAsk>,
+    ) -> Result<Reply> {
         let (reply, mut receiver) = oneshot::channel();
-        self.queue.push(Job::new(workspace, command, reply))?;
+        let mut job = Job::new(workspace, command, reply);
+        job.texts = texts;
+        let queue = if job.bytes > LARGE_BYTES { &self.large_queue } else { &self.queue };
+        queue.push(job)?;
         await_reply(&mut receiver).await
     }
 
@@ -87,13 +104,17 @@ impl Writer {
         self.parked.park(workspace, id, command)
     }
 
-    /// Runs both lanes, and never returns.
+    /// Runs all the lanes, and never returns.
     pub(super) async fn run(&self) {
+        tokio::join!(self.run_lanes(&self.queue), self.run_lanes(&self.large_queue), self.pool.fill());
+    }
+
+    async fn run_lanes(&self, queue: &Queue) {
         let free_lane = async {
             let mut failure_log = FailureLog::new("writing");
             loop {
-                let workspaces = self.queue.next_free().await;
-                if failure_log.record(self.commit_free(&workspaces).await).is_none() {
+                let workspaces = queue.next_free().await;
+                if failure_log.record(self.commit_free(queue, &workspaces).await).is_none() {
                     sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }
@@ -101,47 +122,53 @@ impl Writer {
         let waiting_lane = async {
             let mut failure_log = FailureLog::new("waiting for a log head");
             loop {
-                let workspace = self.queue.next_held().await;
-                if failure_log.record(self.commit_held(workspace).await).is_none() {
+                let workspace = queue.next_held().await;
+                if failure_log.record(self.commit_held(queue, workspace).await).is_none() {
                     sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }
         };
-        tokio::join!(free_lane, waiting_lane, self.pool.fill());
+        tokio::join!(free_lane, waiting_lane);
     }
 
-    async fn commit_free(&self, workspaces: &[WorkspaceId]) -> Result<()> {
+    async fn commit_free(&self, queue: &Queue, workspaces: &[WorkspaceId]) -> Result<()> {
         let mut db = self.pool.acquire().await?;
         db.begin().await?;
         let locking = Instant::now();
         let logs = log::try_lock_all(&mut db, workspaces).await?;
-        self.queue.set_held(workspaces, |workspace| logs.iter().all(|(locked, _)| *locked != workspace));
-        self.commit(db, logs, locking).await
+        queue.set_held(workspaces, |workspace| logs.iter().all(|(locked, _)| *locked != workspace));
+        self.commit(queue, db, logs, locking).await
     }
 
-    async fn commit_held(&self, workspace: WorkspaceId) -> Result<()> {
+    async fn commit_held(&self, queue: &Queue, workspace: WorkspaceId) -> Result<()> {
         let mut db = self.pool.acquire().await?;
         db.begin().await?;
         let locking = Instant::now();
         let log = log::lock(&mut db, workspace).await?.ok_or_else(StoreError::not_yet_safe)?;
-        self.queue.clear_held();
-        self.commit(db, vec![(workspace, log)], locking).await
+        queue.clear_held();
+        self.commit(queue, db, vec![(workspace, log)], locking).await
     }
 
     /// Runs and commits one batch for the locked `logs`. `locking` must be from before the statement that locked them
     /// was sent.
-    async fn commit(&self, mut db: DbConn, logs: Vec<(WorkspaceId, Log)>, locking: Instant) -> Result<()> {
+    async fn commit(
+        &self,
+        queue: &Queue,
+        mut db: DbConn,
+        logs: Vec<(WorkspaceId, Log)>,
+        locking: Instant,
+    ) -> Result<()> {
         let part = |(workspace, log): (WorkspaceId, Log)| {
             let cached = self.cache.take(workspace, log.head);
             (workspace, Part { set: WorkingSet::new(log, self.max_pending), texts: HashMap::new(), cached })
         };
         let mut parts: Parts = logs.into_iter().map(part).collect();
-        let mut jobs = self.queue.take(parts.keys().copied());
+        let mut jobs = queue.take(parts.keys().copied());
         db.renew();
 
         let run = async {
             load::load(&mut db, &mut parts, &jobs, locking).await?;
-            let mut replies: Vec<Reply> = jobs.iter().map(|job| apply(&mut parts, job)).collect();
+            let mut replies: Vec<_> = jobs.iter().map(|job| apply(&mut parts, job)).collect();
             jobs.extend(self.parked.take_approved(&parts));
             replies.extend(jobs[replies.len()..].iter().map(|job| apply(&mut parts, job)));
             save::save(&mut db, &parts).await?;
@@ -155,7 +182,7 @@ impl Writer {
                 // Waking the callers one by one from this thread would hold up the next batch.
                 self.callers.spawn(async move {
                     changed.inspect(|changed| changed.send_replace(()));
-                    jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(Ok(reply)));
+                    jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(reply));
                 });
                 parts.into_iter().for_each(|(workspace, part)| self.cache.store(workspace, part));
                 Ok(())
@@ -163,7 +190,7 @@ impl Writer {
             // Nothing was committed, and one command may be to blame.
             Err(StoreError::Failed(error)) if jobs.len() > 1 => {
                 tracing::warn!(error, "a batch was refused; running its commands one by one");
-                self.queue.retry_alone(jobs);
+                queue.retry_alone(jobs);
                 Ok(())
             }
             Err(error) => {
@@ -185,7 +212,7 @@ pub(super) async fn run_alone(
     let (mut parts, jobs) =
         (Parts::from([(workspace, part)]), [Job::new(workspace, command, oneshot::channel().0)]);
     load::load(db, &mut parts, &jobs, Instant::now()).await?;
-    apply(&mut parts, &jobs[0]);
+    apply(&mut parts, &jobs[0])?;
     save::save(db, &parts).await
 }
 
@@ -200,24 +227,23 @@ fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
     parts.get_mut(&workspace).expect("jobs and rows are only taken for the locked workspaces")
 }
 
-fn apply(parts: &mut Parts, job: &Job) -> Reply {
+fn apply(parts: &mut Parts, job: &Job) -> Result<Reply> {
     let Part { set, texts, .. } = part_of(parts, job.workspace);
+    texts::prepare(set, texts, job)?;
     let changes_before = set.changes.len();
-    let CommandResult { result, asks, refused_item, started_bulk } = set.apply(&job.command);
-    for change in &set.changes[changes_before..] {
-        match change {
-            Change::Requested(ask, text) => drop(texts.insert(ask.id, text.clone())),
-            Change::Moved { ask, edited_arguments: Some(_), .. } | Change::Erased(ask) => {
-                drop(texts.remove(&ask.id))
-            }
-            _ => {}
-        }
-    }
+    let CommandResult { result, asks, grant, refused_item, started_bulk } = set.apply(&job.command);
+    set.changes[changes_before..].iter().for_each(|change| texts::update(texts, change));
     let with_text = |ask: Ask| {
-        let text = texts.get(&ask.id).cloned();
-        Loaded { workspace: job.workspace, ask, text, now: set.log.now }
+        let text = texts::for_reply(texts, ask.id);
+        Loaded { workspace: job.workspace, ask, text, size: 0, now: set.log.now }
     };
-    CommandResult { result, asks: asks.into_iter().map(with_text).collect(), refused_item, started_bulk }
+    Ok(CommandResult {
+        result,
+        asks: asks.into_iter().map(with_text).collect(),
+        grant,
+        refused_item,
+        started_bulk,
+    })
 }
 
 fn measure(parts: &Parts, commands: usize) {

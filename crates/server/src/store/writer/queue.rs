@@ -4,19 +4,19 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use askd_core::model::WorkspaceId;
+use askd_core::model::{FullAsk, WorkspaceId};
 use askd_core::rules::{Command, Operation};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::timeout;
 
 use super::Reply;
-use crate::store::{PAGE_BYTES, Result, StoreError};
+use crate::store::{Result, STEP_BYTES, StoreError};
 
 /// A batch closes once its commands name this many rows.
 pub(super) const BATCH_ROWS: usize = 512;
 const BATCH_WORKSPACES: usize = 128;
-const MAX_QUEUE_BYTES: usize = 64 << 20;
+const MAX_QUEUE_BYTES: usize = 128 << 20;
 /// The total capacity is this many full workspace queues, so that a few busy workspaces cannot shut out the rest.
 const FULL_QUEUES: usize = 8;
 /// How often the free lane retries a locked workspace, in case the waiting lane is stuck behind another.
@@ -27,8 +27,10 @@ pub(super) struct Job {
     pub(super) command: Command,
     pub(super) queued_at: Instant,
     reply: oneshot::Sender<Result<Reply>>,
+    /// The large asks that the command names, as its caller has read them.
+    pub(super) texts: Vec<FullAsk>,
     rows: usize,
-    bytes: usize,
+    pub(super) bytes: usize,
     /// Whether the job must run in a batch of its own, because it was in a batch that the database refused.
     alone: bool,
 }
@@ -59,7 +61,16 @@ impl Job {
             // A revoke also ends an unknown number of approvals, so it counts as many rows.
             Command::By(_, Operation::RevokeGrant(_) | Operation::RevokeMatching(_)) => (BATCH_ROWS / 4, 0),
         };
-        Self { workspace, command, queued_at: Instant::now(), reply, rows: rows.max(1), bytes, alone: false }
+        Self {
+            workspace,
+            command,
+            queued_at: Instant::now(),
+            reply,
+            texts: Vec::new(),
+            rows: rows.max(1),
+            bytes,
+            alone: false,
+        }
     }
 
     pub(super) fn finish(self, result: Result<Reply>) {
@@ -255,7 +266,7 @@ impl Queue {
             workspaces.partition(|workspace| Some(*workspace) <= state.served);
         let mut rotation: VecDeque<_> = next.into_iter().chain(done).collect();
         let (mut batch, mut rows, mut bytes) = (Vec::new(), 0, 0);
-        while let Some(workspace) = rotation.pop_front().filter(|_| rows < BATCH_ROWS && bytes < PAGE_BYTES) {
+        while let Some(workspace) = rotation.pop_front().filter(|_| rows < BATCH_ROWS && bytes < STEP_BYTES) {
             state.trim(workspace);
             let Some(job) = state.pop_if(workspace, |job| !job.alone || batch.is_empty()) else {
                 if state.by_workspace.contains_key(&workspace) {
