@@ -63,6 +63,8 @@ pub struct Keys {
     pub route: &'static str,
     /// The action of the workspace's lifecycles.
     pub action: &'static str,
+    /// Whether the workspace's policy allows that action, so that a lifecycle is one call.
+    pub is_allowed_by_rule: bool,
 }
 
 impl Keys {
@@ -73,6 +75,7 @@ impl Keys {
             operator: secret("operator").await,
             route: r#""route":null"#,
             action: "shell",
+            is_allowed_by_rule: false,
         }
     }
 }

@@ -84,7 +84,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     table.row(
         "Answer to a waiting agent's consume, over DBOS",
         consume,
-        Target::RatioAtMost(consume.p50 / baseline.p50, 0.33),
+        Target::RatioAtMost(consume.p50 / baseline.p50, 0.25),
     );
     table.row(
         "Answer to a frame on another replica, over DBOS",

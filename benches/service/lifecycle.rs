@@ -86,7 +86,20 @@ impl Ask {
             .map(drop)
     }
 
+    /// Requests an ask that a rule allows, and consumes it in the same call.
+    async fn run_allowed(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
+        let (id, claim, attempt) = (&self.id, &self.claim, Uuid::new_v4());
+        let body = format!(
+            r#"{{"id":"{id}",{claim},"title":"Delete the build folder","consume":{{"attempt":"{attempt}"}}}}"#
+        );
+        connection.send("POST /v1/asks", &keys.agent, &body).await?;
+        connection.expect(201, &[id, r#""state":"consumed""#, r#""receipt":"ey"#, keys.route]).await.map(drop)
+    }
+
     pub async fn run_lifecycle(&self, connection: &mut Connection, keys: &Keys) -> Result<()> {
+        if keys.is_allowed_by_rule {
+            return self.run_allowed(connection, keys).await;
+        }
         self.request(connection, keys).await?;
         self.approve(connection, keys).await?;
         self.send_consume(connection, keys, "").await?;

@@ -3,6 +3,7 @@
 mod client;
 mod connections;
 mod fairness;
+mod hook;
 mod latency;
 mod lifecycle;
 mod policy;
@@ -40,6 +41,7 @@ async fn main() -> Result<()> {
     }
     if runs("latency") {
         latency::measure(&postgres, &mut table).await?;
+        hook::measure(&postgres, &mut table).await?;
     }
     if runs("connections") {
         connections::measure(&postgres, &mut table).await?;

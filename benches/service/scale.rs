@@ -134,7 +134,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     let [small, large] = on_both(&services, async |service, _| service.run(256, ROUND).await)
         .await?
         .map(|rounds| Rate::median(&rounds));
-    let target = Target::RatioAtMost(small.per_second / large.per_second, 1.25);
+    let target = Target::RatioAtMost(small.per_second / large.per_second, 1.15);
     table.row("Lifecycles, 256 connections: small over large", format!("{large} (small: {small})"), target);
     services.iter().try_for_each(Service::check_rows)
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use askd_testkit::json;
 
 use crate::ROUNDS;
 use crate::lifecycle::Service;
@@ -32,10 +33,24 @@ fn floor(postgres: &Postgres) -> Result<Rate> {
     })
 }
 
+async fn allowed_by_rule(postgres: &Postgres) -> Result<Rate> {
+    let mut service = Service::start(postgres.database("bench")?, 1, 1).await?;
+    let policy = json!({"rules": [{"name": "shell", "when": "action.name == 'shell'", "then": "allow"}]});
+    let admin = service.replicas[0].member("team-0", "admin").await;
+    admin.call("PUT", "/v1/policy").body(policy.to_string()).await.ok();
+    (service.workspaces[0].is_allowed_by_rule, service.workspaces[0].route) =
+        (true, r#""by":"policy:shell""#);
+    service.database.sql("CHECKPOINT")?;
+    let rate = service.run(256, ROUND).await?;
+    service.check_rows().map(|()| rate)
+}
+
 pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     let (mut floors, mut rounds) = (Vec::new(), SETUPS.map(|_| Vec::new()));
+    let mut allowed = Vec::new();
     for round in 1..=ROUNDS {
         floors.push(floor(postgres)?);
+        allowed.push(allowed_by_rule(postgres).await?);
         for ((replicas, workspaces, connections), rates) in SETUPS.into_iter().zip(&mut rounds) {
             let service = Service::start(postgres.database("bench")?, replicas, workspaces).await?;
             service.database.sql("CHECKPOINT")?;
@@ -51,8 +66,11 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     table.row("The floor: pgbench, 32 clients", floor, Target::None);
     for ((replicas, workspaces, connections), rate) in SETUPS.into_iter().zip(rates) {
         let (setup, target) = match (replicas, workspaces) {
+            (1, 1) if connections == 32 => {
+                (", over the floor".into(), Target::RatioAtLeast(rate.per_second / floor.per_second, 0.8))
+            }
             (1, 1) if rate.per_second < best => (String::new(), Target::None),
-            (1, 1) => (", over the floor".into(), Target::RatioAtLeast(best / floor.per_second, 1.0)),
+            (1, 1) => (", over the floor".into(), Target::RatioAtLeast(best / floor.per_second, 1.2)),
             (1, _) => (
                 format!(", {workspaces} workspaces, over the best"),
                 Target::RatioAtLeast(rate.per_second / best, 0.7),
@@ -64,5 +82,8 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
         };
         table.row(format!("Lifecycles, {connections} connections{setup}"), rate, target);
     }
+    let allowed = Rate::median(&allowed);
+    let target = Target::RatioAtLeast(allowed.per_second / floor.per_second, 2.0);
+    table.row("Calls that a rule allows, 256 connections, over the floor", allowed, target);
     Ok(())
 }

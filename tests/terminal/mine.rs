@@ -119,3 +119,10 @@ async fn watch_without_a_terminal_leaves_out_others_asks_except_in_plain_json() 
         assert_eq!(watch.stdout().contains(short(&theirs)), shows_all, "{}", watch.stdout());
     }
 }
+
+#[tokio::test]
+async fn an_ask_that_lacks_only_its_end_user_is_not_staffs() {
+    let ctx = team(json!({"user": true, "groups": null})).await;
+    ctx.agent.ask(pay("rent").plus(json!({"binding": {"user": "u-7"}}))).await;
+    assert_mentions(&ctx.askd(&["pending"]).await.stderr, &["Nothing is yours to answer."]);
+}

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use askd_core::api::{Ask, Code, Consume, Consumed, NewAsk};
+use askd_core::api::{Ask, Code, Consume, ConsumeAtOnce, NewAsk};
 use askd_core::model::binding::CALL;
 use askd_core::model::{Decision, OutcomeStatus, Request, State};
 use askd_core::present;
@@ -36,7 +36,7 @@ pub(crate) struct AskFlow {
 impl AskFlow {
     pub(super) fn new(client: Client, request: NewAsk) -> Self {
         let id = request.id.unwrap_or_else(Uuid::now_v7);
-        let mut request = NewAsk { id: Some(id), coalesce: None, ..request };
+        let mut request = NewAsk { id: Some(id), coalesce: None, consume: None, ..request };
         if request.binding.as_ref().is_none_or(|binding| binding.get(CALL).is_none()) {
             request = request.bind(CALL, id.to_string());
         }
@@ -50,8 +50,11 @@ impl AskFlow {
             Duration::from_secs(self.request.ttl_seconds.unwrap_or(Request::DEFAULT_TTL_SECONDS).into());
         let retry = Retry::Until(Instant::now() + REQUEST_RETRY_TIMEOUT.min(ttl));
         let created = retry.run(|| self.send_request(), |error| notify(Notice::Retrying(error))).await;
-        let ask = created.map_err(|error| self.refusal(error))?;
+        let (ask, receipt) = created.map_err(|error| self.refusal(error))?;
         self.is_created = true;
+        if let Some(receipt) = receipt {
+            return self.approval(ask, receipt, self.consume_body(), false).map_err(Refusal::Failed);
+        }
         if ask.state == State::Pending {
             notify(Notice::Pending { id: self.id, url: &ask.url });
         }
@@ -59,11 +62,12 @@ impl AskFlow {
         self.consume(Retry::Until(Instant::now() + ttl), notify).await.map_err(|error| self.refusal(error))
     }
 
-    async fn send_request(&self) -> Result<Ask, Error> {
+    async fn send_request(&self) -> Result<(Ask, Option<String>), Error> {
+        let consume = Some(ConsumeAtOnce { attempt: Some(self.attempt.clone()) });
         // The attempt is counted first, because this future can be dropped while the request is on its way.
         self.attempts_delivered.fetch_add(1, Relaxed);
-        match self.client.request(&self.request).send().await {
-            Ok(ask) if ask.id != self.id => Err(Error::unexpected("it is about another ask")),
+        match self.client.request_and_consume(&NewAsk { consume, ..self.request.clone() }).await {
+            Ok((ask, _)) if ask.id != self.id => Err(Error::unexpected("it is about another ask")),
             Err(error) if !error.is_outcome_unknown() => {
                 self.attempts_delivered.fetch_sub(1, Relaxed);
                 Err(error)
@@ -72,21 +76,21 @@ impl AskFlow {
         }
     }
 
-    async fn consume(&self, retry: Retry, mut notify: impl FnMut(Notice<'_>)) -> Result<Approval, Error> {
-        let mut consume = Consume {
+    fn consume_body(&self) -> Consume {
+        Consume {
             action: self.request.action.clone(),
             binding: self.request.binding.clone(),
             attempt: Some(self.attempt.clone()),
-        };
+        }
+    }
+
+    async fn consume(&self, retry: Retry, mut notify: impl FnMut(Notice<'_>)) -> Result<Approval, Error> {
+        let mut consume = self.consume_body();
         let (mut wait, mut edited) = (POLL_SECONDS, false);
         loop {
             let (call, started) = (self.client.consume(self.id, &consume, wait), Instant::now());
             let error = match retry.run(|| call.send(), |error| notify(Notice::Retrying(error))).await {
-                Ok(reply) => {
-                    let approval = self.approval(reply, consume, edited);
-                    return approval
-                        .ok_or_else(|| Error::unexpected("it does not show this action as consumed"));
-                }
+                Ok(reply) => return self.approval(reply.ask, reply.receipt, consume, edited),
                 Err(error) => error,
             };
             match error.problem().map(|problem| (problem.code, problem.pointer.as_deref())) {
@@ -104,19 +108,15 @@ impl AskFlow {
         }
     }
 
-    /// Returns `None` unless the reply shows this ask as approved and consumed for exactly what `sent` names.
-    fn approval(
-        &self,
-        Consumed { ask, receipt, .. }: Consumed,
-        sent: Consume,
-        edited: bool,
-    ) -> Option<Approval> {
-        let digest = sent.action.digest(sent.binding.as_ref()).ok()?;
-        let is_consumed = ask.id == self.id && ask.state == State::Consumed && ask.current().1 == digest;
-        let answer =
-            ask.answer.clone().filter(|answer| is_consumed && answer.decision == Decision::Approve)?;
+    /// Fails unless the reply shows this ask as approved and consumed for exactly what `sent` names.
+    fn approval(&self, ask: Ask, receipt: String, sent: Consume, edited: bool) -> Result<Approval, Error> {
+        let digest = sent.action.digest(sent.binding.as_ref()).ok();
+        let is_consumed =
+            ask.id == self.id && ask.state == State::Consumed && Some(ask.current().1) == digest;
+        let answer = ask.answer.clone().filter(|answer| is_consumed && answer.decision == Decision::Approve);
+        let answer = answer.ok_or_else(|| Error::unexpected("it does not show this action as consumed"))?;
         let by = if ask.votes.len() > 1 { present::names(&ask.voters()) } else { answer.by.clone() };
-        Some(Approval {
+        Ok(Approval {
             id: self.id,
             arguments: sent.action.arguments.unwrap_or_default(),
             edited,
@@ -145,7 +145,8 @@ impl AskFlow {
             return false;
         }
         if !self.is_created {
-            // The request may still be on its way, and would then arrive after the cancel. Repeating it prevents that.
+            // The request may still be on its way, and would then arrive after the cancel. Repeating it prevents that,
+            // and this copy has no `consume`.
             let _ = self.client.request(&self.request).retry(Retry::Forever).send().await;
         }
         let cancelled = self.client.cancel(self.id).retry(Retry::Forever).send().await;

@@ -13,7 +13,7 @@ use serde::de::IgnoredAny;
 use uuid::Uuid;
 
 use super::Client;
-use super::call::Call;
+use super::call::{Call, parse};
 use super::error::Result;
 use super::retry::Retry;
 use super::stream::Stream;
@@ -30,6 +30,17 @@ fn principal_path(name: &str) -> String {
 impl Client {
     pub fn request(&self, ask: &NewAsk) -> Call<Ask> {
         self.post("/v1/asks", ask)
+    }
+
+    /// Does the same as [`Self::request`], for an ask with `consume`. Also returns the receipt, if the ask was consumed.
+    pub async fn request_and_consume(&self, ask: &NewAsk) -> Result<(Ask, Option<String>)> {
+        #[derive(serde::Deserialize)]
+        struct Receipt {
+            receipt: Option<String>,
+        }
+        // The reply is read twice, because serde cannot flatten exact JSON.
+        let reply = self.request(ask).send_raw().await?;
+        Ok((parse(&reply)?, parse::<Receipt>(&reply)?.receipt))
     }
 
     /// Reads an ask. If it is pending, the server first waits up to `wait_seconds` for an answer.

@@ -29,6 +29,14 @@ request_bodies! {
         effect: Option<Effect> = optional(Field::variant),
     }
 
+    /// Consumes the ask at once, if a rule or a grant approves it as it is created. The reply then has a `receipt`.
+    #[derive(Debug)]
+    pub struct ConsumeAtOnce {
+        /// As in a consume. With the request's `id`, it makes a lost response safe to retry.
+        #[schema(min_length = 16, max_length = 128)]
+        attempt: Option<String> = optional(|attempt| attempt.text(16..=128)),
+    }
+
     #[derive(Debug, Default)]
     pub struct NewAsk {
         /// Makes a retry safe. A request with an id never joins another, unless it says `coalesce`.
@@ -54,6 +62,7 @@ request_bodies! {
         needs_person: Option<bool> = optional(Field::boolean),
         /// Join a pending ask for the same request, and drop `id`. The default is true without an `id`, false with one.
         coalesce: Option<bool> = optional(Field::boolean),
+        consume: Option<ConsumeAtOnce> = optional(|consume| ConsumeAtOnce::read(consume, limits)),
     } where check_ask;
 
     /// What the agent is about to run.
@@ -178,6 +187,7 @@ impl NewAsk {
             request: Arc::new(request),
             text: Arc::new(text),
             routing: Arc::default(),
+            consumption: None,
         })
     }
 }

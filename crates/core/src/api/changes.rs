@@ -12,6 +12,17 @@ pub struct AskChanged {
     pub replayed: bool,
 }
 
+/// The reply to a request.
+#[derive(Serialize, ToSchema)]
+pub struct Requested {
+    #[serde(flatten)]
+    pub ask: Ask,
+    /// Present only if this request's `consume` has consumed the ask. Only then may the action run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub receipt: Option<String>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Receipted {
     pub ask: Ask,

@@ -154,6 +154,7 @@ impl Me {
         ask.state == State::Pending
             && Right::Answer.roles().contains(role)
             && needs.check(&ask.binding, name, &[aliases, email.as_slice()].concat(), groups).is_ok()
+            && needs.lacks_staff(ask.voters())
             && !ask.votes.iter().any(|vote| is_one_person(&vote.by, name))
     }
 }

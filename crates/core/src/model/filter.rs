@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::binding::Binding;
+use super::binding::{Binding, USER};
 use super::digest::Digest;
 use super::request::Request;
 use super::string_enum::string_enum;
@@ -42,6 +42,11 @@ impl Filter {
     /// Whether the filter is an end user's, who reads less of an ask than others do.
     pub fn has_end_user(&self) -> bool {
         self.terms().any(|term| matches!(term, Term::EndUser(_)))
+    }
+
+    /// Whether the filter depends on `binding.user`.
+    pub fn has_user(&self) -> bool {
+        self.has_end_user() || self.terms().any(|term| matches!(term, Term::Binding(key, _) if key == USER))
     }
 
     pub fn selects(&self, agent: &str, action: &str, binding: &Binding) -> bool {

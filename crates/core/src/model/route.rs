@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::{Binding, USER};
 use super::digest::Digest;
-use super::name::is_one_person;
+use super::name::{END_USER, is_one_person};
 use super::refusal::Refusal;
 
 pub const MAX_APPROVALS: u8 = 16;
@@ -61,6 +61,12 @@ impl Needs {
     /// How many people must approve, counting the end user.
     pub fn total(&self) -> u8 {
         self.approvals + u8::from(self.user)
+    }
+
+    /// Whether more members of staff must approve, after these voters.
+    pub fn lacks_staff<'a>(&self, voters: impl IntoIterator<Item = &'a str>) -> bool {
+        voters.into_iter().filter(|name| !self.user || *name != END_USER).count()
+            < usize::from(self.approvals)
     }
 
     /// Whether one approval from any operator is enough.

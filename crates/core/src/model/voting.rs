@@ -34,10 +34,8 @@ impl Ask {
         self.request.binding.get(USER).filter(|id| self.needs().user && !id.is_empty())
     }
 
-    /// Whether more members of staff must approve.
-    pub fn lacks_staff(&self) -> bool {
-        let of_staff = self.votes.iter().filter(|vote| !self.needs().user || vote.by != END_USER);
-        of_staff.count() < usize::from(self.needs().approvals)
+    fn lacks_staff(&self) -> bool {
+        self.needs().lacks_staff(self.votes.iter().map(|vote| vote.by.as_str()))
     }
 
     pub fn has_enough_votes(&self) -> bool {

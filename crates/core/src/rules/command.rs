@@ -92,6 +92,8 @@ pub struct RequestCommand {
     pub request: Arc<Request>,
     pub text: Arc<Text>,
     pub routing: Arc<Routing>,
+    /// How to consume the ask, if a rule or a grant approves it at once.
+    pub consumption: Option<Consumption>,
 }
 
 impl RequestCommand {
@@ -120,6 +122,8 @@ pub struct AnswerCommand {
 pub struct Done {
     /// Whether the command repeats an earlier one, so that nothing changed this time.
     pub replayed: bool,
+    /// Whether a request has consumed its ask, now or in the attempt that it repeats.
+    pub consumed: bool,
     pub asks_withdrawn: usize,
     pub grants_revoked: usize,
     pub asks_erased: usize,

@@ -28,7 +28,8 @@ pub use working_set::{Backlog, Change, WorkingSet};
 use crate::json::Json;
 use crate::model::{Actor, Ask, AskId, Caller, Cause, Consumption, Digest, EventType, Outcome, Refusal};
 
-const CHANGED: Done = Done { replayed: false, asks_withdrawn: 0, grants_revoked: 0, asks_erased: 0 };
+const CHANGED: Done =
+    Done { replayed: false, consumed: false, asks_withdrawn: 0, grants_revoked: 0, asks_erased: 0 };
 const REPLAYED: Done = Done { replayed: true, ..CHANGED };
 
 impl WorkingSet {
@@ -204,6 +205,7 @@ impl std::iter::Sum for Done {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(REPLAYED, |total, part| Self {
             replayed: total.replayed && part.replayed,
+            consumed: total.consumed || part.consumed,
             asks_withdrawn: total.asks_withdrawn + part.asks_withdrawn,
             grants_revoked: total.grants_revoked + part.grants_revoked,
             asks_erased: total.asks_erased + part.asks_erased,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{CHANGED, Change, CommandResult, REPLAYED, RequestCommand, WorkingSet, machine};
+use super::{CHANGED, Change, CommandResult, Done, REPLAYED, RequestCommand, WorkingSet, machine};
 use crate::model::limits::MAX_GRANTED;
 use crate::model::{Ask, Caller, Context, Decision, EarlierDenial, Refusal, Request, State, Via};
 use crate::policy::Settled;
@@ -13,9 +13,13 @@ impl WorkingSet {
             return CommandResult::refuse(Refusal::OutsideFilter);
         }
         if let Some(holder) = self.asks.get(&new.id) {
-            let result =
-                if holder.request.is_same(&new.request) { Ok(REPLAYED) } else { Err(Refusal::IdConflict) };
-            return CommandResult::new(result, self.current_for(caller, new.id));
+            let is_same = holder.request.is_same(&new.request);
+            let ask = self.current_for(caller, new.id);
+            let consumed = ask.as_ref().is_some_and(|ask| matches!(self.consume_as(new, ask), Ok(None)));
+            return CommandResult::new(
+                if is_same { Ok(Done { consumed, ..REPLAYED }) } else { Err(Refusal::IdConflict) },
+                ask,
+            );
         }
         if new.may_join {
             let duplicates =
@@ -24,10 +28,17 @@ impl WorkingSet {
                 return CommandResult::new(Ok(REPLAYED), [oldest]);
             }
         }
-        match self.create(caller, new) {
-            Ok(()) => CommandResult::new(Ok(CHANGED), self.current(new.id)),
-            Err(refusal) => CommandResult::refuse(refusal),
+        if let Err(refusal) = self.create(caller, new) {
+            return CommandResult::refuse(refusal);
         }
+        let step = self.asks.get(&new.id).and_then(|ask| self.consume_as(new, ask).ok()?);
+        let consumed = step.map(|step| self.record(step, Some(&caller.name))).is_some();
+        CommandResult::new(Ok(Done { consumed, ..CHANGED }), self.current(new.id))
+    }
+
+    /// What the request's `consume` would do to its ask.
+    fn consume_as(&self, new: &RequestCommand, ask: &Ask) -> machine::Step {
+        machine::consume(ask, new.request.digest, new.consumption.ok_or(Refusal::NotConsumed)?, self.log.now)
     }
 
     fn create(&mut self, caller: &Caller, new: &RequestCommand) -> Result<(), Refusal> {

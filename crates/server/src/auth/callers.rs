@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use askd_core::model::{Caller, Digest, Key, KeyId, Refusal, Role, Secret, Timestamp, Token};
 use parking_lot::Mutex;
+use time::OffsetDateTime;
 use tokio::time::{timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
@@ -64,10 +65,18 @@ struct Entry {
     session: Arc<Session>,
     /// When the last query that found the key valid was sent.
     confirmed: Instant,
+    /// What the database's clock showed at one instant.
+    clock: (Instant, Timestamp),
     expires: Option<Instant>,
     used: Instant,
     /// When its use was last recorded in the database.
     recorded: Option<Instant>,
+}
+
+impl Entry {
+    fn is_trusted(&self, at: Instant) -> bool {
+        at < self.confirmed + CACHE_TTL && self.expires.is_none_or(|expires| at < expires)
+    }
 }
 
 pub(crate) struct Callers {
@@ -114,9 +123,15 @@ impl Callers {
         let mut entries = self.entries.lock();
         let entry = entries.get_mut(&hash)?;
         entry.used = started_at;
-        let is_trusted = started_at < entry.confirmed + CACHE_TTL
-            && entry.expires.is_none_or(|expires| started_at < expires);
-        is_trusted.then(|| entry.session.clone())
+        entry.is_trusted(started_at).then(|| entry.session.clone())
+    }
+
+    /// The session of a cached key, and the database's time.
+    fn cached_by_id(&self, id: KeyId, started_at: Instant) -> Option<(Arc<Session>, Timestamp)> {
+        let entries = self.entries.lock();
+        let entry =
+            entries.values().find(|it| it.session.caller.key == Some(id) && it.is_trusted(started_at))?;
+        Some((entry.session.clone(), (OffsetDateTime::from(entry.clock.1) + entry.clock.0.elapsed()).into()))
     }
 
     /// Authenticates a ticket or a token of the key `id`, which `admits` checks. `end_user` is the user that it names,
@@ -128,10 +143,19 @@ impl Callers {
         admits: impl Fn(&Key, Timestamp) -> bool,
     ) -> Result<Option<Arc<Session>>> {
         let started_at = Instant::now();
-        let Some((key, now)) = self.store.key_by_id(id).await?.filter(|(key, now)| admits(key, *now)) else {
-            return Ok(None);
+        let look_up = async {
+            let _guard = self.lookup_locks[usize::from(id.0.as_bytes()[15])].lock().await;
+            if let Some(found) = self.cached_by_id(id, started_at) {
+                return Result::Ok(Some(found));
+            }
+            let started_at = Instant::now();
+            let found = self.store.key_by_id(id).await?.filter(|(key, now)| admits(key, *now));
+            Ok(found.and_then(|(key, now)| Some((self.cache_if_valid(key, now, started_at)?, now))))
         };
-        let Some(session) = self.cache_if_valid(key, now, started_at) else { return Ok(None) };
+        let found = timeout(LOOKUP_TIMEOUT, look_up).await.map_err(|_| StoreError::timed_out())??;
+        let Some((session, now)) = found else { return Ok(None) };
+        let Some(key) = session.key.as_ref().filter(|key| admits(key, now)) else { return Ok(None) };
+        self.entries.lock().entry(key.secret_hash).and_modify(|entry| entry.used = started_at);
         let Some((user, expires_micros)) = end_user else { return Ok(Some(session)) };
         // A portal can sign a token itself, with any deadline.
         let left = Duration::from_micros(expires_micros.abs_diff(now.unix_micros()));
@@ -143,7 +167,7 @@ impl Callers {
             caller: Arc::new(Caller { end_user: Some(user.to_owned()), ..Caller::clone(&session.caller) }),
             ended: session.ended.clone(),
             outdated: session.outdated.clone(),
-            deadline: Some((started_at + left, now.plus_seconds(left.as_secs() as u32))),
+            deadline: Some((started_at + left, (OffsetDateTime::from(now) + left).into())),
             _portal: Some(session),
         })))
     }
@@ -172,6 +196,7 @@ impl Callers {
             Entry {
                 session: Arc::new(session),
                 confirmed: started_at,
+                clock: (started_at, now),
                 expires,
                 used: started_at,
                 recorded: None,

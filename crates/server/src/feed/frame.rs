@@ -36,6 +36,8 @@ pub(super) struct Delta {
 
 pub(super) struct Frame {
     pub(super) ask: AskId,
+    /// Whether the ask has been erased, and names no user. It may have named one when streams were told of it.
+    has_lost_user: bool,
     /// Whether the frame takes its ask out of `pending`.
     pub(super) resolves: bool,
     /// The ask's request, which each stream tests against its filter.
@@ -59,7 +61,16 @@ impl Frame {
             ask.end_user().and_then(|_| Self::bytes(kind, seq, &full.for_end_user(), public_url));
         let resolves = RESOLVING.contains(&kind);
         let is_outdated = !resolves && ask.state != State::Pending;
-        Some(Self { ask: ask.id, resolves, request: ask.request.clone(), bytes, for_end_user, is_outdated })
+        let has_lost_user = ask.erased_at.is_some() && ask.request.binding.get(USER).is_none();
+        Some(Self {
+            ask: ask.id,
+            has_lost_user,
+            resolves,
+            request: ask.request.clone(),
+            bytes,
+            for_end_user,
+            is_outdated,
+        })
     }
 
     /// What a stream with this filter sends of the frame, if anything.
@@ -114,18 +125,23 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// Selects from the deltas after `start`, and stops once it has `max_bytes`.
+    /// Selects from the deltas after `start`, and stops once it has `max_bytes`. Returns `None` if the stream
+    /// must start again from a snapshot, because it is not known any more whether it has an ask that has ended.
     pub(super) fn of<'a>(
         start: LogPosition,
         deltas: impl Iterator<Item = &'a Delta>,
         filter: &Filter,
         keep: impl Fn(&Frame) -> bool,
         max_bytes: usize,
-    ) -> Self {
+    ) -> Option<Self> {
         let mut selection = Self { frames: Vec::new(), size_bytes: 0, end: start };
         for Delta { position, frame } in deltas {
             if selection.size_bytes >= max_bytes {
                 break;
+            }
+            if frame.as_ref().is_some_and(|frame| frame.resolves && frame.has_lost_user && filter.has_user())
+            {
+                return None;
             }
             if let Some(bytes) =
                 frame.as_ref().and_then(|frame| frame.bytes_for(filter).filter(|_| keep(frame)))
@@ -135,7 +151,7 @@ impl Selection {
             }
             selection.end = *position;
         }
-        selection
+        Some(selection)
     }
 
     /// The frames with their `id:` lines, which depend on the fingerprint of the stream's filter.

@@ -22,7 +22,7 @@ pub(super) enum Next {
     Frames(Selection),
     /// There is nothing new, or the tailer has not got as far as the stream.
     Nothing,
-    /// The topic does not have the stream's position.
+    /// The stream cannot go on from its position by the topic.
     Unknown,
 }
 
@@ -151,13 +151,8 @@ impl Topic {
                     frame.resolves || !(frame.is_outdated || recent.resolved.contains(&frame.ask))
                 };
                 let deltas = recent.deltas.range(index + 1..);
-                Next::Frames(Selection::of(
-                    position,
-                    deltas,
-                    filter,
-                    |frame| is_live || is_current(frame),
-                    MAX_READ_BYTES,
-                ))
+                Selection::of(position, deltas, filter, |frame| is_live || is_current(frame), MAX_READ_BYTES)
+                    .map_or(Next::Unknown, Next::Frames)
             }
             _ => Next::Nothing,
         }

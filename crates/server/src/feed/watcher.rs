@@ -52,7 +52,7 @@ pub(crate) struct Watcher {
 enum Progress {
     Made,
     UpToDate,
-    /// The topic does not have the stream's position.
+    /// The stream cannot go on from its position by the topic.
     Lost,
 }
 
@@ -258,7 +258,7 @@ impl Watcher {
     }
 }
 
-/// Returns the next frames and whether more follow, or `None` if the position is not in the log.
+/// Returns the next frames and whether more follow, or `None` if the stream needs a snapshot.
 async fn read_after(
     feed: &Feed,
     workspace: WorkspaceId,
@@ -275,5 +275,5 @@ async fn read_after(
     let deltas = reading::deltas(log, &Vec::from_iter(&page.entries), &feed.public_url).await?;
     let selection =
         Selection::of(position, deltas.iter(), filter, |frame| is_live || !frame.is_outdated, usize::MAX);
-    Ok(Some((selection, page.has_more)))
+    Ok(selection.map(|selection| (selection, page.has_more)))
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::api::{
-    AllCancelled, AllErased, AllRevoked, AskChanged, CancelAll, EraseAll, NewAnswer, NewAsk, RevokeAll,
+    AllCancelled, AllErased, AllRevoked, AskChanged, CancelAll, EraseAll, NewAnswer, NewAsk, Requested,
+    RevokeAll,
 };
 use askd_core::model::binding::USER;
 use askd_core::model::edit;
@@ -28,13 +29,23 @@ fn refuse_end_user<const N: usize>(caller: &Caller, fields: [(&'static str, bool
 }
 
 impl Service {
-    /// Creates an ask. In the result, `replayed` is true if the ask existed already.
-    pub(crate) async fn request(&self, agent: &Agent, new: NewAsk) -> Result<AskChanged> {
+    /// Creates an ask. The second result is true if the ask existed already.
+    pub(crate) async fn request(&self, agent: &Agent, mut new: NewAsk) -> Result<(Requested, bool)> {
         let (caller, bytes) = (&agent.caller, new.action.size_bytes());
+        let consumption = match new.consume.take() {
+            Some(consume) => Some(self.consumption(consume.attempt.as_deref()).await?),
+            None => None,
+        };
         let new =
             self.cpu.run(bytes, || new.into_command(&caller.name, Uuid::now_v7(), &self.limits)).await?;
-        let operation = |routing| Operation::Request(RequestCommand { routing, ..new.clone() });
-        self.changed(self.execute_routed(caller, &new.request, &new.text.arguments, operation).await?)
+        let operation = |routing| Operation::Request(RequestCommand { routing, consumption, ..new.clone() });
+        let (done, full) = self
+            .accepted_one(self.execute_routed(caller, &new.request, &new.text.arguments, operation).await?)?;
+        let receipt = match done.consumed {
+            true => Some(self.signer.receipt(&caller.workspace_name, &full.ask).await?),
+            false => None,
+        };
+        Ok((Requested { ask: self.show(&full), receipt }, done.replayed))
     }
 
     pub(crate) async fn ask(&self, session: &Session, id: AskId) -> Result<FullAsk> {

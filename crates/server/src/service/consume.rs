@@ -17,11 +17,12 @@ use crate::store::StoreError;
 /// The reply to a consume includes all of its asks, so their total size is limited to this many times the body limit.
 const MAX_BODIES: usize = 4;
 
-fn hash(attempt: Option<String>) -> Option<Digest> {
-    attempt.map(|attempt| Digest::of(&[attempt.as_bytes()]))
-}
-
 impl Service {
+    pub(super) async fn consumption(&self, attempt: Option<&str>) -> Result<Consumption> {
+        let attempt = attempt.map(|attempt| Digest::of(&[attempt.as_bytes()]));
+        Ok(Consumption { attempt, signer: self.signer.current().await? })
+    }
+
     /// Waits up to `time` while the ask is pending, and consumes it the moment that it is approved.
     pub(crate) async fn consume(
         &self,
@@ -33,12 +34,11 @@ impl Service {
         let Consume { action, binding, attempt } = body;
         // Only digests are kept, so that a waiting consume holds no arguments.
         let digest = self.cpu.run(action.size_bytes(), move || action.digest(binding.as_ref())).await?;
-        let attempt = hash(attempt);
 
         let mut wait = Wait::begin(self, agent, id, time);
         let executed = loop {
-            let signer = self.signer.current().await?;
-            let operation = Operation::Consume(vec![(id, digest)], Consumption { attempt, signer });
+            let consumption = self.consumption(attempt.as_deref()).await?;
+            let operation = Operation::Consume(vec![(id, digest)], consumption);
             // The future is boxed, so that a consume that is only waiting does not hold the memory that running one
             // needs.
             let executed = match Box::pin(self.store.execute(&agent.caller, operation.clone())).await {
@@ -51,7 +51,8 @@ impl Service {
             drop(executed);
 
             let mut waited = Ok(());
-            let change = async { waited = wait.for_change(expires, self.signer.replaced(signer)).await };
+            let change =
+                async { waited = wait.for_change(expires, self.signer.replaced(consumption.signer)).await };
             match self.store.execute_on_approval(&agent.caller, id, operation, change).await? {
                 Some(executed) if executed.result != Err(Refusal::StillPending) => break executed,
                 _ => waited?,
@@ -77,7 +78,7 @@ impl Service {
             );
             return Err(Problem::new(Code::TooLarge, detail).at("/items"));
         }
-        let consumption = Consumption { attempt: hash(attempt), signer: self.signer.current().await? };
+        let consumption = self.consumption(attempt.as_deref()).await?;
         let executed = self.store.execute(&agent.caller, Operation::Consume(items, consumption)).await?;
         let refused = executed.refused_item;
         let (done, asks) =

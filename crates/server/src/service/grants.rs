@@ -19,7 +19,7 @@ impl Service {
 
     pub(crate) async fn revoke_grant(&self, operator: &Operator, id: GrantId) -> Result<(Done, FullGrant)> {
         let before = self.visible_grant(operator, id).await?.ok_or(Refusal::NotFound)?;
-        share::try_reserve_reply(before.arguments.as_str().len())?;
+
         let mut executed = self.store.execute(&operator.caller, Operation::RevokeGrant(id)).await?;
         let grant = executed.grant.take().map_or(before.grant, |grant| *grant);
         Ok((
@@ -29,7 +29,18 @@ impl Service {
     }
 
     async fn visible_grant(&self, session: &Session, id: GrantId) -> Result<Option<FullGrant>> {
-        let found = self.store.grants(session.caller.workspace, &[id]).await?.pop();
-        Ok(found.filter(|full| session.caller.reaches(&full.grant.binding)))
+        let load = async || {
+            let found = self.store.grants(session.caller.workspace, &[id]).await?.pop();
+            Ok(found.filter(|full| session.caller.reaches(&full.grant.binding)))
+        };
+        // A large grant is not held while its caller waits for the memory.
+        let bytes = match load().await? {
+            Some(full) if full.arguments.as_str().len() > share::SMALL_BODY_BYTES => {
+                full.arguments.as_str().len()
+            }
+            found => return Ok(found),
+        };
+        share::reserve_reply(bytes).await?;
+        load().await
     }
 }

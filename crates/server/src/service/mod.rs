@@ -129,6 +129,9 @@ impl Service {
         tasks.spawn_blocking(move || writing.run_writer());
         tasks.spawn(async move { store.run().await });
         tasks.spawn(async move { feed.tail().await });
+        // Indexing blocks its task while it reads text, so it shares that with nothing.
+        let indexed = self.store.clone();
+        tasks.spawn(async move { indexed.keep_indexing().await });
         tasks.spawn(async move {
             let trim_metrics = async {
                 loop {
@@ -138,7 +141,6 @@ impl Service {
             };
             tokio::join!(
                 service.store.run_maintenance(maintenance),
-                service.store.keep_indexing(),
                 service.callers.keep_checking(),
                 service.logins.keep_checking(),
                 service.signer.keep_reloading(),

@@ -7,16 +7,19 @@ use super::semaphore::FairSemaphore;
 const SMALL_BYTES: usize = 16 << 10;
 /// Work on more than this is large.
 const MEDIUM_BYTES: usize = 128 << 10;
-/// A large job takes two units and a medium one takes one, so two large jobs leave room for a medium one. Parsed JSON
-/// takes many times the memory of its text, so this also bounds memory.
-const UNITS: usize = 5;
+/// How many jobs of each size run at once. Parsed JSON takes many times the memory of its text, so this also bounds
+/// memory.
+const JOBS: usize = 2;
 
 #[derive(Clone)]
-pub(crate) struct CpuLimiter(FairSemaphore);
+pub(crate) struct CpuLimiter {
+    medium: FairSemaphore,
+    large: FairSemaphore,
+}
 
 impl CpuLimiter {
     pub(crate) fn new() -> Self {
-        Self(FairSemaphore::new(UNITS))
+        Self { medium: FairSemaphore::new(JOBS), large: FairSemaphore::new(JOBS) }
     }
 
     /// Runs work that is proportional to `bytes` of JSON.
@@ -24,7 +27,7 @@ impl CpuLimiter {
         if bytes <= SMALL_BYTES {
             work()
         } else if bytes <= MEDIUM_BYTES {
-            let _permit = Box::pin(self.0.acquire(Account::tenant(), 1)).await;
+            let _permit = Box::pin(self.medium.acquire(Account::tenant(), 1)).await;
             tokio::task::block_in_place(work)
         } else {
             self.run_large(work).await
@@ -33,7 +36,7 @@ impl CpuLimiter {
 
     /// Waits for a turn, and runs the work on a thread that gives way to all others.
     pub(crate) async fn run_large<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let _permit = Box::pin(self.0.acquire(Account::tenant(), 2)).await;
+        let _permit = Box::pin(self.large.acquire(Account::tenant(), 1)).await;
         let in_background = || {
             // Only Linux has a priority for each thread.
             #[cfg(target_os = "linux")]

@@ -4,7 +4,6 @@
 //! that order, so no two requests can wait for each other.
 
 use bytes::Bytes;
-use futures_util::FutureExt as _;
 
 use super::account::Account;
 use super::semaphore::{OverShare, Permit};
@@ -50,11 +49,6 @@ pub(crate) async fn reserve_reply(bytes: usize) -> Result<(), OverShare> {
         Account::with(|account| account.reply = Some(permit));
     }
     Ok(())
-}
-
-/// Does the same as [`reserve_reply`] for text that is loaded already, and so must not be held through a wait.
-pub(crate) fn try_reserve_reply(bytes: usize) -> Result<(), OverShare> {
-    reserve_reply(bytes).now_or_never().unwrap_or(Err(OverShare))
 }
 
 /// Gives back the account's reservations. Call it before a long wait that holds no text.

@@ -11,7 +11,7 @@ use askd_core::api::{Code, Problem};
 pub(crate) use cpu::CpuLimiter;
 pub(crate) use memory::{
     SMALL_BODY_BYTES, SMALL_REPLY_BYTES, charge, page_bytes, release, reply_room, reserve_reply,
-    reserve_request, try_reserve_reply,
+    reserve_request,
 };
 pub(crate) use semaphore::{FairSemaphore, OverShare, Permit};
 

@@ -25,6 +25,13 @@ pub(crate) struct Tenant {
     pub(super) key: u64,
 }
 
+impl Tenant {
+    /// The tenant that stands for all the streams of this one's workspace.
+    pub(crate) fn streams(self) -> Self {
+        Self { key: 0, ..self }
+    }
+}
+
 /// The caller has its share of a resource, and waited in vain for more.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OverShare;
@@ -164,12 +171,13 @@ impl FairSemaphore {
         let (mut acquiring, began) = (std::pin::pin!(self.acquire(tenant, units)), Instant::now());
         loop {
             let before = served().unwrap_or(0);
-            match timeout(STALL_TIMEOUT, &mut acquiring).await {
-                Ok(permit) => return Ok(permit),
-                Err(_) if served() == Some(before) || began.elapsed() >= WAIT_TIMEOUT => {
-                    return Err(OverShare);
-                }
-                Err(_) => {}
+            if let Ok(permit) = timeout(STALL_TIMEOUT, &mut acquiring).await {
+                return Ok(permit);
+            }
+            // A larger request in front of this one may have given up meanwhile.
+            self.serve_waiters();
+            if served() == Some(before) || began.elapsed() >= WAIT_TIMEOUT {
+                return Err(OverShare);
             }
         }
     }

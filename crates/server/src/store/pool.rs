@@ -79,6 +79,8 @@ impl Pool {
     async fn checkout(&self) -> Result<DbConn> {
         let (tenant, is_stream) = Account::with(|account| (account.tenant, account.is_stream));
         let turn = if is_stream { Some(Box::pin(self.0.streams.acquire(tenant, 1)).await) } else { None };
+        // A stream has its turn already, and must not keep that while it queues behind its key's requests.
+        let tenant = if is_stream { tenant.streams() } else { tenant };
         let permit = timeout(QUEUE_TIMEOUT, self.0.permits.acquire(tenant, 1)).await;
         let permit = (permit.map_err(|_| self.queue_timed_out())?, turn);
         let deadline = Instant::now() + QUERY_TIMEOUT;

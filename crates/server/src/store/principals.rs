@@ -4,7 +4,7 @@ use askd_core::api::Workspace;
 use askd_core::json::Json;
 use askd_core::model::name::is_one_person;
 use askd_core::model::{
-    AccessStatus, Account, AccountId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal,
+    AccessStatus, Account, AccountId, AskId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal,
     Refusal, Right, Rights, Role, StringEnum, Target, Timestamp, WorkspaceId,
 };
 use askd_core::rules::access::{self, ChangeRefusal, KnownName, SimilarNames};
@@ -22,17 +22,40 @@ pub(super) struct Loaded {
     pub(super) rights: Rights,
     pub(super) backlog: Backlog,
     pub(super) now: Timestamp,
+    pub(super) found: Found,
+}
+
+/// Rows to look for while principals are loaded, which saves the writer a round trip for each kind that has none.
+#[derive(Default)]
+pub(super) struct Probe {
+    pub(super) asks: Vec<(WorkspaceId, AskId)>,
+    pub(super) denied_subjects: Vec<(WorkspaceId, Digest)>,
+    pub(super) covers: Vec<(WorkspaceId, Digest)>,
+}
+
+/// Whether a [`Probe`] found any row of each kind.
+pub(super) struct Found {
+    pub(super) asks: bool,
+    pub(super) denials: bool,
+    pub(super) grants: bool,
 }
 
 /// Loads what the rules need to know of those of these principals that exist.
-pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
-    if names.is_empty() {
-        return Ok(Vec::new());
-    }
+pub(super) async fn load(
+    db: &mut DbConn,
+    names: &[(WorkspaceId, &str)],
+    probe: &Probe,
+) -> Result<Vec<Loaded>> {
     let query = sqlx::query_file!(
         "src/store/sql/load_principals.sql",
         array!(names, |(workspace, _)| workspace.0),
         array!(names, |(_, name)| *name) as _,
+        array!(probe.asks, |(workspace, _)| workspace.0),
+        array!(probe.asks, |(_, id)| id.0),
+        array!(probe.denied_subjects, |(workspace, _)| workspace.0),
+        array!(probe.denied_subjects, |(_, subject)| subject.0) as _,
+        array!(probe.covers, |(workspace, _)| workspace.0),
+        array!(probe.covers, |(_, cover)| cover.0) as _,
     );
     let mut loaded = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
@@ -47,6 +70,7 @@ pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Resu
             rights: read_rights(&row.role, row.groups, row.other_names, row.version)?,
             backlog: Backlog { pending: row.pending, granted: row.granted },
             now: row.now.into(),
+            found: Found { asks: row.has_asks, denials: row.has_denials, grants: row.has_grants },
         });
     }
     Ok(loaded)
@@ -123,7 +147,7 @@ impl<'a> Change<'a> {
     pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
         let mut change = Self::begin(store, workspace_name).await?;
         if by.workspace == change.workspace {
-            let loaded = load(&mut change.db, &[(by.workspace, &by.name)]).await?.pop();
+            let loaded = load(&mut change.db, &[(by.workspace, &by.name)], &Probe::default()).await?.pop();
             let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?;
             loaded.access_status.check().map_err(StoreError::Refused)?;
             let now = by.with_rights(loaded.rights);
@@ -138,7 +162,7 @@ impl<'a> Change<'a> {
     }
 
     pub(super) async fn access_status(&mut self, name: &str) -> Result<AccessStatus> {
-        let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
+        let loaded = load(&mut self.db, &[(self.workspace, name)], &Probe::default()).await?.pop();
         Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.access_status))
     }
 

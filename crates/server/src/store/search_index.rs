@@ -14,6 +14,7 @@ use super::ask_row::{self, Loaded};
 use super::asks::AskRef;
 use super::{PAGE_BYTES, Result, Store, StoreError};
 use crate::periodic::FailureLog;
+use crate::share::Account;
 
 /// The number of events in a block. The stored blocks are numbered by it, so it must never change.
 pub(super) const BLOCK_EVENTS: i64 = 256;
@@ -80,6 +81,11 @@ impl Store {
     async fn index_step(&self, workspace: WorkspaceId) -> Result<i64> {
         // One step runs at a time, so that searches neither repeat each other's work nor take every connection.
         let _turn = self.indexing.lock().await;
+        // Other workspaces wait for this step, so it must not queue behind its caller's requests.
+        Account::default().scope(self.index_next_events(workspace)).await
+    }
+
+    async fn index_next_events(&self, workspace: WorkspaceId) -> Result<i64> {
         let query = sqlx::query!(
             r#"SELECT head_seq, coalesce((SELECT seq FROM search_progress WHERE workspace = $1), 0) AS "seq!"
             FROM workspaces WHERE id = $1"#,

@@ -3,10 +3,12 @@
 use std::io;
 use std::sync::Arc;
 
+use askd_core::api::Code;
 use askd_core::model::{Ask, StringEnum as _};
 use askd_core::present::ExportFormat;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
+use backon::{ConstantBuilder, Retryable as _};
 use bytes::Bytes;
 use futures_util::{StreamExt as _, stream};
 
@@ -14,6 +16,8 @@ use super::{Reply, respond};
 use crate::service::{AskQuery, Result, Service, Session};
 use crate::share::{self, Account};
 
+/// How often a later page is tried again while its caller is over their share. It is too late for a 429.
+const MAX_RETRIES: usize = 20;
 const PAGE_ASKS: usize = 500;
 const PAGE_BYTES: usize = 512 << 10;
 
@@ -41,7 +45,7 @@ pub(crate) async fn export(
     service: Arc<Service>,
     session: Arc<Session>,
     query: AskQuery,
-    keep: impl Fn(&Ask) -> bool + Copy + Send + 'static,
+    keep: impl Fn(&Ask) -> bool + Copy + Send + Sync + 'static,
     format: ExportFormat,
 ) -> Reply {
     let (first, next) =
@@ -52,8 +56,11 @@ pub(crate) async fn export(
         let (service, session) = (service.clone(), session.clone());
         account.for_stream().scope(async move {
             let Some(query) = next else { return Ok(None) };
-            let read =
-                session.outdated.run_until_cancelled(page(&service, &session, query, keep, format)).await;
+            let read = || page(&service, &session, query.clone(), keep, format);
+            let patient = read
+                .retry(ConstantBuilder::new().with_max_times(MAX_RETRIES))
+                .when(|it| it.code == Code::TooMany);
+            let read = session.outdated.run_until_cancelled(patient).await;
             read.and_then(Result::ok).map(Some).ok_or_else(|| io::Error::other("an export failed"))
         })
     });

@@ -90,3 +90,17 @@ async fn erasing_a_user_leaves_their_id_nowhere_and_the_chain_verifies() {
     assert_eq!(agent.read(&granted).await["digest"], granted["digest"]);
     Settings::for_client(&app.url(), ROOT_KEY).run(&["audit", "verify"]).await.success();
 }
+
+#[tokio::test]
+async fn erasing_a_user_takes_their_pending_asks_off_the_streams_that_select_by_user() {
+    let Shop { app, agent, customer, ann, .. } = Shop::open().await;
+    agent.ask(refund("small", "u-7")).await;
+    let mut streams = [customer.watch("").await, ann.watch("binding.user=u-7").await];
+    let before = streams[0].view.clone();
+    app.root().post("/v1/asks/erase", json!({"binding": {"user": "u-7"}})).await.ok();
+    let replica = app.replica().await;
+    for stream in streams.iter_mut().chain([&mut customer.on(&replica).resume("", &before).await]) {
+        stream.until_ready().await;
+        assert!(stream.view.pending.is_empty());
+    }
+}

@@ -114,6 +114,7 @@ fn new_ask(ids: Range<u8>) -> BoxedStrategy<Command> {
             Command::By(
                 by,
                 Operation::Request(RequestCommand {
+                    consumption: None,
                     id: ask_id(id),
                     may_join,
                     request: request.into(),

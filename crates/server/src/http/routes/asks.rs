@@ -1,6 +1,6 @@
 //! Making, reading and answering asks.
 
-use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk};
+use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk, Requested};
 
 use askd_core::model::{AskId, State as AskState};
 use axum::extract::State;
@@ -20,7 +20,7 @@ pub(super) fn routes() -> Routes {
 /// Request an ask
 ///
 /// For agents. Two requests are the same when agent, kind, digest and `editable` are equal; the first one's other
-/// fields stand.
+/// fields stand. With `consume`, an ask that a rule or a grant approves is consumed too, and the reply has a `receipt`.
 #[utoipa::path(
     post, path = "/v1/asks", tag = "asks",
     request_body(content = NewAsk, examples(
@@ -47,9 +47,9 @@ pub(super) fn routes() -> Routes {
         }))),
     )),
     responses(
-        (status = 201, description = "A new ask: pending, unless the policy or a grant has decided it.", body = Ask,
+        (status = 201, description = "A new ask: pending, unless the policy or a grant has decided it.", body = Requested,
             example = json!(examples::ask(AskState::Pending))),
-        (status = 200, description = "The ask that this id already names, or the pending one that it joined.", body = Ask),
+        (status = 200, description = "The ask that this id already names, or the pending one that it joined.", body = Requested),
         (status = 409, description = "`id_conflict`. The ask is included only if this key may see it."),
     )
 )]
@@ -59,7 +59,7 @@ async fn request_ask(
     _: NoParams,
     JsonBody(new): JsonBody<NewAsk>,
 ) -> Reply {
-    let AskChanged { ask, replayed } = service.request(&agent, new).await?;
+    let (ask, replayed) = service.request(&agent, new).await?;
     if replayed { ok(&ask) } else { created(&ask) }
 }
 

@@ -10,6 +10,7 @@ use super::queue::{BATCH_ROWS, Job};
 use super::{Part, Parts, part_of};
 use crate::store::columns::{array, before, instant};
 use crate::store::pool::DbConn;
+use crate::store::principals::Probe;
 use crate::store::{Result, SMALL_ASK_BYTES, ask_row, grants, principals, spending};
 
 type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
@@ -19,8 +20,9 @@ pub(super) async fn load(db: &mut DbConn, parts: &mut Parts, jobs: &[Job], locki
     let commands =
         |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &job.command);
     let first = parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::first(commands(*id))));
-    let first: ReadSets = first.collect();
+    let mut first: ReadSets = first.collect();
     take_cached(parts, &first, jobs, locking);
+    load_callers(db, &mut first, parts).await?;
     fetch(db, first, parts, SMALL_ASK_BYTES).await?;
     let second =
         parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::second(commands(*id), &part.set)));
@@ -29,10 +31,12 @@ pub(super) async fn load(db: &mut DbConn, parts: &mut Parts, jobs: &[Job], locki
 
 /// Moves the needed asks from the writer's cache into their working sets.
 ///
-/// The asks of a command that arrived after `locking` are read from the database instead, because that advances the
-/// clock. See [`read_at`].
+/// If a command arrived after `locking` and no caller will be read, its asks are read from the database instead,
+/// because that advances the clock. See [`read_at`].
 fn take_cached(parts: &mut Parts, read_sets: &ReadSets, jobs: &[Job], locking: Instant) {
-    let late = jobs.iter().filter(|job| job.queued_at >= locking);
+    let reads_no_caller =
+        |job: &&Job| read_sets.iter().any(|(id, _, it)| *id == job.workspace && it.principals.is_empty());
+    let late = jobs.iter().filter(|job| job.queued_at >= locking).filter(reads_no_caller);
     let of_late: HashSet<_> = ReadSet::first(late.map(|job| &job.command)).asks.into_iter().collect();
     for (workspace, id, _) in each(read_sets, |read_set| &read_set.asks) {
         let part = part_of(parts, workspace);
@@ -98,12 +102,38 @@ async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_byt
         part_of(parts, *workspace).set.spent.insert(**budget, spent);
     }
 
-    let names = each(&read_sets, |read_set| &read_set.principals);
-    let names: Vec<_> = names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())).collect();
-    for (workspace, name) in &names {
-        part_of(parts, *workspace).set.access_statuses.insert((*name).to_owned(), AccessStatus::NoAccess);
+    Ok(())
+}
+
+/// Loads the callers. The same statement finds out whether there are any asks, denials or grants to load. Mostly
+/// there are none, and the statements for them are then left out.
+async fn load_callers(db: &mut DbConn, read_sets: &mut ReadSets, parts: &mut Parts) -> Result<()> {
+    let names = each(read_sets, |read_set| &read_set.principals);
+    if names.is_empty() {
+        return Ok(());
     }
-    for loaded in principals::load(db, &names).await? {
+    for (workspace, name, _) in &names {
+        part_of(parts, *workspace).set.access_statuses.insert((*name).clone(), AccessStatus::NoAccess);
+    }
+    let asks =
+        each(read_sets, |read_set| &read_set.asks).into_iter().map(|(workspace, id, _)| (workspace, *id));
+    let digests =
+        |list| each(read_sets, list).into_iter().map(|(workspace, it, _)| (workspace, *it)).collect();
+    let probe = Probe {
+        asks: asks.filter(|(workspace, id)| !parts[workspace].set.asks.contains_key(id)).collect(),
+        denied_subjects: digests(|read_set| &read_set.denied_subjects),
+        covers: digests(|read_set| &read_set.covers),
+    };
+    let names = Vec::from_iter(names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())));
+    let callers = principals::load(db, &names, &probe).await?;
+    if let Some(principals::Loaded { found, .. }) = callers.first() {
+        for (workspace, _, read_set) in read_sets {
+            read_set.asks.retain(|id| found.asks || parts[workspace].set.asks.contains_key(id));
+            read_set.denied_subjects.retain(|_| found.denials);
+            read_set.covers.retain(|_| found.grants);
+        }
+    }
+    for loaded in callers {
         let set = &mut read_at(parts, loaded.workspace, loaded.now).set;
         set.access_statuses.insert(loaded.name.clone(), loaded.access_status);
         set.rights.insert(loaded.name.clone(), loaded.rights);

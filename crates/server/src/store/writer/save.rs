@@ -22,6 +22,27 @@ struct Move<'a> {
     edited_arguments: Option<&'a JsonText>,
 }
 
+/// A new ask, and the `seq` of each event that answered or consumed it in the command that made it.
+struct NewRow<'a> {
+    workspace: i32,
+    ask: &'a Ask,
+    text: &'a Text,
+    steps: Vec<i64>,
+}
+
+impl NewRow<'_> {
+    /// Whether this change can go into the row before it is inserted, which saves PostgreSQL an update.
+    fn can_take(&self, workspace: i32, later: &Ask) -> bool {
+        (self.workspace, self.ask.id) == (workspace, later.id)
+            && later.answer.as_ref().is_some_and(|answer| !answer.via.is_person())
+            && later.state != State::Expired
+            && later.outcome.is_none()
+            && later.votes.is_empty()
+            && later.void_votes.is_empty()
+            && later.proposal.is_none()
+    }
+}
+
 pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
     let (mut requested, mut erased, mut granted, mut grants) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -34,8 +55,16 @@ pub(super) async fn save(db: &mut DbConn, parts: &Parts) -> Result<()> {
         let (mut moves_of, mut changed_grants) = (HashMap::new(), HashSet::new());
         for change in &set.changes {
             match change {
-                Change::Requested(ask, text) => requested.push((workspace, ask, &**text)),
+                Change::Requested(ask, text) => {
+                    requested.push(NewRow { workspace, ask, text, steps: Vec::new() })
+                }
                 Change::Moved { seq, was, ask, edited_arguments } => {
+                    let new = requested.last_mut().filter(|row| row.can_take(workspace, ask));
+                    if let Some(row) = new.filter(|_| !moves_of.contains_key(&ask.id)) {
+                        row.ask = ask;
+                        row.steps.push(*seq);
+                        continue;
+                    }
                     let round = *moves_of.entry(ask.id).and_modify(|moves| *moves += 1).or_insert(0);
                     rounds.resize_with(rounds.len().max(round + 1), Vec::new);
                     rounds[round].push(Move {
@@ -99,44 +128,57 @@ fn end_user_term(ask: &Ask) -> Option<Uuid> {
     ask.end_user().map(|id| term(Term::EndUser(id.to_owned()).digest()))
 }
 
-async fn insert_asks(db: &mut DbConn, rows: &[(i32, &Ask, &Text)]) -> Result<()> {
+async fn insert_asks(db: &mut DbConn, rows: &[NewRow<'_>]) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
     let mut terms = Vec::new();
-    for (workspace, ask, _) in rows {
+    for NewRow { workspace, ask, .. } in rows {
         let digests = term_digests(&ask.request.agent, &ask.request.action_name, &ask.request.binding);
         terms.extend(digests.map(term).chain(end_user_term(ask)).map(|term| (*workspace, term, ask.seq)));
     }
+    let answers = Vec::from_iter(rows.iter().map(|row| row.ask.answer.as_ref()));
     let query = sqlx::query_file!(
         "src/store/sql/insert_asks.sql",
-        array!(rows, |(workspace, ..)| *workspace),
-        array!(rows, |(_, ask, _)| ask.id.0),
-        array!(rows, |(_, ask, _)| ask.seq),
-        array!(rows, |(_, ask, _)| ask.request.agent.as_str()) as _,
-        array!(rows, |(_, ask, _)| ask.request.kind.as_str()) as _,
-        array!(rows, |(_, ask, _)| ask.request.editable),
-        array!(rows, |(_, ask, _)| ask.request.digest.0) as _,
-        array!(rows, |(_, ask, _)| ask.request.subject.0) as _,
-        array!(rows, |(_, ask, _)| json::to_string(&ask.request.action_name)),
-        array!(rows, |(_, ask, _)| ask.request.effect.map(StringEnum::as_str)) as _,
-        array!(rows, |(_, ask, _)| json::to_string(&ask.request.binding)),
-        array!(rows, |(_, ask, _)| ask.request.ttl_seconds as i32),
-        array!(rows, |(_, ask, _)| ask.request.use_within_seconds.map(|seconds| seconds as i32)) as _,
-        array!(rows, |(_, ask, _)| instant(ask.created_at)),
-        array!(rows, |(_, ask, _)| instant(ask.expires_at)),
-        array!(rows, |(.., text)| text.arguments.as_str()) as _,
-        array!(rows, |(.., text)| text.title.as_ref().map(json::to_string)) as _,
-        array!(rows, |(.., text)| text.detail.as_ref().map(json::to_string)) as _,
-        array!(rows, |(.., text)| text.metadata.as_str()) as _,
+        array!(rows, |row| row.workspace),
+        array!(rows, |row| row.ask.id.0),
+        array!(rows, |row| row.ask.seq),
+        array!(rows, |row| row.ask.request.agent.as_str()) as _,
+        array!(rows, |row| row.ask.request.kind.as_str()) as _,
+        array!(rows, |row| row.ask.request.editable),
+        array!(rows, |row| row.ask.request.digest.0) as _,
+        array!(rows, |row| row.ask.request.subject.0) as _,
+        array!(rows, |row| json::to_string(&row.ask.request.action_name)),
+        array!(rows, |row| row.ask.request.effect.map(StringEnum::as_str)) as _,
+        array!(rows, |row| json::to_string(&row.ask.request.binding)),
+        array!(rows, |row| row.ask.request.ttl_seconds as i32),
+        array!(rows, |row| row.ask.request.use_within_seconds.map(|seconds| seconds as i32)) as _,
+        array!(rows, |row| instant(row.ask.created_at)),
+        array!(rows, |row| instant(row.ask.expires_at)),
+        array!(rows, |row| row.text.arguments.as_str()) as _,
+        array!(rows, |row| row.text.title.as_ref().map(json::to_string)) as _,
+        array!(rows, |row| row.text.detail.as_ref().map(json::to_string)) as _,
+        array!(rows, |row| row.text.metadata.as_str()) as _,
         array!(terms, |(workspace, ..)| *workspace),
         array!(terms, |(_, term, _)| *term),
         array!(terms, |(.., seq)| *seq),
-        array!(rows, |(_, ask, _)| ballot::route(ask)) as _,
-        array!(rows, |(_, ask, _)| ballot::approvals_needed(ask)) as _,
-        array!(rows, |(_, ask, _)| ask.request.needs_person),
-        array!(rows, |(_, ask, _)| ask.context.as_deref().map(json::to_string)) as _,
-        array!(rows, |(_, ask, _)| follow_up_at(ask)) as _,
+        array!(rows, |row| ballot::route(row.ask)) as _,
+        array!(rows, |row| ballot::approvals_needed(row.ask)) as _,
+        array!(rows, |row| row.ask.request.needs_person),
+        array!(rows, |row| row.ask.context.as_deref().map(json::to_string)) as _,
+        array!(rows, |row| follow_up_at(row.ask)) as _,
+        array!(rows, |row| row.ask.state.as_str()) as _,
+        array!(rows, |row| row.ask.ended_at.map(instant)) as _,
+        array!(answers, |answer| answer.map(|answer| answer.decision.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| answer.by.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| answer.via.as_str())) as _,
+        array!(answers, |answer| answer.map(|answer| instant(answer.at))) as _,
+        array!(answers, |answer| answer.and_then(|answer| answer.grant_id).map(|id| id.0)) as _,
+        array!(rows, |row| remarks(row.ask)) as _,
+        array!(rows, |row| row.ask.consumption.and_then(|used| used.attempt).map(|digest| digest.0)) as _,
+        array!(rows, |row| row.ask.consumption.map(|used| used.signer.0)) as _,
+        array!(rows, |row| row.steps.first().copied()) as _,
+        array!(rows, |row| row.steps.get(1).copied()) as _,
     );
     StoreError::check_rows("new asks", db.run(|db| query.execute(db)).await?.rows_affected(), rows.len())
 }
