@@ -8,15 +8,16 @@ use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
 use serde_json::value::RawValue;
 use serde_json::{Error, Number};
 
+use super::parse::{Outer, decode, outer};
 use super::text::MAX_NESTING;
-use super::{Json, JsonText, parse_bytes};
+use super::{Json, JsonText};
 
-/// [`JsonText`] asks for a newtype of this name, and [`Json`] answers with its text.
+/// [`JsonText`] asks for a newtype of this name, and [`Unparsed`] answers with its text.
 const JSON_TEXT: &str = "askd::JsonText";
 
 /// Reads one of askd's own types with the strict parser. Unlike `serde_json`, it can read any JSON that an agent sent.
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    T::deserialize(parse_bytes(bytes, MAX_NESTING).map_err(Error::custom)?)
+    T::deserialize(Unparsed(decode(bytes).map_err(Error::custom)?.trim_matches([' ', '\t', '\r', '\n'])))
 }
 
 impl<'de> Deserialize<'de> for JsonText {
@@ -44,40 +45,38 @@ impl<'de> Visitor<'de> for TextVisitor {
     }
 }
 
-impl<'de> Deserializer<'de> for Json<'_> {
+/// A value's text. It is parsed one level at a time, so an agent's JSON inside it never becomes a tree.
+struct Unparsed<'a>(&'a str);
+
+impl<'de> Deserializer<'de> for Unparsed<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self {
-            Self::Null => visitor.visit_unit(),
-            Self::Bool(value) => visitor.visit_bool(value),
-            Self::Number(digits) => digits.parse::<Number>()?.deserialize_any(visitor),
-            Self::String(text) => visitor.visit_string(text.into_owned()),
-            Self::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.into_iter())),
-            Self::Object(members) => visitor.visit_map(MapDeserializer::new(members.into_iter())),
+        match outer(self.0, MAX_NESTING).map_err(Error::custom)? {
+            Outer::Array(items) => visitor.visit_seq(SeqDeserializer::new(items.into_iter().map(Self))),
+            Outer::Object(members) => visitor
+                .visit_map(MapDeserializer::new(members.into_iter().map(|(key, text)| (key, Self(text))))),
+            Outer::Scalar(Json::Bool(value)) => visitor.visit_bool(value),
+            Outer::Scalar(Json::Number(digits)) => digits.parse::<Number>()?.deserialize_any(visitor),
+            Outer::Scalar(Json::String(text)) => visitor.visit_string(text.into_owned()),
+            Outer::Scalar(_) => visitor.visit_unit(),
         }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self == Self::Null { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.0 == "null" { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Error> {
-        if name == JSON_TEXT {
-            visitor.visit_str(self.to_text().as_str())
-        } else {
-            visitor.visit_newtype_struct(self)
-        }
+        if name == JSON_TEXT { visitor.visit_str(self.0) } else { visitor.visit_newtype_struct(self) }
     }
 
     /// Every enum on the wire is a string.
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
-        match self {
-            Self::String(text) => visitor.visit_enum(text.into_deserializer()),
-            other => other.deserialize_any(visitor),
-        }
+        visitor.visit_enum(String::deserialize(self)?.into_deserializer())
     }
 
+    /// The value was checked along with the one that holds it.
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         visitor.visit_unit()
     }
@@ -88,7 +87,7 @@ impl<'de> Deserializer<'de> for Json<'_> {
     }
 }
 
-impl IntoDeserializer<'_, Error> for Json<'_> {
+impl IntoDeserializer<'_, Error> for Unparsed<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {

@@ -10,6 +10,7 @@ mod serialize;
 #[cfg(test)]
 mod tests;
 mod text;
+mod walk;
 mod write;
 
 use std::borrow::Cow;
@@ -18,6 +19,7 @@ pub use deserialize::from_bytes;
 pub use parse::{SyntaxError, parse, parse_bytes};
 pub use serialize::{to_bytes, to_string};
 pub use text::JsonText;
+pub use walk::{Token, Walk};
 
 /// The highest value that the nesting setting accepts. Parsing, writing and dropping JSON recurse this deep.
 pub const NESTING_CEILING: usize = 256;
@@ -122,7 +124,7 @@ impl<'a> Json<'a> {
     }
 }
 
-pub fn repeated_key<'a>(members: &'a Members<'_>) -> Option<&'a str> {
+pub fn repeated_key<'a, T>(members: &'a [(Cow<'_, str>, T)]) -> Option<&'a str> {
     let mut keys: Vec<&str> = members.iter().map(|(key, _)| key.as_ref()).collect();
     keys.sort_unstable();
     keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])

@@ -4,7 +4,10 @@
 use std::borrow::Cow;
 
 use super::number::EXPONENT_DIGITS;
-use super::{Json, Members, excerpt, pointer_to, repeated_key};
+use super::{Json, Token, excerpt, pointer_to, repeated_key};
+
+/// An array or an object with this many entries is large enough for its spare capacity to matter.
+const MANY_ENTRIES: usize = 1 << 15;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause} at line {line}, column {column}")]
@@ -35,24 +38,66 @@ impl SyntaxError {
 
 /// Parses a document from UTF-8 bytes, with or without a byte-order mark.
 pub fn parse_bytes(bytes: &[u8], max_nesting: usize) -> Result<Json<'_>, SyntaxError> {
+    parse(decode(bytes)?, max_nesting)
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Parsed<&str> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] = bytes {
         return Err(SyntaxError::new("the text is UTF-16, and must be UTF-8", &[]));
     }
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    match std::str::from_utf8(bytes) {
-        Ok(text) => parse(text, max_nesting),
-        Err(error) => Err(SyntaxError::new("a byte that is not UTF-8", &bytes[..error.valid_up_to()])),
-    }
+    str::from_utf8(bytes)
+        .map_err(|error| SyntaxError::new("a byte that is not UTF-8", &bytes[..error.valid_up_to()]))
 }
 
 /// Parses a whole document. `{}` has a nesting of 1.
 pub fn parse(text: &str, max_nesting: usize) -> Result<Json<'_>, SyntaxError> {
+    document(text, max_nesting, Parser::value)
+}
+
+/// Checks a whole document as [`parse`] does, and gives its tokens to `visit` without building a tree.
+pub(super) fn walk(text: &str, max_nesting: usize, visit: &mut impl FnMut(Token<'_>)) -> Parsed<()> {
+    document(text, max_nesting, |parser| parser.walk(visit))
+}
+
+/// A document's outermost value, with each value inside it left as text.
+pub(super) enum Outer<'a> {
+    Array(Vec<&'a str>),
+    Object(Vec<(Cow<'a, str>, &'a str)>),
+    Scalar(Json<'a>),
+}
+
+/// Checks a whole document as [`parse`] does, and parses only its outermost value.
+pub(super) fn outer(text: &str, max_nesting: usize) -> Parsed<Outer<'_>> {
+    document(text, max_nesting, |parser| match parser.peek_token() {
+        Some(b'[') => parser.array(Parser::skip).map(Outer::Array),
+        Some(b'{') => parser.object(|parser, _| parser.skip()).map(Outer::Object),
+        _ => parser.value().map(Outer::Scalar),
+    })
+}
+
+fn document<'a, T>(
+    text: &'a str,
+    max_nesting: usize,
+    read: impl FnOnce(&mut Parser<'a>) -> Parsed<T>,
+) -> Parsed<T> {
     let mut parser = Parser { text, at: 0, depth: 0, max_nesting };
-    let value = parser.value()?;
+    let value = read(&mut parser)?;
     match parser.peek_token() {
         None => Ok(value),
         Some(_) => Err(parser.expected("the end of the document")),
     }
+}
+
+/// Gives up spare capacity. A small vector is moved, because an allocator may not shrink it in place.
+fn fitted<T>(mut entries: Vec<T>) -> Vec<T> {
+    if entries.len() < entries.capacity().min(MANY_ENTRIES) {
+        let mut exact = Vec::with_capacity(entries.len());
+        exact.append(&mut entries);
+        return exact;
+    }
+    entries.shrink_to_fit();
+    entries
 }
 
 struct Parser<'a> {
@@ -108,8 +153,8 @@ impl<'a> Parser<'a> {
 
     fn value(&mut self) -> Parsed<Json<'a>> {
         match self.peek_token() {
-            Some(b'{') => self.object(),
-            Some(b'[') => self.array(),
+            Some(b'{') => self.object(|parser, _| parser.value()).map(fitted).map(Json::Object),
+            Some(b'[') => self.array(Self::value).map(fitted).map(Json::Array),
             Some(b'"') => self.string().map(Json::String),
             Some(b'-' | b'0'..=b'9') => self.number(),
             _ if self.eat("true") => Ok(Json::Bool(true)),
@@ -117,6 +162,43 @@ impl<'a> Parser<'a> {
             _ if self.eat("null") => Ok(Json::Null),
             _ => Err(self.expected("a JSON value")),
         }
+    }
+
+    fn walk(&mut self, visit: &mut impl FnMut(Token<'_>)) -> Parsed<()> {
+        match self.peek_token() {
+            Some(b'[') => {
+                visit(Token::Open('['));
+                self.array(|parser| parser.walk(visit))?;
+                visit(Token::Close(']'));
+            }
+            Some(b'{') => {
+                visit(Token::Open('{'));
+                self.object(|parser, key| {
+                    visit(Token::Key(key));
+                    parser.walk(visit)
+                })?;
+                visit(Token::Close('}'));
+            }
+            _ => visit(Token::Scalar(&self.value()?)),
+        }
+        Ok(())
+    }
+
+    /// Checks one value, and returns its text.
+    fn skip(&mut self) -> Parsed<&'a str> {
+        self.peek_token();
+        let start = self.at;
+        self.walk(&mut |_| {})?;
+        Ok(&self.text[start..self.at])
+    }
+
+    /// Adds an entry. A large vector grows only once more, to the most entries that the rest of the text can have. Each
+    /// doubling would leave a copy behind, while capacity that is never written takes no memory.
+    fn push<T>(&self, entries: &mut Vec<T>, entry: T) {
+        if entries.len() >= MANY_ENTRIES && entries.len() == entries.capacity() {
+            entries.reserve_exact(1 + self.text[self.at..].bytes().filter(|byte| *byte == b',').count());
+        }
+        entries.push(entry);
     }
 
     /// Reads from an opening bracket to `close`, calling `item` for each entry.
@@ -139,18 +221,22 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn array(&mut self) -> Parsed<Json<'a>> {
+    fn array<T>(&mut self, mut read: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
         self.sequence("]", |parser| {
-            items.push(parser.value().map_err(|error| error.inside(&items.len().to_string()))?);
+            let item = read(parser).map_err(|error| error.inside(&items.len().to_string()))?;
+            parser.push(&mut items, item);
             Ok(())
         })?;
-        Ok(Json::Array(items))
+        Ok(items)
     }
 
-    fn object(&mut self) -> Parsed<Json<'a>> {
-        let start = self.at;
-        let mut members: Members<'a> = Vec::new();
+    /// `read` is given each member's key, and reads its value.
+    fn object<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self, &str) -> Parsed<T>,
+    ) -> Parsed<Vec<(Cow<'a, str>, T)>> {
+        let (start, mut members) = (self.at, Vec::new());
         self.sequence("}", |parser| {
             if parser.peek_token() != Some(b'"') {
                 return Err(parser.expected("a key in double quotes"));
@@ -159,8 +245,8 @@ impl<'a> Parser<'a> {
             if !parser.eat_token(":") {
                 return Err(parser.expected("':'"));
             }
-            let value = parser.value().map_err(|error| error.inside(&key))?;
-            members.push((key, value));
+            let value = read(parser, &key).map_err(|error| error.inside(&key))?;
+            parser.push(&mut members, (key, value));
             Ok(())
         })?;
 
@@ -168,7 +254,7 @@ impl<'a> Parser<'a> {
             self.at = start;
             return Err(self.error(format!("duplicate key {} in the object", excerpt(key))).inside(key));
         }
-        Ok(Json::Object(members))
+        Ok(members)
     }
 
     fn digits(&mut self) -> Parsed<&'a str> {

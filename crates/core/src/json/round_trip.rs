@@ -10,6 +10,11 @@ pub fn check(input: &[u8]) {
     let json = match parse_bytes(input, NESTING) {
         Ok(json) => json,
         Err(error) => {
+            let is_too_deep = error.to_string().contains("nesting");
+            assert!(
+                is_too_deep || from_bytes::<JsonText>(input).is_err(),
+                "read what does not parse: {error}"
+            );
             let stricter =
                 ["duplicate key", "nesting", "exponent"].iter().any(|c| error.to_string().contains(c));
             let valid = serde_json::from_slice::<serde_json::Value>(unmarked).is_ok();

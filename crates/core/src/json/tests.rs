@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-use super::{JsonText, parse, parse_bytes, round_trip, to_string};
+use super::{Json, JsonText, parse, parse_bytes, round_trip, to_string};
 
 fn canonical(text: &str) -> String {
     parse(text, 64).unwrap().canonical()
@@ -108,4 +108,29 @@ fn exact_json_is_a_value_to_any_serde_json_writer_and_reads_back_unchanged() {
     let written = serde_json::to_string(&[&text]).unwrap();
     assert_eq!(super::parse(&written, 3).unwrap().to_text().as_str(), format!("[{sent}]"));
     assert_eq!(super::from_bytes::<[super::JsonText; 1]>(format!("[{sent}]").as_bytes()).unwrap(), [text]);
+}
+
+#[test]
+fn a_parsed_tree_has_no_spare_capacity() {
+    let text = format!(r#"[[1], {{"a": 1}}, [{}1], 1, 2]"#, "1,".repeat(100_000));
+    let Ok(Json::Array(items)) = parse(&text, 8) else { panic!() };
+    let capacities = items.iter().filter_map(|item| match item {
+        Json::Array(items) => Some(items.capacity()),
+        Json::Object(members) => Some(members.capacity()),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(capacities), [1, 1, 100_001]);
+}
+
+#[test]
+fn an_abridged_value_is_valid_wherever_it_is_cut_and_keeps_the_outermost_members() {
+    for padding in 0..7 {
+        let (padding, many) = ("0,".repeat(padding), r#"{"k":[1,2]},"#.repeat(30_000));
+        let text: JsonText =
+            format!(r#"{{"a":[{padding}{many}1],"b":{{"c":[1]}},"d":"e"}}"#).parse().unwrap();
+        let abridged = text.abridged();
+        assert!(abridged.parse().is_ok() && abridged.as_str().len() < 200_000);
+        assert!(abridged.as_str().ends_with(r#"}],"b":{},"d":"e"}"#));
+        assert_eq!(abridged.as_str()[..100_000], text.as_str()[..100_000]);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use super::{Json, number};
+use super::{Json, Token, number};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
@@ -50,6 +50,22 @@ pub(super) fn value(out: &mut String, json: &Json<'_>, form: Form) {
             }
             out.push('}');
         }
+    }
+}
+
+/// Adds a token to the tokens before it, in the form that was sent.
+pub(super) fn token(out: &mut String, token: Token<'_>) {
+    if !matches!(token, Token::Close(_)) && !matches!(out.as_bytes().last(), None | Some(b'[' | b'{' | b':'))
+    {
+        out.push(',');
+    }
+    match token {
+        Token::Open(bracket) | Token::Close(bracket) => out.push(bracket),
+        Token::Key(key) => {
+            string(out, key, Form::AsSent);
+            out.push(':');
+        }
+        Token::Scalar(scalar) => value(out, scalar, Form::AsSent),
     }
 }
 
