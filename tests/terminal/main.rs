@@ -8,6 +8,7 @@ mod asks;
 mod grants;
 mod history;
 mod keys;
+mod large;
 mod library;
 mod login;
 mod mine;

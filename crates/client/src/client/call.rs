@@ -156,16 +156,32 @@ impl<T: DeserializeOwned> Call<Page<T>> {
     /// Reads up to `max_pages` pages, and keeps only what `keep` makes of each item, so that a list of large asks is
     /// never in memory all at once. The result has a `next_cursor` if the list goes on.
     pub async fn collect<U>(&self, max_pages: usize, mut keep: impl FnMut(T) -> U) -> Result<Page<U>> {
-        let mut kept = Page { items: Vec::new(), next_cursor: None };
+        let mut items = Vec::new();
+        let push = |item| {
+            items.push(keep(item));
+            Ok::<_, Error>(())
+        };
+        let next_cursor = self.for_each(max_pages, push).await?;
+        Ok(Page { items, next_cursor })
+    }
+
+    /// Gives each item of up to `max_pages` pages to `visit`, and stops at its first error. Returns the next page's
+    /// cursor if the list goes on.
+    pub async fn for_each<E: From<Error>>(
+        &self,
+        max_pages: usize,
+        mut visit: impl FnMut(T) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Option<String>, E> {
+        let mut cursor = None;
         for _ in 0..max_pages {
-            let page = self.page(kept.next_cursor.as_deref(), MAX_PAGE_ITEMS).send().await?;
-            kept.items.extend(page.items.into_iter().map(&mut keep));
-            kept.next_cursor = page.next_cursor;
-            if kept.next_cursor.is_none() {
+            let page = self.page(cursor.as_deref(), MAX_PAGE_ITEMS).send().await?;
+            page.items.into_iter().try_for_each(&mut visit)?;
+            cursor = page.next_cursor;
+            if cursor.is_none() {
                 break;
             }
         }
-        Ok(kept)
+        Ok(cursor)
     }
 }
 

@@ -10,7 +10,7 @@ use askd_core::present::{self, Question, Tally, View};
 use serde::Deserialize;
 
 use super::ask_view::{AskView, summary};
-use super::layout::Layout;
+use super::layout::{Layout, Stream};
 use super::line::{Line, Style};
 use super::{asks, choices, drawing, editor, eprint, eprint_sentence, ids, input, now, print, print_json};
 use crate::client::{Client, Error};
@@ -89,10 +89,10 @@ pub async fn run(client: &Client, id: &str, decision: Decision, mut options: Opt
     let call = client.answer(ask.id, &answer);
     if options.json {
         let reply = call.read_as::<Exact>().send().await.map_err(|error| keep_edit(explain(error)))?;
-        return print_json(&reply.ask.to_json());
+        return print_json(&reply.ask);
     }
     let reply = call.send().await.map_err(|error| keep_edit(explain(error)))?;
-    let mut layout = Layout::new();
+    let mut layout = Layout::streaming(Stream::Stdout);
     layout.line(confirmation(&answer, &reply.ask));
     if !confirm {
         drawing::edit_and_grant(&mut layout, &ask, &answer);
@@ -113,13 +113,13 @@ fn check_digest(ask: &AskView, given: &str) -> Result<Digest> {
 /// Adds the answers to the ask's questions. With `confirm`, it also shows the ask and waits for a yes.
 fn complete(ask: &AskView, answer: &mut NewAnswer, flags: &[String], confirm: bool) -> Result<()> {
     if confirm {
-        let mut layout = drawing::whole(ask);
+        let mut layout = drawing::whole(ask, Stream::Stderr);
         if answer.arguments.is_some() || answer.grant.is_some() {
             drawing::edit_and_grant(layout.gap(), ask, answer);
         }
         eprint(layout.gap());
     }
-    match &ask.shown.view {
+    match &ask.form {
         View::Questions(questions) if answer.decision == Decision::Approve => {
             answer.answers = Some(match confirm && flags.is_empty() {
                 true => prompt_for_answers(questions)?,

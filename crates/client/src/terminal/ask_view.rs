@@ -4,9 +4,9 @@ use std::ops::Deref;
 
 use anyhow::{Result, anyhow, ensure};
 use askd_core::api::Ask;
-use askd_core::json::{Json, JsonText};
+use askd_core::json::JsonText;
 use askd_core::model::{Digest, Kind, Scope, Timestamp};
-use askd_core::present::{self, Shown, Tally};
+use askd_core::present::{self, Size, Tally, View};
 use uuid::Uuid;
 
 use super::line::{Line, Style};
@@ -16,8 +16,12 @@ use crate::client::Client;
 /// An ask, with the action that people are answering. After an edit, that is the edited action.
 pub(super) struct AskView {
     ask: Ask,
-    pub(super) arguments: Json<'static>,
-    pub(super) shown: Shown,
+    /// The questions or the plan, which answering needs. Any other action is [`View::Fields`] here, and is parsed only
+    /// while it is drawn.
+    pub(super) form: View<'static>,
+    pub(super) size: Size,
+    /// What the first voter chose, if later ones must choose the same.
+    pub(super) agreement: Option<String>,
     pub(super) shown_digest: Digest,
 }
 
@@ -32,8 +36,20 @@ impl Deref for AskView {
 impl AskView {
     pub(super) fn new(ask: Ask) -> Self {
         let (arguments, shown_digest) = ask.current();
-        let arguments = arguments.to_json().into_owned();
-        Self { shown: present::action(ask.kind, &ask.action.name, &arguments), ask, arguments, shown_digest }
+        let (size, mut form, mut agreement) = (Size::of(arguments), View::Fields, None);
+        if ask.kind != Kind::Approval {
+            let arguments = arguments.to_json();
+            form = match present::action(ask.kind, &ask.action.name, &arguments).view {
+                View::Plan { markdown, modes } => View::Plan { markdown, modes },
+                View::Questions(questions) => View::Questions(questions),
+                _ => View::Fields,
+            };
+            agreement = ask
+                .votes
+                .first()
+                .and_then(|first| present::agreement(ask.kind, &arguments, &first.by, first.mode.as_deref()));
+        }
+        Self { ask, form, size, agreement, shown_digest }
     }
 
     pub(super) async fn fetch(client: &Client, id: Uuid) -> Result<Self> {
@@ -72,7 +88,7 @@ impl AskView {
 
 /// An action's arguments on one line.
 pub(super) fn summary(kind: Kind, name: &str, arguments: &JsonText) -> Line {
-    let summary = present::summary(kind, name, &arguments.to_json());
+    let summary = present::summary(kind, name, arguments);
     Line::plain(&summary.text).and(Style::Warning, if summary.more { " …" } else { "" })
 }
 

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::ask_view::{AskRow, AskView};
 use super::ids::{self, IdArgument};
+use super::layout::Stream;
 use super::line::{Line, Style};
 use super::viewer::{self, Viewer, Whose};
 use super::{drawing, eprint_sentence, print, print_json_list, print_json_reply, table};
@@ -52,7 +53,7 @@ pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
         return print_json_reply(client.ask(id, 0)).await;
     }
     let ask = AskView::fetch(client, id).await?;
-    let mut layout = drawing::whole(&ask);
+    let mut layout = drawing::whole(&ask, Stream::Stdout);
     if ask.state == State::Pending {
         // An agent's key may read its ask, but not these.
         let choices = client.grant_choices(id).send().await.map(|choices| choices.items);

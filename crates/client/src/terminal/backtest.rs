@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use askd_core::api::{PolicyFinding, PolicyTestPage};
-use askd_core::json::{self, Json, JsonText};
+use askd_core::json::{self, Json, JsonText, Token};
 use askd_core::model::{Filter, State, StringEnum as _};
 use askd_core::policy::Definition;
 use askd_core::policy::backtest::{Counts, Finding};
@@ -10,9 +10,10 @@ use askd_core::present;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::json_output::JsonOutput;
 use super::layout::Layout;
 use super::line::{Line, Style};
-use super::{ask_view, now, print, print_json, quoted, warn_of_empty_groups};
+use super::{ask_view, now, print, quoted, warn_of_empty_groups};
 use crate::client::{Call, Client, Error, MAX_PAGE_ITEMS};
 
 /// The most examples that are shown of a finding that lets nothing through. The other findings are shown in full.
@@ -30,21 +31,24 @@ pub async fn run(client: &Client, draft: Definition, filter: &Filter, json: bool
     Ok(())
 }
 
-/// Returns how many findings fail the test.
+/// Returns how many findings fail the test. The counts come after the findings, because they are known only then.
 async fn print_as_json(call: Call<PolicyTestPage>) -> Result<usize> {
-    let (mut items, mut failures) = (Vec::new(), 0);
-    let (counts, empty_groups) = read_pages(call, |item: JsonText| items.push(item)).await?;
-    for item in &items {
-        let item: PolicyFinding = json::from_bytes(item.as_str().as_bytes()).map_err(Error::unexpected)?;
-        failures += usize::from(item.finding.fails_test());
+    #[derive(Deserialize)]
+    struct Item {
+        finding: Finding,
     }
-    let items = Json::Array(items.iter().map(JsonText::to_json).collect());
-    let (counts, groups) = (JsonText::of(&counts)?, empty_groups.iter().map(Json::string).collect());
-    print_json(&Json::object([
-        ("counts", counts.to_json()),
-        ("items", items),
-        ("empty_groups", Json::Array(groups)),
-    ]))?;
+
+    let (mut output, mut failures) = (JsonOutput::default(), 0);
+    output.token(Token::Open('{')).token(Token::Key("items")).token(Token::Open('['));
+    let print_item = |item: JsonText| {
+        let Item { finding } = json::from_bytes(item.as_str().as_bytes()).map_err(Error::unexpected)?;
+        failures += usize::from(finding.fails_test());
+        output.value(&item)
+    };
+    let (counts, empty_groups) = read_pages(call, print_item).await?;
+    output.token(Token::Close(']')).token(Token::Key("counts")).value(&JsonText::of(&counts)?)?;
+    output.token(Token::Key("empty_groups")).value(&Json::strings(&empty_groups))?;
+    output.token(Token::Close('}')).finish()?;
     warn_of_empty_groups(&empty_groups);
     Ok(failures)
 }
@@ -59,6 +63,7 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
                 lines.extend(describe(&item));
             }
         }
+        Ok(())
     };
     let (counts, empty_groups) = read_pages(call, keep).await?;
     let mut layout = summary(&counts);
@@ -87,7 +92,7 @@ async fn print_report(call: Call<PolicyTestPage>) -> Result<usize> {
 /// the groups that have no member.
 async fn read_pages<T: DeserializeOwned>(
     call: Call<PolicyTestPage>,
-    mut keep: impl FnMut(T),
+    mut keep: impl FnMut(T) -> Result<()>,
 ) -> Result<(Counts, Vec<String>)> {
     #[derive(Deserialize)]
     struct TestPage<T> {
@@ -102,7 +107,7 @@ async fn read_pages<T: DeserializeOwned>(
     loop {
         let page = call.page(cursor.as_deref(), MAX_PAGE_ITEMS).send().await?;
         total.add(&page.counts);
-        page.items.into_iter().for_each(&mut keep);
+        page.items.into_iter().try_for_each(&mut keep)?;
         cursor = page.next_cursor;
         if cursor.is_none() {
             return Ok((total, page.empty_groups));

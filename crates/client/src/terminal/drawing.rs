@@ -1,12 +1,12 @@
 //! Drawing an ask in full.
 
 use askd_core::api::{GrantChoice, NewAnswer};
-use askd_core::json::JsonText;
+use askd_core::json::{Json, JsonText};
 use askd_core::model::{Decision, Selection, State, StringEnum};
-use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Tally, Value, View};
+use askd_core::present::{self, Change, DiffLines, Field, Question, Shown, Tally, Value, View};
 
 use super::ask_view::AskView;
-use super::layout::Layout;
+use super::layout::{Layout, Stream};
 use super::line::{Line, Style};
 use super::{now, time_since, time_until};
 
@@ -25,8 +25,8 @@ pub(super) fn heading(ask: &AskView) -> Line {
 }
 
 /// Draws the heading, the body and the warnings.
-pub(super) fn whole(ask: &AskView) -> Layout {
-    let mut layout = Layout::new();
+pub(super) fn whole(ask: &AskView, stream: Stream) -> Layout {
+    let mut layout = Layout::streaming(stream);
     body(layout.line(heading(ask)).gap(), ask);
     let warnings = warnings(ask);
     if !warnings.is_empty() {
@@ -41,7 +41,7 @@ pub(super) fn whole(ask: &AskView) -> Layout {
 /// What a person should know before answering, including whose approval is still needed.
 pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
     let warning = |text: String| Line::of(Style::Warning, &format!("! {text}"));
-    let mut lines: Vec<_> = ask.shown.size.warnings().into_iter().map(warning).collect();
+    let mut lines: Vec<_> = ask.size.warnings().into_iter().map(warning).collect();
     if ask.state == State::Pending {
         lines.extend(
             ask.denied_before.as_ref().map(|denial| warning(present::denied_before(denial, ask.created_at))),
@@ -50,11 +50,7 @@ pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
             ask.escalated.then(|| warning("This has escalated, because it was not decided in time.".into())),
         );
         lines.extend(ask.editor().map(|by| warning(format!("This is the action as {by} edited it."))));
-        if let Some(first) = ask.votes.first() {
-            lines.extend(
-                present::agreement(ask.kind, &ask.arguments, &first.by, first.mode.as_deref()).map(warning),
-            );
-        }
+        lines.extend(ask.agreement.clone().map(warning));
         let tally = Tally::of_reply(ask);
         let progress =
             tally.given().into_iter().chain(tally.needed()).reduce(|given, needed| given + " " + &needed);
@@ -65,23 +61,28 @@ pub(super) fn warnings(ask: &AskView) -> Vec<Line> {
 
 /// Draws what an approval would cover, then the votes, the agent's own claims, and how the ask ended.
 pub(super) fn body(layout: &mut Layout, ask: &AskView) {
-    action(layout, &ask.action.name, &ask.shown);
-    layout.section("binding", fields(&present::fields(&ask.binding.to_json())));
+    action(
+        layout,
+        &ask.action.name,
+        &present::action(ask.kind, &ask.action.name, &ask.current().0.to_json()),
+    );
+    fields(layout, "binding", &present::fields(&ask.binding.to_json()));
     if ask.proposed.is_some() || ask.has_approved_edit() {
         let by = ask.editor().unwrap_or("An approver");
         layout.gap().line(Line::of(Style::Warning, &format!("{by} changed what the agent asked for:")));
-        layout.section("edit", diff(&present::edit_diff(&ask.action.arguments.to_json(), &ask.arguments)));
+        layout.section("edit", diff(&present::edit_diff(&ask.action.arguments, ask.current().0)));
     }
     layout.essential_rows = layout.rows.len();
     votes(layout, ask);
 
     let effect = ask.action.effect.map(StringEnum::as_str);
     let claims = [("title", ask.title.as_deref()), ("detail", ask.detail.as_deref()), ("effect", effect)];
-    let metadata = present::fields(&ask.metadata.to_json());
+    let metadata = ask.metadata.to_json();
+    let metadata = present::fields(&metadata);
     if !metadata.is_empty() || claims.iter().any(|(_, text)| text.is_some()) {
         layout.gap().line(Line::of(Style::Faint, "In the agent's own words, which may not be true:"));
         blocks(layout, &claims);
-        layout.section("metadata", fields(&metadata));
+        fields(layout, "metadata", &metadata);
     }
     if ask.state != State::Pending {
         ending(layout.gap(), ask);
@@ -133,15 +134,17 @@ fn ending(layout: &mut Layout, ask: &AskView) {
 
 /// Draws the answers to questions, or the mode for a plan, that came with an answer or a vote.
 fn choices(layout: &mut Layout, answers: Option<&[Selection]>, mode: Option<&str>) {
-    let answers = answers.into_iter().flatten().flat_map(JsonText::of);
-    layout.section("answers", answers.flat_map(|answer| fields(&present::fields(&answer.to_json()))));
+    let mut label = "answers";
+    for answer in answers.into_iter().flatten().flat_map(JsonText::of) {
+        fields(layout, std::mem::take(&mut label), &present::fields(&answer.to_json()));
+    }
     blocks(layout, &[("mode", mode)]);
 }
 
 /// Draws what `answer` does beyond a plain approval.
 pub(super) fn edit_and_grant(layout: &mut Layout, ask: &AskView, answer: &NewAnswer) {
     if let Some(edited) = &answer.arguments {
-        layout.section("edit", diff(&present::edit_diff(&ask.arguments, &edited.to_json())));
+        layout.section("edit", diff(&present::edit_diff(ask.current().0, edited)));
     }
     if let Some(terms) = &answer.grant {
         let pattern = terms.pattern.clone().unwrap_or_default();
@@ -170,7 +173,7 @@ pub(super) fn action(layout: &mut Layout, name: &str, shown: &Shown) {
         View::Edit { path, diffs } => {
             layout.section("file", path.as_ref().map(plain));
             for one in diffs {
-                layout.section("change", diff(&one.lines)).section("with", fields(&one.fields));
+                fields(layout.section("change", diff(&one.lines)), "with", &one.fields);
             }
         }
         View::Plan { markdown, modes: offered } => {
@@ -180,7 +183,7 @@ pub(super) fn action(layout: &mut Layout, name: &str, shown: &Shown) {
         View::Questions(questions) => questions.iter().for_each(|one| question(layout, one)),
         View::Fields => {}
     }
-    layout.section("arguments", fields(&shown.fields));
+    fields(layout, "arguments", &shown.fields);
 }
 
 /// Draws the grants that are offered, if there is more than the default.
@@ -213,7 +216,7 @@ pub(super) fn question(layout: &mut Layout, question: &Question) {
     layout.section(label, question.allow_other.then(|| Line::of(Style::Faint, "your own words")));
 }
 
-fn diff(lines: &[DiffLine]) -> impl Iterator<Item = Line> {
+fn diff(lines: &DiffLines) -> impl Iterator<Item = Line> {
     lines.iter().flat_map(|line| {
         let style = match line.change {
             Change::Same => Style::Plain,
@@ -222,49 +225,46 @@ fn diff(lines: &[DiffLine]) -> impl Iterator<Item = Line> {
             Change::Header => Style::Key,
         };
         let note = line.no_newline.then(|| Line::of(Style::Faint, r"\ no newline at the end"));
-        std::iter::once(Line::of(style, line.change.sign()).and_code(style, &line.text)).chain(note)
+        std::iter::once(Line::of(style, line.change.sign()).and_code(style, line.text)).chain(note)
     })
 }
 
-fn fields(fields: &[Field]) -> Vec<Line> {
-    let mut lines = Vec::new();
-    members(&mut lines, fields, 0);
-    lines
+fn fields(layout: &mut Layout, mut label: &str, fields: &[Field]) {
+    members(&mut |line| _ = layout.section(std::mem::take(&mut label), [line]), fields, 0);
 }
 
-fn members(lines: &mut Vec<Line>, fields: &[Field], depth: usize) {
+fn members(draw: &mut impl FnMut(Line), fields: &[Field], depth: usize) {
     for Field { key, value } in fields {
-        member(lines, &format!("{}:", present::key(key)), value, depth);
+        member(draw, &format!("{}:", present::key(key)), value, depth);
     }
 }
 
 /// A string is quoted, or else each of its lines follows a `|`, so that no line can be mistaken for another field.
-fn member(lines: &mut Vec<Line>, name: &str, value: &Value, depth: usize) {
+fn member(draw: &mut impl FnMut(Line), name: &str, value: &Json<'_>, depth: usize) {
     let margin = |depth: usize| match depth {
         ..=MAX_INDENT => Line::default().pad(2 * depth),
         _ => Line::default().pad(2 * MAX_INDENT).and(Style::Faint, &format!("(level {depth}) ")),
     };
     let start = margin(depth).and(Style::Key, name);
-    match value {
-        Value::Literal(literal) => lines.push(start.pad(1).and(Style::Strong, literal)),
+    match &Value::of(value) {
+        Value::Literal(literal) => draw(start.pad(1).and(Style::Strong, literal)),
         Value::Text(text) if !text.contains('\n') => {
             let escaped = text.replace('\\', r"\\").replace('"', "\\\"");
-            lines.push(start.and(Style::Plain, " \"").and(Style::Plain, &escaped).and(Style::Plain, "\""));
+            draw(start.and(Style::Plain, " \"").and(Style::Plain, &escaped).and(Style::Plain, "\""));
         }
         Value::Text(text) => {
-            lines.push(start);
-            lines.extend(
-                text.split('\n')
-                    .map(|it| margin(depth + 1).and(Style::Faint, "| ").and_code(Style::Plain, it)),
-            );
+            draw(start);
+            for line in text.split('\n') {
+                draw(margin(depth + 1).and(Style::Faint, "| ").and_code(Style::Plain, line));
+            }
         }
         Value::List(items) => {
-            lines.push(start);
-            items.iter().for_each(|item| member(lines, "-", item, depth + 1));
+            draw(start);
+            items.iter().for_each(|item| member(draw, "-", item, depth + 1));
         }
         Value::Fields(inner) => {
-            lines.push(start);
-            members(lines, inner, depth + 1);
+            draw(start);
+            members(draw, inner, depth + 1);
         }
     }
 }

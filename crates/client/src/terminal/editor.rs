@@ -3,8 +3,8 @@
 use std::io::{self, Read as _, Write as _};
 use std::path::Path;
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use askd_core::json::{self, Json, JsonText, NESTING_CEILING};
+use anyhow::{Context as _, Result, anyhow, ensure};
+use askd_core::json::{Json, JsonText};
 use askd_core::present::{self, Span, View};
 use tempfile::NamedTempFile;
 
@@ -22,18 +22,18 @@ pub(super) fn read_arguments(path: &Path) -> Result<JsonText> {
 /// Opens an editor on `start`, which is the ask's arguments or an earlier edit of them. A plan is edited as Markdown.
 pub(super) async fn edit(ask: &AskView, start: &JsonText) -> Result<JsonText> {
     ensure!(ask.editable, "the agent does not allow this ask to be edited");
-    let start = start.to_json();
+    let parsed = matches!(ask.form, View::Plan { .. }).then(|| start.to_json());
     // A plan with hidden characters is edited as JSON, which spells them out. An editor might not show them.
-    let is_plain = |text: &&str| present::spans(text).iter().all(|span| matches!(span, Span::Plain(_)));
-    let is_plan = matches!(ask.shown.view, View::Plan { .. });
-    let plan = start.get("plan").and_then(Json::as_str).filter(|_| is_plan).filter(is_plain);
+    let is_plain = |text: &&str| present::spans(text).all(|span| matches!(span, Span::Plain(_)));
 
-    let file = plan.map_or_else(|| json_file(&start), |plan| temporary_file(plan, ".md"));
+    let plan = parsed.as_ref().and_then(|parsed| parsed.get("plan")?.as_str()).filter(is_plain);
+
+    let file = plan.map_or_else(|| json_file(start), |plan| temporary_file(plan, ".md"));
     let file = file.context("cannot write a file to edit")?;
     run_editor(file.path()).await?;
 
-    let edited = read(file.path()).and_then(|text| match (plan, start.clone()) {
-        (Some(before), Json::Object(mut members)) => {
+    let edited = read(file.path()).and_then(|text| match (plan, parsed.clone()) {
+        (Some(before), Some(Json::Object(mut members))) => {
             // Editors add a final newline, which does not count as an edit.
             let after = if text.strip_suffix('\n') == Some(before) { before } else { &text };
             for (_, value) in members.iter_mut().filter(|(key, _)| key == "plan") {
@@ -48,7 +48,7 @@ pub(super) async fn edit(ask: &AskView, start: &JsonText) -> Result<JsonText> {
 
 /// Saves an edit that could not be sent as a file for `--arguments`, and adds the file's path to the error.
 pub(super) fn keep(edited: &JsonText, error: &anyhow::Error) -> anyhow::Error {
-    match json_file(&edited.to_json()) {
+    match json_file(edited) {
         Ok(file) => kept_in(file, error),
         Err(cause) => anyhow!("{error:#}; your edit could not be kept: {cause}"),
     }
@@ -60,7 +60,7 @@ fn kept_in(mut file: NamedTempFile, error: &anyhow::Error) -> anyhow::Error {
     anyhow!("{}; your edit is kept in {}", message.trim_end_matches('.'), file.path().display())
 }
 
-fn json_file(arguments: &Json<'_>) -> io::Result<NamedTempFile> {
+fn json_file(arguments: &JsonText) -> io::Result<NamedTempFile> {
     temporary_file(&(present::pretty(arguments) + "\n"), ".json")
 }
 
@@ -100,9 +100,12 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn parse(text: &str) -> Result<JsonText> {
-    match json::parse(text, NESTING_CEILING) {
-        Ok(object @ Json::Object(_)) => Ok(object.to_text()),
-        Ok(other) => bail!("the arguments must be a JSON object, not {}", other.type_name()),
-        Err(error) => bail!("the arguments are not valid JSON: {error}"),
-    }
+    let arguments: JsonText =
+        text.parse().map_err(|error| anyhow!("the arguments are not valid JSON: {error}"))?;
+    ensure!(
+        arguments.as_str().starts_with('{'),
+        "the arguments must be a JSON object, not {}",
+        arguments.to_json().type_name()
+    );
+    Ok(arguments)
 }

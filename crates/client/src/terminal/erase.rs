@@ -6,6 +6,7 @@ use askd_core::model::binding::USER;
 use askd_core::present::count;
 
 use super::ask_view::AskView;
+use super::layout::Stream;
 use super::line::Style;
 use super::{asks, drawing, eprint, eprint_sentence, input, print_json_reply, print_sentence, quoted};
 use crate::client::{Client, Error};
@@ -14,7 +15,7 @@ pub async fn ask(client: &Client, id: &str, yes: bool, json: bool) -> Result<()>
     let id = asks::resolve(client, id).await?;
     if !yes {
         check_has_person()?;
-        eprint(drawing::whole(&AskView::fetch(client, id).await?).gap());
+        eprint(drawing::whole(&AskView::fetch(client, id).await?, Stream::Stderr).gap());
         confirm(
             "This erases the ask's arguments and text, and ends the ask and its grant if they are live.",
         )?;

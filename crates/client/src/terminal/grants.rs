@@ -9,7 +9,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::ask_view::summary;
-use super::layout::Layout;
+use super::layout::{Layout, Stream};
 use super::line::{Line, Style};
 use super::{
     drawing, eprint_sentence, ids, print, print_json, print_json_list, print_json_reply, print_sentence,
@@ -82,7 +82,7 @@ pub async fn show(client: &Client, id: &str, json: bool) -> Result<()> {
         &grant.binding,
     );
 
-    let mut layout = Layout::new();
+    let mut layout = Layout::streaming(Stream::Stdout);
     layout.line(heading).gap().section("covers", [Line::plain(&covers)]);
     drawing::action(
         &mut layout,
@@ -102,7 +102,7 @@ pub async fn revoke(client: &Client, id: &str, json: bool) -> Result<()> {
     let id = resolve(client, id).await?;
     let call = client.revoke_grant(id);
     if json {
-        return print_json(&call.read_as::<Exact>().send().await?.grant.to_json());
+        return print_json(&call.read_as::<Exact>().send().await?.grant);
     }
     let approvals = present::count(call.send().await?.revoked, "unconsumed approval");
     print_sentence(&format!("Revoked grant {}, and {approvals} with it.", ids::short(id)))

@@ -82,7 +82,7 @@ async fn print_revoked(call: Call<KeyRevoked>, json: bool) -> Result<()> {
     }
 
     if json {
-        return print_json(&call.read_as::<Exact>().send().await?.key.to_json());
+        return print_json(&call.read_as::<Exact>().send().await?.key);
     }
     let key = call.send().await?.key;
     print_sentence(&format!("Revoked key {} of {}.", ids::short(key.id), holder(&key)))

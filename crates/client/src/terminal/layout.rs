@@ -1,9 +1,10 @@
 //! Rows that fit the terminal. Only askd's own lines start at the left edge. Someone else's text follows a bar, and
 //! the rest of a wrapped line follows a broken bar.
 
-use std::io::{self, IsTerminal as _};
+use std::io::{self, IsTerminal as _, Write as _};
 use std::sync::LazyLock;
 
+use super::has_colour;
 use super::line::{Line, Style};
 
 const LABEL_WIDTH: usize = 10;
@@ -13,11 +14,19 @@ const MIN_WIDTH: usize = 20;
 /// The width for a file or a log, which someone may read in a terminal later.
 const DEFAULT_WIDTH: usize = 100;
 const MAX_BLANK_LINES: usize = 3;
+/// How many rows a streaming layout writes at a time.
+const BATCH_ROWS: usize = 1_000;
 
 static PLAIN_MARGIN: LazyLock<Line> = LazyLock::new(|| margin("", '│'));
 
 fn margin(label: &str, bar: char) -> Line {
     Line::of(Style::Faint, &format!("{label:>LABEL_WIDTH$} {bar} "))
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Stream {
+    Stdout,
+    Stderr,
 }
 
 pub(super) struct Layout {
@@ -26,13 +35,22 @@ pub(super) struct Layout {
     pub(super) rows: Vec<Line>,
     /// How many of the first rows show everything that an approval would cover.
     pub(super) essential_rows: usize,
+    stream: Option<Stream>,
+    /// Why earlier rows could not be written. No later row is written after that.
+    failure: Option<io::ErrorKind>,
 }
 
 impl Layout {
     pub(super) fn new() -> Self {
         let is_terminal = io::stdout().is_terminal() || io::stderr().is_terminal();
         let width = is_terminal.then(|| super::window_size().0.max(MIN_WIDTH));
-        Self { width, rows: Vec::new(), essential_rows: 0 }
+        Self { width, rows: Vec::new(), essential_rows: 0, stream: None, failure: None }
+    }
+
+    /// A layout that writes its rows out as they are added, because an ask can have millions. The caller prints the last
+    /// rows, as it would any layout.
+    pub(super) fn streaming(stream: Stream) -> Self {
+        Self { stream: Some(stream), ..Self::new() }
     }
 
     pub(super) fn width(&self) -> usize {
@@ -47,9 +65,9 @@ impl Layout {
     /// Adds a line that begins with askd's own words.
     pub(super) fn line(&mut self, line: Line) -> &mut Self {
         let width = self.width.unwrap_or(usize::MAX);
-        let mut rows = line.wrap(width, width - BAR_WIDTH).into_iter();
-        self.rows.extend(rows.next());
-        self.rows.extend(rows.map(|row| Line::of(Style::Faint, " ┆ ").then(row)));
+        for (index, row) in line.wrap(width, width - BAR_WIDTH).enumerate() {
+            self.push(if index == 0 { row } else { Line::of(Style::Faint, " ┆ ").then(row) });
+        }
         self
     }
 
@@ -61,7 +79,7 @@ impl Layout {
     pub(super) fn section(&mut self, mut label: &str, lines: impl IntoIterator<Item = Line>) -> &mut Self {
         let width = self.section_width();
         for line in lines {
-            for (index, row) in line.wrap(width, width).into_iter().enumerate() {
+            for (index, row) in line.wrap(width, width).enumerate() {
                 self.push_with_bar(std::mem::take(&mut label), if index == 0 { '│' } else { '┆' }, row);
             }
         }
@@ -91,10 +109,26 @@ impl Layout {
             ("", '│') => PLAIN_MARGIN.clone(),
             _ => margin(label, bar),
         };
-        self.rows.push(margin.then(row));
+        self.push(margin.then(row));
     }
 
-    pub(super) fn text(&self, colour: bool) -> String {
+    fn push(&mut self, row: Line) {
+        self.rows.push(row);
+        if let Some(stream) = self.stream.filter(|_| self.rows.len() >= BATCH_ROWS) {
+            self.failure = self.write(stream).err().map(|error| error.kind());
+            self.rows.clear();
+        }
+    }
+
+    pub(super) fn write(&self, stream: Stream) -> io::Result<()> {
+        match (self.failure, stream) {
+            (Some(kind), _) => Err(kind.into()),
+            (None, Stream::Stdout) => io::stdout().write_all(self.text(has_colour(&io::stdout())).as_bytes()),
+            (None, Stream::Stderr) => io::stderr().write_all(self.text(has_colour(&io::stderr())).as_bytes()),
+        }
+    }
+
+    fn text(&self, colour: bool) -> String {
         let mut text = String::new();
         for row in &self.rows {
             row.write(&mut text, colour);

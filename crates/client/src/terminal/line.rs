@@ -35,7 +35,11 @@ impl Style {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Line(Vec<(Style, String)>);
+pub(super) struct Line {
+    text: String,
+    /// The style of each byte of `text`. An agent can make the style change with every character.
+    styles: Vec<Style>,
+}
 
 impl Line {
     pub(super) fn of(style: Style, text: &str) -> Self {
@@ -75,8 +79,8 @@ impl Line {
     }
 
     pub(super) fn then(mut self, more: Self) -> Self {
-        self.0.reserve_exact(more.0.len());
-        self.0.extend(more.0);
+        self.text.push_str(&more.text);
+        self.styles.extend(more.styles);
         self
     }
 
@@ -104,44 +108,51 @@ impl Line {
     }
 
     fn push(&mut self, style: Style, text: &str) {
-        match self.0.last_mut() {
-            _ if text.is_empty() => {}
-            Some((last, run)) if *last == style => run.push_str(text),
-            _ => {
-                // Most lines have one run or two, and a vector would make room for four.
-                if self.0.len() < 4 {
-                    self.0.reserve_exact(1);
-                }
-                self.0.push((style, text.to_owned()));
-            }
-        }
+        self.text.push_str(text);
+        self.styles.resize(self.text.len(), style);
     }
 
     /// The number of columns that the line usually takes, for aligning a table.
     pub(super) fn width(&self) -> usize {
-        self.0.iter().map(|(_, text)| text.width()).sum()
+        self.runs().map(|(_, text)| text.width()).sum()
     }
 
     /// Breaks the line into rows. The first has at most `first` columns, and the others at most `rest`. A break goes
     /// before a space where possible. No space is dropped, because a space can matter in a command.
-    pub(super) fn wrap(self, first: usize, rest: usize) -> Vec<Self> {
+    pub(super) fn wrap(mut self, first: usize, rest: usize) -> impl Iterator<Item = Self> {
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let start = next?;
+            let end = self.row_end(start, if start == 0 { first } else { rest });
+            next = (end < self.text.len()).then_some(end);
+            Some(match (start, next) {
+                (0, None) => std::mem::take(&mut self),
+                _ => {
+                    Self { text: self.text[start..end].to_owned(), styles: self.styles[start..end].to_vec() }
+                }
+            })
+        })
+    }
+
+    /// The offset at which the row that begins at `start` ends. A row has at least one character.
+    fn row_end(&self, start: usize, columns: usize) -> usize {
         // No character takes more columns than it has bytes.
-        if self.0.iter().map(|(_, text)| text.len()).sum::<usize>() <= first {
-            return vec![self];
+        if self.text.len() - start <= columns {
+            return self.text.len();
         }
-        let (mut rows, mut row, mut used) = (Vec::new(), Vec::<(Style, char)>::new(), 0);
-        for (style, character) in self.characters() {
-            if used + max_width(character) > if rows.is_empty() { first } else { rest } && !row.is_empty() {
-                let space = row.iter().rposition(|&(style, c)| c == ' ' && style != Style::Escape);
-                let space = space.filter(|&at| at > row.len() / 2 && character != ' ');
-                rows.push(row.drain(..space.unwrap_or(row.len())).collect());
-                used = row.iter().map(|&(_, c)| max_width(c)).sum();
-            }
-            row.push((style, character));
+        let (mut used, mut last_space) = (0, None);
+        for (count, (offset, character)) in self.text[start..].char_indices().enumerate() {
+            let at = start + offset;
             used += max_width(character);
+            if used > columns && count > 0 {
+                let space = last_space.filter(|&(before, _)| before > count / 2 && character != ' ');
+                return space.map_or(at, |(_, space)| space);
+            }
+            if character == ' ' && self.styles[at] != Style::Escape {
+                last_space = Some((count, at));
+            }
         }
-        rows.push(row.into_iter().collect());
-        rows
+        self.text.len()
     }
 
     /// Cuts the line to at most `columns`, and ends it with `…` if anything was cut.
@@ -158,7 +169,7 @@ impl Line {
     }
 
     pub(super) fn write(&self, out: &mut String, colour: bool) {
-        for (style, text) in &self.0 {
+        for (style, text) in self.runs() {
             match style.code().filter(|_| colour) {
                 Some(code) => out.extend(["\x1b[", code, "m", text, "\x1b[0m"]),
                 None => out.push_str(text),
@@ -167,7 +178,16 @@ impl Line {
     }
 
     fn characters(&self) -> impl Iterator<Item = (Style, char)> {
-        self.0.iter().flat_map(|(style, text)| text.chars().map(|character| (*style, character)))
+        self.text.char_indices().map(|(at, character)| (self.styles[at], character))
+    }
+
+    /// The longest pieces of the line that have one style each.
+    fn runs(&self) -> impl Iterator<Item = (Style, &str)> {
+        let mut end = 0;
+        self.styles.chunk_by(Style::eq).map(move |run| {
+            end += run.len();
+            (run[0], &self.text[end - run.len()..end])
+        })
     }
 }
 

@@ -15,6 +15,7 @@ pub mod erase;
 pub mod grants;
 mod ids;
 pub mod input;
+mod json_output;
 pub mod keys;
 mod layout;
 mod line;
@@ -35,15 +36,18 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context as _, Result};
 use askd_core::api::Page;
-use askd_core::json::{Json, JsonText};
+use askd_core::json::{Json, JsonText, Token, Walk};
 use askd_core::model::Timestamp;
 use askd_core::present;
-use layout::Layout;
+use json_output::JsonOutput;
+use layout::{Layout, Stream};
 use line::{Line, Style};
-use serde::de::DeserializeOwned;
+
 use time::OffsetDateTime;
 
-use crate::client::Call;
+use crate::client::{ALL_PAGES, Call};
+
+const CANNOT_WRITE: &str = "cannot write to standard output";
 
 fn supports_escapes(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -64,30 +68,34 @@ fn flush_input() {
 }
 
 fn write_stdout(text: &str) -> Result<()> {
-    io::stdout().write_all(text.as_bytes()).context("cannot write to standard output")
+    io::stdout().write_all(text.as_bytes()).context(CANNOT_WRITE)
 }
 
 fn print(layout: &Layout) -> Result<()> {
-    write_stdout(&layout.text(has_colour(&io::stdout())))
+    layout.write(Stream::Stdout).context(CANNOT_WRITE)
 }
 
 fn print_sentence(sentence: &str) -> Result<()> {
     print(Layout::new().line(Line::plain(sentence)))
 }
 
-fn print_json(json: &Json<'_>) -> Result<()> {
-    write_stdout(&(present::pretty(json) + "\n"))
+fn print_json(json: &impl Walk) -> Result<()> {
+    let mut output = JsonOutput::default();
+    output.value(json)?;
+    output.finish()
 }
 
 /// Sends the call, and prints the server's exact JSON.
 async fn print_json_reply<T>(call: Call<T>) -> Result<()> {
-    print_json(&call.read_as::<JsonText>().send().await?.to_json())
+    print_json(&call.read_as::<JsonText>().send().await?)
 }
 
 /// Prints the items of every page as one array, with the server's exact JSON for each.
-async fn print_json_list<T: DeserializeOwned>(list: Call<Page<T>>) -> Result<()> {
-    let items = list.all_json().await?;
-    print_json(&Json::Array(items.iter().map(JsonText::to_json).collect()))
+async fn print_json_list<T>(list: Call<Page<T>>) -> Result<()> {
+    let mut output = JsonOutput::default();
+    output.token(Token::Open('['));
+    list.read_as::<Page<JsonText>>().for_each(ALL_PAGES, |item| output.value(&item)).await?;
+    output.token(Token::Close(']')).finish()
 }
 
 /// Prints the note to standard error and only the secret to standard output, so that `$(…)` captures just the secret.
@@ -110,7 +118,7 @@ fn warn_of_empty_groups(groups: &[String]) {
 
 /// Prints to standard error, for text that is meant for the person and not for a pipe.
 fn eprint(layout: &Layout) {
-    let _ = io::stderr().write_all(layout.text(has_colour(&io::stderr())).as_bytes());
+    let _ = layout.write(Stream::Stderr);
 }
 
 fn eprint_sentence(style: Style, sentence: &str) {

@@ -51,7 +51,7 @@ pub async fn apply(client: &Client, definition: Definition, json: bool) -> Resul
         json::from_bytes(reply.as_str().as_bytes()).map_err(Error::unexpected)?;
     let (version, count) = (policy.version, present::count(policy.rules.len(), "rule"));
     match (json, replayed) {
-        (true, _) => print_json(&reply.to_json()),
+        (true, _) => print_json(&reply),
         (_, true) => {
             print_sentence(&format!("Nothing has changed: version {version} stays in force, with {count}."))
         }

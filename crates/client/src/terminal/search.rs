@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 use askd_core::api::{Ask, Page};
-use askd_core::json::{Json, JsonText};
+use askd_core::json::{JsonText, Token};
 use askd_core::model::StringEnum as _;
 use askd_core::present::{self, ExportFormat};
 use serde::de::DeserializeOwned;
 
 use super::ask_view::summary;
+use super::json_output::JsonOutput;
 use super::layout::Layout;
 use super::line::{Line, Style};
-use super::{eprint_sentence, print, print_json, table, write_stdout};
+use super::{eprint_sentence, print, table, write_stdout};
 use crate::client::{Call, MAX_PAGE_ITEMS};
 
 const NOTHING_FOUND: &str = "No ask matches. A search finds whole words, in the title and the arguments.";
@@ -18,11 +19,18 @@ const NOTHING_FOUND: &str = "No ask matches. A search finds whole words, in the 
 /// Prints the first `limit` asks that the search finds.
 pub async fn list(search: Call<Page<Ask>>, limit: usize, json: bool) -> Result<()> {
     let has_more = if json {
-        let (asks, has_more) = first(&search.read_as::<Page<JsonText>>(), limit, |ask| ask).await?;
-        print_json(&Json::Array(asks.iter().map(JsonText::to_json).collect()))?;
+        let mut output = JsonOutput::default();
+        output.token(Token::Open('['));
+        let has_more = first(&search.read_as::<Page<JsonText>>(), limit, |ask| output.value(&ask)).await?;
+        output.token(Token::Close(']')).finish()?;
         has_more
     } else {
-        let (rows, has_more) = first(&search, limit, |ask| (cells(&ask), action(&ask))).await?;
+        let mut rows = Vec::new();
+        let add_row = |ask| {
+            rows.push((cells(&ask), action(&ask)));
+            Ok(())
+        };
+        let has_more = first(&search, limit, add_row).await?;
         print_table(rows)?;
         has_more
     };
@@ -45,8 +53,7 @@ pub async fn export(search: Call<Page<Ask>>, format: ExportFormat) -> Result<()>
             ExportFormat::Csv => lines(page, |ask| format.line(ask)).await?,
             // These lines keep the fields that this client does not know, and escape hidden characters.
             ExportFormat::JsonLines => {
-                lines(page.read_as(), |ask: &JsonText| (present::compact(&ask.to_json()) + "\n").into())
-                    .await?
+                lines(page.read_as(), |ask: &JsonText| (present::compact(ask) + "\n").into()).await?
             }
         };
         write_stdout(&String::from_utf8([std::mem::take(&mut header), lines].concat())?)?;
@@ -66,23 +73,23 @@ async fn lines<T: DeserializeOwned>(
     Ok((page.items.iter().flat_map(line).collect(), page.next_cursor))
 }
 
-/// What `keep` makes of the first `limit` items, and whether there are more. A page can be empty and have a cursor.
-async fn first<T: DeserializeOwned, U>(
+/// Gives the first `limit` items to `visit`, and returns whether there are more. A page can be empty and have a cursor.
+async fn first<T: DeserializeOwned>(
     list: &Call<Page<T>>,
-    limit: usize,
-    keep: impl Fn(T) -> U,
-) -> Result<(Vec<U>, bool)> {
-    let (mut kept, mut cursor) = (Vec::new(), None);
+    mut limit: usize,
+    mut visit: impl FnMut(T) -> Result<()>,
+) -> Result<bool> {
+    let mut cursor = None;
     loop {
-        let wanted = (limit - kept.len()).saturating_add(1).min(MAX_PAGE_ITEMS as usize);
+        let wanted = limit.saturating_add(1).min(MAX_PAGE_ITEMS as usize);
         let page = list.page(cursor.as_deref(), wanted as u32).send().await?;
-        kept.extend(page.items.into_iter().map(&keep));
+        let found = page.items.len();
+        page.items.into_iter().take(limit).try_for_each(&mut visit)?;
         cursor = page.next_cursor;
-        if kept.len() > limit || cursor.is_none() {
-            let has_more = kept.len() > limit;
-            kept.truncate(limit);
-            return Ok((kept, has_more));
+        if found > limit || cursor.is_none() {
+            return Ok(found > limit);
         }
+        limit -= found;
     }
 }
 

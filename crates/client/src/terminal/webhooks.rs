@@ -111,5 +111,5 @@ async fn print_change(call: Call<WebhookChanged>, json: bool, sentence: &str) ->
     }
 
     let reply = call.read_as::<Exact>().send().await?;
-    if json { print_json(&reply.webhook.to_json()) } else { print_sentence(sentence) }
+    if json { print_json(&reply.webhook) } else { print_sentence(sentence) }
 }

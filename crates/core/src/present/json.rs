@@ -3,25 +3,26 @@
 use std::fmt::Write as _;
 
 use super::{Span, line_spans};
-use crate::json::Json;
+use crate::json::{Json, Token, Walk};
 
 /// Anything nested deeper goes on one line. Otherwise its indentation could be a hundred times the input's size.
 const MAX_INDENT: usize = 12;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Layout {
     Compact,
+    #[default]
     Indented,
     /// Indented, without commas, and with each line of a string on a line of its own. Diffs use this layout.
     Outline,
 }
 
-pub fn pretty(json: &Json<'_>) -> String {
+pub fn pretty(json: &impl Walk) -> String {
     written(json, Layout::Indented)
 }
 
 /// Formats JSON on one line.
-pub fn compact(json: &Json<'_>) -> String {
+pub fn compact(json: &impl Walk) -> String {
     written(json, Layout::Compact)
 }
 
@@ -31,62 +32,70 @@ pub fn key(name: &str) -> String {
     if is_word { name.to_owned() } else { compact(&Json::string(name)) }
 }
 
-pub(super) fn outline(json: &Json<'_>) -> String {
+pub(super) fn outline(json: &impl Walk) -> String {
     written(json, Layout::Outline)
 }
 
-fn written(json: &Json<'_>, layout: Layout) -> String {
-    let mut out = String::new();
-    value(&mut out, json, layout, 0);
-    out
+fn written(json: &impl Walk, layout: Layout) -> String {
+    let mut printer = Printer { layout, ..Printer::default() };
+    json.walk(&mut |token| printer.push(token));
+    printer.text
 }
 
-fn value(out: &mut String, json: &Json<'_>, layout: Layout, depth: usize) {
-    let layout = if depth < MAX_INDENT { layout } else { Layout::Compact };
-    match json {
-        Json::Null => out.push_str("null"),
-        Json::Bool(truth) => out.push_str(if *truth { "true" } else { "false" }),
-        Json::Number(spelling) => out.push_str(spelling),
-        Json::String(text) if layout == Layout::Outline && text.contains('\n') => {
-            // Remove the space after the key, which would be left at the end of its line.
-            out.truncate(out.strip_suffix(": ").map_or(out.len(), |start| start.len() + 1));
-            for line in text.split('\n') {
-                new_line(out, layout, depth + 1);
-                out.extend([if line.is_empty() { "|" } else { "| " }, line]);
-            }
-        }
-        Json::String(text) => string(out, text),
-        Json::Array(items) => members(out, ['[', ']'], items.iter().map(|item| (None, item)), layout, depth),
-        Json::Object(all) => {
-            members(out, ['{', '}'], all.iter().map(|(key, member)| (Some(&**key), member)), layout, depth);
-        }
-    }
-}
-
-fn members<'a>(
-    out: &mut String,
-    [open, close]: [char; 2],
-    members: impl Iterator<Item = (Option<&'a str>, &'a Json<'a>)>,
+/// Formats JSON as [`pretty`] does, one token at a time.
+#[derive(Default)]
+pub struct Printer {
+    /// The output so far. The caller may take it at any time.
+    pub text: String,
     layout: Layout,
     depth: usize,
-) {
-    out.push(open);
-    let mut is_empty = true;
-    for (key, member) in members {
-        if !std::mem::take(&mut is_empty) && layout != Layout::Outline {
-            out.push(',');
+    /// Whether the innermost open array or object has no entry yet.
+    is_empty: bool,
+    is_after_key: bool,
+}
+
+impl Printer {
+    pub fn push(&mut self, token: Token<'_>) {
+        let layout_at = |depth| if depth < MAX_INDENT { self.layout } else { Layout::Compact };
+        let (around, own) = (layout_at(self.depth.saturating_sub(1)), layout_at(self.depth));
+        let was_empty = std::mem::replace(&mut self.is_empty, matches!(token, Token::Open(_)));
+        let is_after_key = std::mem::replace(&mut self.is_after_key, matches!(token, Token::Key(_)));
+        let out = &mut self.text;
+        if !is_after_key && self.depth > 0 && !matches!(token, Token::Close(_)) {
+            if !was_empty && around != Layout::Outline {
+                out.push(',');
+            }
+            new_line(out, around, self.depth);
         }
-        new_line(out, layout, depth + 1);
-        if let Some(key) = key {
-            string(out, key);
-            out.push_str(if layout == Layout::Compact { ":" } else { ": " });
+        match token {
+            Token::Open(bracket) => {
+                out.push(bracket);
+                self.depth += 1;
+            }
+            Token::Close(bracket) => {
+                self.depth = self.depth.saturating_sub(1);
+                if !was_empty {
+                    new_line(out, around, self.depth);
+                }
+                out.push(bracket);
+            }
+            Token::Key(key) => {
+                string(out, key);
+                out.push_str(if around == Layout::Compact { ":" } else { ": " });
+            }
+            Token::Scalar(Json::String(text)) if own == Layout::Outline && text.contains('\n') => {
+                // Remove the space after the key, which would be left at the end of its line.
+                out.truncate(out.len() - usize::from(is_after_key));
+                for line in text.split('\n') {
+                    new_line(out, own, self.depth + 1);
+                    out.extend([if line.is_empty() { "|" } else { "| " }, line]);
+                }
+            }
+            Token::Scalar(Json::String(text)) => string(out, text),
+            Token::Scalar(Json::Number(spelling)) => out.push_str(spelling),
+            Token::Scalar(other) => out.push_str(other.to_text().as_str()),
         }
-        value(out, member, layout, depth + 1);
     }
-    if !is_empty {
-        new_line(out, layout, depth);
-    }
-    out.push(close);
 }
 
 fn new_line(out: &mut String, layout: Layout, depth: usize) {

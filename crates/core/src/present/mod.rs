@@ -1,6 +1,6 @@
 //! What a person reads of an ask, with no I/O and no markup. The inbox and the terminal both render this.
 //!
-//! Each `String` in the model is the agent's own text, as it was sent. Show it through [`spans`], [`line_spans`] or
+//! Each string in the model is the agent's own text, as it was sent. Show it through [`spans`], [`line_spans`] or
 //! [`visible`], which distinguish hidden characters from ordinary ones.
 
 mod diff;
@@ -19,13 +19,13 @@ mod summary;
 mod tests;
 mod text;
 
-pub use diff::{Change, Diff, DiffLine, edit_diff};
+pub use diff::{Change, Diff, DiffLine, DiffLines, edit_diff};
 pub use ending::{
     AnswerSummary, Stage, circumstances, denial, ending, ending_of_frame, ending_of_reply, expiry,
     expiry_label, expiry_reason,
 };
 pub use export::ExportFormat;
-pub use json::{compact, key, pretty};
+pub use json::{Printer, compact, key, pretty};
 pub use mask::{MASK, Masked};
 pub use notification::{Notification, NotificationItem};
 pub use policy::{backtest_totals, empty_groups, finding, policy_file, suggested_rule};
@@ -42,14 +42,14 @@ use crate::model::Kind;
 
 /// An action's arguments, prepared for display. Each argument is either in `view` or in `fields`.
 #[derive(Debug, PartialEq)]
-pub struct Shown {
-    pub view: View,
-    pub fields: Vec<Field>,
+pub struct Shown<'a> {
+    pub view: View<'a>,
+    pub fields: Vec<Field<'a>>,
     pub size: Size,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum View {
+pub enum View<'a> {
     /// A shell command. If it came as an argv, `line` has its words quoted as a shell needs them.
     Command {
         line: String,
@@ -57,7 +57,7 @@ pub enum View {
     },
     Edit {
         path: Option<String>,
-        diffs: Vec<Diff>,
+        diffs: Vec<Diff<'a>>,
     },
     Plan {
         markdown: String,
@@ -84,22 +84,23 @@ pub struct Choice {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Field {
-    pub key: String,
-    pub value: Value,
+pub struct Field<'a> {
+    pub key: &'a str,
+    /// Show it through [`Value::of`].
+    pub value: &'a Json<'a>,
 }
 
-/// A field's value. Render `Text` so that it cannot be mistaken for a `Literal`: `"1"` is not `1`.
+/// One level of a field's value. Render `Text` so that it cannot be mistaken for a `Literal`: `"1"` is not `1`.
 #[derive(Debug, PartialEq)]
-pub enum Value {
-    Text(String),
+pub enum Value<'a> {
+    Text(&'a str),
     /// A number as it was written, or `true`, `false`, `null`, `[]` or `{}`.
     Literal(String),
-    List(Vec<Value>),
-    Fields(Vec<Field>),
+    List(&'a [Json<'a>]),
+    Fields(Vec<Field<'a>>),
 }
 
-pub fn action(kind: Kind, name: &str, arguments: &Json<'_>) -> Shown {
+pub fn action<'a>(kind: Kind, name: &str, arguments: &'a Json<'a>) -> Shown<'a> {
     let (shape, rest) = shape::recognise(kind, name, arguments);
     let view = match shape {
         Shape::Edit { path, pieces } => {
@@ -111,15 +112,15 @@ pub fn action(kind: Kind, name: &str, arguments: &Json<'_>) -> Shown {
 }
 
 /// Converts an object's members to fields.
-pub fn fields(object: &Json<'_>) -> Vec<Field> {
+pub fn fields<'a>(object: &'a Json<'a>) -> Vec<Field<'a>> {
     shape::Rest::of(object).fields()
 }
 
-impl Value {
-    fn of(json: &Json<'_>) -> Self {
+impl<'a> Value<'a> {
+    pub fn of(json: &'a Json<'a>) -> Self {
         match json {
-            Json::String(text) => Self::Text(text.to_string()),
-            Json::Array(items) if !items.is_empty() => Self::List(items.iter().map(Self::of).collect()),
+            Json::String(text) => Self::Text(text),
+            Json::Array(items) if !items.is_empty() => Self::List(items),
             Json::Object(members) if !members.is_empty() => Self::Fields(fields(json)),
             _ => Self::Literal(compact(json)),
         }

@@ -5,7 +5,7 @@
 //! it prominently. If two arguments could each be the command, the file or the change, there is therefore no view, and
 //! all are shown as fields of equal weight.
 
-use super::{Choice, Field, Question, Value, View};
+use super::{Choice, Field, Question, View};
 use crate::json::Json;
 use crate::model::Kind;
 
@@ -33,7 +33,7 @@ pub(super) enum Shape<'a> {
         path: Option<&'a str>,
         pieces: Vec<Piece<'a>>,
     },
-    Ready(View),
+    Ready(View<'a>),
 }
 
 pub(super) struct Piece<'a> {
@@ -58,8 +58,8 @@ impl<'a> Rest<'a> {
         }
     }
 
-    pub(super) fn fields(&self) -> Vec<Field> {
-        self.0.iter().map(|&(key, value)| Field { key: key.to_owned(), value: Value::of(value) }).collect()
+    pub(super) fn fields(&self) -> Vec<Field<'a>> {
+        self.0.iter().map(|&(key, value)| Field { key, value }).collect()
     }
 
     fn has_any(&self, keys: &[&str]) -> bool {
@@ -111,7 +111,12 @@ fn non_empty_text<'a>(json: &'a Json<'_>) -> Option<&'a str> {
 }
 
 fn each<'a, T>(json: &'a Json<'a>, read: impl Fn(&'a Json<'a>) -> Option<T>) -> Option<Vec<T>> {
-    if let Json::Array(items) = json { items.iter().map(read).collect() } else { None }
+    let items = json.as_array()?;
+    let mut all = Vec::with_capacity(items.len());
+    for item in items {
+        all.push(read(item)?);
+    }
+    Some(all)
 }
 
 pub(super) fn recognise<'a>(kind: Kind, name: &str, arguments: &'a Json<'a>) -> (Shape<'a>, Rest<'a>) {
@@ -151,15 +156,17 @@ fn command<'a>(rest: &mut Rest<'a>) -> Option<Shape<'a>> {
 
 /// The line that a POSIX shell would split into exactly these words.
 pub fn shell_line(argv: &[impl AsRef<str>]) -> String {
-    let quote = |(at, word): (usize, &str)| {
+    let mut line = String::new();
+    for (at, word) in argv.iter().map(AsRef::as_ref).enumerate() {
         // A first word with `=` would be read as an assignment, so it needs quotes.
         let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-+./:,@".contains(c) || (c == '=' && at > 0);
+        line.push_str(if at == 0 { "" } else { " " });
         match !word.is_empty() && word.chars().all(is_safe) {
-            true => word.to_owned(),
-            false => format!("'{}'", word.replace('\'', r"'\''")),
+            true => line.push_str(word),
+            false => line.extend(["'", &word.replace('\'', r"'\''"), "'"]),
         }
-    };
-    argv.iter().map(AsRef::as_ref).enumerate().map(quote).collect::<Vec<_>>().join(" ")
+    }
+    line
 }
 
 fn edit<'a>(rest: &mut Rest<'a>, writes_whole_file: bool) -> Option<Shape<'a>> {

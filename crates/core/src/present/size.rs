@@ -1,7 +1,7 @@
 //! Measures how much there is to read, so that an agent cannot hide anything off screen or after a run of blanks.
 
 use super::count;
-use crate::json::Json;
+use crate::json::{Json, Token, Walk};
 use crate::model::hidden;
 
 const LONG_LINES: usize = 30;
@@ -20,9 +20,21 @@ pub struct Size {
 }
 
 impl Size {
-    pub fn of(json: &Json<'_>) -> Self {
-        let mut size = Self::default();
-        size.add(json);
+    pub fn of(json: &impl Walk) -> Self {
+        let (mut size, mut is_empty) = (Self::default(), false);
+        json.walk(&mut |token| {
+            match token {
+                Token::Open(_) => {}
+                Token::Close(_) => size.lines += usize::from(is_empty),
+                Token::Key(key) => size.add_text(key),
+                Token::Scalar(Json::String(text) | Json::Number(text)) => {
+                    size.lines += 1;
+                    size.add_text(text);
+                }
+                Token::Scalar(_) => size.lines += 1,
+            }
+            is_empty = matches!(token, Token::Open(_));
+        });
         size
     }
 
@@ -48,23 +60,6 @@ impl Size {
             warnings.push(format!("It has {}, shown as U+ codes.", count(self.hidden, "hidden character")));
         }
         warnings
-    }
-
-    fn add(&mut self, json: &Json<'_>) {
-        match json {
-            Json::Array(items) if !items.is_empty() => items.iter().for_each(|item| self.add(item)),
-            Json::Object(members) if !members.is_empty() => {
-                for (key, value) in members {
-                    self.add_text(key);
-                    self.add(value);
-                }
-            }
-            Json::String(text) | Json::Number(text) => {
-                self.lines += 1;
-                self.add_text(text);
-            }
-            _ => self.lines += 1,
-        }
     }
 
     fn add_text(&mut self, text: &str) {

@@ -2,7 +2,7 @@
 
 use super::shape::{Shape, recognise};
 use super::{View, compact, key};
-use crate::json::Json;
+use crate::json::{Json, JsonText};
 use crate::model::Kind;
 
 const MAX_CHARS: usize = 120;
@@ -14,8 +14,10 @@ pub struct Summary {
     pub more: bool,
 }
 
-pub fn summary(kind: Kind, name: &str, arguments: &Json<'_>) -> Summary {
-    let (shape, rest) = recognise(kind, name, arguments);
+pub fn summary(kind: Kind, name: &str, arguments: &JsonText) -> Summary {
+    let abridged = arguments.abridged();
+    let arguments = abridged.to_json();
+    let (shape, rest) = recognise(kind, name, &arguments);
     let has_rest = !rest.0.is_empty();
     match shape {
         Shape::Edit { path, .. } => first_line(path.unwrap_or("a change"), true),

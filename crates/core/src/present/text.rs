@@ -10,37 +10,35 @@ pub enum Span<'a> {
 }
 
 /// Splits a block of text. Newlines and tabs stay plain.
-pub fn spans(text: &str) -> Vec<Span<'_>> {
+pub fn spans(text: &str) -> impl Iterator<Item = Span<'_>> {
     split(text, hidden::find(text).filter(|(_, character)| !matches!(character, '\n' | '\t')))
 }
 
 /// Splits a name, a key or any other one-line text. Newlines and tabs count as hidden.
-pub fn line_spans(text: &str) -> Vec<Span<'_>> {
+pub fn line_spans(text: &str) -> impl Iterator<Item = Span<'_>> {
     split(text, hidden::find(text))
 }
 
-fn split(text: &str, hidden: impl Iterator<Item = (usize, char)>) -> Vec<Span<'_>> {
-    let (mut spans, mut start) = (Vec::new(), 0);
-    for (at, character) in hidden {
-        spans.extend((start < at).then(|| Span::Plain(&text[start..at])));
-        spans.push(Span::Hidden(character));
-        start = at + character.len_utf8();
-    }
-    spans.extend((start < text.len()).then(|| Span::Plain(&text[start..])));
-    spans
+fn split(text: &str, hidden: impl Iterator<Item = (usize, char)>) -> impl Iterator<Item = Span<'_>> {
+    let mut start = 0;
+    let ends = hidden.map(|(at, character)| (at, Some(character))).chain([(text.len(), None)]);
+    ends.flat_map(move |(at, character)| {
+        let plain = (start < at).then(|| Span::Plain(&text[start..at]));
+        start = at + character.map_or(0, char::len_utf8);
+        plain.into_iter().chain(character.map(Span::Hidden))
+    })
 }
 
 /// Prepares spans for output without styling, where a hidden character is written as `<U+202E>`. If the text itself
 /// contains such an escape, its `<` is escaped too.
-pub fn escape_lookalikes(spans: Vec<Span<'_>>) -> Vec<Span<'_>> {
-    let mut safe = Vec::with_capacity(spans.len());
-    for span in spans {
-        match span {
-            Span::Plain(text) => safe.extend(split(text, text.match_indices("<U+").map(|(at, _)| (at, '<')))),
-            Span::Hidden(_) => safe.push(span),
-        }
-    }
-    safe
+pub fn escape_lookalikes<'a>(spans: impl Iterator<Item = Span<'a>>) -> impl Iterator<Item = Span<'a>> {
+    spans.flat_map(|span| {
+        let (text, hidden) = match span {
+            Span::Plain(text) => (text, None),
+            Span::Hidden(_) => ("", Some(span)),
+        };
+        split(text, text.match_indices("<U+").map(|(at, _)| (at, '<'))).chain(hidden)
+    })
 }
 
 /// Formats any text as one line that is safe to print.

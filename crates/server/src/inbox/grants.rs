@@ -79,7 +79,7 @@ async fn show(State(service): Shared, As(session): As<Person>, params: Params) -
 }
 
 fn revoked_notice(FullGrant { grant, arguments, .. }: &FullGrant) -> Markup {
-    let summary = present::summary(Kind::Approval, &grant.action_name, &arguments.to_json());
+    let summary = present::summary(Kind::Approval, &grant.action_name, arguments);
     html! {
         div.notice.ok role="status" {
             "The grant of " (text::line(&grant.action_name)) " to " (text::line(&grant.agent)) " is revoked. "

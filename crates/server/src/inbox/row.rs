@@ -60,7 +60,7 @@ fn searchable(full: &FullAsk) -> String {
     for (key, value) in request.binding.entries() {
         add_words(&mut words, &format!("{key}={value}"));
     }
-    add_json(&mut words, &CurrentAction::of(full).arguments.to_json());
+    add_json(&mut words, &CurrentAction::of(full).arguments.abridged().to_json());
     add_words(&mut words, full.text.detail.as_deref().unwrap_or_default());
     words
 }
@@ -99,7 +99,7 @@ pub(super) fn shortened(text: &str) -> String {
 pub(super) fn summary(full: &FullAsk) -> Markup {
     let request = &full.ask.request;
     let arguments = CurrentAction::of(full).arguments;
-    let summary = present::summary(request.kind, &request.action_name, &arguments.to_json());
+    let summary = present::summary(request.kind, &request.action_name, arguments);
     let is_code = request.kind == Kind::Approval;
     let flow = if is_code && !summary.text.contains(['\n', '\t']) { Flow::Command } else { Flow::Line };
     html! {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use askd_core::json::{Json, JsonText};
 use askd_core::model::{Kind, Selection};
-use askd_core::present::{self, Change, DiffLine, Field, Question, Shown, Value, View};
+use askd_core::present::{self, Change, DiffLine, DiffLines, Field, Question, Shown, Value, View};
 use maud::{Markup, html};
 
 use super::markdown;
@@ -14,6 +14,8 @@ use super::text::{BoundedWriter, Flow};
 const TABLE_DEPTH: usize = 2;
 /// This many arguments are shown however large those before them are.
 const ALWAYS_SHOWN_FIELDS: usize = 64;
+/// Changes within a line are looked for in this many lines of a diff, which is more than a page can show.
+const COMPARED_LINES: usize = 20_000;
 
 /// Renders every argument of an action, read-only.
 pub(super) fn action(kind: Kind, name: &str, arguments: &JsonText) -> Markup {
@@ -33,12 +35,12 @@ fn view(writer: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
                 pre dir="ltr" { code { (writer.text(line, Flow::Command)) } }
             },
             View::Edit { path, diffs } => div.file {
-                @let count = |change| diffs.iter().flat_map(|it| &it.lines).filter(|it| it.change == change).count();
+                @let count = |change| diffs.iter().flat_map(|it| it.lines.iter()).filter(|it| it.change == change).count();
                 p.path {
                     @if let Some(path) = path { span dir="ltr" { (writer.line(path)) } }
                     span.tally { ins { "+" (count(Change::Added)) } " " del { "−" (count(Change::Removed)) } }
                 }
-                (writer.each(diffs, "more edits", |writer, it| html! {
+                (writer.each(diffs.iter(), "more edits", |writer, it| html! {
                     (diff(writer, &it.lines)) (fields(writer, &it.fields))
                 }))
             },
@@ -54,15 +56,16 @@ fn view(writer: &mut BoundedWriter, shown: &Shown, is_open: bool) -> Markup {
     }
 }
 
-pub(super) fn diff(writer: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
-    let line = |writer: &mut BoundedWriter, (line, changed): &(&DiffLine, Option<Range<usize>>)| {
+pub(super) fn diff(writer: &mut BoundedWriter, lines: &DiffLines) -> Markup {
+    let mut changed = changed_ranges(&Vec::from_iter(lines.iter().take(COMPARED_LINES))).into_iter();
+    let line = |writer: &mut BoundedWriter, line: DiffLine| {
         let text = html! {
-            @if let Some(Range { start, end }) = *changed {
+            @if let Some(Range { start, end }) = changed.next().flatten() {
                 (writer.text(&line.text[..start], Flow::Code))
                 mark { (writer.text(&line.text[start..end], Flow::Code)) }
                 (writer.text(&line.text[end..], Flow::Code))
             } @else {
-                (writer.text(&line.text, Flow::Code))
+                (writer.text(line.text, Flow::Code))
             }
             @if line.no_newline { span.aside { "no newline at the end" } }
         };
@@ -73,12 +76,12 @@ pub(super) fn diff(writer: &mut BoundedWriter, lines: &[DiffLine]) -> Markup {
             Change::Header => html! { div.hunk { (text) } },
         }
     };
-    html! { div.diff dir="ltr" { (writer.each(&with_changes(lines), "more lines", line)) } }
+    html! { div.diff dir="ltr" { (writer.each(lines.iter(), "more lines", line)) } }
 }
 
-/// Pairs each line with the range that differs from its counterpart. A line has a counterpart only if its run replaces
+/// Returns the range of each line that differs from its counterpart. A line has a counterpart only if its run replaces
 /// a run of equal length.
-fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
+fn changed_ranges(lines: &[DiffLine]) -> Vec<Option<Range<usize>>> {
     let runs: Vec<_> = lines.chunk_by(|a, b| a.change == b.change).collect();
     let mut marked = Vec::with_capacity(lines.len());
     for (index, run) in runs.iter().enumerate() {
@@ -88,8 +91,8 @@ fn with_changes(lines: &[DiffLine]) -> Vec<(&DiffLine, Option<Range<usize>>)> {
             Change::Same | Change::Header => None,
         };
         let other = other.filter(|other| other.len() == run.len());
-        let highlight = |(at, line): (usize, &DiffLine)| differing(&line.text, &other?[at].text);
-        marked.extend(run.iter().zip(run.iter().enumerate().map(highlight)));
+        let highlight = |(at, line): (usize, &DiffLine)| differing(line.text, other?[at].text);
+        marked.extend(run.iter().enumerate().map(highlight));
     }
     marked
 }
@@ -112,27 +115,27 @@ pub(super) fn fields(writer: &mut BoundedWriter, fields: &[Field]) -> Markup {
 
 fn table(writer: &mut BoundedWriter, fields: &[Field], depth: usize) -> Markup {
     let row = |writer: &mut BoundedWriter, field: &Field| {
-        html! { dl { dt { (writer.line(&field.key)) } dd { (value(writer, &field.value, depth + 1)) } } }
+        html! { dl { dt { (writer.line(field.key)) } dd { (value(writer, field.value, depth + 1)) } } }
     };
     let (always_shown, rest) =
         fields.split_at(if depth == 0 { fields.len().min(ALWAYS_SHOWN_FIELDS) } else { 0 });
     html! {
         div.fields.deep[depth >= TABLE_DEPTH] {
             @for field in always_shown { (row(writer, field)) }
-            (writer.each(rest, "more fields", row))
+            (writer.each(rest.iter(), "more fields", row))
         }
     }
 }
 
-fn value(writer: &mut BoundedWriter, value: &Value, depth: usize) -> Markup {
+fn value(writer: &mut BoundedWriter, value: &Json<'_>, depth: usize) -> Markup {
     html! {
-        @match value {
+        @match &Value::of(value) {
             Value::Text(text) if text.contains('\n') => pre.lines { (writer.text(text, Flow::Prose)) },
             Value::Text(text) => span.string { (writer.line(text)) },
             Value::Literal(literal) => span.literal { (writer.text(literal, Flow::Line)) },
             Value::Fields(fields) => (table(writer, fields, depth)),
             Value::List(items) => div.items {
-                (writer.each(items, "more items", |writer, item| html! {
+                (writer.each(items.iter(), "more items", |writer, item| html! {
                     div { (self::value(writer, item, depth + 1)) }
                 }))
             },

@@ -85,7 +85,7 @@ impl BoundedWriter {
             return start;
         }
         let (mut at, mut hidden_chars) = (text.len(), 0);
-        for span in present::line_spans(&text[start..]).into_iter().rev() {
+        for span in Vec::from_iter(present::line_spans(&text[start..])).into_iter().rev() {
             match span {
                 Span::Plain(plain) => at -= plain.len(),
                 Span::Hidden(_) if hidden_chars == END_HIDDEN_CHARS => break,
@@ -111,14 +111,14 @@ impl BoundedWriter {
     /// Writes items until the budget is used up, and then a count of the `things` that are left.
     pub(super) fn each<T>(
         &mut self,
-        items: &[T],
+        items: impl ExactSizeIterator<Item = T>,
         things: &str,
-        mut show: impl FnMut(&mut Self, &T) -> Markup,
+        mut show: impl FnMut(&mut Self, T) -> Markup,
     ) -> Markup {
-        let mut out = String::new();
-        for (index, item) in items.iter().enumerate() {
+        let (mut out, count) = (String::new(), items.len());
+        for (index, item) in items.enumerate() {
             if self.budget == 0 {
-                self.cut(items.len() - index, things).render_to(&mut out);
+                self.cut(count - index, things).render_to(&mut out);
                 break;
             }
             self.budget = self.budget.saturating_sub(ELEMENT_BYTES);
@@ -135,7 +135,11 @@ impl BoundedWriter {
     /// Writes the start of `text` at a cost of about `allowance`, and returns how many of its bytes that was.
     fn write(&mut self, out: &mut String, text: &str, flow: Flow, allowance: usize) -> usize {
         let text = &text[..text.floor_char_boundary(allowance)];
-        let spans = if flow == Flow::Line { present::line_spans(text) } else { present::spans(text) };
+        let spans: Vec<_> = if flow == Flow::Line {
+            present::line_spans(text).collect()
+        } else {
+            present::spans(text).collect()
+        };
         let (mut written, mut cost, mut quote) = (0, 0, None);
         let mut markers_left = allowance / ELEMENT_BYTES;
         for span in spans {

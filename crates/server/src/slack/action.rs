@@ -95,7 +95,7 @@ pub(super) fn spelt_out(text: &str) -> String {
         Span::Plain(plain) => str::to_owned(plain),
         Span::Hidden(character) => format!("<{}>", present::code_point(character)),
     };
-    present::escape_lookalikes(present::spans(text)).into_iter().map(spell).collect()
+    present::escape_lookalikes(present::spans(text)).map(spell).collect()
 }
 
 fn bullets<'a>(items: impl Iterator<Item = &'a String>) -> String {
@@ -110,25 +110,25 @@ fn question(question: &Question) -> String {
 fn change(diff: &Diff) -> String {
     let lines = diff.lines.iter().map(|line| {
         let remark = if line.no_newline { "\n\\ no newline at the end" } else { "" };
-        format!("{}{}{remark}", line.change.sign(), spelt_out(&line.text))
+        format!("{}{}{remark}", line.change.sign(), spelt_out(line.text))
     });
     lines.collect::<Vec<_>>().join("\n")
 }
 
 fn members(lines: &mut Vec<String>, fields: &[Field], margin: &str) {
     for field in fields {
-        member(lines, format!("{margin}{}:", present::key(&field.key)), &field.value, margin);
+        member(lines, format!("{margin}{}:", present::key(field.key)), field.value, margin);
     }
 }
 
 /// Adds the lines for one value. A string is quoted, or has each line behind a bar, so that it cannot pass for a number
 /// or another field.
-fn member(lines: &mut Vec<String>, start: String, value: &Value, margin: &str) {
-    let inner = format!("{margin}  ");
+fn member(lines: &mut Vec<String>, start: String, value: &Json<'_>, margin: &str) {
+    let (value, inner) = (&Value::of(value), format!("{margin}  "));
     lines.push(match value {
         Value::Literal(literal) => format!("{start} {literal}"),
         Value::Text(text) if !text.contains('\n') => {
-            format!("{start} {}", present::compact(&Json::string(text.as_str())))
+            format!("{start} {}", present::compact(&Json::string(*text)))
         }
         Value::Text(text) => {
             format!("{start}{}", format!("\n{}", spelt_out(text)).replace('\n', &format!("\n{inner}| ")))

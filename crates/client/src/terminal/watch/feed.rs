@@ -12,8 +12,9 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::client::{self, Client, Frame, Retry, Stream};
 use crate::terminal::viewer::{Viewer, Whose};
 
-/// If this queue stays full, the server eventually drops the stream, which is then resumed.
-const MAX_QUEUED_FRAMES: usize = 16;
+/// If this queue stays full, the server eventually drops the stream, which is then resumed. It is short, because
+/// a frame can have megabytes.
+const MAX_QUEUED_FRAMES: usize = 1;
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
 pub(super) enum FeedEvent {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use askd_core::json::Json;
 use askd_core::present;
 use uuid::Uuid;
 
@@ -13,7 +12,7 @@ use crate::terminal::ask_view::AskRow;
 use crate::terminal::layout::Layout;
 use crate::terminal::line::{Line, Style};
 use crate::terminal::viewer::{self, Viewer};
-use crate::terminal::{eprint_sentence, ids, now, print, print_sentence, write_stdout};
+use crate::terminal::{eprint_sentence, ids, now, print, print_sentence, quoted, write_stdout};
 
 pub(super) async fn run(mut feed: Feed, mut viewer: Viewer, json: bool) -> Result<()> {
     let mut shown = Shown::default();
@@ -24,9 +23,8 @@ pub(super) async fn run(mut feed: Feed, mut viewer: Viewer, json: bool) -> Resul
             FeedEvent::Frame(frame) if frame.is_heartbeat() => {}
             FeedEvent::Frame(frame) if !viewer.sees_all && !shown.includes(&frame.parse()?, &viewer) => {}
             FeedEvent::Frame(frame) if json => {
-                let data = frame.json()?;
-                let line = Json::object([("event", Json::string(&frame.event)), ("data", data.to_json())]);
-                write_stdout(&(present::compact(&line) + "\n"))?;
+                let (event, data) = (quoted(&frame.event), present::compact(&frame.json()?));
+                write_stdout(&format!("{{\"event\":{event},\"data\":{data}}}\n"))?;
             }
             FeedEvent::Frame(frame) => print_frame(&frame, &shown)?,
         }

@@ -174,7 +174,7 @@ impl OpenAsk {
     /// Lays out what the current step shows.
     pub(super) fn layout(&self) -> Layout {
         let mut layout = Layout::new();
-        match (&self.step, &self.ask.shown.view) {
+        match (&self.step, &self.ask.form) {
             (Step::Questions(so_far), View::Questions(all)) => {
                 drawing::question(&mut layout, &all[so_far.len()])
             }
@@ -191,7 +191,7 @@ impl OpenAsk {
     }
 
     fn body(&self, layout: &mut Layout) {
-        let size = JsonText::of(&*self.ask).map(|whole| Size::of(&whole.to_json()));
+        let size = JsonText::of(&*self.ask).map(|whole| Size::of(&whole));
         if size.is_ok_and(|size| size.lines <= MAX_LINES && size.bytes <= MAX_BYTES) {
             return drawing::body(layout, &self.ask);
         }
@@ -247,7 +247,7 @@ impl OpenAsk {
         };
         self.check_key_delay()?;
         let approval = self.answer(Decision::Approve);
-        match (letter, &self.ask.shown.view) {
+        match (letter, &self.ask.form) {
             ('a', _) if self.standing == Standing::HasApproved => {
                 bail!("your approval has been counted already")
             }
@@ -279,7 +279,7 @@ impl OpenAsk {
     }
 
     pub(super) fn approve(&mut self, answer: NewAnswer) -> Option<Command> {
-        if matches!(&self.ask.shown.view, View::Plan { modes, .. } if !modes.is_empty()) {
+        if matches!(&self.ask.form, View::Plan { modes, .. } if !modes.is_empty()) {
             self.go_to(Step::Mode(answer));
             return None;
         }
@@ -296,7 +296,7 @@ impl OpenAsk {
     }
 
     fn press_enter(&mut self) -> Result<Option<Command>> {
-        let answer = match (&self.step, &self.ask.shown.view) {
+        let answer = match (&self.step, &self.ask.form) {
             (Step::Confirm(answer), _) => {
                 let answer = answer.clone();
                 self.check_key_delay()?;

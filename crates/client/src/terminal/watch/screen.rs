@@ -129,7 +129,7 @@ fn viewport(open: &mut OpenAsk, width: usize, height: usize) -> Vec<Line> {
 
 fn footer(open: &OpenAsk, width: usize) -> Vec<Line> {
     let ask = &open.ask;
-    let (prompt, enter) = match (&open.step, &ask.shown.view) {
+    let (prompt, enter) = match (&open.step, &ask.form) {
         (Step::Reading, _) if open.ending.is_some() => {
             return vec![keys(&[("Enter", "move on"), ("q", "quit")])];
         }
@@ -165,7 +165,7 @@ fn footer(open: &OpenAsk, width: usize) -> Vec<Line> {
         }
     };
     let typing = Line::of(Style::Strong, prompt).and(Style::Plain, &open.typed).and(Style::Strong, "_");
-    let mut rows = typing.wrap(width, width);
+    let mut rows = Vec::from_iter(typing.wrap(width, width));
     rows.drain(..rows.len().saturating_sub(MAX_NOTICE_ROWS));
     rows.push(keys(&[("Enter", enter), ("Esc", "back")]));
     rows
@@ -197,7 +197,7 @@ fn commands(open: &OpenAsk, width: usize) -> Vec<Line> {
         (open.may_deny_for_session(), ("D", "deny for the session")),
     ];
     let answers: Vec<_> = answers.into_iter().filter_map(|(applies, key)| applies.then_some(key)).collect();
-    let mut rows = after_key_delay(open, keys(&answers).wrap(width, width));
+    let mut rows = after_key_delay(open, keys(&answers).wrap(width, width).collect());
     rows.push(moving);
     rows
 }

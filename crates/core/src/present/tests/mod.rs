@@ -11,11 +11,11 @@ fn json(text: &str) -> Json<'_> {
     parse(text, 256).unwrap()
 }
 
-fn shown(name: &str, arguments: &str) -> Shown {
-    action(Kind::Approval, name, &json(arguments))
+fn shown<'a>(name: &str, arguments: &'a str) -> Shown<'a> {
+    action(Kind::Approval, name, Box::leak(Box::new(json(arguments))))
 }
 
-fn signed(lines: &[DiffLine]) -> Vec<String> {
+fn signed(lines: &DiffLines) -> Vec<String> {
     lines.iter().map(|line| format!("{}{}", line.change.sign(), line.text)).collect()
 }
 

@@ -9,7 +9,10 @@ fn hidden_and_direction_changing_characters_are_spelt_out() {
         \u{3164}\u{e000}\u{fe00}\u{fe0f}\u{feff}\u{ffa0}\u{fff9}\u{ffff}\u{e0041}\u{e0100}";
     for character in hidden.chars() {
         let text = format!("a{character}b");
-        assert_eq!(spans(&text), [Span::Plain("a"), Span::Hidden(character), Span::Plain("b")]);
+        assert_eq!(
+            Vec::from_iter(spans(&text)),
+            [Span::Plain("a"), Span::Hidden(character), Span::Plain("b")]
+        );
     }
 }
 
@@ -26,7 +29,7 @@ fn ordinary_writing_and_emoji_are_left_alone() {
         "👨\u{200d}👩\u{200d}👧 👩🏽\u{200d}💻 ❤\u{fe0f} 🏳\u{fe0f}\u{200d}🌈 1\u{fe0f}\u{20e3} 🇯🇵",
         "🏴\u{e0067}\u{e0062}\u{e0073}\u{e0063}\u{e0074}\u{e007f}",
     ] {
-        assert_eq!(line_spans(text), [Span::Plain(text)]);
+        assert_eq!(Vec::from_iter(line_spans(text)), [Span::Plain(text)]);
     }
 }
 
@@ -49,7 +52,7 @@ fn joiners_selectors_and_tags_cannot_ride_along_with_ordinary_text() {
 
 #[test]
 fn newlines_and_tabs_are_plain_only_in_a_block() {
-    assert_eq!(spans("a\n\tb"), [Span::Plain("a\n\tb")]);
+    assert_eq!(Vec::from_iter(spans("a\n\tb")), [Span::Plain("a\n\tb")]);
     assert_eq!(visible("a\n\tb"), "a<U+000A><U+0009>b");
 }
 
@@ -66,7 +69,7 @@ proptest! {
     #[test]
     fn spans_lose_nothing_and_leave_no_control_plain(characters in prop::collection::vec(any::<char>(), 0..40)) {
         let text = String::from_iter(characters);
-        let joined: String = line_spans(&text).into_iter().map(|span| match span {
+        let joined: String = line_spans(&text).map(|span| match span {
             Span::Plain(plain) => plain.to_owned(),
             Span::Hidden(character) => character.to_string(),
         }).collect();

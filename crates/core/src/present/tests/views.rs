@@ -1,7 +1,7 @@
 use super::*;
 use crate::model::{Binding, Scope};
 
-fn diffs(name: &str, arguments: &str) -> Vec<Diff> {
+fn diffs<'a>(name: &str, arguments: &'a str) -> Vec<Diff<'a>> {
     match shown(name, arguments).view {
         View::Edit { diffs, .. } => diffs,
         other => panic!("not an edit: {other:?}"),
@@ -49,10 +49,7 @@ fn the_usual_shapes_of_an_edit_become_diffs() {
     let several = r#"{"edits": [{"old_string": "a", "new_string": "b", "replace_all": true},
         {"oldText": "c\n", "newText": "c"}]}"#;
     let several = diffs("MultiEdit", several);
-    assert_eq!(
-        several[0].fields,
-        [Field { key: "replace_all".into(), value: Value::Literal("true".into()) }]
-    );
+    assert_eq!(several[0].fields, [Field { key: "replace_all", value: &Json::Bool(true) }]);
     assert_eq!(several[1].lines.iter().map(|line| line.no_newline).collect::<Vec<_>>(), [false, true]);
 
     let patch = diffs("apply", r#"{"patch": "--- a\n+++ b\n@@ -1 +1 @@\n--- x\n+y\n z\n"}"#);
@@ -64,9 +61,9 @@ fn the_usual_shapes_of_an_edit_become_diffs() {
 #[test]
 fn fields_tell_strings_from_literals_and_keep_every_digit() {
     let all = shown("pay", r#"{"a": "1", "b": 1.0, "c": "null", "d": null, "e": 9007199254740993, "f": []}"#);
-    let (text, literal) = (|it: &str| Value::Text(it.into()), |it: &str| Value::Literal(it.into()));
+    let (text, literal) = (Value::Text, |it: &str| Value::Literal(it.into()));
     assert_eq!(
-        all.fields.into_iter().map(|field| field.value).collect::<Vec<_>>(),
+        all.fields.into_iter().map(|field| Value::of(field.value)).collect::<Vec<_>>(),
         [
             text("1"),
             literal("1.0"),
@@ -81,7 +78,7 @@ fn fields_tell_strings_from_literals_and_keep_every_digit() {
 #[test]
 fn an_edit_of_the_arguments_is_compared_line_by_line() {
     let diff = edit_diff(&json(r#"{"plan": "a\nb", "n": 1}"#), &json(r#"{"plan": "a\nc", "n": "1"}"#));
-    assert_eq!(diff[1].text, r#"  "plan":"#);
+    assert_eq!(diff.iter().nth(1).unwrap().text, r#"  "plan":"#);
     let changed: Vec<_> = signed(&diff).into_iter().filter(|line| !line.starts_with(' ')).collect();
     assert_eq!(changed, ["-    | b", r#"-  "n": 1"#, "+    | c", r#"+  "n": "1""#]);
 }
@@ -89,7 +86,7 @@ fn an_edit_of_the_arguments_is_compared_line_by_line() {
 #[test]
 fn a_summary_says_when_there_is_more() {
     let line = |arguments: &str| {
-        let summary::Summary { text, more } = summary(Kind::Approval, "shell", &json(arguments));
+        let summary::Summary { text, more } = summary(Kind::Approval, "shell", &arguments.parse().unwrap());
         format!("{text}{}", if more { "…" } else { "" })
     };
     assert_eq!(line(r#"{"command": "ls"}"#), "ls");
@@ -97,6 +94,9 @@ fn a_summary_says_when_there_is_more() {
     assert_eq!(line(r#"{"command": "ls", "sudo": true}"#), "ls…");
     assert_eq!(line(r#"{"to": "a", "a, b": 1.50}"#), r#"to: "a", "a, b": 1.50"#);
     assert!(line(&format!(r#"{{"command": "ls{}x"}}"#, " ".repeat(200))).ends_with('…'));
+    let many = "1,".repeat(200_000);
+    assert_eq!(line(&format!(r#"{{"a": [{many}1], "command": "ls"}}"#)), "ls…");
+    assert_eq!(line(&format!(r#"{{"a": [{many}1]}}"#)), format!("a: [{}…", &many[..116]));
 }
 
 #[test]

@@ -60,10 +60,11 @@ fn every_argument_is_shown_whichever_view_is_used() {
             text = text.replacen('#', &mark, 1);
             marks.push(mark);
         }
-        let Shown { view, fields, .. } = action(kind, name, &json(&text));
+        let arguments = json(&text);
+        let Shown { view, fields, .. } = action(kind, name, &arguments);
         let model = format!("{view:?} {fields:?}");
         assert!(marks.iter().all(|mark| model.contains(mark)), "{text} became {model}");
-        views.insert(std::mem::discriminant(&view));
+        views.insert(format!("{:?}", std::mem::discriminant(&view)));
     }
     assert_eq!(views.len(), 5, "each view was tried");
 }
@@ -77,7 +78,7 @@ proptest! {
         let View::Edit { diffs, .. } = action(Kind::Approval, "Edit", &arguments).view else { panic!() };
         let side = |without| -> String {
             let lines = diffs[0].lines.iter().filter(|line| line.change != without);
-            lines.flat_map(|line| [&*line.text, if line.no_newline { "" } else { "\n" }]).collect()
+            lines.flat_map(|line| [line.text, if line.no_newline { "" } else { "\n" }]).collect()
         };
         let sides = (side(Change::Added), side(Change::Removed));
         prop_assert!(sides == (old.clone() + "\n", new.clone() + "\n") || sides == (old, new));
@@ -99,4 +100,17 @@ fn deep_nesting_does_not_multiply_the_size_of_pretty_json() {
     let written = pretty(&json(&text));
     assert!(written.len() < 2 * text.len());
     assert_eq!(json(&written), json(&text));
+}
+
+#[test]
+fn text_and_its_tree_are_printed_and_measured_alike() {
+    let source = r#"{"a":[],"b":[1.0,{"c":"x\ny\u202e"},{}],"d":null}"#;
+    let (text, tree) = (source.parse::<crate::json::JsonText>().unwrap(), json(source));
+    let expected = "{\n  \"a\": [],\n  \"b\": [\n    1.0,\n    {\n      \"c\": \"x\\ny\\u202e\"\n    },\n    {}\n  ],\n  \"d\": null\n}";
+    assert_eq!([pretty(&text), pretty(&tree)], [expected; 2]);
+    assert_eq!([compact(&text), compact(&tree)], [source; 2]);
+    assert_eq!(
+        [Size::of(&text), Size::of(&tree)],
+        [Size { bytes: 13, lines: 6, blank_run: 1, hidden: 1 }; 2]
+    );
 }

@@ -79,7 +79,8 @@ fn original(full: &FullAsk) -> Markup {
 
 fn agent_description(full: &FullAsk) -> Markup {
     let (text, writer) = (&full.text, &mut BoundedWriter::sharing(4));
-    let metadata = present::fields(&text.metadata.to_json());
+    let metadata = text.metadata.to_json();
+    let metadata = present::fields(&metadata);
     html! {
         @if text.title.is_some() || text.detail.is_some() || !metadata.is_empty() {
             section.words {

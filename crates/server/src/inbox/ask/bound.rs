@@ -19,8 +19,8 @@ pub(super) struct BoundAction {
 impl BoundAction {
     pub(super) fn of(writer: &mut BoundedWriter, full: &FullAsk, is_open: bool) -> Self {
         let request = &full.ask.request;
-        let shown =
-            present::action(request.kind, &request.action_name, &CurrentAction::of(full).arguments.to_json());
+        let arguments = CurrentAction::of(full).arguments.to_json();
+        let shown = present::action(request.kind, &request.action_name, &arguments);
         let markup = action(writer, full, &shown, is_open);
         Self { markup, warnings: shown.size.warnings(), is_cut: writer.has_cut() }
     }

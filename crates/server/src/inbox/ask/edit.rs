@@ -4,7 +4,7 @@ use askd_core::api::{Code, Problem};
 use askd_core::json::{Json, JsonText, pointer_to};
 use askd_core::model::Remarks;
 use askd_core::model::edit::check_against;
-use askd_core::present::{self, Change, DiffLine, Span};
+use askd_core::present::{self, Change, DiffLine, DiffLines, Span};
 use axum::extract::State;
 use maud::{Markup, html};
 
@@ -58,7 +58,7 @@ pub(super) async fn editor(State(service): Shared, As(session): As<Operator>, Id
 fn argument(name: &str, value: &Json<'_>) -> Markup {
     let (kind, content) = match value {
         // A text box would hide or alter some characters, as it does a carriage return. Those need JSON's escapes.
-        Json::String(text) if present::spans(text).iter().all(|span| matches!(span, Span::Plain(_))) => {
+        Json::String(text) if present::spans(text).all(|span| matches!(span, Span::Plain(_))) => {
             ("text", text.to_string())
         }
         Json::Number(spelling) => ("number", spelling.to_string()),
@@ -117,7 +117,7 @@ pub(super) async fn preview(
             edit.digest
         };
         // The diff folds away unchanged lines, but they are approved too, so warn about the whole text.
-        let warnings = present::Size::of(&edit.arguments.to_json()).warnings();
+        let warnings = present::Size::of(&edit.arguments).warnings();
         Ok(html! {
             div data-digest=(seen) {
                 @if !warnings.is_empty() { p.notice.warn.warnings { (warnings.join(" ")) } }
@@ -135,22 +135,24 @@ pub(super) async fn preview(
 }
 
 pub(super) fn changes(mut writer: BoundedWriter, original: &JsonText, edited: &JsonText) -> Markup {
-    let lines = fold(present::edit_diff(&original.to_json(), &edited.to_json()));
+    let lines = fold(&present::edit_diff(original, edited));
     html! { div.action { (shown::diff(&mut writer, &lines)) } }
 }
 
 /// Replaces the middle of each long run of unchanged lines with a count.
-fn fold(lines: Vec<DiffLine>) -> Vec<DiffLine> {
-    let (mut folded, mut lines) = (Vec::new(), lines.into_iter().peekable());
-    while lines.peek().is_some() {
-        let mut run: Vec<_> =
-            std::iter::from_fn(|| lines.next_if(|line| line.change == Change::Same)).collect();
-        if run.len() > 3 * CONTEXT_LINES {
-            let middle = CONTEXT_LINES..run.len() - CONTEXT_LINES;
-            let text = format!("{} unchanged lines", middle.len());
-            run.splice(middle, [DiffLine { change: Change::Header, text, no_newline: false }]);
+fn fold(lines: &DiffLines) -> DiffLines {
+    let (mut folded, mut lines) = (DiffLines::default(), lines.iter());
+    while lines.len() > 0 {
+        let mut unchanged = lines.clone().take_while(|line| line.change == Change::Same).count();
+        if unchanged > 3 * CONTEXT_LINES {
+            let middle = unchanged - 2 * CONTEXT_LINES;
+            let text = &format!("{middle} unchanged lines");
+            folded.extend(lines.by_ref().take(CONTEXT_LINES));
+            folded.extend([DiffLine { change: Change::Header, text, no_newline: false }]);
+            lines.nth(middle - 1);
+            unchanged = CONTEXT_LINES;
         }
-        folded.extend(run.into_iter().chain(lines.next()));
+        folded.extend(lines.by_ref().take(unchanged + 1));
     }
     folded
 }

@@ -64,7 +64,7 @@ async fn backtest(service: &Service, auditor: &Auditor, draft: &Definition) -> R
 }
 
 fn example(PolicyFinding { ask, rule, error, .. }: &PolicyFinding) -> Markup {
-    let summary = present::summary(ask.kind, &ask.action.name, &ask.action.arguments.to_json());
+    let summary = present::summary(ask.kind, &ask.action.name, &ask.action.arguments);
     html! {
         a href={ "/asks/" (ask.id) } target="_blank" { (text::line(&ask.action.name)) " " code { (text::line(&summary.text)) } }
         span.muted { " by the rule " (text::line(rule.as_deref().unwrap_or_default())) ". " (text::line(error.as_deref().unwrap_or_default())) }
