@@ -11,6 +11,7 @@ mod report;
 mod resuming;
 mod scale;
 mod setup;
+mod terminal_memory;
 mod throughput;
 
 use anyhow::{Result, ensure};
@@ -20,7 +21,7 @@ use setup::Postgres;
 
 /// Each figure is the median of this many rounds, which alternate with the rounds of its baseline.
 const ROUNDS: usize = 3;
-const PARTS: [&str; 6] = ["throughput", "policy", "latency", "connections", "fairness", "scale"];
+const PARTS: [&str; 7] = ["throughput", "policy", "latency", "connections", "fairness", "terminal", "scale"];
 
 // The load generator uses one thread, because it shares the cores with askd and PostgreSQL.
 #[tokio::main(flavor = "current_thread")]
@@ -49,6 +50,9 @@ async fn main() -> Result<()> {
     if runs("fairness") {
         fairness::measure(&postgres, &mut table).await?;
         resuming::measure(&postgres, &mut table).await?;
+    }
+    if runs("terminal") {
+        terminal_memory::measure(&postgres, &mut table).await?;
     }
     if runs("scale") {
         scale::measure(&postgres, &mut table).await?;
