@@ -8,7 +8,7 @@ use askd_core::model::{Ask, StringEnum as _};
 use askd_core::present::ExportFormat;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
-use backon::{ConstantBuilder, Retryable as _};
+
 use bytes::Bytes;
 use futures_util::{StreamExt as _, stream};
 
@@ -56,10 +56,15 @@ pub(crate) async fn export(
         let (service, session) = (service.clone(), session.clone());
         account.for_stream().scope(async move {
             let Some(query) = next else { return Ok(None) };
-            let read = || page(&service, &session, query.clone(), keep, format);
-            let patient = read
-                .retry(ConstantBuilder::new().with_max_times(MAX_RETRIES))
-                .when(|it| it.code == Code::TooMany);
+            let patient = async {
+                let mut retries = 0..MAX_RETRIES;
+                loop {
+                    match page(&service, &session, query.clone(), keep, format).await {
+                        Err(problem) if problem.code == Code::TooMany && retries.next().is_some() => {}
+                        read => return read,
+                    }
+                }
+            };
             let read = session.outdated.run_until_cancelled(patient).await;
             read.and_then(Result::ok).map(Some).ok_or_else(|| io::Error::other("an export failed"))
         })
