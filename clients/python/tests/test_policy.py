@@ -1,8 +1,11 @@
 """The client under a policy. The `policy` fixture has the rules."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
+from proxy import Exchange
+from support import eventually
 
 import askd
 
@@ -45,6 +48,80 @@ def test_a_guard_runs_what_a_rule_allows_and_names_the_rule_that_denies(agent):
     with pytest.raises(askd.Denied, match="huge") as caught:
         pay(5000)
     assert (paid, caught.value.ask.route.rule) == ([5], "huge")
+
+
+def test_what_a_rule_allows_takes_one_request(connect, proxy, verified):
+    approval = connect(proxy.url).require("pay", {"amount": 5})
+    assert [request.path for request in proxy.seen] == ["/v1/asks"]
+    assert (approval.arguments, approval.ask.state, verified(approval).via) == ({"amount": 5}, "consumed", "policy")
+    assert "receipt" not in approval.ask.raw
+
+
+def test_what_a_grant_allows_takes_one_request(connect, proxy, workspace, agent, operator, verified):
+    workspace.set_policy()
+    operator.approve(agent.request("pay", {"amount": 40}), grant={"scope": "always"})
+    approval = connect(proxy.url).require("pay", {"amount": 40}, on_pending=nobody)
+    assert [request.path for request in proxy.seen] == ["/v1/asks"]
+    assert verified(approval).via == "grant"
+
+
+def test_the_lost_response_to_a_request_that_consumed_is_retried_and_runs_once(workspace, proxy, operator):
+    paid = []
+    proxy.next("/asks", Exchange.forward)
+    with askd.Client(proxy.url, workspace.agent_key) as client:
+        client.guard(lambda amount: paid.append(amount), name="pay")(5)
+    first, second = proxy.saw("/asks")
+    assert (paid, first.body, proxy.saw("/consume")) == ([5], second.body, [])
+    assert [ask.outcome.status for ask in operator.list_asks()] == ["succeeded"]
+
+
+def test_the_state_consumed_without_a_receipt_is_no_approval(connect, proxy):
+    client = connect(proxy.url)
+    client.require("pay", {"amount": 5}, key="job-7")
+    with pytest.raises(askd.AlreadyConsumed):
+        client.require("pay", {"amount": 5}, key="job-7")
+    first, second = (request.body["consume"]["attempt"] for request in proxy.saw("/asks"))
+    assert first != second
+    assert [request.body["attempt"] for request in proxy.saw("/consume")] == [second]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"receipt": ""},
+        {"receipt": True},
+        {"id": askd.ask_id("other")},
+        {"digest": "sha256:" + "0" * 64},
+        {"state": "approved"},
+        {"answer": None},
+    ],
+)
+def test_a_receipt_with_the_request_must_be_for_this_ask_and_action(connect, proxy, change):
+    proxy.next("/asks", lambda exchange: exchange.reply(201, exchange.forward() | change))
+    with pytest.raises(askd.UnexpectedResponse):
+        connect(proxy.url).require("pay", {"amount": 5})
+    assert proxy.saw("/cancel")
+
+
+@pytest.mark.parametrize(("arrives", "end"), [(False, ("expired", "cancelled")), (True, ("consumed", None))])
+async def test_giving_up_repeats_the_request_without_consuming(workspace, proxy, operator, arrives, end):
+    held = asyncio.Event()
+    loop = asyncio.get_running_loop()
+
+    def hold(exchange):
+        if arrives:
+            exchange.forward()
+        loop.call_soon_threadsafe(held.set)
+        eventually(task.done)
+
+    proxy.next("/asks", hold)
+    task = asyncio.create_task(askd.AsyncClient(proxy.url, workspace.agent_key).require("pay", {"amount": 5}))
+    await held.wait()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert ["consume" in request.body for request in proxy.saw("/asks")] == [True, False]
+    assert [(ask.state, ask.cause) for ask in operator.list_asks()] == [end]
 
 
 def test_a_rule_does_not_allow_an_ask_that_needs_a_person(agent):

@@ -9,6 +9,7 @@ from langchain.agents import create_agent
 from langchain_support import START, THREAD, model
 from langgraph.checkpoint.memory import InMemorySaver
 
+from askd import Client
 from askd.langchain import ApprovalMiddleware
 from askd.lisa import AskdApprovalService
 
@@ -55,6 +56,15 @@ async def test_a_call_that_a_rule_allows_runs_without_a_pause(make, agent, opera
     runtime = make(agent, pause=pause)
     assert (await runtime.start(5), runtime.ran) == (["refunded 5"], [5])
     assert [(ask.state, ask.answer.via) for ask in operator.list_asks()] == [("consumed", "policy")]
+
+
+@either_way
+@pytest.mark.parametrize("name", ["langchain", "openai_agents", "pydantic_ai"])
+async def test_only_a_call_that_waits_in_place_consumes_with_its_request(make, workspace, proxy, pause):
+    with Client(proxy.url, workspace.agent_key) as client:
+        assert await make(client, pause=pause).start(5) == ["refunded 5"]
+    assert {"consume" in request.body for request in proxy.saw("/asks")} == {not pause}
+    assert len(proxy.saw("/consume")) == (1 if pause else 0)
 
 
 @either_way

@@ -69,7 +69,7 @@ async function followingEdits<Result>(
 }
 
 /** A 200 alone could be a proxy's or a cache's. It must say that this ask was consumed, for this very call. */
-function approvalOf(transport: Transport, { id, ...call }: Item, reply: Receipted | undefined): Approval {
+export function approvalOf(transport: Transport, { id, ...call }: Item, reply?: Receipted): Approval {
   const { ask, receipt } = reply ?? {};
   if (ask?.id === id && ask.state === "consumed" && ask.action && typeof receipt === "string" && receipt) {
     const edit = ask.answer?.arguments;
@@ -78,12 +78,16 @@ function approvalOf(transport: Transport, { id, ...call }: Item, reply: Receipte
       return { arguments: call.action.arguments, edited: edit != null, ask, receipt };
     }
   }
-  throw transport.unexpected(`a 200 that is not the consume of ask ${id}`);
+  throw transport.unexpected(`a success that is not the consume of ask ${id}`);
 }
 
-export async function consume(transport: Transport, item: Item, options: WaitOptions): Promise<Approval> {
-  // Whoever repeats an attempt is told to run, so it is random and never leaves this call.
-  const attempt = randomId();
+/** Whoever repeats an attempt is told to run, so it is random and is kept only in memory, for one call. */
+export async function consume(
+  transport: Transport,
+  item: Item,
+  options: WaitOptions,
+  attempt: string = randomId(),
+): Promise<Approval> {
   let pending: unknown;
   for await (const waitSeconds of rounds(options)) {
     try {

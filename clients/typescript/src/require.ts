@@ -1,6 +1,6 @@
 // The agent's whole errand: request, wait, consume, and leave no live ask behind.
 import { askId, callOf, idOf, randomId } from "./call.js";
-import { consume, type Item } from "./consume.js";
+import { approvalOf, consume, type Item } from "./consume.js";
 import { ApiError, InvalidValue, StillPending, TimedOut, Unavailable } from "./errors.js";
 import { copyObject } from "./json/value.js";
 import { fieldsOf, type RequestOptions, type RequireOptions } from "./options.js";
@@ -16,19 +16,24 @@ interface Draft {
   body: object;
 }
 
+/** The reply to a request with `consume`. It has a receipt if a rule or a grant approved the ask at once. */
+type Requested = Ask & { receipt?: string };
+
 /** Everything is copied before the first await, so later changes to the caller's objects have no effect. */
 export async function draft(name: string, args: object, options: RequestOptions): Promise<Draft> {
   const { key, id: given, binding, effect, ...others } = options;
   const call = callOf({ name, arguments: args, effect }, binding);
   const fields = copyObject(fieldsOf(others), "options");
   if (key !== undefined && given !== undefined) throw new InvalidValue("Give key or id, not both.");
+  if ("consume" in fields)
+    throw new InvalidValue("consume is no option. To request and consume, use require.");
   const id = key === undefined ? idOf(given ?? randomId()) : await askId(key);
   if (!fields.coalesce) call.binding.call ??= id;
   return { item: { id, ...call }, body: { ...fields, id, ...call } };
 }
 
 /** A request that is cut off may still commit, after the cancel that was meant for it. So let it finish. */
-async function requestToTheEnd(transport: Transport, body: object, signal: AbortSignal): Promise<Ask> {
+async function requestToTheEnd(transport: Transport, body: object, signal: AbortSignal): Promise<Requested> {
   const cutOff = new AbortController();
   let callOff = () => {};
   const unfollow = onAbort(signal, () => {
@@ -67,14 +72,26 @@ export async function requireApproval(
   return within(timeoutSeconds, late, options.signal, async (signal) => {
     let ask: Ask | undefined;
     try {
-      ask = await requestToTheEnd(transport, body, signal);
+      const attempt = randomId();
+      const { receipt, ...made } = await requestToTheEnd(
+        transport,
+        { ...body, consume: { attempt } },
+        signal,
+      );
+      ask = made;
+      // The state `consumed` alone could be another attempt's doing.
+      if (receipt != null) {
+        // The request outlives an abort, but the action must not. A timeout does not waste a spent approval.
+        options.signal?.throwIfAborted();
+        return approvalOf(transport, item, { ask, receipt });
+      }
       if (ask.state === "pending") {
         signal.throwIfAborted();
         await orAbort(onPending?.(ask), signal);
       }
       // askd ends the wait. Hanging up at the timeout could drop a 200, and so spend an approval on nothing.
       return await within(left(GRACE_SECONDS), late, options.signal, (cutOff) =>
-        consume(transport, item, { waitSeconds: left(), signal: cutOff }),
+        consume(transport, item, { waitSeconds: left(), signal: cutOff }, attempt),
       );
     } catch (error) {
       // A refused request made no ask, and after an id conflict the id is another's.

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { UnexpectedResponse } from "askd";
 import { askd, eventually, failure, setUp, startAskd, startProxy } from "./support/index.js";
+import { nobody, underPolicy } from "./support/policy.js";
 
 /** An agent behind a proxy, and the option that approves its asks. */
 async function behind(t, meddle, options) {
@@ -25,6 +27,83 @@ test("lost replies make neither a second ask nor a lost approval", async (t) => 
     const [first, second] = proxy.calls(verb);
     assert.deepEqual(second.body, first.body);
   }
+});
+
+test("what a rule allows takes one request", async (t) => {
+  const { agent, proxy, verify } = await underPolicy(await behind(t));
+  const approval = await agent.require("pay", { amount: 5 });
+  assert.deepEqual([proxy.calls("asks").length, proxy.calls("consume").length], [1, 0]);
+  assert.deepEqual([approval.arguments, (await verify(approval)).via], [{ amount: 5 }, "policy"]);
+  assert.deepEqual(approval.ask, await agent.get(approval.ask.id));
+});
+
+test("what a grant allows takes one request", async (t) => {
+  const { agent, client, space, operator, proxy, verify } = await underPolicy(await behind(t));
+  await space.setPolicy();
+  const first = await client(space.agent).request("pay", { amount: 40 });
+  await operator.approve(first, { grant: { scope: "always" } });
+  const approval = await agent.require("pay", { amount: 40 }, { onPending: nobody });
+  assert.deepEqual([proxy.calls("asks").length, proxy.calls("consume").length], [1, 0]);
+  assert.equal((await verify(approval)).via, "grant");
+});
+
+test("a plain request consumes nothing, whatever its options", async (t) => {
+  const { agent } = await underPolicy(await behind(t));
+  assert.equal((await agent.request("pay", { amount: 5 })).state, "approved");
+  const options = { consume: { attempt: crypto.randomUUID() } };
+  await assert.rejects(agent.request("pay", { amount: 5 }, options), { name: "InvalidValue" });
+});
+
+test("the lost reply to a request that consumed is retried, and the action runs once", async (t) => {
+  const losing = async (call) =>
+    call.verb === "asks" && call.count === 1 && (await call.forward()) && call.drop();
+  const { agent, proxy } = await underPolicy(await behind(t, losing));
+  const paid = [];
+  await agent.guard("pay", ({ amount }) => paid.push(amount))({ amount: 5 });
+  const [first, second] = proxy.calls("asks");
+  assert.deepEqual([paid, second.body, proxy.calls("consume").length], [[5], first.body, 0]);
+});
+
+test("the state consumed without a receipt is no approval", async (t) => {
+  const { agent, proxy } = await underPolicy(await behind(t));
+  await agent.require("pay", { amount: 5 }, { key: "k" });
+  const pay = agent.guard("pay", () => assert.fail("it ran"), { key: "k" });
+  await assert.rejects(pay({ amount: 5 }), { name: "AlreadyConsumed" });
+  const [first, second] = proxy.calls("asks").map(({ body }) => body.consume.attempt);
+  assert.notEqual(first, second);
+  assert.equal(proxy.calls("consume")[0].body.attempt, second);
+});
+
+test("a receipt with the request must be for this ask and action", async (t) => {
+  const changes = [
+    { receipt: "" },
+    { receipt: true },
+    { id: crypto.randomUUID() },
+    { state: "approved" },
+    { action: { name: "pay", arguments: { amount: 6 } } },
+    { binding: {} },
+  ];
+  const changing = async ({ verb, count, forward, reply }) =>
+    verb === "asks" &&
+    reply(201, JSON.stringify({ ...JSON.parse((await forward()).text), ...changes[count - 1] }));
+  const { agent } = await underPolicy(await behind(t, changing));
+  for (const _ of changes) await assert.rejects(agent.require("pay", { amount: 5 }), UnexpectedResponse);
+});
+
+test("a receipt that comes after an abort runs nothing", async (t) => {
+  const stop = new AbortController();
+  const { agent, space } = await underPolicy(await behind(t, ({ verb }) => verb === "asks" && stop.abort()));
+  const pay = agent.guard("pay", () => assert.fail("it ran"), { signal: stop.signal });
+  await assert.rejects(pay({ amount: 5 }), { name: "AbortError" });
+  assert.equal((await space.list())[0].state, "consumed");
+});
+
+test("a receipt that comes just after the timeout is not wasted", async (t) => {
+  const { agent, proxy } = await underPolicy(
+    await behind(t, ({ verb }) => verb === "asks" && setTimeout(200)),
+  );
+  const { ask } = await agent.require("pay", { amount: 5 }, { timeoutSeconds: 0.05 });
+  assert.deepEqual([ask.state, proxy.calls("consume").length], ["consumed", 0]);
 });
 
 test("the lost reply to the consume of an edit is replayed too", async (t) => {

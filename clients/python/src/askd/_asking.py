@@ -98,8 +98,8 @@ def _attempt() -> str:
     return secrets.token_hex(16)
 
 
-def consume(patience: Patience, wanted: Call, until: float) -> Flow[Approval]:
-    attempt = _attempt()
+def consume(patience: Patience, wanted: Call, until: float, attempt: str | None = None) -> Flow[Approval]:
+    attempt = attempt or _attempt()
 
     def present(what: Call) -> Flow[Approval]:
         body = {"attempt": attempt, **presented(what.action, what.binding)}
@@ -151,13 +151,18 @@ def _approval(wanted: Call, reply: object) -> Approval:
 def require(
     patience: Patience, wanted: Call, request: Request, on_pending: Callable[[Ask], object] | None
 ) -> Flow[Approval]:
-    ask = None
+    ask, attempt = None, _attempt()
+    consuming = replace(request, body={**(request.body or {}), "consume": {"attempt": attempt}})
     try:
-        ask = made = load(Ask, (yield from call(patience, request)))
+        reply = yield from call(patience, consuming)
+        # A rule or a grant approved it at once. The state `consumed` alone could be another attempt's doing.
+        if (receipt := reply.pop("receipt", None)) is not None:
+            return _approval(wanted, {"ask": reply, "receipt": receipt})
+        ask = made = load(Ask, reply)
         if on_pending and made.state == "pending":
             yield Notify(lambda: on_pending(made))
         try:
-            return (yield from consume(patience, wanted, patience.deadline))
+            return (yield from consume(patience, wanted, patience.deadline, attempt))
         except StillPending:
             raise TimedOut(f"Ask {wanted.id} was not approved in time.") from None
     except GeneratorExit:
@@ -176,5 +181,6 @@ def _withdraw(patience: Patience, wanted: Call, unanswered: Request | None) -> F
     with contextlib.suppress(AskdError):
         if unanswered:
             # It may still be on its way, and a cancel that overtook it would leave it pending.
+            # This copy has no `consume`, so that giving up never uses an approval.
             yield from call(brief, unanswered)
         yield from cancel(brief, wanted.id)
