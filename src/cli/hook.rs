@@ -154,8 +154,7 @@ impl Doctor {
 }
 
 fn answer(hook: &hook::Hook, config: Result<Config>) -> ExitCode {
-    runtime::run(async { Ok(hook.answer(config).await) })
-        .unwrap_or_else(|error| hook::deny(hook.host, &error))
+    runtime::run_briefly(hook.answer(config)).unwrap_or_else(|error| hook::deny(hook.host, &error))
 }
 
 /// Whether a command line that could not be parsed comes from a coding agent that is waiting for a decision.

@@ -10,6 +10,17 @@ pub(super) fn run<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     run_with_log("warn", LogFormat::Text, command)
 }
 
+/// Runs a command on this thread alone and with no log, which makes it quicker to start.
+pub(super) fn run_briefly<T>(command: impl Future<Output = T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start the async runtime")?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    Ok(result)
+}
+
 pub(super) fn run_with_log<T>(
     filter: &str,
     format: LogFormat,

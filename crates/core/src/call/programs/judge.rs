@@ -94,7 +94,7 @@ impl Programs {
     /// Reads the arguments by the first usage that lists them all, or else by the last.
     fn read<'a>(&'a self, start: Reading<'a>, arguments: &'a [Word]) -> Reading<'a> {
         // A quoted `'git log'` is the name of another program.
-        let usages = self.0.get(&start.command).filter(|_| !start.part.program.contains(' '));
+        let usages = self.usages(&start.command).filter(|_| !start.part.program.contains(' '));
         let Some((last, others)) = usages.and_then(|usages| usages.split_last()) else {
             let subcommand = arguments.split_first().filter(|_| usages.is_some());
             return match subcommand.and_then(|(word, rest)| Some((self.enter(&start, word)?, rest))) {

@@ -5,7 +5,7 @@ mod entry;
 mod judge;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(super) use arguments::{filtered_paths, is_device};
 pub use entry::Program;
@@ -56,12 +56,18 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     }
 });
 
-static BUILT_IN: LazyLock<Programs> =
-    LazyLock::new(|| Programs(Arc::default()).with(&TABLE.programs).expect("a test reads the table"));
+static BUILT_IN: LazyLock<Programs> = LazyLock::new(|| Programs(Arc::default()).with_valid(&TABLE.programs));
 
-/// The usages of each command, such as `git log`. A command that only leads to others, such as `uv`, may have none.
+/// The entries for one command, such as `git log`. A command that only leads to others, such as `uv`, may have none.
+#[derive(Clone, Debug, Default)]
+struct Command {
+    entries: Vec<Arc<Program>>,
+    /// They are compiled when they are first needed, because a hook starts anew for each call.
+    usages: OnceLock<Vec<Usage>>,
+}
+
 #[derive(Clone, Debug)]
-pub struct Programs(Arc<HashMap<String, Vec<Arc<Usage>>>>);
+pub struct Programs(Arc<HashMap<String, Command>>);
 
 impl Programs {
     pub fn built_in() -> &'static Self {
@@ -70,43 +76,68 @@ impl Programs {
 
     /// Returns this table with more entries.
     pub fn with(&self, programs: &[Program]) -> Read<Self> {
-        let mut table = self.clone();
         for (index, program) in programs.iter().enumerate() {
-            let invalid = |field: &str, reason| Invalid::at(&format!("/programs/{index}/{field}"), reason);
-            let flags = program.flags.iter().flat_map(|flags| flags.split_whitespace());
-            let flags = flags.map(|spec| {
-                spec.strip_prefix('@').and_then(|it| TABLE.flags.get(it)).map_or(spec, |list| list)
-            });
-            let flags = flags.collect::<Vec<_>>().join(" ");
-            let add_flags =
-                |usage: &mut Usage| usage.add_flags(&flags, &TABLE.kinds).map_err(|it| invalid("flags", it));
-            let mut usage = Usage::new(program.effect);
-            add_flags(&mut usage)?;
-            let operands = program.operands.as_deref();
-            usage
-                .add_operands(operands.unwrap_or_default(), &TABLE.kinds)
-                .map_err(|it| invalid("operands", it))?;
+            compile(program)
+                .map_err(|(field, why)| Invalid::at(&format!("/programs/{index}/{field}"), why))?;
+        }
+        Ok(self.clone().with_valid(programs))
+    }
 
-            let usage = Arc::new(usage);
-            for command in program.commands.iter().flat_map(|command| spellings(command)) {
-                let commands = Arc::make_mut(&mut table.0);
-                for (space, _) in command.match_indices(' ') {
-                    commands.entry(command[..space].to_owned()).or_default();
+    fn with_valid(mut self, programs: &[Program]) -> Self {
+        for program in programs.iter().cloned().map(Arc::new) {
+            for name in program.commands.iter().flat_map(|command| spellings(command)) {
+                let commands = Arc::make_mut(&mut self.0);
+                for (space, _) in name.match_indices(' ') {
+                    if !commands.contains_key(&name[..space]) {
+                        commands.insert(name[..space].to_owned(), Command::default());
+                    }
                 }
-                let usages = commands.entry(command).or_default();
-                let extends = |known: &Arc<Usage>| operands.is_none() && known.effect == program.effect;
-                if usages.iter().any(extends) {
-                    usages
-                        .iter_mut()
-                        .filter(|it| extends(it))
-                        .try_for_each(|it| add_flags(Arc::make_mut(it)))?;
-                } else {
-                    usages.push(usage.clone());
-                }
+                let command = commands.entry(name).or_default();
+                command.entries.push(program.clone());
+                command.usages.take();
             }
         }
-        Ok(table)
+        self
     }
+
+    fn usages(&self, command: &str) -> Option<&[Usage]> {
+        let Command { entries, usages } = self.0.get(command)?;
+        Some(usages.get_or_init(|| {
+            let mut usages = Vec::<Usage>::new();
+            for program in entries {
+                let extends = |known: &Usage| program.operands.is_none() && known.effect == program.effect;
+                let added = match usages.iter().any(extends) {
+                    true => {
+                        usages.iter_mut().filter(|it| extends(it)).try_for_each(|it| add_flags(it, program))
+                    }
+                    false => compile(program).map(|usage| usages.push(usage)),
+                };
+                // Every entry has been compiled once already. Without usages, a command is not understood.
+                if added.is_err() {
+                    return Vec::new();
+                }
+            }
+            usages
+        }))
+    }
+}
+
+/// The field of an entry that is wrong, and why.
+type EntryError = (&'static str, String);
+
+fn compile(program: &Program) -> Result<Usage, EntryError> {
+    let mut usage = Usage::new(program.effect);
+    add_flags(&mut usage, program)?;
+    let operands = program.operands.as_deref().unwrap_or_default();
+    usage.add_operands(operands, &TABLE.kinds).map_err(|why| ("operands", why))?;
+    Ok(usage)
+}
+
+fn add_flags(usage: &mut Usage, program: &Program) -> Result<(), EntryError> {
+    let flags = program.flags.iter().flat_map(|flags| flags.split_whitespace());
+    let flags =
+        flags.map(|spec| spec.strip_prefix('@').and_then(|it| TABLE.flags.get(it)).map_or(spec, |list| list));
+    usage.add_flags(&flags.collect::<Vec<_>>().join(" "), &TABLE.kinds).map_err(|why| ("flags", why))
 }
 
 /// The command with single spaces, once for each of its launchers.
@@ -125,6 +156,7 @@ mod tests {
 
     #[test]
     fn the_table_and_all_of_its_patterns_compile() {
+        Programs(Arc::default()).with(&TABLE.programs).unwrap();
         let accepting = TABLE.kinds.values().filter(|kind| kind.accepts("test")).count();
         assert!(accepting > 0 && accepting < TABLE.kinds.len());
         assert!(Programs::built_in().0.keys().all(|command| !command.contains('@')));
