@@ -154,7 +154,7 @@ paths:
       summary: Request an ask
       description: |-
         For agents. Two requests are the same when agent, kind, digest and `editable` are equal; the first one's other
-        fields stand.
+        fields stand. With `consume`, an ask that a rule or a grant approves is consumed too, and the reply has a `receipt`.
       operationId: request_ask
       requestBody:
         content:
@@ -214,13 +214,13 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Ask'
+                $ref: '#/components/schemas/Requested'
         '201':
           description: 'A new ask: pending, unless the policy or a grant has decided it.'
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Ask'
+                $ref: '#/components/schemas/Requested'
               example:
                 action:
                   arguments:
@@ -3623,6 +3623,18 @@ components:
           maxLength: 128
           minLength: 16
       additionalProperties: false
+    ConsumeAtOnce:
+      type: object
+      description: Consumes the ask at once, if a rule or a grant approves it as it is created. The reply then has a `receipt`.
+      properties:
+        attempt:
+          type:
+          - string
+          - 'null'
+          description: As in a consume. With the request's `id`, it makes a lost response safe to retry.
+          maxLength: 128
+          minLength: 16
+      additionalProperties: false
     ConsumeItem:
       type: object
       required:
@@ -4556,6 +4568,10 @@ components:
           - boolean
           - 'null'
           description: Join a pending ask for the same request, and drop `id`. The default is true without an `id`, false with one.
+        consume:
+          oneOf:
+          - $ref: '#/components/schemas/ConsumeAtOnce'
+          - type: 'null'
       additionalProperties: false
       dependentSchemas:
         kind:
@@ -5540,6 +5556,15 @@ components:
           description: Empty if the note is the whole answer.
         note:
           type: string
+    Requested:
+      allOf:
+      - $ref: '#/components/schemas/Ask'
+      - type: object
+        properties:
+          receipt:
+            type: string
+            description: Present only if this request's `consume` has consumed the ask. Only then may the action run.
+      description: The reply to a request.
     Resolution:
       type: string
       description: The states that a pending ask can go to.

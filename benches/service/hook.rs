@@ -17,7 +17,7 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
     let database = postgres.database("bench")?;
     let replica = database.replica().await?;
     let admin = Settings::for_client(&replica.url(), ROOT_KEY);
-    let preset = Sandbox::file(&admin.run(&["policy", "init", "coding"]).await.success());
+    let preset = Sandbox::file(admin.run(&["policy", "init", "coding"]).await.success());
     admin.run(&["policy", "apply", &preset]).await.success();
     let key = replica.agent("builder").await.secret;
 

@@ -17,8 +17,7 @@ pub fn bench_file(name: &str) -> PathBuf {
 /// command that runs askd in its own place.
 async fn serve(folder: &Folder, database: [&str; 2], wrapper: &[&str]) -> Result<Server> {
     let log = fs::OpenOptions::new().create(true).append(true).open(folder.0.join("askd.log"))?;
-    let inherited =
-        std::env::vars().filter(|(name, _)| ["NICE", "PATH", "HOME", "ASKD_PG_BIN"].contains(&&**name));
+    let inherited = std::env::vars().filter(|(name, _)| ["PATH", "HOME", "ASKD_PG_BIN"].contains(&&**name));
     let mut command = Command::new("env");
     command.args(wrapper).arg(askd_binary());
     command.args(["serve", "--listen", "127.0.0.1:0", "--max-pending", "1000000"]).args(database);

@@ -141,7 +141,7 @@ async fn streams_that_resume_together_share_one_read_of_the_log_and_each_gets_it
     let signature = "ask_has_terms(in_workspace int, ask_seq bigint, terms uuid[]) RETURNS boolean";
     app.db
         .execute(&format!(
-            "CREATE OR REPLACE FUNCTION {signature} LANGUAGE plpgsql AS 'BEGIN RAISE no_data; END'"
+            "CREATE OR REPLACE FUNCTION {signature} LANGUAGE plpgsql AS 'BEGIN RAISE no_data_found; END'"
         ))
         .await;
     let mut streams = Vec::new();

@@ -147,11 +147,17 @@ async fn run(
         if let Some(traces) = traces {
             router = router.layer(axum::middleware::from_fn_with_state(traces.tracer(), web::record_span));
         }
-        let router = inbox::under_prefix(router, public_url.prefix())
-            .layer(axum::middleware::from_fn_with_state(service.memory.clone(), web::open_account));
-        let serving = web::serve(listener, router, settings.server(), shutdown.clone());
+        let router = inbox::under_prefix(router, public_url.prefix());
+        let serving =
+            web::serve(listener, router, service.memory.clone(), settings.server(), shutdown.clone());
         let serving_metrics = OptionFuture::from(metrics_listener.map(|listener| {
-            web::serve(listener, http::metrics_router(app.clone()), settings.server(), shutdown.clone())
+            web::serve(
+                listener,
+                http::metrics_router(app.clone()),
+                service.memory.clone(),
+                settings.server(),
+                shutdown.clone(),
+            )
         }));
         let webhooks =
             Webhooks { store: store.clone(), sender: sender.clone(), public_url: public_url.clone() };

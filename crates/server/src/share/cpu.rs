@@ -23,28 +23,23 @@ impl CpuLimiter {
     }
 
     /// Runs work that is proportional to `bytes` of JSON.
-    pub(crate) async fn run<T: Send>(&self, bytes: usize, work: impl FnOnce() -> T + Send) -> T {
+    pub(crate) async fn run<T>(&self, bytes: usize, work: impl FnOnce() -> T) -> T {
         if bytes <= SMALL_BYTES {
             work()
         } else if bytes <= MEDIUM_BYTES {
-            let _permit = Box::pin(self.medium.acquire(Account::tenant(), 1)).await;
-            tokio::task::block_in_place(work)
+            run_in_turn(&self.medium, work).await
         } else {
             self.run_large(work).await
         }
     }
 
-    /// Waits for a turn, and runs the work on a thread that gives way to all others.
-    pub(crate) async fn run_large<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        let _permit = Box::pin(self.large.acquire(Account::tenant(), 1)).await;
-        let in_background = || {
-            // Only Linux has a priority for each thread.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::process::nice(std::env::var("NICE").map_or(0, |it| it.parse().unwrap()));
-            work()
-        };
-        let ended =
-            tokio::task::block_in_place(|| std::thread::scope(|scope| scope.spawn(in_background).join()));
-        ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    /// Waits for a turn, and runs the work where it blocks no other task.
+    pub(crate) async fn run_large<T>(&self, work: impl FnOnce() -> T) -> T {
+        run_in_turn(&self.large, work).await
     }
+}
+
+async fn run_in_turn<T>(jobs: &FairSemaphore, work: impl FnOnce() -> T) -> T {
+    let _permit = Box::pin(jobs.acquire(Account::tenant(), 1)).await;
+    tokio::task::block_in_place(work)
 }

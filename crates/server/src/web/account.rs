@@ -1,10 +1,10 @@
-//! The middleware that gives each request an [`Account`], and charges its response to that.
+//! Gives each request an [`Account`], and charges its response to that.
 
 use askd_core::api::Problem;
 use axum::body::{Body, HttpBody as _, to_bytes};
-use axum::extract::{Request, State};
+
 use axum::http::header;
-use axum::middleware::Next;
+
 use axum::response::{IntoResponse as _, Response};
 use bytes::Bytes;
 
@@ -23,16 +23,18 @@ async fn take_large_body(response: &mut Response) -> Option<Bytes> {
     None
 }
 
-/// This must be the outermost layer, because another one could copy the body and drop the charged one.
-pub(crate) async fn open_account(State(memory): State<Memory>, request: Request, next: Next) -> Response {
-    let respond = async {
-        let mut response = next.run(request).await;
+/// This must be outside every layer, because a layer could copy the body and drop the charged one.
+pub(super) fn with_account<E>(
+    memory: Memory,
+    responding: impl Future<Output = Result<Response, E>>,
+) -> impl Future<Output = Result<Response, E>> {
+    Account::new(memory).scope(async {
+        let mut response = responding.await?;
         if let Some(bytes) = take_large_body(&mut response).await {
             *response.body_mut() = Body::from(share::charge(bytes));
         }
-        response
-    };
-    Account::new(memory).scope(respond).await
+        Ok(response)
+    })
 }
 
 /// Replaces the response to a read with a 429 if its caller has no room for it. This bounds the responses whose size

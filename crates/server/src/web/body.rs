@@ -63,7 +63,7 @@ async fn receive(body: Body, max_bytes: usize, time: Duration) -> Result<Vec<u8>
 /// on nesting moves by as much, so that whatever can be approved can also be consumed.
 pub(crate) struct JsonBody<T, const DEEPER: isize = 0>(pub(crate) T);
 
-impl<T: RequestBody + Send, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPER> {
+impl<T: RequestBody, const DEEPER: isize> FromRequest<App> for JsonBody<T, DEEPER> {
     type Rejection = ErrorReply;
 
     async fn from_request(request: Request, App { service, body_timeout }: &App) -> Reply<Self> {

@@ -15,7 +15,6 @@ mod stream;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use account::open_account;
 use askd_core::{api, json};
 pub(crate) use auth::{As, SignedIn, authenticate, bearer};
 use axum::body::Body;

@@ -17,8 +17,10 @@ use tokio_io_timeout::TimeoutStream;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::account::with_account;
 use super::hang_up::{self, SharedWriter};
 use crate::periodic::FailureLog;
+use crate::share::Memory;
 
 /// The most that is buffered of a request's head, and of the output that waits to be written to a client.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -36,6 +38,7 @@ pub(crate) struct ServerSettings {
 pub(crate) async fn serve(
     listener: TcpListener,
     router: Router,
+    memory: Memory,
     settings: ServerSettings,
     shutdown: CancellationToken,
 ) {
@@ -49,9 +52,9 @@ pub(crate) async fn serve(
                 sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let (router, shutdown) = (router.clone(), shutdown.child_token());
+            let (router, memory, shutdown) = (router.clone(), memory.clone(), shutdown.child_token());
             connections.spawn(async move {
-                handle_connection(socket, router, settings, shutdown).await;
+                handle_connection(socket, router, memory, settings, shutdown).await;
                 drop(permit);
             });
         }
@@ -65,6 +68,7 @@ pub(crate) async fn serve(
 async fn handle_connection(
     mut socket: TcpStream,
     router: Router,
+    memory: Memory,
     settings: ServerSettings,
     shutdown: CancellationToken,
 ) {
@@ -74,7 +78,7 @@ async fn handle_connection(
         if let Some(peer) = peer {
             request.extensions_mut().insert(ConnectInfo(peer));
         }
-        router.call(request)
+        with_account(memory.clone(), router.call(request))
     });
     let ended = {
         let (reader, writer) = socket.split();
