@@ -90,3 +90,19 @@ test("an open page follows a change of the person's groups and aliases", async (
   await row(page, ask).getByText("not for you").waitFor();
   await shows(page, ".stance", "The agent is acting for you.");
 });
+
+test("an ask for an end user is not staff's, who can only revoke it", async (t) => {
+  const w = await askd.workspace();
+  await w.setPolicy({ name: "payments", when: 'action.name == "pay"', then: "ask", user: true });
+  const page = await open(t, w.operator);
+  await linkIs(page, "live");
+  const ask = await w.request({ ...pay(60), binding: { user: "u-7" } });
+  await page.getByRole("link", { name: "All · 1 for others" }).click();
+  await shows(page, ".stance", "for its end user");
+  assert.equal(await page.title(), "Pending · askd");
+  await assertAccessible(page);
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Revoke" }).click();
+  await shows(page, ".ask-state", "Revoked");
+  assert.equal((await w.read(ask.id)).cause, "revoked");
+});

@@ -74,7 +74,7 @@ async fn an_end_users_ask_is_not_staffs_and_neither_their_token_nor_a_portals_ke
     assert!(linked(&browser.page("/").await).is_empty());
     let page = browser.page(&format!("/asks/{}", ask.id)).await;
     says(&page, &["Needs the end user", "You cannot answer this ask", "Revoke"]);
-    browser.submit(&format!("/asks/{}/revoke", ask.id), &[]).await.expect(303);
+    browser.post(&format!("/inbox/asks/{}/revoke", ask.id), "").await.ok();
     assert_eq!(app.root().read(&ask).await["cause"], "revoked");
 
     let portal = app.member("default", "portal").await;

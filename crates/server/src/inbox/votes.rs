@@ -25,6 +25,7 @@ impl Eligibility {
         match ask.may_vote(caller) {
             _ if !caller.may(Right::Answer) => Self::Auditor,
             Err(Refusal::IsRequester) => Self::Barred("The agent is acting for you.".into()),
+            Err(Refusal::NeedsEndUser) => Self::Barred("It is waiting for its end user.".into()),
             Err(refusal) => Self::Barred(Problem::from(refusal).detail),
             Ok(()) if ask.has_voted(&caller.name) => Self::Voted,
             Ok(()) => Self::CanVote,

@@ -118,3 +118,12 @@ async fn a_rule_for_the_end_user_alone_takes_no_option_that_is_for_staff() {
             .invalid(pointer);
     }
 }
+
+#[tokio::test]
+async fn a_grant_from_before_the_rule_does_not_approve_in_the_end_users_place() {
+    let Shop { app, agent, ann, .. } = Shop::open().await;
+    ann.answer(&agent.ask(refund("other", "u-7")).await, approve_always()).await.ok();
+    assert_eq!(agent.ask(refund("other", "u-7")).await["state"], "approved");
+    set_policy(&app, json!([{"name": "all", "when": "true", "then": "ask", "user": true}])).await;
+    assert_eq!(agent.ask(refund("other", "u-7")).await["state"], "pending");
+}

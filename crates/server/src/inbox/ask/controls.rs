@@ -21,10 +21,7 @@ pub(super) fn controls(
         return html! {
             p.muted.stance.while-pending { (explanation) }
             @if ask.needs().user && caller.may(Right::Answer) {
-                form.while-pending method="post" action={ "/asks/" (ask.id.0) "/revoke" }
-                    data-confirm="Revoke this ask? Its end user can then no longer approve it." {
-                    button.button.small.danger { "Revoke" }
-                }
+                div.buttons.while-pending { button.button.danger type="button" data-do="revoke" { "Revoke" } }
             }
         };
     }

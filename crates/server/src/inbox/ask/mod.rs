@@ -15,7 +15,7 @@ use askd_core::present;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse as _;
-use axum::response::Redirect;
+
 use axum::routing::{get, post};
 use maud::{Markup, html};
 
@@ -24,14 +24,14 @@ use super::votes::{self, Eligibility};
 use super::{Page, Routes, row, timeline};
 use crate::service::access::{Operator, Person};
 use crate::service::{Service, Session};
-use crate::web::{As, Form, Id, JsonBody, NoParams, Reply, Shared, ok};
+use crate::web::{As, Id, JsonBody, NoParams, Reply, Shared, ok};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .route("/asks/{id}", get(own_page))
-        .route("/asks/{id}/revoke", post(revoke))
         .route("/inbox/asks/{id}", get(whole))
         .route("/inbox/asks/{id}/answer", post(answer))
+        .route("/inbox/asks/{id}/revoke", post(revoke))
         .route("/inbox/asks/{id}/status", get(changing_parts))
         .route("/inbox/asks/{id}/row", get(list_row))
         .route("/inbox/asks/{id}/raw", get(raw))
@@ -65,9 +65,8 @@ async fn answer(
     ok(&service.answer(&(&operator).into(), AskId(id), answer).await?)
 }
 
-async fn revoke(State(service): Shared, As(operator): As<Operator>, Id(id): Id, _: Form) -> Reply<Redirect> {
-    service.revoke(&operator, AskId(id)).await?;
-    Ok(Redirect::to(&format!("/asks/{id}")))
+async fn revoke(State(service): Shared, As(operator): As<Operator>, Id(id): Id) -> Reply {
+    ok(&service.revoke(&operator, AskId(id)).await?)
 }
 
 async fn own_page(State(service): Shared, As(session): As<Person>, Id(id): Id) -> Page {

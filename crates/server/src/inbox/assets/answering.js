@@ -6,7 +6,7 @@ import { deleteDraft, draftOf } from "./drafts.js";
 import { discardEdit, openEditor } from "./edit.js";
 import { clearFaults, describe, showError, showFault, showFieldFault } from "./faults.js";
 import { approval, firstUnanswered, restoreDraft, textOf } from "./form.js";
-import { answer, explain, fragment, Refusal } from "./server.js";
+import { answer, call, explain, fragment, Refusal } from "./server.js";
 import { openSheet } from "./sheet.js";
 
 /**
@@ -131,6 +131,14 @@ define({
   approve,
   deny: (event) => deny(event),
   "deny-session": (event) => deny(event, true),
+  async revoke() {
+    const id = current?.form.dataset.id;
+    if (!id || !confirm("Revoke this ask? Its end user can then no longer approve it.")) return;
+    await call(`/inbox/asks/${id}/revoke`, { body: "" }).then(
+      () => refresh(),
+      (error) => toast(describe(error)),
+    );
+  },
   send(event) {
     if (!current) return;
     const { form } = current;
