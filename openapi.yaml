@@ -4696,7 +4696,9 @@ components:
           properties:
             role:
               not:
-                const: agent
+                enum:
+                - agent
+                - portal
           required:
           - role
     NewKey:
@@ -4911,6 +4913,7 @@ components:
             type: string
             enum:
             - exact
+        additionalProperties: false
       - type: object
         description: The same shell command, whatever its timeout, in the same folder of any worktree of the project.
         required:
@@ -4920,6 +4923,7 @@ components:
             type: string
             enum:
             - command
+        additionalProperties: false
       - type: object
         description: Commands that start with one of these, and name no path outside the project.
         required:
@@ -4938,6 +4942,7 @@ components:
             type: string
             enum:
             - prefixes
+        additionalProperties: false
       - type: object
         description: Reading this file, or the files under this folder that are not hidden.
         required:
@@ -4952,6 +4957,7 @@ components:
             type: string
             enum:
             - reads
+        additionalProperties: false
       - type: object
         description: Editing this file, or the files under this folder that are not hidden.
         required:
@@ -4966,6 +4972,7 @@ components:
             type: string
             enum:
             - edits
+        additionalProperties: false
       - type: object
         description: The same tool with the same values of these arguments, and any other arguments.
         required:
@@ -4983,6 +4990,7 @@ components:
             type: string
             enum:
             - arguments
+        additionalProperties: false
       description: 'What a grant covers. All but `exact` and `command` are wide: they cover parts of a call that no rule matches.'
     PlanArguments:
       type: object

@@ -13,9 +13,16 @@ CREATE OR REPLACE TRIGGER asks_keep_their_request
         ttl_seconds, use_within_seconds, created_at, needs_person ON asks FOR EACH ROW
     EXECUTE FUNCTION refuse('the action and request of an ask cannot be changed');
 
-CREATE TRIGGER asks_keep_their_binding AFTER UPDATE OF binding ON asks FOR EACH ROW
-    WHEN (NEW.erased_at IS NULL OR length(NEW.binding) >= length(OLD.binding))
-    EXECUTE FUNCTION refuse('the action and request of an ask cannot be changed');
+-- It does not use `refuse`, because restoring an older backup with `--clean` could then not drop that function.
+CREATE OR REPLACE FUNCTION check_binding() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.erased_at IS NOT NULL AND length(NEW.binding) < length(OLD.binding) THEN
+        RETURN NULL;
+    END IF;
+    RAISE integrity_constraint_violation USING MESSAGE = 'the action and request of an ask cannot be changed';
+END
+$$;
+CREATE TRIGGER asks_keep_their_binding AFTER UPDATE OF binding ON asks FOR EACH ROW EXECUTE FUNCTION check_binding();
 
 CREATE OR REPLACE TRIGGER grants_keep_their_terms
     AFTER UPDATE OF workspace, id, seq, ask_id, scope, agent, cover, action_name, effect,

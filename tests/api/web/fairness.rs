@@ -155,7 +155,7 @@ async fn streams_that_resume_together_share_one_read_of_the_log_and_each_gets_it
     }
 
     let lock = app.db.hold("LOCK ask_terms").await;
-    let _snapshot = operator.resume("binding.user=0", &View::default()).await;
+    let _snapshot = operator.resume("", &View::default()).await;
     let lag = async || replica.metric("askd_stream_lag_seconds").await.unwrap();
     eventually("the lag shows", async || lag().await > 0.5).await;
     lock.release().await;

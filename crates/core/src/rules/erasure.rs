@@ -39,7 +39,7 @@ impl WorkingSet {
             by,
             ask.erased_at.is_none(),
         );
-        done.push(Done { asks_erased: 1, ..CHANGED });
+        done.push(Done { asks_erased: usize::from(ask.erased_at.is_none()), ..CHANGED });
         done.into_iter().sum()
     }
 

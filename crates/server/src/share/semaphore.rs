@@ -252,7 +252,7 @@ mod tests {
     #[test]
     fn waiters_are_served_in_rotation_by_workspace_and_then_by_key() {
         let semaphore = FairSemaphore::new(1);
-        let mut held = take_all(&semaphore, 1, 0);
+        let mut held = Vec::from_iter(waiting(&semaphore, 1, 0).now_or_never());
         let arrivals = [(1, 1), (1, 1), (1, 1), (1, 2), (2, 1), (2, 1)];
         let mut waiters = Vec::from(arrivals.map(|it| (it, waiting(&semaphore, it.0, it.1))));
         let mut order = Vec::new();

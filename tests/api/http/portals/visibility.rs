@@ -80,7 +80,7 @@ async fn erasing_a_user_leaves_their_id_nowhere_and_the_chain_verifies() {
     let terms = app.db.count("ask_terms").await;
 
     let erased = app.root().post("/v1/asks/erase", json!({"binding": {"user": id}})).await.ok();
-    assert_eq!(erased["erased"], 3);
+    assert_eq!(erased["erased"], 2);
     assert!(!app.db.dump().await.contains(id));
     assert_eq!(app.db.count("ask_terms").await, terms - 5);
     assert!(

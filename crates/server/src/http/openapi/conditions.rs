@@ -62,7 +62,7 @@ pub(super) fn add(components: &mut Components) {
         ),
         (
             "NewInvitation",
-            json!({"name": name, "groups": names("groups"), "role": has("role", json!({"not": {"const": "agent"}}))}),
+            json!({"name": name, "groups": names("groups"), "role": has("role", json!({"not": {"enum": ["agent", "portal"]}}))}),
         ),
         ("PrincipalUpdate", json!({"groups": names("groups"), "aliases": names("aliases")})),
         ("NewDevice", json!({"label": label})),
@@ -77,9 +77,18 @@ pub(super) fn add(components: &mut Components) {
     }
 
     // These types accept unknown fields when they are read from the database, but not in a request.
+    let close = |object: &mut Object| {
+        object.additional_properties = Some(Box::new(AdditionalProperties::FreeForm(false)))
+    };
     for name in ["Escalate", "GrantTerms", "Limit", "Program", "Rule", "Selection"] {
-        object(components, name).additional_properties =
-            Some(Box::new(AdditionalProperties::FreeForm(false)));
+        close(object(components, name));
+    }
+    if let Some(RefOr::T(Schema::OneOf(pattern))) = components.schemas.get_mut("Pattern") {
+        for kind in &mut pattern.items {
+            if let RefOr::T(Schema::Object(kind)) = kind {
+                close(kind);
+            }
+        }
     }
 
     let options = has("options", json!({"type": "array", "minItems": 1}));
