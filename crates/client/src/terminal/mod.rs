@@ -42,7 +42,6 @@ use askd_core::present;
 use json_output::JsonOutput;
 use layout::{Layout, Stream};
 use line::{Line, Style};
-
 use time::OffsetDateTime;
 
 use crate::client::{ALL_PAGES, Call};

@@ -21,7 +21,6 @@ use askd_core::public_url::PublicUrl;
 use parking_lot::Mutex;
 #[cfg(fuzzing)]
 pub(crate) use position::LogPosition;
-
 use topic::Topic;
 pub(crate) use topic::Waiter;
 pub(crate) use watcher::Watcher;

@@ -35,7 +35,6 @@ use askd_core::model::{FullAsk, KeyPair, Limits};
 use askd_core::public_url::PublicUrl;
 use askd_core::rules::{CommandResult, Done};
 use axum::http::StatusCode;
-
 pub(crate) use insights::Insights;
 use metrics_exporter_prometheus::PrometheusHandle;
 pub(crate) use policy_history::PolicyUsage;

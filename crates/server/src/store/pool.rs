@@ -9,7 +9,6 @@ use std::time::Duration;
 use askd_core::model::{Position, Timestamp, WorkspaceId};
 use parking_lot::Mutex;
 use sqlx::{Connection as _, PgConnection};
-
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::identity::Source;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askd_core::model::{AskId, Caller, FullAsk, Order, State, Timestamp, WorkspaceId, search};
-
 use tokio::time::Instant;
 
 use super::asks::{self, AskRef};

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use askd_core::model::{AskId, WorkspaceId, search};
-
 use tokio::time::{Instant, sleep, timeout};
 
 use super::ask_row::{self, Loaded};

@@ -2,9 +2,7 @@
 
 use askd_core::api::Problem;
 use axum::body::{Body, HttpBody as _, to_bytes};
-
 use axum::http::header;
-
 use axum::response::{IntoResponse as _, Response};
 use bytes::Bytes;
 

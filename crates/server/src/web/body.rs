@@ -10,7 +10,6 @@ use axum::body::{Body, HttpBody as _};
 use axum::extract::{FromRequest, Request};
 use axum::http::Extensions;
 use futures_util::StreamExt as _;
-
 use tokio::time::timeout;
 
 use super::auth::SignedIn;

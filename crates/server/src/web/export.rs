@@ -8,7 +8,6 @@ use askd_core::model::{Ask, StringEnum as _};
 use askd_core::present::ExportFormat;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
-
 use bytes::Bytes;
 use futures_util::{StreamExt as _, stream};
 

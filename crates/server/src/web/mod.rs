@@ -21,7 +21,6 @@ use axum::body::Body;
 use axum::extract::{FromRef, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
-
 pub(crate) use body::{Form, JsonBody};
 pub(crate) use error::ErrorReply;
 pub(crate) use export::export;

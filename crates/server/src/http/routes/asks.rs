@@ -1,7 +1,6 @@
 //! Making, reading and answering asks.
 
 use askd_core::api::{Ask, AskChanged, NewAnswer, NewAsk, Requested};
-
 use askd_core::model::{AskId, State as AskState};
 use axum::extract::State;
 use utoipa_axum::routes;
@@ -9,7 +8,6 @@ use utoipa_axum::routes;
 use super::Routes;
 use super::params::{ById, Waiting};
 use crate::http::openapi::examples;
-
 use crate::service::access::{Agent, Answerer, Reader};
 use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok};
 

@@ -10,7 +10,6 @@ use utoipa_axum::routes;
 
 use super::Routes;
 use super::params::{ById, InWorkspace, OfPrincipal, Paging};
-
 use crate::service::access::{Admin, Member, Person};
 use crate::web::{As, Id, JsonBody, NoParams, Params, Reply, Shared, created, ok, ok_page};
 

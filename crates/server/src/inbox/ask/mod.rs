@@ -15,7 +15,6 @@ use askd_core::present;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse as _;
-
 use axum::routing::{get, post};
 use maud::{Markup, html};
 

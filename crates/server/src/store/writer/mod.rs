@@ -15,7 +15,6 @@ mod save;
 mod texts;
 
 use std::collections::{BTreeMap, HashMap};
-
 use std::time::{Duration, Instant};
 
 use askd_core::model::{Ask, AskId, FullAsk, Log, State, StringEnum, WorkspaceId};
