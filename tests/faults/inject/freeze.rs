@@ -53,7 +53,7 @@ pub async fn at(run: &mut Run, point: Point) -> String {
     let victim = run.victim();
     // On a loaded machine PostgreSQL may end the session before it has been seen with the head.
     let mut sessions = Vec::new();
-    for misses in 0..6 {
+    for misses in 0..4 {
         let (request, marker, ask) = request_reaching(run, victim, point, misses).await;
         let (paused, response) = pause_at(run, victim, &request, point, &marker).await;
         let since = Instant::now();
@@ -104,7 +104,7 @@ async fn request_reaching(
         Point::InResult => {
             let entries = (0..28).map(|number| (format!("entry-{number}"), json!(word.repeat(250))));
             let (entries, session) = (serde_json::Value::from_iter(entries), run.rng.tag());
-            let count = if run.servers.pooler.is_some() { 30 } else { 12 << misses.min(3) };
+            let count = if run.servers.pooler.is_some() { 30 } else { 12 << misses };
             let mut asks: Vec<_> =
                 (0..count).map(|_| AskSpec::new(PROBE, run.rng.tag(), session, json!({}))).collect();
             // They are made on another replica, because a replica need not read back the asks that it has just written.

@@ -27,6 +27,7 @@ pub(super) const FRAMED: [EventType; 7] = [
 ];
 
 const ID_LINE_BYTES: usize = 64;
+const MAX_COPIED_BYTES: usize = 16 << 10;
 
 /// One event of the log. Most of its frame is serialised once, for all streams.
 pub(super) struct Delta {
@@ -154,15 +155,19 @@ impl Selection {
         Some(selection)
     }
 
-    /// The frames with their `id:` lines, which depend on the fingerprint of the stream's filter.
-    pub(super) fn encode(self, fingerprint: u64) -> Bytes {
-        let mut out = Vec::with_capacity(self.size_bytes);
+    /// The frames with their `id:` lines, which depend on the fingerprint of the stream's filter. They are copied into
+    /// the first part, except that a large last frame is the second part, and stays shared by all streams.
+    pub(super) fn encode(mut self, fingerprint: u64) -> [Bytes; 2] {
+        let last =
+            self.frames.last_mut().map(|(_, bytes)| bytes).filter(|bytes| bytes.len() > MAX_COPIED_BYTES);
+        let shared = last.map(std::mem::take).unwrap_or_default();
+        let mut out = Vec::with_capacity(self.size_bytes - shared.len());
         for (position, bytes) in self.frames {
             for part in [b"id: ", position.to_id(fingerprint).as_bytes(), b"\n", &bytes] {
                 out.extend_from_slice(part);
             }
         }
-        out.into()
+        [out.into(), shared]
     }
 }
 

@@ -112,9 +112,13 @@ impl Watcher {
     }
 
     /// Sends frames, which take the stream's reservation of memory with them.
-    async fn write(&self, frames: Bytes) -> Sent {
-        let frames = share::charge(frames);
-        if frames.is_empty() { Ok(()) } else { self.client.send(frames).await.map_err(|_| Disconnected) }
+    async fn write(&self, [first, second]: [Bytes; 2]) -> Sent {
+        // The reservation goes to the large part first. Otherwise another stream could take its room in between.
+        let second = Some(second).filter(|it| !it.is_empty()).map(share::charge);
+        for part in Some(share::charge(first)).filter(|it| !it.is_empty()).into_iter().chain(second) {
+            self.client.send(part).await.map_err(|_| Disconnected)?;
+        }
+        Ok(())
     }
 
     async fn signal(&self, event: &str) -> Sent {
@@ -230,7 +234,7 @@ impl Watcher {
             };
             let frames = page.items.into_iter().filter(|full| full.ask.seq <= head.seq).map(encode);
             let frames = Vec::from_iter(frames).concat();
-            self.write(frames.into()).await?;
+            self.write([frames.into(), Bytes::new()]).await?;
             query.after = page.next.filter(|seq| *seq < head.seq);
             if query.after.is_none() {
                 self.position = Some(head.into());

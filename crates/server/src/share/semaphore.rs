@@ -130,6 +130,11 @@ impl FairSemaphore {
         self.0.lock().room(tenant)
     }
 
+    /// Whether the tenant is a caller whose workspace holds any units.
+    pub(crate) fn is_held_by(&self, tenant: Tenant) -> bool {
+        tenant.workspace > 0 && self.0.lock().workspaces.get(&tenant.workspace).is_some_and(|it| it.held > 0)
+    }
+
     pub(crate) fn held(&self) -> usize {
         self.0.lock().held
     }

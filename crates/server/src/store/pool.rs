@@ -65,8 +65,8 @@ impl Pool {
         }
     }
 
-    /// The error for a caller who has waited in vain for [`QUEUE_TIMEOUT`]. If the database has been answering
-    /// meanwhile, the caller was queueing behind its own requests.
+    /// The error for a caller who has waited behind its own workspace's requests for [`QUEUE_TIMEOUT`]. That is the
+    /// caller's doing only if the database has been answering meanwhile.
     pub(super) fn queue_timed_out(&self) -> StoreError {
         let is_answering = self.0.answered_at.lock().elapsed() < QUEUE_TIMEOUT;
         match is_answering && !Account::with(|account| account.has_committed) {
@@ -81,7 +81,10 @@ impl Pool {
         // A stream has its turn already, and must not keep that while it queues behind its key's requests.
         let tenant = if is_stream { tenant.streams() } else { tenant };
         let permit = timeout(QUEUE_TIMEOUT, self.0.permits.acquire(tenant, 1)).await;
-        let permit = (permit.map_err(|_| self.queue_timed_out())?, turn);
+        let refusal = |_| {
+            if self.0.permits.is_held_by(tenant) { self.queue_timed_out() } else { StoreError::timed_out() }
+        };
+        let permit = (permit.map_err(refusal)?, turn);
         let deadline = Instant::now() + QUERY_TIMEOUT;
         timeout_at(deadline, self.open(permit, deadline)).await.map_err(|_| StoreError::timed_out())?
     }

@@ -42,6 +42,10 @@ impl Transaction {
         if is_query && message[5..].starts_with(b"BEGIN") {
             *self = Self { writes: !contains(message, b"READ ONLY"), is_marked: false };
         }
+        // The server is ready and in no transaction. A connection that has written may be used for reads next.
+        if sender == Sender::Server && message == b"Z\0\0\0\x05I" {
+            *self = Self::default();
+        }
         let (point, marker) = wanted.filter(|_| self.writes)?;
         let marked_by = if point == Point::InResult { Sender::Server } else { Sender::Client };
         let has_marker = sender == marked_by && contains(message, marker);
