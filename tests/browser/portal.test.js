@@ -58,12 +58,13 @@ describe("the approvals element in the example portal", () => {
         `the list ${names}`,
         async () => `${await page.locator("h3").allTextContents()}` === `${names}`,
       );
+    /** Presses again if the element refuses the press, as it does when a click has had to scroll to its button. */
     async function press(name) {
       const button = page.getByRole("button", { name, exact: true }).first();
-      await button.scrollIntoViewIfNeeded();
-      // Long enough for the element to notice the scroll. The click then waits for the button to be armed.
-      await sleep(250);
-      await button.click();
+      await eventually(`a press of ${name} that counts`, async () => {
+        await button.click();
+        return !(await page.getByText("Nothing was sent.").count());
+      });
     }
     return { page, says, shows, press, element: page.locator("askd-approvals") };
   }

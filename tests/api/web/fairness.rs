@@ -28,11 +28,11 @@ async fn assert_others_are_served(app: &Server) {
 async fn stalled_uploads_hold_only_their_keys_share() {
     let app = TestApp::start().await;
     let noisy = app.agent("noisy").await;
-    let mut stalled = Vec::new();
-    for _ in 0..32 {
-        stalled.push(Socket::begin(&app, &noisy, "POST /v1/asks", 4 << 20).await);
-    }
-    let refusal = stalled.pop().unwrap().read_until("too_many").await;
+    let upload = || Socket::begin(&app, &noisy, "POST /v1/asks", 4 << 20);
+    let stalled = futures_util::future::join_all((0..32).map(|_| upload())).await;
+    // The server may take the uploads in any order, so only one that comes after these is sure to be refused.
+    eventually("the share is taken", async || reserved(&app, "requests").await == CAPACITY * 0.75).await;
+    let refusal = upload().await.read_until("too_many").await;
     assert!(refusal.starts_with("HTTP/1.1 429") && refusal.contains("retry-after"), "{refusal}");
     assert_eq!(reserved(&app, "requests").await, CAPACITY * 0.75);
     assert_others_are_served(&app).await;
