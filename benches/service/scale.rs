@@ -102,13 +102,15 @@ pub async fn measure(postgres: &Postgres, table: &mut Table) -> Result<()> {
         service.database.sql("VACUUM ANALYZE")?;
         services.push(service);
     }
-    let bytes =
-        services[1].database.sql("SELECT pg_database_size(current_database()) / count(*) FROM asks")?;
-    table.row("Stored for each ask, with its events and indexes", format!("{bytes} bytes"), Target::None);
-
-    let bytes =
-        services[1].database.sql("SELECT pg_total_relation_size('search_blocks') / count(*) FROM asks")?;
-    table.row("Of that, the search index", format!("{bytes} bytes"), Target::None);
+    let per_ask = |size: &str| services[1].database.sql(&format!("SELECT {size} / count(*) FROM asks"));
+    let bytes: f64 = per_ask("pg_database_size(current_database())")?.parse()?;
+    let target = Target::RatioAtMost(bytes / 1400.0, 1.0);
+    table.row("Stored for each ask, over 1,400 bytes", format!("{bytes} bytes"), target);
+    for name in ["events", "asks", "ask_terms", "search_blocks"] {
+        let [rows, indexes] = ["table", "indexes"].map(|part| per_ask(&format!("pg_{part}_size('{name}')")));
+        let sizes = format!("{} bytes, and {} of indexes", rows?, indexes?);
+        table.row(format!("… in `{name}`"), sizes, Target::None);
+    }
 
     let searches = SEARCHES.map(|(query, count)| (format!("order=newest&{query}"), count, 2.0));
     for (query, count, bound) in LISTS.map(|query| (query.to_owned(), PAGE, 1.25)).into_iter().chain(searches)

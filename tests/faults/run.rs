@@ -36,7 +36,7 @@ pub struct Run {
 pub struct Record {
     name: &'static str,
     seed: u64,
-    pub hiscenarios: Vec<History>,
+    pub histories: Vec<History>,
     /// What went wrong while it ran, apart from anything that the checker finds.
     pub failures: Vec<String>,
     logs: String,
@@ -89,9 +89,9 @@ impl Plan {
                 run.failures.extend(log.contains("panicked").then(|| format!("{name} panicked")));
                 logs += &format!("--- {name}\n{log}");
             }
-            let hiscenarios = run.load.hiscenarios(end_states);
-            summarise(&run, &hiscenarios[..WORKSPACES.len()]);
-            Record { name: self.name, seed, hiscenarios, failures: std::mem::take(&mut run.failures), logs }
+            let histories = run.load.histories(end_states);
+            summarise(&run, &histories[..WORKSPACES.len()]);
+            Record { name: self.name, seed, histories, failures: std::mem::take(&mut run.failures), logs }
         })
     }
 }
@@ -113,8 +113,8 @@ impl Run {
     }
 }
 
-fn summarise(run: &Run, hiscenarios: &[History]) {
-    let sum = |count: &dyn Fn(&History) -> usize| hiscenarios.iter().map(count).sum::<usize>();
+fn summarise(run: &Run, histories: &[History]) {
+    let sum = |count: &dyn Fn(&History) -> usize| histories.iter().map(count).sum::<usize>();
     let ops = |test: fn(&Op) -> bool| sum(&|history| history.ops.iter().filter(|op| test(op)).count());
     let events = |kind: &str| {
         let start = format!(r#""type":"{kind}"#);
@@ -141,7 +141,7 @@ impl Record {
         let mut failures = self.failures.clone();
         // A run that stopped early has no end state to check against, and has failed already.
         for history in
-            self.hiscenarios.iter().filter(|it| self.failures.is_empty() || !it.end_state.events.is_empty())
+            self.histories.iter().filter(|it| self.failures.is_empty() || !it.end_state.events.is_empty())
         {
             let findings = check(history);
             failures.extend((!findings.is_empty()).then(|| format!("in {}:\n{findings}", history.workspace)));
@@ -161,7 +161,7 @@ impl Record {
         std::fs::create_dir_all(folder)?;
         std::fs::write(folder.join("servers.log"), &self.logs)?;
         let mut file = BufWriter::new(File::create(folder.join("history"))?);
-        self.hiscenarios.iter().try_for_each(|history| history.write(&mut file))?;
+        self.histories.iter().try_for_each(|history| history.write(&mut file))?;
         file.flush()
     }
 }

@@ -32,6 +32,11 @@ fn the_promises_hold_when_the_network_breaks() {
 }
 
 #[test]
+fn the_promises_hold_on_a_replica_that_commits_with_one_statement() {
+    Plan::short("pinned").run(&Fault::PINNED).assert_passed();
+}
+
+#[test]
 fn a_frozen_replica_keeps_the_log_head_for_under_ten_seconds() {
     let faults = [Freeze, FreezeAt(BeforeStatement), FreezeAt(BeforeCommit)];
     Plan::short("frozen").run(&faults).assert_passed();
@@ -71,11 +76,12 @@ fn an_overloaded_replica_refuses_in_flat_memory_and_serves_another_workspace() {
 fn no_approval_is_consumed_twice_across_a_restore_and_a_failover_to_an_asynchronous_standby() {
     let record = Plan::short("lost-commits").run(&[Restore, AsynchronousFailover]);
     assert_eq!(record.failures, [""; 0]);
-    let findings = check(&record.hiscenarios[0]);
+    let findings = check(&record.histories[0]);
     assert!(findings.has(Rule::ChangeLost) && !findings.has(Rule::ConsumedTwice), "{findings}");
 }
 
-/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them.
+/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them. It ends with
+/// the clients pinned to one replica.
 #[test]
 #[ignore = "it takes many minutes; scripts/faults runs it"]
 fn the_promises_hold_through_a_long_run() {
@@ -93,6 +99,7 @@ fn the_promises_hold_through_a_long_run() {
             run.inject(&[AddPgBouncer, AddNginx, KillPgBouncer]).await;
             run.inject(&faults).await;
             run.inject(&[RemoveNginx, RemovePgBouncer]).await;
+            run.inject(&Fault::PINNED).await;
             println!("{} operations so far", run.load.operations());
             if run.load.operations() >= operations {
                 break;

@@ -3,6 +3,7 @@
 mod bulk;
 mod database_url;
 mod idle;
+mod prediction;
 mod privileges;
 mod released;
 mod retention;

@@ -43,6 +43,9 @@ pub enum Fault {
     RemovePgBouncer,
     AddNginx,
     RemoveNginx,
+    /// All clients use one replica, which then runs batches on its cache. The faults that follow hit that replica.
+    PinClients,
+    UnpinClients,
     StalledWatchers,
     SlowRequests,
     /// A replica gets ten times the requests that it can handle.
@@ -79,6 +82,18 @@ impl Fault {
         Self::ManyConnections,
     ];
 
+    /// The faults for a replica that is the only writer.
+    pub const PINNED: [Self; 8] = [
+        Self::PinClients,
+        Self::KillAt(Point::BeforeCommit),
+        Self::KillAt(Point::AfterCommit),
+        Self::BlackHoleAt(Point::BeforeCommit),
+        Self::BlackHoleAt(Point::AfterCommit),
+        Self::CrashPostgres,
+        Self::TerminateConnections,
+        Self::UnpinClients,
+    ];
+
     /// Injects the fault, and waits until the workload makes progress again.
     pub async fn inject(self, run: &mut Run) -> String {
         let identified_at =
@@ -104,6 +119,8 @@ impl Fault {
             Self::RemovePgBouncer => proxies::remove_pgbouncer(run).await,
             Self::AddNginx => proxies::add_nginx(run).await,
             Self::RemoveNginx => proxies::remove_nginx(run).await,
+            Self::PinClients => probe::pin_clients(run, true),
+            Self::UnpinClients => probe::pin_clients(run, false),
             Self::StalledWatchers => slow::stalled_watchers(run).await,
             Self::SlowRequests => slow::slow_requests(run).await,
             Self::Flood => overload::flood(run).await,
@@ -119,6 +136,7 @@ impl Fault {
             "whether askd took it for a restore"
         );
         run.load.until_progress().await;
+        probe::until_predicting(run).await;
         // This comes last, so that askd has to recover from a black-holed connection without help.
         run.servers.proxies().for_each(|proxy| proxy.close_black_holed());
         format!("{seen}; every replica served {:.1} s later", back.as_secs_f64())

@@ -158,6 +158,8 @@ pub async fn late_batch(run: &mut Run) -> String {
         ask.fields.use_within_seconds = Some(2);
         succeed(&client, &ask.request()).await;
         let approved = client.retry(&ask.approve(OPERATORS[0])).await;
+        // Another replica's write makes the victim's next batch lock and read first.
+        succeed(&run.on_other_than(victim), &run.new_ask().request()).await;
         // The log head's row contains its workspace's name.
         let (paused, other) =
             pause_at(run, victim, &run.new_ask().request(), Point::InResult, WORKSPACES[0].as_bytes()).await;

@@ -28,7 +28,7 @@ impl Run {
     }
 
     pub fn victim(&self) -> usize {
-        self.rng.below(REPLICAS)
+        self.load.net.pinned.lock().unwrap_or_else(|| self.rng.below(REPLICAS))
     }
 
     pub fn new_ask(&self) -> AskSpec {
@@ -60,6 +60,25 @@ pub async fn succeed(client: &Client, request: &Request) -> Op {
 pub async fn until_every_replica_serves(run: &Run) {
     let clients: Vec<_> = (0..REPLICAS).map(|replica| run.on(replica)).collect();
     join_all(clients.iter().map(|client| run.lifecycle(client))).await;
+}
+
+/// Sends every client to one replica, or lets them choose again.
+pub fn pin_clients(run: &Run, is_pinned: bool) -> String {
+    let replica = is_pinned.then(|| run.victim());
+    *run.load.net.pinned.lock() = replica;
+    format!("the clients are pinned to {replica:?}")
+}
+
+/// If the clients are pinned, waits until their replica commits batches with one statement.
+pub async fn until_predicting(run: &Run) {
+    let Some(replica) = *run.load.net.pinned.lock() else { return };
+    let commits = || run.servers.replicas[replica].proxy.counts().implicit_commits;
+    let before = commits();
+    eventually("batches take one statement", async || {
+        run.lifecycle(&run.on(replica)).await;
+        commits() >= before + 3
+    })
+    .await;
 }
 
 /// Waits until a write gets a 503 with `Retry-After`.

@@ -17,7 +17,7 @@ use crate::run::Plan;
 static REAL: LazyLock<Vec<History>> = LazyLock::new(|| {
     let record = Plan::short("mutations").run(&[Fault::CutAt(Point::AfterCommit), Fault::KillReplica]);
     record.assert_passed();
-    record.hiscenarios
+    record.histories
 });
 
 /// `mutate` returns `None` if a workspace's history has nothing for it to alter.

@@ -1,4 +1,4 @@
-//! Hiscenarios in which votes or the policy went wrong.
+//! Histories in which votes or the policy went wrong.
 
 use askd_testkit::ValueExt;
 use serde_json::{Value, json};

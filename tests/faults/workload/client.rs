@@ -26,6 +26,8 @@ pub struct Network {
     replicas: Vec<u16>,
     /// nginx's port, or 0 without it.
     pub nginx_port: AtomicU16,
+    /// The replica that every client uses instead of a random one.
+    pub pinned: Mutex<Option<usize>>,
     pub responses_through_nginx: AtomicUsize,
     pub frames_through_nginx: AtomicUsize,
 }
@@ -36,6 +38,7 @@ impl Network {
             http: http_client(Duration::from_secs(1)),
             replicas,
             nginx_port: AtomicU16::new(0),
+            pinned: Mutex::default(),
             responses_through_nginx: AtomicUsize::new(0),
             frames_through_nginx: AtomicUsize::new(0),
         }
@@ -64,7 +67,8 @@ impl Client {
     /// A request, and the replica that it goes to unless nginx chooses.
     pub fn begin(&self, who: &str, method: Method, path: &str) -> (RequestBuilder, Option<u8>) {
         let (nginx_port, replicas) = (self.net.nginx_port.load(Ordering::Relaxed), &self.net.replicas);
-        let replica = self.replica.or_else(|| (nginx_port == 0).then(|| self.rng.below(replicas.len())));
+        let replica = self.replica.or(*self.net.pinned.lock());
+        let replica = replica.or_else(|| (nginx_port == 0).then(|| self.rng.below(replicas.len())));
         let url =
             format!("http://127.0.0.1:{}{path}", replica.map_or(nginx_port, |replica| replicas[replica]));
         (

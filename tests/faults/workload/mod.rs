@@ -247,7 +247,7 @@ impl Workload {
     }
 
     /// Returns each workspace's history. Without `end_states` they can be saved but not checked.
-    pub fn hiscenarios(&self, end_states: Vec<EndState>) -> Vec<History> {
+    pub fn histories(&self, end_states: Vec<EndState>) -> Vec<History> {
         let mut end_states = end_states.into_iter();
         let history = |workspace: &Arc<Workspace>| History {
             workspace: workspace.name.clone(),

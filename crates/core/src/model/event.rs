@@ -88,7 +88,7 @@ pub struct Event {
 }
 
 /// The end of a workspace's log, locked for one transaction. All the events that it appends have the same time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Log {
     pub workspace_name: String,
     pub head: Position,

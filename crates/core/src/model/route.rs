@@ -63,10 +63,14 @@ impl Needs {
         self.approvals + u8::from(self.user)
     }
 
+    /// How many of these voters are staff.
+    pub fn staff_votes<'a>(&self, voters: impl IntoIterator<Item = &'a str>) -> usize {
+        voters.into_iter().filter(|name| !self.user || *name != END_USER).count()
+    }
+
     /// Whether more members of staff must approve, after these voters.
     pub fn lacks_staff<'a>(&self, voters: impl IntoIterator<Item = &'a str>) -> bool {
-        voters.into_iter().filter(|name| !self.user || *name != END_USER).count()
-            < usize::from(self.approvals)
+        self.staff_votes(voters) < usize::from(self.approvals)
     }
 
     /// Whether one approval from any operator is enough.

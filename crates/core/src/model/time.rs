@@ -18,6 +18,11 @@ impl Timestamp {
         Self(self.0.saturating_add(Duration::seconds(seconds.into())))
     }
 
+    /// Adds the whole microseconds of `duration`.
+    pub fn plus(self, duration: std::time::Duration) -> Self {
+        Self(self.0.saturating_add(Duration::microseconds(duration.as_micros() as i64)))
+    }
+
     pub fn seconds_since(self, earlier: Self) -> f64 {
         (self.0 - earlier.0).as_seconds_f64()
     }

@@ -101,7 +101,7 @@ impl<'a> Tally<'a> {
     }
 
     fn staff_needed(&self, needs: &Needs) -> Option<String> {
-        let have = self.voters.iter().filter(|name| !needs.user || **name != END_USER).count();
+        let have = needs.staff_votes(self.voters.iter().copied());
         let all = usize::from(needs.approvals);
         let mut words = match (have, all.saturating_sub(have)) {
             (_, 0) => return None,

@@ -61,6 +61,7 @@ pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
         "From request to answer, for answers given on this replica"
     );
     describe_histogram!("askd_batch_size", "Commands in one commit");
+    describe_counter!("askd_batch_misses_total", "Batches that ran on an outdated cache, and were run again");
     describe_gauge!("askd_watchers", "Open streams");
     describe_gauge!("askd_waiters", "Requests that are waiting for an answer");
     describe_gauge!("askd_feed_lag_seconds", "Time since the tailer was last at the end of the log");
@@ -75,6 +76,7 @@ pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
     // Register these now, so that they are present with a value of zero from the first scrape.
     let _ = (
         metrics::histogram!("askd_batch_size"),
+        metrics::counter!("askd_batch_misses_total"),
         metrics::counter!("askd_deliveries_total", "sink" => webhook::SINK, "result" => "failed"),
         metrics::gauge!("askd_failing_endpoints", "sink" => webhook::SINK),
         metrics::histogram!("askd_time_to_answer_seconds", "via" => "operator"),

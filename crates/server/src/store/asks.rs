@@ -114,7 +114,7 @@ impl Store {
         if found.text.is_some() && !found.ask.is_overdue(found.now) {
             return found.into_full().map(Some);
         }
-        reserve_page(&[found.size], 1, 0).await?;
+        share::reserve_reply(found.size as usize + ITEM_BYTES).await?;
         Ok(self.current_asks(caller.workspace, &[id]).await?.pop())
     }
 

@@ -103,7 +103,7 @@ impl<'a> Change<'a> {
     /// force, so if finishing fails, a background task does it later.
     pub(super) async fn commit_and_count(self) -> Result<Done> {
         let Self { store, _guard: guard, mut db, workspace, log, started_bulk, has_new_cursor } = self;
-        log::append(&mut db, &[(workspace, &log)], &[]).await?;
+        log::save(&mut db, workspace, &log).await?;
         db.commit().await?;
         drop(guard);
         if has_new_cursor {

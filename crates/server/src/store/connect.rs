@@ -12,15 +12,16 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::identity::KnownCommits;
 use super::{StoreError, privileges};
 
-/// Planner settings. Every statement is written for one plan, a loop of index probes. These settings hold PostgreSQL to
-/// that plan, and save it from planning again.
+/// Session settings. Every statement is written for one plan, a loop of index probes. These settings hold PostgreSQL to
+/// that plan, and save it from planning again. The isolation level is for a batch that is one statement.
 macro_rules! tuning {
     ($local:literal) => {
         concat!(
             "SELECT set_config(name, value, ",
             $local,
             ") FROM (VALUES ('statement_timeout', '3s'), ('plan_cache_mode', 'force_generic_plan'),",
-            " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off')) AS wanted (name, value);",
+            " ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off'),",
+            " ('default_transaction_isolation', 'read committed')) AS wanted (name, value);",
         )
     };
 }

@@ -7,12 +7,12 @@ use askd_core::json::{self, Json, JsonText};
 use askd_core::model::{
     AskId, Digest, Event, EventType, Filter, FullAsk, Log, Position, StringEnum, Timestamp, WorkspaceId,
 };
-use askd_core::rules::Backlog;
 use time::OffsetDateTime;
 
 use super::columns::{array, as_strs, instant, read_digest, read_json, terms};
 use super::identity::Evidence;
 use super::pool::{DbConn, Pool};
+use super::statement::{Statement, columns};
 use super::{Page, Result, Store, StoreError, ask_row};
 
 /// How much of the log one page looks through for a key with an `only` filter.
@@ -89,46 +89,53 @@ fn if_intact(db: &mut DbConn, rows: Vec<HeadRow>) -> Result<Vec<(WorkspaceId, Lo
     rows.into_iter().map(HeadRow::read).collect()
 }
 
-/// Writes what was appended to these locked logs, their bulk changes, and what those events added to each agent's backlog.
-pub(super) async fn append(
+/// Writes what was appended to this locked log, and its bulk changes.
+pub(super) async fn save(db: &mut DbConn, workspace: WorkspaceId, log: &Log) -> Result<()> {
+    save_with(db, &[(workspace, log)], Statement::new()).await.map(drop)
+}
+
+/// Does the same for several logs, in the one statement that also makes the writes which their events record. Returns
+/// false if that statement's guard did not hold.
+pub(super) async fn save_with(
     db: &mut DbConn,
     logs: &[(WorkspaceId, &Log)],
-    backlogs: &[(WorkspaceId, &str, Backlog)],
-) -> Result<()> {
+    mut statement: Statement,
+) -> Result<bool> {
     for (workspace, log) in logs.iter().filter(|(_, log)| log.is_bulk_changed) {
         let bulk = (!log.bulk.is_empty()).then(|| json::to_string(&log.bulk));
         let query = sqlx::query!("UPDATE workspaces SET bulk = $2 WHERE id = $1", workspace.0, bulk);
         db.run(|db| query.execute(db)).await?;
     }
-    let grown: Vec<_> = logs.iter().filter(|(_, log)| !log.appended.is_empty()).collect();
-    let events: Vec<_> =
-        grown.iter().flat_map(|(id, log)| log.appended.iter().map(|event| (*id, event))).collect();
-    if events.is_empty() {
-        return Ok(());
-    }
-    let query = sqlx::query_file_scalar!(
-        "src/store/sql/append_events.sql",
-        array!(events, |(workspace, _)| workspace.0),
-        array!(events, |(_, event)| event.position.seq),
-        array!(events, |(_, event)| event.kind.as_str()) as _,
-        array!(events, |(_, event)| instant(event.at)),
-        array!(events, |(_, event)| event.actor.as_deref()) as _,
-        array!(events, |(_, event)| event.ask_id.map(|id| id.0)) as _,
-        array!(events, |(_, event)| event.digest.map(|digest| digest.0)) as _,
-        array!(events, |(_, event)| event.data.as_str()) as _,
-        array!(events, |(_, event)| event.position.hash.0) as _,
-        array!(grown, |(workspace, _)| workspace.0),
-        array!(grown, |(_, log)| log.head.seq - log.appended.len() as i64),
-        array!(grown, |(_, log)| log.head.seq),
-        array!(grown, |(_, log)| log.head.hash.0) as _,
-        array!(backlogs, |(workspace, ..)| workspace.0),
-        array!(backlogs, |(_, agent, _)| *agent) as _,
-        array!(backlogs, |(.., added)| added.pending),
-        array!(backlogs, |(.., added)| added.granted),
+    let grown = Vec::from_iter(logs.iter().filter(|(_, log)| !log.appended.is_empty()));
+    let Some((last, Log { head, .. })) = grown.last() else { return statement.run(db).await };
+    let events = Vec::from_iter(grown.iter().flat_map(|(id, log)| log.appended.iter().map(|it| (id.0, it))));
+    statement.insert(
+        "events",
+        columns!(events, |row| {
+            workspace: row.0,
+            seq: row.1.position.seq,
+            type: row.1.kind.as_str(),
+            at: instant(row.1.at),
+            actor: row.1.actor.as_deref(),
+            ask_id: row.1.ask_id.map(|id| id.0),
+            digest: row.1.digest.map(|digest| digest.0),
+            data: row.1.data.as_str(),
+            hash: row.1.position.hash.0,
+        }),
     );
-    let moved = db.run(|db| query.fetch_one(db)).await?;
-    db.appended = grown.last().map(|(workspace, log)| (*workspace, log.head));
-    StoreError::check_rows("log heads", moved as u64, grown.len())
+    statement.input(
+        "heads",
+        columns!(grown, |row| {
+            workspace: row.0.0,
+            was: row.1.head.seq - row.1.appended.len() as i64,
+            seq: row.1.head.seq,
+            hash: row.1.head.hash.0,
+        }),
+    );
+    statement.update("moved_heads", include_str!("sql/move_heads.sql"), Some(grown.len()));
+    let holds = statement.run(db).await?;
+    db.appended = holds.then_some((*last, *head));
+    Ok(holds)
 }
 
 pub(crate) struct EventQuery {

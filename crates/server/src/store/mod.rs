@@ -29,6 +29,7 @@ mod search_index;
 mod signing_keys;
 mod slack;
 mod spending;
+mod statement;
 mod subscriptions;
 mod suspensions;
 mod url;
@@ -181,7 +182,7 @@ impl Store {
     ) -> Result<CommandResult<FullAsk>> {
         let workspace = caller.workspace;
         let (revokes, answers) = (operation.revokes(), matches!(operation, Operation::Answer(_)));
-        let command = Command::By(caller.clone(), operation);
+        let command = Arc::new(Command::By(caller.clone(), operation));
         let mut executed = self.submit_with_text(workspace, &command).await?;
         // The counts that these limits use include overdue asks that have not been expired yet, so expire them and try
         // again.
@@ -213,7 +214,7 @@ impl Store {
     async fn submit_with_text(
         &self,
         workspace: WorkspaceId,
-        command: &Command,
+        command: &Arc<Command>,
     ) -> Result<CommandResult<Loaded>> {
         let (mut texts, mut reads_left) = (Vec::new(), MAX_TEXT_READS);
         loop {

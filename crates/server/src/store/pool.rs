@@ -185,14 +185,16 @@ impl DbConn {
         self.deadline = Instant::now() + QUERY_TIMEOUT;
     }
 
-    /// Commits the transaction. An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
+    /// Commits the transaction, if one was begun. An error leaves the outcome unknown, unless it is [`StoreError::Failed`].
     pub(super) async fn commit(mut self) -> Result<()> {
         // PostgreSQL answers COMMIT after an error with a rollback, and calls that success.
         if self.health != Health::Ready {
             return Err(StoreError::Failed("a statement of the transaction had failed".into()));
         }
         Account::with(|account| account.has_committed = true);
-        self.command("COMMIT").await?;
+        if self.in_transaction {
+            self.command("COMMIT").await?;
+        }
         self.in_transaction = false;
         if let Some(since) = self.intact_since {
             self.database().known_commits.record(Source::Committed, since, self.appended);

@@ -4,7 +4,7 @@ use askd_core::api::Workspace;
 use askd_core::json::Json;
 use askd_core::model::name::is_one_person;
 use askd_core::model::{
-    AccessStatus, Account, AccountId, AskId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal,
+    AccessStatus, Account, AccountId, Caller, Channel, Digest, EventType, KeyId, NewEvent, Principal,
     Refusal, Right, Rights, Role, StringEnum, Target, Timestamp, WorkspaceId,
 };
 use askd_core::rules::access::{self, ChangeRefusal, KnownName, SimilarNames};
@@ -15,62 +15,46 @@ use super::columns::{array, as_strs, read_binding, read_enum, read_rights};
 use super::pool::DbConn;
 use super::{Page, Result, Store, StoreError};
 
+/// What the rules need to know of a principal.
+pub(super) struct CallerState {
+    pub(super) access_status: AccessStatus,
+    /// Unless an event ends it, the principal has access until at least this time.
+    pub(super) access_until: Option<Timestamp>,
+    pub(super) rights: Rights,
+    pub(super) backlog: Backlog,
+}
+
 pub(super) struct Loaded {
     pub(super) workspace: WorkspaceId,
     pub(super) name: String,
-    pub(super) access_status: AccessStatus,
-    pub(super) rights: Rights,
-    pub(super) backlog: Backlog,
+    pub(super) state: CallerState,
     pub(super) now: Timestamp,
-    pub(super) found: Found,
 }
 
-/// Rows to look for while principals are loaded, which saves the writer a round trip for each kind that has none.
-#[derive(Default)]
-pub(super) struct Probe {
-    pub(super) asks: Vec<(WorkspaceId, AskId)>,
-    pub(super) denied_subjects: Vec<(WorkspaceId, Digest)>,
-    pub(super) covers: Vec<(WorkspaceId, Digest)>,
-}
-
-/// Whether a [`Probe`] found any row of each kind.
-pub(super) struct Found {
-    pub(super) asks: bool,
-    pub(super) denials: bool,
-    pub(super) grants: bool,
-}
-
-/// Loads what the rules need to know of those of these principals that exist.
-pub(super) async fn load(
-    db: &mut DbConn,
-    names: &[(WorkspaceId, &str)],
-    probe: &Probe,
-) -> Result<Vec<Loaded>> {
+/// Loads those of these principals that exist.
+pub(super) async fn load(db: &mut DbConn, names: &[(WorkspaceId, &str)]) -> Result<Vec<Loaded>> {
     let query = sqlx::query_file!(
         "src/store/sql/load_principals.sql",
         array!(names, |(workspace, _)| workspace.0),
         array!(names, |(_, name)| *name) as _,
-        array!(probe.asks, |(workspace, _)| workspace.0),
-        array!(probe.asks, |(_, id)| id.0),
-        array!(probe.denied_subjects, |(workspace, _)| workspace.0),
-        array!(probe.denied_subjects, |(_, subject)| subject.0) as _,
-        array!(probe.covers, |(workspace, _)| workspace.0),
-        array!(probe.covers, |(_, cover)| cover.0) as _,
     );
     let mut loaded = Vec::new();
     for row in db.run(|db| query.fetch_all(db)).await? {
+        let state = CallerState {
+            access_status: match (row.is_suspended, row.access_until) {
+                (true, _) => AccessStatus::Suspended,
+                (false, Some(_)) => AccessStatus::Active,
+                (false, None) => AccessStatus::NoAccess,
+            },
+            access_until: row.access_until.map(Into::into),
+            rights: read_rights(&row.role, row.groups, row.other_names, row.version)?,
+            backlog: Backlog { pending: row.pending, granted: row.granted },
+        };
         loaded.push(Loaded {
             workspace: WorkspaceId(row.workspace),
             name: row.name,
-            access_status: match (row.is_suspended, row.has_access) {
-                (true, _) => AccessStatus::Suspended,
-                (false, true) => AccessStatus::Active,
-                (false, false) => AccessStatus::NoAccess,
-            },
-            rights: read_rights(&row.role, row.groups, row.other_names, row.version)?,
-            backlog: Backlog { pending: row.pending, granted: row.granted },
+            state,
             now: row.now.into(),
-            found: Found { asks: row.has_asks, denials: row.has_denials, grants: row.has_grants },
         });
     }
     Ok(loaded)
@@ -147,8 +131,8 @@ impl<'a> Change<'a> {
     pub(super) async fn begin_as(store: &'a Store, by: &Caller, workspace_name: &str) -> Result<Self> {
         let mut change = Self::begin(store, workspace_name).await?;
         if by.workspace == change.workspace {
-            let loaded = load(&mut change.db, &[(by.workspace, &by.name)], &Probe::default()).await?.pop();
-            let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?;
+            let loaded = load(&mut change.db, &[(by.workspace, &by.name)]).await?.pop();
+            let loaded = loaded.ok_or(StoreError::Refused(Refusal::NoAccess))?.state;
             loaded.access_status.check().map_err(StoreError::Refused)?;
             let now = by.with_rights(loaded.rights);
             if let Some(lost) =
@@ -162,8 +146,8 @@ impl<'a> Change<'a> {
     }
 
     pub(super) async fn access_status(&mut self, name: &str) -> Result<AccessStatus> {
-        let loaded = load(&mut self.db, &[(self.workspace, name)], &Probe::default()).await?.pop();
-        Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.access_status))
+        let loaded = load(&mut self.db, &[(self.workspace, name)]).await?.pop();
+        Ok(loaded.map_or(AccessStatus::NoAccess, |loaded| loaded.state.access_status))
     }
 
     pub(super) async fn principal(&mut self, name: &str) -> Result<Option<Principal>> {

@@ -124,7 +124,7 @@ async fn end_approvals(db: &mut DbConn, workspace: WorkspaceId) -> Result<()> {
         instant(log.now),
     );
     db.run(|db| notice.execute(db)).await?;
-    log::append(db, &[(workspace, &log)], &[]).await?;
+    log::save(db, workspace, &log).await?;
 
     let (mut progress, mut is_last) = (Progress::new(workspace, &bulk), false);
     while !is_last {

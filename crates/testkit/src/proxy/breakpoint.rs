@@ -11,7 +11,7 @@ pub enum Point {
     BeforeSync,
     /// The server has begun to send rows with the marker.
     InResult,
-    /// COMMIT is on its way to the server.
+    /// COMMIT is on its way to the server, or the Sync that commits a batch of one statement.
     BeforeCommit,
     /// The server has committed, and its acknowledgement is on its way.
     AfterCommit,
@@ -27,7 +27,16 @@ pub enum Sender {
 #[derive(Default)]
 pub struct Transaction {
     writes: bool,
+    /// Whether it is a batch of one statement, with no BEGIN or COMMIT.
+    is_implicit: bool,
     is_marked: bool,
+    /// The names of the prepared statements that are such batches.
+    implicit_statements: Vec<Vec<u8>>,
+}
+
+/// The NUL-terminated string at this index of a message's body.
+fn string_at(message: &[u8], index: usize) -> &[u8] {
+    message[5..].split(|byte| *byte == 0).nth(index).unwrap_or_default()
 }
 
 fn contains(message: &[u8], part: &[u8]) -> bool {
@@ -39,12 +48,23 @@ impl Transaction {
     /// point.
     pub fn note(&mut self, sender: Sender, message: &[u8], wanted: Option<(Point, &[u8])>) -> Option<usize> {
         let is_query = sender == Sender::Client && message[0] == b'Q';
-        if is_query && message[5..].starts_with(b"BEGIN") {
-            *self = Self { writes: !contains(message, b"READ ONLY"), is_marked: false };
-        }
-        // The server is ready and in no transaction. A connection that has written may be used for reads next.
-        if sender == Sender::Server && message == b"Z\0\0\0\x05I" {
-            *self = Self::default();
+        match (sender, message) {
+            _ if is_query && message[5..].starts_with(b"BEGIN") => {
+                self.writes = !contains(message, b"READ ONLY");
+            }
+            (Sender::Client, [b'P', ..]) if contains(message, b"guard AS") => {
+                self.implicit_statements.push(string_at(message, 0).to_vec());
+            }
+            (Sender::Client, [b'B', ..])
+                if self.implicit_statements.iter().any(|it| it == string_at(message, 1)) =>
+            {
+                (self.writes, self.is_implicit) = (true, true);
+            }
+            // The server is ready and in no transaction. A connection that has written may be used for reads next.
+            (Sender::Server, b"Z\0\0\0\x05I") => {
+                (self.writes, self.is_implicit, self.is_marked) = Default::default()
+            }
+            _ => {}
         }
         let (point, marker) = wanted.filter(|_| self.writes)?;
         let marked_by = if point == Point::InResult { Sender::Server } else { Sender::Client };
@@ -56,8 +76,19 @@ impl Transaction {
             Point::BeforeStatement | Point::InResult => has_marker.then_some(0),
             Point::InStatement => has_marker.then_some(message.len() / 2),
             Point::BeforeSync => has_marker.then_some(message.len()),
+            Point::BeforeCommit if self.is_implicit => {
+                (self.is_marked && sender == Sender::Client && message[0] == b'S').then_some(0)
+            }
             Point::BeforeCommit => (commits && is_query).then_some(0),
+            Point::AfterCommit if self.is_implicit => {
+                (self.is_marked && self.is_implicit_commit(sender, message)).then_some(0)
+            }
             Point::AfterCommit => (commits && sender == Sender::Server).then_some(0),
         }
+    }
+
+    /// A batch of one statement returns a row only if it has written, and the server sends that after the commit.
+    pub fn is_implicit_commit(&self, sender: Sender, message: &[u8]) -> bool {
+        self.is_implicit && sender == Sender::Server && message.starts_with(b"D")
     }
 }

@@ -53,6 +53,8 @@ pub struct Counts {
     pub broken: usize,
     /// The statements that the database has completed, `BEGIN` and `SET` included.
     pub statements: usize,
+    /// The batches that were committed with one statement.
+    pub implicit_commits: usize,
     pub dropped_notifications: usize,
 }
 
@@ -234,6 +236,8 @@ impl Forwarder<'_> {
                     message.clear();
                 }
                 state.counts.statements += usize::from(sender == Sender::Server && head[0] == b'C');
+                state.counts.implicit_commits +=
+                    usize::from(self.transaction.lock().is_implicit_commit(sender, &message));
                 let wanted =
                     state.breakpoint.as_ref().map(|breakpoint| (breakpoint.point, &breakpoint.marker[..]));
                 let before = self.transaction.lock().note(sender, &message, wanted);

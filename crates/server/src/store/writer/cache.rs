@@ -1,39 +1,52 @@
-//! A cache of the live asks from this replica's latest batches, so that an answer or a consume need not read them back.
+//! What this replica's latest batches knew of each workspace: its log's head, its callers and its live asks.
 //!
-//! Every change to an ask commits with an event. So if a batch locks a workspace and finds the log's head, including
-//! its hash, where this replica left it, no ask of that workspace has changed since. Any other head discards the
-//! workspace's cache.
+//! Every change to those commits with an event. So while the log's head, including its hash, is where this replica left
+//! it, they are current. Any other head discards the workspace's cache.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
-use askd_core::model::{Ask, AskId, Position, Text, WorkspaceId};
+use askd_core::model::{AccessStatus, Ask, AskId, Log, Position, Text, WorkspaceId};
 use parking_lot::Mutex;
 
 use super::Part;
+use super::predict::Clock;
+use crate::store::principals::CallerState;
 
 /// The cache is cleared when it grows beyond about this size, which costs each ask in progress one read. A larger cache
 /// would only hold asks that wait for a person.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_TEXT_BYTES: usize = 8 << 10;
-/// The memory that an ask takes in addition to the strings that are counted.
+/// The memory that an ask, a caller or a log takes in addition to the strings that are counted.
 const OVERHEAD_BYTES: usize = 1 << 10;
 
-/// One workspace's cached asks.
+/// One workspace's cache.
 #[derive(Default)]
-pub(super) struct CachedAsks {
+pub(super) struct Cached {
+    /// The log as the last batch left it.
+    pub(super) log: Option<Log>,
+    pub(super) clock: Option<Clock>,
+    pub(super) callers: HashMap<String, CallerState>,
+    /// When a prediction for this workspace last failed.
+    pub(super) missed_at: Option<Instant>,
     asks: HashMap<AskId, (Ask, Arc<Text>)>,
-    bytes: usize,
+    ask_bytes: usize,
 }
 
-impl CachedAsks {
-    pub(super) fn take(&mut self, id: AskId) -> Option<(Ask, Arc<Text>)> {
-        self.asks.remove(&id).inspect(|(ask, text)| self.bytes -= size(ask, text))
+impl Cached {
+    /// Discards everything unless the log is at `head`.
+    pub(super) fn valid_at(self, head: Position) -> Self {
+        match &self.log {
+            Some(log) if log.head == head => self,
+            _ => Self { missed_at: self.missed_at, ..Self::default() },
+        }
     }
 
-    fn put(&mut self, ask: Ask, text: Arc<Text>) {
-        self.bytes += size(&ask, &text);
-        self.asks.insert(ask.id, (ask, text));
+    fn bytes(&self) -> usize {
+        let names = |it: &CallerState| it.rights.groups.len() + it.rights.other_names.len();
+        let callers: usize = self.callers.values().map(|it| OVERHEAD_BYTES + 128 * names(it)).sum();
+        OVERHEAD_BYTES + callers + self.ask_bytes
     }
 }
 
@@ -50,49 +63,72 @@ fn size(ask: &Ask, text: &Text) -> usize {
     OVERHEAD_BYTES + context + ask.request.binding.size_bytes() + text.size_bytes() + remarks + votes + route
 }
 
+impl Part {
+    /// Copies an ask from the cache to the working set, and returns whether it was cached.
+    pub(super) fn add_cached_ask(&mut self, id: AskId) -> bool {
+        let Some((ask, text)) = self.cached.asks.get(&id) else { return false };
+        self.set.asks.insert(id, ask.clone());
+        self.texts.insert(id, text.clone());
+        true
+    }
+
+    /// Does the same for a caller. One who is not cached has no access.
+    pub(super) fn add_caller(&mut self, name: &str) {
+        let (set, state) = (&mut self.set, self.cached.callers.get(name));
+        set.access_statuses.insert(name.into(), state.map_or(AccessStatus::NoAccess, |it| it.access_status));
+        set.rights.extend(state.map(|it| (name.into(), it.rights.clone())));
+        set.backlog_before.extend(state.map(|it| (name.into(), it.backlog)));
+    }
+
+    /// The cache of a part that has been committed.
+    pub(super) fn into_cache(self) -> Cached {
+        let Self { set, mut texts, mut cached } = self;
+        for (id, ask) in set.asks {
+            cached.ask_bytes -= cached.asks.remove(&id).map_or(0, |(ask, text)| size(&ask, &text));
+            let text = texts.remove(&id).filter(|text| text.size_bytes() <= MAX_TEXT_BYTES);
+            if let Some(text) = text.filter(|_| ask.state.is_live()) {
+                cached.ask_bytes += size(&ask, &text);
+                cached.asks.insert(id, (ask, text));
+            }
+        }
+        // Shrink the map. Otherwise many workspaces could each keep the capacity of a past burst.
+        cached.asks.shrink_to(4 * cached.asks.len());
+        for (agent, added) in set.backlog_added {
+            cached.callers.entry(agent).and_modify(|it| it.backlog = it.backlog.plus(added));
+        }
+        cached.log = Some(Log { appended: Vec::new(), is_bulk_changed: false, ..set.log });
+        cached
+    }
+}
+
 #[derive(Default)]
-struct Cache {
-    by_workspace: HashMap<WorkspaceId, (Position, CachedAsks)>,
+struct Workspaces {
+    by_id: HashMap<WorkspaceId, Cached>,
     bytes: usize,
 }
 
 #[derive(Default)]
-pub(super) struct AskCache(Mutex<Cache>);
+pub(super) struct Cache(Mutex<Workspaces>);
 
-impl AskCache {
-    /// Returns a workspace's cached asks, if they are valid at its locked `head`. They are removed from the cache, so a
-    /// batch that fails leaves nothing stale.
-    pub(super) fn take(&self, workspace: WorkspaceId, head: Position) -> CachedAsks {
-        let mut cache = self.0.lock();
-        let Some((left_at, cached)) = cache.by_workspace.remove(&workspace) else {
-            return CachedAsks::default();
-        };
-        cache.bytes -= cached.bytes;
-        if left_at == head { cached } else { CachedAsks::default() }
+impl Cache {
+    /// Removes a workspace's cache, so that a batch that fails leaves nothing stale.
+    pub(super) fn take(&self, workspace: WorkspaceId) -> Cached {
+        let mut all = self.0.lock();
+        all.by_id.remove(&workspace).inspect(|cached| all.bytes -= cached.bytes()).unwrap_or_default()
     }
 
-    /// Caches the live asks of a part that has been committed.
-    pub(super) fn store(&self, workspace: WorkspaceId, Part { set, mut texts, mut cached }: Part) {
-        for (id, ask) in set.asks {
-            cached.take(id);
-            let text = texts.remove(&id).filter(|text| text.size_bytes() <= MAX_TEXT_BYTES);
-            if let Some(text) = text.filter(|_| ask.state.is_live()) {
-                cached.put(ask, text);
-            }
+    pub(super) fn put(&self, workspace: WorkspaceId, cached: Cached) {
+        let mut all = self.0.lock();
+        all.bytes += cached.bytes();
+        all.bytes -= all.by_id.insert(workspace, cached).map_or(0, |replaced| replaced.bytes());
+        if all.bytes > MAX_BYTES {
+            *all = Workspaces::default();
         }
-        if cached.asks.is_empty() {
-            return;
-        }
-        // Shrink the map. Otherwise many workspaces could each keep the capacity of a past burst.
-        cached.asks.shrink_to(4 * cached.asks.len());
+    }
 
-        let mut cache = self.0.lock();
-        cache.bytes += cached.bytes;
-        if let Some((_, replaced)) = cache.by_workspace.insert(workspace, (set.log.head, cached)) {
-            cache.bytes -= replaced.bytes;
-        }
-        if cache.bytes > MAX_BYTES {
-            *cache = Cache::default();
-        }
+    /// Whether each of these workspaces has a cache that passes `test`.
+    pub(super) fn all(&self, workspaces: &[WorkspaceId], test: impl Fn(&Cached) -> bool) -> bool {
+        let all = self.0.lock();
+        workspaces.iter().all(|workspace| all.by_id.get(workspace).is_some_and(&test))
     }
 }

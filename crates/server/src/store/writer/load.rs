@@ -3,52 +3,59 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use askd_core::model::{AccessStatus, AskId, EarlierDenial, StringEnum, Timestamp, WorkspaceId};
-use askd_core::rules::ReadSet;
+use askd_core::model::{AskId, EarlierDenial, StringEnum, Timestamp, WorkspaceId};
+use askd_core::rules::{Command, ReadSet, WorkingSet};
 
 use super::queue::{BATCH_ROWS, Job};
 use super::{Part, Parts, part_of};
 use crate::store::columns::{array, before, instant};
 use crate::store::pool::DbConn;
-use crate::store::principals::Probe;
 use crate::store::{Result, SMALL_ASK_BYTES, ask_row, grants, principals, spending};
 
-type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
+pub(super) type ReadSets = Vec<(WorkspaceId, Timestamp, ReadSet)>;
 
 /// Loads both steps of each workspace's read set. `locking` must be from before the working sets' clocks were read.
 pub(super) async fn load(db: &mut DbConn, parts: &mut Parts, jobs: &[Job], locking: Instant) -> Result<()> {
-    let commands =
-        |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &job.command);
-    let first = parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::first(commands(*id))));
-    let mut first: ReadSets = first.collect();
-    take_cached(parts, &first, jobs, locking);
-    load_callers(db, &mut first, parts).await?;
+    let first = read_sets(parts, jobs, |commands, _| ReadSet::first(commands));
+    add_cached(parts, &first, jobs, locking);
+    load_callers(db, &first, parts).await?;
     fetch(db, first, parts, SMALL_ASK_BYTES).await?;
-    let second =
-        parts.iter().map(|(id, part)| (*id, part.set.log.now, ReadSet::second(commands(*id), &part.set)));
-    fetch(db, second.collect(), parts, 0).await
+    let second = read_sets(parts, jobs, |commands, set| ReadSet::second(commands, set));
+    fetch(db, second, parts, 0).await
 }
 
-/// Moves the needed asks from the writer's cache into their working sets.
+/// Makes one step of each workspace's read set from its commands.
+pub(super) fn read_sets(
+    parts: &Parts,
+    jobs: &[Job],
+    step: fn(&mut dyn Iterator<Item = &Command>, &WorkingSet) -> ReadSet,
+) -> ReadSets {
+    let commands =
+        |workspace| jobs.iter().filter(move |job| job.workspace == workspace).map(|job| &*job.command);
+    parts.iter().map(|(id, part)| (*id, part.set.log.now, step(&mut commands(*id), &part.set))).collect()
+}
+
+/// Copies the needed asks from the writer's cache into their working sets.
 ///
 /// If a command arrived after `locking` and no caller will be read, its asks are read from the database instead,
 /// because that advances the clock. See [`read_at`].
-fn take_cached(parts: &mut Parts, read_sets: &ReadSets, jobs: &[Job], locking: Instant) {
+fn add_cached(parts: &mut Parts, read_sets: &ReadSets, jobs: &[Job], locking: Instant) {
     let reads_no_caller =
         |job: &&Job| read_sets.iter().any(|(id, _, it)| *id == job.workspace && it.principals.is_empty());
     let late = jobs.iter().filter(|job| job.queued_at >= locking).filter(reads_no_caller);
-    let of_late: HashSet<_> = ReadSet::first(late.map(|job| &job.command)).asks.into_iter().collect();
+    let of_late: HashSet<_> = ReadSet::first(late.map(|job| &*job.command)).asks.into_iter().collect();
     for (workspace, id, _) in each(read_sets, |read_set| &read_set.asks) {
-        let part = part_of(parts, workspace);
-        if let Some((ask, text)) = part.cached.take(*id).filter(|_| !of_late.contains(id)) {
-            part.texts.insert(*id, text);
-            part.set.asks.insert(*id, ask);
+        if !of_late.contains(id) {
+            part_of(parts, workspace).add_cached_ask(*id);
         }
     }
 }
 
 /// Flattens one list of every workspace's read set. Each item comes with its workspace and that workspace's clock.
-fn each<'a, T: 'a>(all: &'a ReadSets, list: fn(&ReadSet) -> &Vec<T>) -> Vec<(WorkspaceId, &'a T, Timestamp)> {
+pub(super) fn each<'a, T: 'a>(
+    all: &'a ReadSets,
+    list: fn(&ReadSet) -> &Vec<T>,
+) -> Vec<(WorkspaceId, &'a T, Timestamp)> {
     all.iter()
         .flat_map(|(id, now, read_set)| list(read_set).iter().map(move |item| (*id, item, *now)))
         .collect()
@@ -105,40 +112,16 @@ async fn fetch(db: &mut DbConn, read_sets: ReadSets, parts: &mut Parts, text_byt
     Ok(())
 }
 
-/// Loads the callers. The same statement finds out whether there are any asks, denials or grants to load. Mostly
-/// there are none, and the statements for them are then left out.
-async fn load_callers(db: &mut DbConn, read_sets: &mut ReadSets, parts: &mut Parts) -> Result<()> {
+async fn load_callers(db: &mut DbConn, read_sets: &ReadSets, parts: &mut Parts) -> Result<()> {
     let names = each(read_sets, |read_set| &read_set.principals);
+    let names = Vec::from_iter(names.into_iter().map(|(workspace, name, _)| (workspace, name.as_str())));
     if names.is_empty() {
         return Ok(());
     }
-    for (workspace, name, _) in &names {
-        part_of(parts, *workspace).set.access_statuses.insert((*name).clone(), AccessStatus::NoAccess);
+    for loaded in principals::load(db, &names).await? {
+        read_at(parts, loaded.workspace, loaded.now).cached.callers.insert(loaded.name, loaded.state);
     }
-    let asks =
-        each(read_sets, |read_set| &read_set.asks).into_iter().map(|(workspace, id, _)| (workspace, *id));
-    let digests =
-        |list| each(read_sets, list).into_iter().map(|(workspace, it, _)| (workspace, *it)).collect();
-    let probe = Probe {
-        asks: asks.filter(|(workspace, id)| !parts[workspace].set.asks.contains_key(id)).collect(),
-        denied_subjects: digests(|read_set| &read_set.denied_subjects),
-        covers: digests(|read_set| &read_set.covers),
-    };
-    let names = Vec::from_iter(names.iter().map(|(workspace, name, _)| (*workspace, name.as_str())));
-    let callers = principals::load(db, &names, &probe).await?;
-    if let Some(principals::Loaded { found, .. }) = callers.first() {
-        for (workspace, _, read_set) in read_sets {
-            read_set.asks.retain(|id| found.asks || parts[workspace].set.asks.contains_key(id));
-            read_set.denied_subjects.retain(|_| found.denials);
-            read_set.covers.retain(|_| found.grants);
-        }
-    }
-    for loaded in callers {
-        let set = &mut read_at(parts, loaded.workspace, loaded.now).set;
-        set.access_statuses.insert(loaded.name.clone(), loaded.access_status);
-        set.rights.insert(loaded.name.clone(), loaded.rights);
-        set.backlog_before.insert(loaded.name, loaded.backlog);
-    }
+    names.into_iter().for_each(|(workspace, name)| part_of(parts, workspace).add_caller(name));
     Ok(())
 }
 

@@ -5,29 +5,37 @@
 //! whichever workspaces are unlocked. The waiting lane queues for a workspace that another replica has locked, so that
 //! neither replica starves the other, and a stuck workspace holds up no one else.
 //!
+//! While this replica is a workspace's only writer, the free lane first tries to run the batch on what it has cached.
+//!
 //! A large command takes long to write, so such commands have a queue and two lanes of their own.
 
+mod ask_rows;
 mod cache;
 mod load;
 mod parked;
+mod predict;
 mod queue;
 mod save;
 mod texts;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use askd_core::model::{Ask, AskId, FullAsk, Log, State, StringEnum, WorkspaceId};
 use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
-use cache::{AskCache, CachedAsks};
+use cache::{Cache, Cached};
 use parked::{Parked, ParkedConsumes};
+use predict::Clock;
 use queue::{Job, Queue};
+use save::Writes;
 use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
 use super::pool::{DbConn, Pool};
+use super::statement::Statement;
 use super::{Capacity, Database, Result, StoreError, log};
 use crate::periodic::FailureLog;
 
@@ -45,7 +53,13 @@ type Reply = CommandResult<Loaded>;
 struct Part {
     set: WorkingSet,
     texts: texts::Texts,
-    cached: CachedAsks,
+    cached: Cached,
+}
+
+impl Part {
+    fn new(log: Log, max_pending: u32, cached: Cached) -> Self {
+        Self { set: WorkingSet::new(log, max_pending), texts: HashMap::new(), cached }
+    }
 }
 
 type Parts = BTreeMap<WorkspaceId, Part>;
@@ -55,7 +69,7 @@ pub(super) struct Writer {
     queue: Queue,
     large_queue: Queue,
     parked: ParkedConsumes,
-    cache: AskCache,
+    cache: Cache,
     /// The runtime that the callers are on.
     callers: Handle,
     max_pending: u32,
@@ -70,7 +84,7 @@ impl Writer {
             queue: Queue::new(capacity.max_queue),
             large_queue: Queue::new(capacity.max_queue),
             parked: ParkedConsumes::default(),
-            cache: AskCache::default(),
+            cache: Cache::default(),
             callers: Handle::current(),
             max_pending: capacity.max_pending,
             changed,
@@ -80,14 +94,14 @@ impl Writer {
     /// Queues a command, and waits for its result. If the future is dropped before its batch begins, the command is
     /// never run.
     pub(super) async fn submit(&self, workspace: WorkspaceId, command: Command) -> Result<Reply> {
-        self.submit_with(workspace, command, Vec::new()).await
+        self.submit_with(workspace, command.into(), Vec::new()).await
     }
 
     /// Does the same as [`Self::submit`], with the asks that [`StoreError::NeedsText`] named.
     pub(super) async fn submit_with(
         &self,
         workspace: WorkspaceId,
-        command: Command,
+        command: Arc<Command>,
         texts: Vec<FullAsk>,
     ) -> Result<Reply> {
         let (reply, mut receiver) = oneshot::channel();
@@ -132,6 +146,11 @@ impl Writer {
 
     async fn commit_free(&self, queue: &Queue, workspaces: &[WorkspaceId]) -> Result<()> {
         let mut db = self.pool.acquire().await?;
+        // Behind a pooler every statement needs a transaction, so a prediction would save little.
+        if !db.database().pooled && self.cache.all(workspaces, predict::is_worth_trying) {
+            let Some(unused) = self.commit_predicted(queue, db, workspaces).await? else { return Ok(()) };
+            db = unused;
+        }
         db.begin().await?;
         let locking = Instant::now();
         let logs = log::try_lock_all(&mut db, workspaces).await?;
@@ -148,6 +167,43 @@ impl Writer {
         self.commit(queue, db, vec![(workspace, log)], locking).await
     }
 
+    /// Runs one batch on the cache, and commits it with one statement. If the cache was not enough or not right, nothing
+    /// is written, and the commands are back in the queue. It then returns the connection.
+    async fn commit_predicted(
+        &self,
+        queue: &Queue,
+        mut db: DbConn,
+        workspaces: &[WorkspaceId],
+    ) -> Result<Option<DbConn>> {
+        let part = |workspace: &WorkspaceId| {
+            let cached = self.cache.take(*workspace);
+            Some((*workspace, Part::new(cached.log.clone()?, self.max_pending, cached)))
+        };
+        let mut parts: Parts = workspaces.iter().filter_map(part).collect();
+        let mut jobs = queue.take(parts.keys().copied());
+
+        if let Some(statement) = predict::load(&mut parts, &jobs, db.database().known_commits.evidence()) {
+            let replies = self.apply_all(&mut parts, &mut jobs);
+            let writes = Writes::of(&parts);
+            if writes.is_one_statement() {
+                match writes.save(&mut db, &parts, statement).await {
+                    Ok(true) => {
+                        return db.commit().await.map(|()| self.finish(parts, jobs, replies)).map(|()| None);
+                    }
+                    // If a command is to blame, the batch that locks first will find out which.
+                    Ok(false) | Err(StoreError::Failed(_)) => predict::note_miss(&mut parts),
+                    Err(error) => {
+                        jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
+                        return Err(error);
+                    }
+                }
+            }
+        }
+        parts.into_iter().for_each(|(workspace, part)| self.cache.put(workspace, part.cached));
+        queue.put_back(jobs);
+        Ok(Some(db))
+    }
+
     /// Runs and commits one batch for the locked `logs`. `locking` must be from before the statement that locked them
     /// was sent.
     async fn commit(
@@ -158,8 +214,9 @@ impl Writer {
         locking: Instant,
     ) -> Result<()> {
         let part = |(workspace, log): (WorkspaceId, Log)| {
-            let cached = self.cache.take(workspace, log.head);
-            (workspace, Part { set: WorkingSet::new(log, self.max_pending), texts: HashMap::new(), cached })
+            let mut cached = self.cache.take(workspace).valid_at(log.head);
+            cached.clock = Some(Clock(log.now, locking).best_of(cached.clock));
+            (workspace, Part::new(log, self.max_pending, cached))
         };
         let mut parts: Parts = logs.into_iter().map(part).collect();
         let mut jobs = queue.take(parts.keys().copied());
@@ -167,23 +224,13 @@ impl Writer {
 
         let run = async {
             load::load(&mut db, &mut parts, &jobs, locking).await?;
-            let mut replies: Vec<_> = jobs.iter().map(|job| apply(&mut parts, job)).collect();
-            jobs.extend(self.parked.take_approved(&parts));
-            replies.extend(jobs[replies.len()..].iter().map(|job| apply(&mut parts, job)));
-            save::save(&mut db, &parts).await?;
+            let replies = self.apply_all(&mut parts, &mut jobs);
+            Writes::of(&parts).save(&mut db, &parts, Statement::new()).await?;
             db.commit().await.map(|()| replies)
         };
         match run.await {
             Ok(replies) => {
-                measure(&parts, jobs.len());
-                let has_changed = parts.values().any(|part| !part.set.log.appended.is_empty());
-                let changed = has_changed.then(|| self.changed.clone());
-                // Waking the callers one by one from this thread would hold up the next batch.
-                self.callers.spawn(async move {
-                    changed.inspect(|changed| changed.send_replace(()));
-                    jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(reply));
-                });
-                parts.into_iter().for_each(|(workspace, part)| self.cache.store(workspace, part));
+                self.finish(parts, jobs, replies);
                 Ok(())
             }
             // Nothing was committed, and one command may be to blame.
@@ -198,6 +245,27 @@ impl Writer {
             }
         }
     }
+
+    /// Runs the jobs, and then the waiting consumes of the asks that they approved, which it adds to `jobs`.
+    fn apply_all(&self, parts: &mut Parts, jobs: &mut Vec<Job>) -> Vec<Result<Reply>> {
+        let mut replies: Vec<_> = jobs.iter().map(|job| apply(parts, job)).collect();
+        jobs.extend(self.parked.take_approved(parts));
+        replies.extend(jobs[replies.len()..].iter().map(|job| apply(parts, job)));
+        replies
+    }
+
+    /// Replies to a batch that has been committed, and caches what it knows.
+    fn finish(&self, parts: Parts, jobs: Vec<Job>, replies: Vec<Result<Reply>>) {
+        measure(&parts, jobs.len());
+        let has_changed = parts.values().any(|part| !part.set.log.appended.is_empty());
+        let changed = has_changed.then(|| self.changed.clone());
+        // Waking the callers one by one from this thread would hold up the next batch.
+        self.callers.spawn(async move {
+            changed.inspect(|changed| changed.send_replace(()));
+            jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(reply));
+        });
+        parts.into_iter().for_each(|(workspace, part)| self.cache.put(workspace, part.into_cache()));
+    }
 }
 
 /// Runs one of askd's own commands in the caller's transaction, which must hold the workspace lock.
@@ -207,12 +275,12 @@ pub(super) async fn run_alone(
     log: Log,
     command: Command,
 ) -> Result<()> {
-    let part = Part { set: WorkingSet::new(log, 0), texts: HashMap::new(), cached: CachedAsks::default() };
+    let part = Part::new(log, 0, Cached::default());
     let (mut parts, jobs) =
-        (Parts::from([(workspace, part)]), [Job::new(workspace, command, oneshot::channel().0)]);
+        (Parts::from([(workspace, part)]), [Job::new(workspace, command.into(), oneshot::channel().0)]);
     load::load(db, &mut parts, &jobs, Instant::now()).await?;
     apply(&mut parts, &jobs[0])?;
-    save::save(db, &parts).await
+    Writes::of(&parts).save(db, &parts, Statement::new()).await.map(drop)
 }
 
 async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {

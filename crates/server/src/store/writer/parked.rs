@@ -30,7 +30,10 @@ impl ParkedConsumes {
         let mut jobs = self.0.lock();
         jobs.arrivals += 1;
         let number = jobs.arrivals;
-        jobs.by_ask.entry((workspace, id)).or_default().insert(number, Job::new(workspace, command, sender));
+        jobs.by_ask
+            .entry((workspace, id))
+            .or_default()
+            .insert(number, Job::new(workspace, command.into(), sender));
         Parked { consumes: self, key: (workspace, id), number, reply }
     }
 

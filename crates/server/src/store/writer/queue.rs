@@ -2,6 +2,7 @@
 //! round-robin.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use askd_core::model::{FullAsk, WorkspaceId};
@@ -24,7 +25,7 @@ const RETRY_HELD: Duration = Duration::from_millis(25);
 
 pub(super) struct Job {
     pub(super) workspace: WorkspaceId,
-    pub(super) command: Command,
+    pub(super) command: Arc<Command>,
     pub(super) queued_at: Instant,
     reply: oneshot::Sender<Result<Reply>>,
     /// The large asks that the command names, as its caller has read them.
@@ -38,10 +39,10 @@ pub(super) struct Job {
 impl Job {
     pub(super) fn new(
         workspace: WorkspaceId,
-        command: Command,
+        command: Arc<Command>,
         reply: oneshot::Sender<Result<Reply>>,
     ) -> Self {
-        let (rows, bytes) = match &command {
+        let (rows, bytes) = match &*command {
             Command::By(_, Operation::Request(new)) => {
                 (1, new.text.size_bytes() + new.request.binding.size_bytes())
             }
@@ -108,8 +109,16 @@ impl Queues {
     }
 
     fn pop_if(&mut self, workspace: WorkspaceId, test: impl Fn(&Job) -> bool) -> Option<Job> {
+        self.remove(workspace, |jobs| jobs.pop_front_if(|job| test(job)))
+    }
+
+    fn remove(
+        &mut self,
+        workspace: WorkspaceId,
+        pop: impl Fn(&mut VecDeque<Job>) -> Option<Job>,
+    ) -> Option<Job> {
         let queue = self.by_workspace.get_mut(&workspace)?;
-        let job = queue.jobs.pop_front_if(|job| test(job))?;
+        let job = pop(&mut queue.jobs)?;
         queue.bytes -= job.bytes;
         self.bytes -= job.bytes;
         self.jobs -= 1;
@@ -173,7 +182,7 @@ impl Queue {
         state.trim(job.workspace);
         // Expiries and bulk steps go to the front, and ignore the limit. Each reader, each bulk change and the sweeper
         // have only one of these at a time, so their number is bounded as long as abandoned ones are dropped.
-        let is_urgent = matches!(job.command, Command::Expire(_) | Command::Step(_));
+        let is_urgent = matches!(*job.command, Command::Expire(_) | Command::Step(_));
         let is_full = |jobs, bytes, count| jobs >= self.max_jobs * count || bytes >= MAX_QUEUE_BYTES * count;
         let queue = state.by_workspace.get(&job.workspace);
         let has_no_room = queue.is_some_and(|queue| is_full(queue.jobs.len(), queue.bytes, 1))
@@ -289,6 +298,18 @@ impl Queue {
         let mut state = self.state.lock();
         for job in jobs.into_iter().rev() {
             state.insert(Job { alone: true, ..job }, VecDeque::push_front);
+        }
+        self.for_free_lane.notify_one();
+    }
+
+    /// Puts jobs back at the front, in order. Any that have taken their room meanwhile are refused after all.
+    pub(super) fn put_back(&self, jobs: Vec<Job>) {
+        let mut state = self.state.lock();
+        for job in jobs.into_iter().rev() {
+            let workspace = job.workspace;
+            state.insert(job, VecDeque::push_front);
+            let latest = |jobs: &mut VecDeque<Job>| (jobs.len() > self.max_jobs).then(|| jobs.pop_back())?;
+            state.remove(workspace, latest).into_iter().for_each(|job| job.finish(Err(StoreError::Busy)));
         }
         self.for_free_lane.notify_one();
     }

@@ -23,7 +23,7 @@ fn has_same_text(one: &Ask, other: &Ask) -> bool {
 
 /// Adds the texts that the job has brought, or refuses it if its reply would need any other.
 pub(super) fn prepare(set: &WorkingSet, texts: &mut Texts, job: &Job) -> Result<()> {
-    let Command::By(caller, operation) = &job.command else { return Ok(()) };
+    let Command::By(caller, operation) = &*job.command else { return Ok(()) };
     let named = match operation {
         Operation::Answer(answer) => vec![answer.id],
         Operation::Consume(items, _) => items.iter().map(|(id, _)| *id).collect(),

@@ -1,0 +1,128 @@
+//! Fills a batch's working sets from the cache instead of the database, so that the batch takes one round trip.
+//!
+//! The batch assumes that each log is where this replica left it, that the rows which it would have looked for do not
+//! exist, and what the database's clock says. Its statement checks all of that under the lock before it writes.
+
+use std::time::{Duration, Instant};
+
+use askd_core::model::{AccessStatus, EarlierDenial, Timestamp};
+use askd_core::rules::{Command, Operation, ReadSet};
+
+use super::cache::Cached;
+use super::load::{ReadSets, each, read_sets};
+use super::queue::Job;
+use super::{Part, Parts};
+use crate::store::columns::{before, instant};
+use crate::store::identity::Evidence;
+use crate::store::statement::{Statement, columns};
+
+/// How far the database's clock may be past the predicted time. No deadline that the batch depends on is this near, so
+/// the rules decide as they would have at the true time.
+const MAX_CLOCK_LAG: Duration = Duration::from_millis(50);
+/// After a failed prediction, a workspace's batches lock and read first for this long. So replicas that share a busy
+/// workspace waste one round trip each second.
+const PAUSE_AFTER_MISS: Duration = Duration::from_secs(1);
+
+/// A reading of the database's clock, and an instant from before it was asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Clock(pub(super) Timestamp, pub(super) Instant);
+
+impl Clock {
+    /// The database's time now. It is late by as long as the question took to arrive, so that no command is dated before
+    /// it was sent. A batch's statement takes longer than that, and so the time has come when it is checked.
+    fn now(self) -> Timestamp {
+        self.0.plus(self.1.elapsed())
+    }
+
+    /// The reading that is late by less.
+    pub(super) fn best_of(self, other: Option<Self>) -> Self {
+        other.filter(|other| other.now() < self.now()).unwrap_or(self)
+    }
+}
+
+pub(super) fn is_worth_trying(cached: &Cached) -> bool {
+    cached.log.as_ref().is_some_and(|log| log.bulk.is_empty())
+        && cached.missed_at.is_none_or(|at| at.elapsed() > PAUSE_AFTER_MISS)
+}
+
+/// Records a failed prediction. The clock may have been the cause.
+pub(super) fn note_miss(parts: &mut Parts) {
+    metrics::counter!("askd_batch_misses_total").increment(1);
+    for Part { cached, .. } in parts.values_mut() {
+        (cached.missed_at, cached.clock) = (Some(Instant::now()), None);
+    }
+}
+
+/// Fills the working sets, and returns a statement that is guarded by what they assume. Returns `None` if the commands
+/// need anything that is not cached.
+pub(super) fn load(parts: &mut Parts, jobs: &[Job], evidence: Evidence) -> Option<Statement> {
+    for Part { set, cached, .. } in parts.values_mut() {
+        set.log.now = set.log.now.max(cached.clock?.now());
+    }
+    let mut first = read_sets(parts, jobs, |commands, _| ReadSet::first(commands));
+    for (workspace, now, read_set) in &mut first {
+        fill(parts.get_mut(workspace)?, read_set, now.plus(MAX_CLOCK_LAG))?;
+    }
+    // Only a new ask is likely to be absent. Any other is just not cached.
+    let others = jobs.iter().filter(|job| !matches!(*job.command, Command::By(_, Operation::Request(_))));
+    let is_cached = |job: &Job| {
+        let named = ReadSet::first([&*job.command].into_iter()).asks;
+        named.iter().all(|id| parts[&job.workspace].set.asks.contains_key(id))
+    };
+    let second = read_sets(parts, jobs, |commands, set| ReadSet::second(commands, set));
+    let needs_no_more = second
+        .iter()
+        .all(|(.., it)| it.waiting_subjects.is_empty() && it.approvals_of.is_empty() && it.grants.is_empty());
+    (needs_no_more && { others }.all(is_cached)).then(|| guard(parts, &first, evidence))
+}
+
+/// Leaves the asks that are not cached in `read_set`.
+fn fill(part: &mut Part, read_set: &mut ReadSet, until: Timestamp) -> Option<()> {
+    let ReadSet { asks, principals, duplicates, grants, budgets, .. } = read_set;
+    for name in principals {
+        let state = part.cached.callers.get(name)?;
+        if state.access_status != AccessStatus::Active || state.access_until? <= until {
+            return None;
+        }
+        part.add_caller(name);
+    }
+    asks.retain(|id| !part.add_cached_ask(*id));
+    let is_far = part.set.asks.values().all(|ask| ask.expires_at > until);
+    (is_far && duplicates.is_empty() && grants.is_empty() && budgets.is_empty()).then_some(())
+}
+
+/// The statement's snapshot is older than its locks. That is safe, because it locks a head only if nobody has moved that
+/// since, and any new ask, denial or grant moves the head.
+fn guard(parts: &Parts, read_sets: &ReadSets, evidence: Evidence) -> Statement {
+    let (mut statement, mut checks) = (Statement::new(), vec![include_str!("../sql/predicted_heads.sql")]);
+    let heads = Vec::from_iter(parts.iter().map(|(id, part)| (id.0, &part.set.log)));
+    statement.input(
+        "predicted_heads",
+        columns!(heads, |row| {
+            workspace: row.0,
+            hash: row.1.head.hash.0,
+            now: instant(row.1.now),
+            until: instant(row.1.now.plus(MAX_CLOCK_LAG)),
+        }),
+    );
+    let asks = each(read_sets, |read_set| &read_set.asks);
+    if !asks.is_empty() {
+        statement.input("predicted_asks", columns!(asks, |row| { workspace: row.0.0, id: row.1.0 }));
+        checks.push(include_str!("../sql/predicted_asks.sql"));
+    }
+    let subjects = each(read_sets, |read_set| &read_set.denied_subjects);
+    if !subjects.is_empty() {
+        let since = |now| before(now, EarlierDenial::WITHIN_SECONDS);
+        let columns = columns!(subjects, |row| { workspace: row.0.0, subject: row.1.0, since: since(row.2) });
+        statement.input("predicted_denials", columns);
+        checks.push(include_str!("../sql/predicted_denials.sql"));
+    }
+    let covers = each(read_sets, |read_set| &read_set.covers);
+    if !covers.is_empty() {
+        let columns = columns!(covers, |row| { workspace: row.0.0, cover: row.1.0, now: instant(row.2) });
+        statement.input("predicted_grants", columns);
+        checks.push(include_str!("../sql/predicted_grants.sql"));
+    }
+    statement.guard(evidence, &checks);
+    statement
+}
