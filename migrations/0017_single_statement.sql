@@ -8,13 +8,14 @@ BEGIN
 END
 $$;
 
--- One update can now answer an ask and consume it, if it records a step for each.
+-- One update can now answer an ask and consume it, if it records a step for each, and has no edit or earlier vote.
 CREATE OR REPLACE FUNCTION check_move() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     legal boolean;
 BEGIN
     IF OLD.state = 'pending' AND (NEW.state IN ('approved', 'denied')
-        OR (NEW.state = 'consumed' AND NEW.decision = 'approve' AND cardinality(NEW.steps) = cardinality(OLD.steps) + 2))
+        OR (NEW.state = 'consumed' AND NEW.decision = 'approve' AND cardinality(NEW.steps) = cardinality(OLD.steps) + 2
+            AND num_nonnulls(NEW.ballot, NEW.voters, NEW.edited_digest) = 0))
     THEN
         legal := NEW.answered_at < OLD.expires_at AND num_nulls(NEW.answered_by, NEW.answered_via) = 0
             AND (NEW.expires_at = OLD.expires_at

@@ -26,14 +26,19 @@ impl Setup {
         .await;
     }
 
-    /// Sends the call to a writer that is predicting, and checks that its statement's guard refused the batch.
-    async fn missed(&self, call: impl AsyncFnOnce() -> Reply) -> Reply {
-        self.until_predicting().await;
+    /// Returns the reply to a call whose batch was refused by its statement's guard. `prepare` runs while the writer is
+    /// predicting, and returns the call unsent. On a busy machine the writer can stop predicting, so this tries again.
+    async fn missed<F: IntoFuture<Output = Reply>>(&self, prepare: impl AsyncFn() -> F) -> Reply {
         let misses = async || self.app.metric("askd_batch_misses_total").await.unwrap();
-        let before = misses().await;
-        let reply = call().await;
-        assert!(misses().await > before, "the batch did not miss: {}", reply.text);
-        reply
+        wait_for("the batch misses", async || {
+            self.app.db.execute("UPDATE workspaces SET bulk = NULL").await;
+            self.until_predicting().await;
+            let call = prepare().await;
+            let before = misses().await;
+            let reply = call.await;
+            (misses().await > before).then_some(reply)
+        })
+        .await
     }
 }
 
@@ -59,18 +64,19 @@ async fn an_answer_and_the_consume_that_waits_for_it_take_one_statement() {
 async fn a_request_finds_the_ask_the_denial_and_the_grant_that_are_not_cached() {
     let setup = Setup::start().await;
     let Setup { agent, operator, .. } = &setup;
-    let request = async |body: &Value| setup.missed(async || agent.post("/v1/asks", body).await).await;
+    let request =
+        async |body: &dyn Fn() -> Value| setup.missed(async || agent.post("/v1/asks", body())).await;
 
     let repeated = shell("repeated");
     agent.ask_in("consumed", operator, repeated.clone()).await;
-    assert_eq!(request(&repeated).await.ok()["state"], "consumed");
+    assert_eq!(request(&|| repeated.clone()).await.ok()["state"], "consumed");
 
     agent.ask_in("denied", operator, shell("denied")).await;
-    assert!(request(&shell("denied")).await.created()["denied_before"].is_object());
+    assert!(request(&|| shell("denied")).await.created()["denied_before"].is_object());
 
     let first = agent.ask(shell("granted")).await;
     operator.answer(&first, json!({"decision": "approve", "grant": {"scope": "always"}})).await.ok();
-    assert_eq!(request(&shell("granted")).await.created()["answer"]["via"], "grant");
+    assert_eq!(request(&|| shell("granted")).await.created()["answer"]["via"], "grant");
 }
 
 #[tokio::test]
@@ -81,19 +87,19 @@ async fn a_consume_sees_what_another_replica_did_and_a_bulk_change_that_has_no_e
     let reply = setup.missed(async || {
         let ask = agent.ask_in("approved", operator, shell("ls")).await;
         agent.on(&replica).consume(&ask).await.ok();
-        agent.consume(&ask).await
+        agent.consume(&ask)
     });
     reply.await.conflict("already_consumed");
 
     let reply = setup.missed(async || {
         let ask = agent.ask_in("approved", operator, shell("ls")).await;
         let bulk = "json_build_array(json_build_object(
-            'target', json_build_object('person', (SELECT answered_by FROM asks WHERE state = 'approved')),
+            'target', json_build_object('person', (SELECT max(answered_by) FROM asks)),
             'actor', '{\"name\": null, \"sees\": []}'::json, 'before_seq', head_seq + 1,
             'began_at', '2100-01-01T00:00:00.000000Z', 'asks_ended', 0, 'grants_ended', 0
         ))";
         app.db.execute(&format!("UPDATE workspaces SET bulk = {bulk}")).await;
-        agent.consume(&ask).await
+        agent.consume(&ask)
     });
     reply.await.conflict("expired");
 }
@@ -105,13 +111,15 @@ async fn a_consume_whose_statement_arrives_after_the_deadline_is_refused() {
     let reply = setup.missed(async || {
         let ask =
             agent.ask_in("approved", operator, shell("ls").plus(json!({"use_within_seconds": 2}))).await;
-        let hit = proxy.break_at(Point::BeforeStatement, b"ask.consumed");
-        let consume = agent.consume(&ask).spawn();
-        let paused = within(WAIT_TIMEOUT.as_secs_f64(), "sending the statement", hit).await.unwrap();
-        let overdue = format!("asks WHERE id = '{}' AND expires_at < now()", ask.id);
-        eventually("the deadline passes", async || app.db.count(&overdue).await == 1).await;
-        paused.release();
-        consume.await.unwrap()
+        async move {
+            let hit = proxy.break_at(Point::BeforeStatement, b"ask.consumed");
+            let consume = agent.consume(&ask).spawn();
+            let paused = within(WAIT_TIMEOUT.as_secs_f64(), "sending the statement", hit).await.unwrap();
+            let overdue = format!("asks WHERE id = '{}' AND expires_at < now()", ask.id);
+            eventually("the deadline passes", async || app.db.count(&overdue).await == 1).await;
+            paused.release();
+            consume.await.unwrap()
+        }
     });
     reply.await.conflict("expired");
 }

@@ -36,6 +36,22 @@ async fn the_schema_allows_the_five_transitions_and_no_other() {
 }
 
 #[tokio::test]
+async fn one_update_can_answer_and_consume_only_with_two_steps_and_no_edit() {
+    let app = TestApp::start().await;
+    let (agent, operator) = app.pair().await;
+    let template = agent.ask_in("consumed", &operator, shell("ls")).await.id;
+    let id = agent.ask(shell("ls").plus(json!({"editable": true}))).await.id;
+    let update = |more: &str| {
+        let source = format!("SELECT {STATE_COLUMNS} FROM asks WHERE id = '{template}'");
+        format!("UPDATE asks SET ({STATE_COLUMNS}) = ({source}), {more} WHERE id = '{id}'")
+    };
+    for more in ["steps = '{8}'", "steps = '{8,9}', edited_digest = sha256('other')"] {
+        assert!(app.db.refuses(&update(more)).await.contains("illegal transition"), "{more}");
+    }
+    app.db.execute(&update("steps = '{8,9}'")).await;
+}
+
+#[tokio::test]
 async fn the_schema_keeps_an_asks_action_deadline_and_answer() {
     let app = TestApp::start().await;
     let (agent, operator) = app.pair().await;

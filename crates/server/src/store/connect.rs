@@ -26,7 +26,7 @@ macro_rules! tuning {
     };
 }
 
-/// Starts a write transaction. The settings that safety depends on are set in each transaction, where neither a pooler
+/// Starts a write transaction. The settings that safety depends on are set in it, where neither a pooler
 /// nor the server's defaults can lose them. The timeouts keep a frozen replica from holding a workspace lock.
 macro_rules! begin_write {
     () => {

@@ -52,7 +52,7 @@ impl Transaction {
             _ if is_query && message[5..].starts_with(b"BEGIN") => {
                 self.writes = !contains(message, b"READ ONLY");
             }
-            (Sender::Client, [b'P', ..]) if contains(message, b"guard AS") => {
+            (Sender::Client, [b'P', ..]) if !self.writes && contains(message, b"guard AS") => {
                 self.implicit_statements.push(string_at(message, 0).to_vec());
             }
             (Sender::Client, [b'B', ..])

@@ -34,6 +34,7 @@ impl AskRow<'_> {
         can_follow
             && later.outcome.is_none()
             && self.edited_arguments.is_none()
+            && answer.edited_digest.is_none()
             && ballot::ballot(later).is_none()
     }
 

@@ -146,8 +146,7 @@ impl Writer {
 
     async fn commit_free(&self, queue: &Queue, workspaces: &[WorkspaceId]) -> Result<()> {
         let mut db = self.pool.acquire().await?;
-        // Behind a pooler every statement needs a transaction, so a prediction would save little.
-        if !db.database().pooled && self.cache.all(workspaces, predict::is_worth_trying) {
+        if self.cache.all(workspaces, predict::is_worth_trying) {
             let Some(unused) = self.commit_predicted(queue, db, workspaces).await? else { return Ok(()) };
             db = unused;
         }
@@ -186,16 +185,25 @@ impl Writer {
             let replies = self.apply_all(&mut parts, &mut jobs);
             let writes = Writes::of(&parts);
             if writes.is_one_statement() {
-                match writes.save(&mut db, &parts, statement).await {
+                let save = async {
+                    db.renew();
+                    // Behind a pooler even one statement needs a transaction.
+                    if db.database().pooled {
+                        db.begin().await?;
+                    }
+                    writes.save(&mut db, &parts, statement).await
+                };
+                match save.await {
                     Ok(true) => {
-                        return db.commit().await.map(|()| self.finish(parts, jobs, replies)).map(|()| None);
+                        if let Err(error) = db.commit().await {
+                            return fail(jobs, error).map(|()| None);
+                        }
+                        self.finish(parts, jobs, replies);
+                        return Ok(None);
                     }
                     // If a command is to blame, the batch that locks first will find out which.
                     Ok(false) | Err(StoreError::Failed(_)) => predict::note_miss(&mut parts),
-                    Err(error) => {
-                        jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
-                        return Err(error);
-                    }
+                    Err(error) => return fail(jobs, error).map(|()| None),
                 }
             }
         }
@@ -239,10 +247,7 @@ impl Writer {
                 queue.retry_alone(jobs);
                 Ok(())
             }
-            Err(error) => {
-                jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
-                if matches!(error, StoreError::Failed(_)) { Ok(()) } else { Err(error) }
-            }
+            Err(error) => fail(jobs, error),
         }
     }
 
@@ -281,6 +286,12 @@ pub(super) async fn run_alone(
     load::load(db, &mut parts, &jobs, Instant::now()).await?;
     apply(&mut parts, &jobs[0])?;
     Writes::of(&parts).save(db, &parts, Statement::new()).await.map(drop)
+}
+
+/// Replies to every job with the error. It is returned too if it concerns the database, and not these jobs.
+fn fail(jobs: Vec<Job>, error: StoreError) -> Result<()> {
+    jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
+    if matches!(error, StoreError::Failed(_)) { Ok(()) } else { Err(error) }
 }
 
 async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {

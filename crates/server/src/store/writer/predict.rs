@@ -16,8 +16,8 @@ use crate::store::columns::{before, instant};
 use crate::store::identity::Evidence;
 use crate::store::statement::{Statement, columns};
 
-/// How far the database's clock may be past the predicted time. No deadline that the batch depends on is this near, so
-/// the rules decide as they would have at the true time.
+/// How far the database's clock may be past the predicted time. No ask or key of the batch expires this soon, so the
+/// rules decide as they would have at the true time.
 const MAX_CLOCK_LAG: Duration = Duration::from_millis(50);
 /// After a failed prediction, a workspace's batches lock and read first for this long. So replicas that share a busy
 /// workspace waste one round trip each second.
@@ -28,13 +28,13 @@ const PAUSE_AFTER_MISS: Duration = Duration::from_secs(1);
 pub(super) struct Clock(pub(super) Timestamp, pub(super) Instant);
 
 impl Clock {
-    /// The database's time now. It is late by as long as the question took to arrive, so that no command is dated before
-    /// it was sent. A batch's statement takes longer than that, and so the time has come when it is checked.
+    /// The database's time now, plus the time that the question took to arrive. So unless the clocks drift, no command is
+    /// dated before it was sent. A batch's statement takes longer to arrive, and finds that this time has come.
     fn now(self) -> Timestamp {
         self.0.plus(self.1.elapsed())
     }
 
-    /// The reading that is late by less.
+    /// The reading that is less far ahead.
     pub(super) fn best_of(self, other: Option<Self>) -> Self {
         other.filter(|other| other.now() < self.now()).unwrap_or(self)
     }

@@ -302,15 +302,41 @@ impl Queue {
         self.for_free_lane.notify_one();
     }
 
-    /// Puts jobs back at the front, in order. Any that have taken their room meanwhile are refused after all.
+    /// Undoes [`Self::take`]. Commands that have taken the room of these jobs meanwhile are refused after all.
     pub(super) fn put_back(&self, jobs: Vec<Job>) {
         let mut state = self.state.lock();
+        let newest = jobs.iter().map(|job| job.queued_at).max();
+        let is_new = |job: &mut Job| Some(job.queued_at) > newest && matches!(*job.command, Command::By(..));
         for job in jobs.into_iter().rev() {
             let workspace = job.workspace;
             state.insert(job, VecDeque::push_front);
-            let latest = |jobs: &mut VecDeque<Job>| (jobs.len() > self.max_jobs).then(|| jobs.pop_back())?;
-            state.remove(workspace, latest).into_iter().for_each(|job| job.finish(Err(StoreError::Busy)));
+            // This ends up just before the first job's workspace, which so keeps its turn.
+            state.served = Some(WorkspaceId(workspace.0 - 1));
+            let excess =
+                |jobs: &mut VecDeque<Job>| (jobs.len() > self.max_jobs).then(|| jobs.pop_back_if(is_new))?;
+            state.remove(workspace, excess).into_iter().for_each(|job| job.finish(Err(StoreError::Busy)));
         }
         self.for_free_lane.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_that_is_put_back_is_the_next_to_be_taken() {
+        let (queue, workspaces) = (Queue::new(10), [1, 2, 3].map(WorkspaceId));
+        let _receivers = workspaces.map(|workspace| {
+            let (reply, receiver) = oneshot::channel();
+            let job = Job::new(workspace, Command::Erase(Vec::new()).into(), reply);
+            queue.push(Job { rows: BATCH_ROWS, ..job }).unwrap();
+            receiver
+        });
+        for workspace in workspaces {
+            queue.put_back(queue.take(workspaces.into_iter()));
+            let taken = queue.take(workspaces.into_iter());
+            assert_eq!(Vec::from_iter(taken.iter().map(|job| job.workspace)), [workspace]);
+        }
     }
 }
