@@ -33,7 +33,18 @@ fn the_promises_hold_when_the_network_breaks() {
 
 #[test]
 fn the_promises_hold_on_a_replica_that_commits_with_one_statement() {
-    Plan::short("pinned").run(&Fault::PINNED).assert_passed();
+    let (before, after) = (BeforeCommit, AfterCommit);
+    let faults = [
+        PinClients,
+        KillAt(before),
+        KillAt(after),
+        BlackHoleAt(before),
+        BlackHoleAt(after),
+        CrashPostgres,
+        TerminateConnections,
+        UnpinClients,
+    ];
+    Plan::short("pinned").run(&faults).assert_passed();
 }
 
 #[test]
@@ -80,8 +91,7 @@ fn no_approval_is_consumed_twice_across_a_restore_and_a_failover_to_an_asynchron
     assert!(findings.has(Rule::ChangeLost) && !findings.has(Rule::ConsumedTwice), "{findings}");
 }
 
-/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them. It ends with
-/// the clients pinned to one replica.
+/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them.
 #[test]
 #[ignore = "it takes many minutes; scripts/faults runs it"]
 fn the_promises_hold_through_a_long_run() {
@@ -99,7 +109,6 @@ fn the_promises_hold_through_a_long_run() {
             run.inject(&[AddPgBouncer, AddNginx, KillPgBouncer]).await;
             run.inject(&faults).await;
             run.inject(&[RemoveNginx, RemovePgBouncer]).await;
-            run.inject(&Fault::PINNED).await;
             println!("{} operations so far", run.load.operations());
             if run.load.operations() >= operations {
                 break;

@@ -82,18 +82,6 @@ impl Fault {
         Self::ManyConnections,
     ];
 
-    /// The faults for a replica that is the only writer.
-    pub const PINNED: [Self; 8] = [
-        Self::PinClients,
-        Self::KillAt(Point::BeforeCommit),
-        Self::KillAt(Point::AfterCommit),
-        Self::BlackHoleAt(Point::BeforeCommit),
-        Self::BlackHoleAt(Point::AfterCommit),
-        Self::CrashPostgres,
-        Self::TerminateConnections,
-        Self::UnpinClients,
-    ];
-
     /// Injects the fault, and waits until the workload makes progress again.
     pub async fn inject(self, run: &mut Run) -> String {
         let identified_at =
