@@ -30,8 +30,10 @@ pub struct AppliedPolicy {
 pub struct Log {
     /// The policies in order, starting with version 1.
     pub policies: Vec<AppliedPolicy>,
-    /// The `seq` of each `database.restored`, and of the events with no actor that directly follow one.
+    /// The `seq` of each event with no actor that is part of a recovery from a restore.
     pub restore_seqs: HashSet<u64>,
+    /// The `seq` at which the latest recovery would continue.
+    recovery_continues_at: u64,
     pub asks: BTreeMap<Tag, Timeline>,
     pub grants: BTreeMap<Uuid, LoggedGrant>,
 }
@@ -107,11 +109,14 @@ impl Log {
             return Some(());
         }
         if event.kind == "database.restored" {
-            self.restore_seqs.insert(*seq);
+            self.recovery_continues_at = seq + 1;
             return Some(());
         }
-        if event.actor.is_none() && self.restore_seqs.contains(&(seq - 1)) {
-            self.restore_seqs.insert(*seq);
+        // A recovery also finishes a person's revoke that was in force, and those events name that person.
+        let is_an_ending = ["ask.expired", "grant.revoked"].contains(&event.kind.as_str());
+        if self.recovery_continues_at == *seq && (event.actor.is_none() || is_an_ending) {
+            self.recovery_continues_at += 1;
+            self.restore_seqs.extend(event.actor.is_none().then_some(*seq));
         }
         let (at, policy) = (parse_time(&event.at)?, self.policies.len());
         if event.kind == "policy.applied" {
