@@ -105,6 +105,7 @@ async fn a_consume_sees_what_another_replica_did_and_a_bulk_change_that_has_no_e
 }
 
 #[tokio::test]
+#[expect(clippy::async_yields_async, reason = "`missed` takes the call unsent")]
 async fn a_consume_whose_statement_arrives_after_the_deadline_is_refused() {
     let setup = Setup::start().await;
     let Setup { app, proxy, agent, operator } = &setup;

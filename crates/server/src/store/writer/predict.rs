@@ -64,7 +64,7 @@ pub(super) fn load(parts: &mut Parts, jobs: &[Job], evidence: Evidence) -> Optio
         fill(parts.get_mut(workspace)?, read_set, now.plus(MAX_CLOCK_LAG))?;
     }
     // Only a new ask is likely to be absent. Any other is just not cached.
-    let others = jobs.iter().filter(|job| !matches!(*job.command, Command::By(_, Operation::Request(_))));
+    let mut others = jobs.iter().filter(|job| !matches!(*job.command, Command::By(_, Operation::Request(_))));
     let is_cached = |job: &Job| {
         let named = ReadSet::first([&*job.command].into_iter()).asks;
         named.iter().all(|id| parts[&job.workspace].set.asks.contains_key(id))
@@ -73,7 +73,7 @@ pub(super) fn load(parts: &mut Parts, jobs: &[Job], evidence: Evidence) -> Optio
     let needs_no_more = second
         .iter()
         .all(|(.., it)| it.waiting_subjects.is_empty() && it.approvals_of.is_empty() && it.grants.is_empty());
-    (needs_no_more && { others }.all(is_cached)).then(|| guard(parts, &first, evidence))
+    (needs_no_more && others.all(is_cached)).then(|| guard(parts, &first, evidence))
 }
 
 /// Leaves the asks that are not cached in `read_set`.
