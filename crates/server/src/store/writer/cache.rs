@@ -11,7 +11,7 @@ use askd_core::model::{AccessStatus, Ask, AskId, Log, Position, Text, WorkspaceI
 use parking_lot::Mutex;
 
 use super::Part;
-use super::predict::Clock;
+use super::clock::Clock;
 use crate::store::principals::CallerState;
 
 /// The cache is cleared when it grows beyond about this size, which costs each ask in progress one read. A larger cache

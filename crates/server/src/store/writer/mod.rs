@@ -11,6 +11,7 @@
 
 mod ask_rows;
 mod cache;
+mod clock;
 mod load;
 mod parked;
 mod predict;
@@ -25,8 +26,8 @@ use std::time::{Duration, Instant};
 use askd_core::model::{Ask, AskId, FullAsk, Log, State, StringEnum, WorkspaceId};
 use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
 use cache::{Cache, Cached};
+use clock::Clock;
 use parked::{Parked, ParkedConsumes};
-use predict::Clock;
 use queue::{Job, Queue};
 use save::Writes;
 use tokio::runtime::Handle;

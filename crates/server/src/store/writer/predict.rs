@@ -23,23 +23,6 @@ const MAX_CLOCK_LAG: Duration = Duration::from_millis(50);
 /// workspace waste one round trip each second.
 const PAUSE_AFTER_MISS: Duration = Duration::from_secs(1);
 
-/// A reading of the database's clock, and an instant from before it was asked for.
-#[derive(Clone, Copy)]
-pub(super) struct Clock(pub(super) Timestamp, pub(super) Instant);
-
-impl Clock {
-    /// The database's time now, plus the time that the question took to arrive. So unless the clocks drift, no command is
-    /// dated before it was sent. A batch's statement takes longer to arrive, and finds that this time has come.
-    fn now(self) -> Timestamp {
-        self.0.plus(self.1.elapsed())
-    }
-
-    /// The reading that is less far ahead.
-    pub(super) fn best_of(self, other: Option<Self>) -> Self {
-        other.filter(|other| other.now() < self.now()).unwrap_or(self)
-    }
-}
-
 pub(super) fn is_worth_trying(cached: &Cached) -> bool {
     cached.log.as_ref().is_some_and(|log| log.bulk.is_empty())
         && cached.missed_at.is_none_or(|at| at.elapsed() > PAUSE_AFTER_MISS)
