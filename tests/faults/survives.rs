@@ -10,6 +10,17 @@ use crate::inject::Fault::{self, *};
 use crate::run::{Plan, Run, setting};
 use crate::workload::Pace;
 
+const PINNED: [Fault; 8] = [
+    PinClients,
+    KillAt(BeforeCommit),
+    KillAt(AfterCommit),
+    BlackHoleAt(BeforeCommit),
+    BlackHoleAt(AfterCommit),
+    CrashPostgres,
+    TerminateConnections,
+    UnpinClients,
+];
+
 #[test]
 fn the_promises_hold_when_processes_die() {
     let faults = [
@@ -33,18 +44,7 @@ fn the_promises_hold_when_the_network_breaks() {
 
 #[test]
 fn the_promises_hold_on_a_replica_that_commits_with_one_statement() {
-    let (before, after) = (BeforeCommit, AfterCommit);
-    let faults = [
-        PinClients,
-        KillAt(before),
-        KillAt(after),
-        BlackHoleAt(before),
-        BlackHoleAt(after),
-        CrashPostgres,
-        TerminateConnections,
-        UnpinClients,
-    ];
-    Plan::short("pinned").run(&faults).assert_passed();
+    Plan::short("pinned").run(&PINNED).assert_passed();
 }
 
 #[test]
@@ -91,7 +91,8 @@ fn no_approval_is_consumed_twice_across_a_restore_and_a_failover_to_an_asynchron
     assert!(findings.has(Rule::ChangeLost) && !findings.has(Rule::ConsumedTwice), "{findings}");
 }
 
-/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them.
+/// Each round injects every fault twice, in new orders: without PgBouncer and nginx, and with them. It ends
+/// with the clients pinned.
 #[test]
 #[ignore = "it takes many minutes; scripts/faults runs it"]
 fn the_promises_hold_through_a_long_run() {
@@ -109,6 +110,9 @@ fn the_promises_hold_through_a_long_run() {
             run.inject(&[AddPgBouncer, AddNginx, KillPgBouncer]).await;
             run.inject(&faults).await;
             run.inject(&[RemoveNginx, RemovePgBouncer]).await;
+            let pinned =
+                PINNED.into_iter().filter(|it| matches!(it, PinClients | UnpinClients) || is_wanted(it));
+            run.inject(&Vec::from_iter(pinned).repeat(3)).await;
             println!("{} operations so far", run.load.operations());
             if run.load.operations() >= operations {
                 break;

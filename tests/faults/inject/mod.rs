@@ -43,7 +43,8 @@ pub enum Fault {
     RemovePgBouncer,
     AddNginx,
     RemoveNginx,
-    /// All clients use one replica, which then runs batches on its cache. The faults that follow hit that replica.
+    /// All clients use one replica, and keep to the cases that it can run on its cache. The faults that follow hit that
+    /// replica.
     PinClients,
     UnpinClients,
     StalledWatchers,

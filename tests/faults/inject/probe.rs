@@ -66,7 +66,8 @@ pub async fn until_every_replica_serves(run: &Run) {
 pub fn pin_clients(run: &Run, is_pinned: bool) -> String {
     let replica = is_pinned.then(|| run.victim());
     *run.load.net.pinned.lock() = replica;
-    format!("the clients are pinned to {replica:?}")
+    let commits: usize = run.servers.replicas.iter().map(|it| it.proxy.counts().implicit_commits).sum();
+    format!("the clients are pinned to {replica:?}, after {commits} commits of one statement")
 }
 
 /// If the clients are pinned, waits until their replica commits batches with one statement.

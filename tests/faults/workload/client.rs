@@ -98,7 +98,10 @@ impl Client {
             body,
         });
         let op = wire::record(request.call.clone(), replica, sent, response);
-        self.workspace.ops.lock().push(op.clone());
+        // A carried consume is an operation of its own, if it took place or may have.
+        let carried = request.carried.clone().filter(|_| op.is_unknown() || !op.receipts.is_empty());
+        let carried = carried.map(|call| Op { call, ..op.clone() });
+        self.workspace.ops.lock().extend([op.clone()].into_iter().chain(carried));
         op
     }
 

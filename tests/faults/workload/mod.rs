@@ -146,6 +146,9 @@ impl Workload {
                     rng.shuffle(&mut cases);
                     continue;
                 };
+                if case.needs_lock_first() && client.net.pinned.lock().is_some() {
+                    continue;
+                }
                 let running = progress.pause_lock.read().await;
                 if Scenario::new(&client, &agent, rng.fork()).run(case).await {
                     progress.covered.lock().insert(case);

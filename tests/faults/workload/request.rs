@@ -21,10 +21,12 @@ pub struct Request {
     pub path: String,
     pub body: Bytes,
     pub call: Call,
+    /// The consume that a request for an ask carries.
+    pub carried: Option<Call>,
 }
 
 fn get(who: &str, path: String, call: Call) -> Request {
-    Request { who: who.to_owned(), method: Method::GET, path, body: Bytes::new(), call }
+    Request { who: who.to_owned(), method: Method::GET, path, body: Bytes::new(), call, carried: None }
 }
 
 fn post(who: &str, path: String, body: Value, call: Call) -> Request {
@@ -108,11 +110,18 @@ impl AskSpec {
     }
 
     pub fn request(&self) -> Request {
+        self.request_with(None)
+    }
+
+    /// With an attempt, the request also consumes the ask if that needs no person.
+    pub fn request_with(&self, attempt: Option<Tag>) -> Request {
         let AskFields { id, ttl_seconds, use_within_seconds, .. } = self.fields;
         let body = self.claim.plus(json!({
             "id": id.id(), "editable": true, "ttl_seconds": ttl_seconds, "use_within_seconds": use_within_seconds,
+            "consume": attempt.map(|attempt| json!({"attempt": attempt})),
         }));
-        post(&self.agent, "/v1/asks".into(), body, Call::Request(self.fields))
+        let carried = attempt.map(|attempt| self.consume(attempt).call);
+        Request { carried, ..post(&self.agent, "/v1/asks".into(), body, Call::Request(self.fields)) }
     }
 
     /// A consume that waits a second for an answer.

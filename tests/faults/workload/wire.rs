@@ -125,6 +125,8 @@ fn read(op: &mut Op, &RawResponse { status, has_retry_after, body }: &RawRespons
     match (status, &op.call) {
         (201, Call::Request(_)) | (200, Call::Request(_) | Call::Read(_)) => {
             op.asks = [serde_json::from_str::<WireAsk>(body).ok()?.compact()?].into();
+            let token = serde_json::from_str::<Envelope>(body).ok()?.receipt;
+            op.receipts = token.as_deref().into_iter().map(receipt).collect::<Option<_>>()?;
             Some(Reply::Done { fresh: status == 201, more: false })
         }
         (200, Call::ListPending { .. } | Call::ListNewest) => {

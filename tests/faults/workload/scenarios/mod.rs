@@ -30,6 +30,7 @@ pub enum Case {
     Grant,
     RevokedGrant,
     Allowed,
+    CompetingRequests,
     Denied,
     PolicyChange,
     Quorum,
@@ -56,8 +57,9 @@ impl Case {
         Self::Grant,
         Self::RevokedGrant,
     ];
-    const UNDER_POLICY: [Self; 11] = [
+    const UNDER_POLICY: [Self; 12] = [
         Self::Allowed,
+        Self::CompetingRequests,
         Self::Denied,
         Self::PolicyChange,
         Self::Quorum,
@@ -69,6 +71,14 @@ impl Case {
         Self::OverruledGrant,
         Self::RefusedGrant,
     ];
+
+    /// Whether it uses a grant, an edit, a change by filter or a new policy, which no batch of one statement can hold.
+    pub fn needs_lock_first(self) -> bool {
+        use Case::*;
+        let is_edit = matches!(self, Edit | EditBetweenVotes | DeniedEdit);
+        let is_grant = matches!(self, Grant | RevokedGrant | OverruledGrant | RefusedGrant);
+        is_edit || is_grant || matches!(self, CleanUp | AllOrNone | PolicyChange)
+    }
 
     pub fn all(has_policy: bool) -> Vec<Self> {
         Self::ANYWHERE.into_iter().chain(Self::UNDER_POLICY.into_iter().filter(|_| has_policy)).collect()
@@ -107,6 +117,7 @@ impl<'a> Scenario<'a> {
             Case::Grant => self.grant(false).await,
             Case::RevokedGrant => self.grant(true).await,
             Case::Allowed => self.allowed().await,
+            Case::CompetingRequests => self.competing_requests().await,
             Case::Denied => self.denied().await,
             Case::PolicyChange => self.policy_change().await,
             Case::Quorum => self.quorum().await,

@@ -63,13 +63,15 @@ impl Scenario<'_> {
         join!(self.consume(ask), self.vote_all(ask))
     }
 
-    /// Requests it, and then consumes it if it needs no person or else cancels it. Returns the request's operation.
+    /// Requests it, and then consumes it if it needs no person or else cancels it. Returns the request's operation. Half
+    /// of the requests carry the consume, which the later one then repeats.
     async fn consume_or_cancel(&self, ask: &AskSpec) -> Op {
-        let requested = self.send_soon(ask.request()).await;
-        match shows(&requested, |it| it.state == State::Pending) {
-            true => self.client.retry(&ask.cancel()).await,
-            false => self.consume(ask).await,
-        };
+        let attempt = self.rng.tag();
+        let requested = self.send_soon(ask.request_with(self.rng.one_in(2).then_some(attempt))).await;
+        if shows(&requested, |it| it.state == State::Pending) {
+            self.client.retry(&ask.cancel()).await;
+        }
+        self.client.retry(&ask.consume(attempt)).await;
         requested
     }
 
@@ -80,6 +82,14 @@ impl Scenario<'_> {
 
     pub(super) async fn allowed(&self) -> bool {
         self.is_answered_by_rule(TINY, None, State::Approved).await
+    }
+
+    /// Two requests with the same id each carry a consume of their own.
+    pub(super) async fn competing_requests(&self) -> bool {
+        let ask = self.payment(Some(self.amount(TINY)), None);
+        let tries = join_all([(); 2].map(|()| self.send_soon(ask.request_with(Some(self.rng.tag()))))).await;
+        self.client.retry(&ask.cancel()).await;
+        tries.iter().any(|op| !op.receipts.is_empty())
     }
 
     pub(super) async fn denied(&self) -> bool {
