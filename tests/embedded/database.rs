@@ -10,7 +10,7 @@ use sqlx::{Connection as _, PgConnection};
 use crate::home::Home;
 use crate::support::*;
 
-async fn connect(home: &Home) -> PgConnection {
+pub async fn connect(home: &Home) -> PgConnection {
     let options = PgConnectOptions::new_without_pgpass().socket(home.cluster()).port(5432);
     let options = options.username("askd").database("askd").ssl_mode(PgSslMode::Disable);
     PgConnection::connect_with(&options).await.unwrap()

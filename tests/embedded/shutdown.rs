@@ -1,6 +1,7 @@
-use askd_testkit::{assert_mentions, ps};
+use askd_testkit::{assert_mentions, json, ps};
 use nix::sys::signal::{Signal, kill, killpg};
 
+use crate::database::connect;
 use crate::home::Home;
 use crate::support::*;
 
@@ -15,6 +16,24 @@ async fn sigterm_exits_zero_in_five_seconds_and_leaves_no_postgresql() {
     terminate(&mut server.process).await;
     assert_mentions(&home.log(), &["received fast shutdown request"]);
     database.until_gone().await;
+}
+
+#[tokio::test]
+async fn the_writer_stops_before_the_database_does() {
+    let home = Home::new();
+    let mut server = home.serve().await;
+    let agent = new_agent(&server.printed_root()).await;
+    let mut db = connect(&home).await;
+    sqlx::raw_sql("BEGIN; SELECT FROM workspaces FOR UPDATE").execute(&mut db).await.unwrap();
+    let request = agent.post("/v1/asks", json!({"action": {"name": "deploy"}})).spawn();
+    let waiting = "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)";
+    eventually("the writer waits", async || sqlx::query_scalar(waiting).fetch_one(&mut db).await.unwrap())
+        .await;
+    request.abort();
+
+    terminate(&mut server.process).await;
+    let log = server.process.stderr();
+    assert!(!log.contains("administrator command"), "{log}");
 }
 
 #[tokio::test]

@@ -137,7 +137,7 @@ async fn run(
         }
         let has_root_setting = root.is_some();
         let new_root = root_key::ensure_exists(&store, root, data_dir).await?;
-        let mut tasks = service.spawn_background(settings.maintenance());
+        let (mut tasks, _writer_guard) = service.spawn_background(settings.maintenance());
         match address_sender {
             Some(address_sender) => drop(address_sender.send(address)),
             None => announce(&service, address, data_dir, new_root, has_root_setting).await?,

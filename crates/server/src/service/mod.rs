@@ -40,7 +40,7 @@ use metrics_exporter_prometheus::PrometheusHandle;
 pub(crate) use policy_history::PolicyUsage;
 use routing::PolicyCache;
 use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 pub(crate) use traced_ask::TracedAsk;
 
 pub(crate) use crate::auth::Session;
@@ -120,12 +120,14 @@ impl Service {
         }))
     }
 
-    /// Starts the tasks that run for as long as the server does.
-    pub(crate) fn spawn_background(self: &Arc<Self>, maintenance: Maintenance) -> JoinSet<()> {
-        let mut tasks = JoinSet::new();
+    /// Starts the tasks that run for as long as the server does. Dropping the set stops all of them but the writer, which
+    /// has its own thread and stops when the guard is dropped.
+    pub(crate) fn spawn_background(self: &Arc<Self>, maintenance: Maintenance) -> (JoinSet<()>, DropGuard) {
+        let (mut tasks, stop_writer) = (JoinSet::new(), CancellationToken::new());
+        let writer_guard = stop_writer.clone().drop_guard();
         let (writing, store) = (self.store.clone(), self.store.clone());
         let (feed, service) = (self.feed.clone(), self.clone());
-        tasks.spawn_blocking(move || writing.run_writer());
+        tasks.spawn_blocking(move || writing.run_writer(&stop_writer));
         tasks.spawn(async move { store.run().await });
         tasks.spawn(async move { feed.tail().await });
         // Indexing blocks its task while it reads text, so it shares that with nothing.
@@ -146,7 +148,7 @@ impl Service {
                 trim_metrics
             );
         });
-        tasks
+        (tasks, writer_guard)
     }
 
     /// An ask as the API shows it.

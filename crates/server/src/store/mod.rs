@@ -60,6 +60,7 @@ pub(crate) use signing_keys::{RetireRefusal, SigningKey};
 pub(crate) use slack::SlackMessage;
 pub(crate) use subscriptions::Subscription;
 use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
 pub(crate) use url::connect_options;
 use writer::Writer;
 
@@ -157,11 +158,18 @@ impl Store {
         }
     }
 
-    /// Runs the writer on the calling thread, and never returns. On a busy shared runtime, each of a batch's statements
-    /// would queue behind requests, while the workspace was locked and the database idle.
-    pub(crate) fn run_writer(&self) {
+    /// Runs the writer on the calling thread until `stop` is cancelled. On a busy shared runtime, each of a batch's
+    /// statements would queue behind requests, while the workspace was locked and the database idle.
+    pub(crate) fn run_writer(&self, stop: &CancellationToken) {
+        let run = async {
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => {}
+                () = self.writer.run() => {}
+            }
+        };
         match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(self.writer.run()),
+            Ok(runtime) => runtime.block_on(run),
             Err(error) => tracing::error!(%error, "cannot start the writer"),
         }
     }
