@@ -1,5 +1,7 @@
 //! Keeps large computations from delaying other requests.
 
+use std::thread::available_parallelism;
+
 use super::account::Account;
 use super::semaphore::FairSemaphore;
 
@@ -7,7 +9,7 @@ use super::semaphore::FairSemaphore;
 const SMALL_BYTES: usize = 16 << 10;
 /// Work on more than this is large.
 const MEDIUM_BYTES: usize = 128 << 10;
-/// How many jobs of each size run at once. Parsed JSON takes many times the memory of its text, so this also bounds
+/// The most jobs of each size that run at once. Parsed JSON takes many times the memory of its text, so this also bounds
 /// memory.
 const JOBS: usize = 2;
 
@@ -19,7 +21,9 @@ pub(crate) struct CpuLimiter {
 
 impl CpuLimiter {
     pub(crate) fn new() -> Self {
-        Self { medium: FairSemaphore::new(JOBS), large: FairSemaphore::new(JOBS) }
+        // A large job keeps its core for a long time, so one core is left for everything else.
+        let spare_cores = available_parallelism().map_or(0, |cores| cores.get() - 1);
+        Self { medium: FairSemaphore::new(JOBS), large: FairSemaphore::new(spare_cores.clamp(1, JOBS)) }
     }
 
     /// Runs work that is proportional to `bytes` of JSON.
