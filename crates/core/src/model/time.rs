@@ -15,7 +15,7 @@ pub struct Timestamp(OffsetDateTime);
 
 impl Timestamp {
     pub fn plus_seconds(self, seconds: u32) -> Self {
-        Self(self.0.saturating_add(Duration::seconds(seconds.into())))
+        self.plus(std::time::Duration::from_secs(seconds.into()))
     }
 
     /// Adds the whole microseconds of `duration`.

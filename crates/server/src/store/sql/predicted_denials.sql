@@ -1,4 +1,5 @@
--- The subjects that were predicted to have no recent denial by a person, and have one.
+-- The subjects that were predicted to have no recent denial by a person, and have one. It must look for the same rows as
+-- find_denials.sql.
 SELECT FROM predicted_denials wanted, LATERAL (
     SELECT answered_at FROM asks
     WHERE workspace = wanted.workspace AND subject = wanted.subject AND decision = 'deny' AND answered_via = 'operator'

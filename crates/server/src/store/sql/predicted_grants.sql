@@ -1,4 +1,5 @@
--- The covers that were predicted to have no active grant, and have one.
+-- The covers that were predicted to have no active grant, and have one. It must look for the same rows as
+-- load_grants.sql.
 SELECT FROM predicted_grants wanted, LATERAL (
     SELECT FROM grants
     WHERE workspace = wanted.workspace AND cover = wanted.cover AND expires_at > wanted.now AND revoked_at IS NULL

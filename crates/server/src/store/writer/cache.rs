@@ -1,4 +1,5 @@
-//! What this replica's latest batches knew of each workspace: its log's head, its callers and its live asks.
+//! What this replica's latest batches knew of each workspace: its log's head, its callers, and the asks that are live or
+//! have an outcome to come.
 //!
 //! Every change to those commits with an event. So while the log's head, including its hash, is where this replica left
 //! it, they are current. Any other head discards the workspace's cache.
@@ -7,15 +8,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use askd_core::model::{AccessStatus, Ask, AskId, Log, Position, Text, WorkspaceId};
+use askd_core::model::{AccessStatus, Ask, AskId, Log, Position, State, Text, WorkspaceId};
 use parking_lot::Mutex;
 
 use super::Part;
 use super::clock::Clock;
 use crate::store::principals::CallerState;
 
-/// The cache is cleared when it grows beyond about this size, which costs each ask in progress one read. A larger cache
-/// would only hold asks that wait for a person.
+/// At about this size the cache drops its consumed asks. If it is still nearly full, it is cleared, which costs each ask
+/// in progress one read. A larger cache would only hold asks that wait for a person.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_TEXT_BYTES: usize = 8 << 10;
 /// The memory that an ask, a caller or a log takes in addition to the strings that are counted.
@@ -41,6 +42,12 @@ impl Cached {
             Some(log) if log.head == head => self,
             _ => Self { missed_at: self.missed_at, ..Self::default() },
         }
+    }
+
+    fn drop_consumed(&mut self) {
+        let dropped = self.asks.extract_if(|_, (ask, _)| ask.state == State::Consumed);
+        self.ask_bytes -= dropped.map(|(_, (ask, text))| size(&ask, &text)).sum::<usize>();
+        self.asks.shrink_to(4 * self.asks.len());
     }
 
     fn bytes(&self) -> usize {
@@ -86,7 +93,8 @@ impl Part {
         for (id, ask) in set.asks {
             cached.ask_bytes -= cached.asks.remove(&id).map_or(0, |(ask, text)| size(&ask, &text));
             let text = texts.remove(&id).filter(|text| text.size_bytes() <= MAX_TEXT_BYTES);
-            if let Some(text) = text.filter(|_| ask.state.is_live()) {
+            let awaits_outcome = ask.state == State::Consumed && ask.outcome.is_none();
+            if let Some(text) = text.filter(|_| ask.state.is_live() || awaits_outcome) {
                 cached.ask_bytes += size(&ask, &text);
                 cached.asks.insert(id, (ask, text));
             }
@@ -122,7 +130,11 @@ impl Cache {
         all.bytes += cached.bytes();
         all.bytes -= all.by_id.insert(workspace, cached).map_or(0, |replaced| replaced.bytes());
         if all.bytes > MAX_BYTES {
-            *all = Workspaces::default();
+            all.by_id.values_mut().for_each(Cached::drop_consumed);
+            all.bytes = all.by_id.values().map(Cached::bytes).sum();
+            if all.bytes > MAX_BYTES / 4 * 3 {
+                *all = Workspaces::default();
+            }
         }
     }
 

@@ -147,6 +147,7 @@ async fn find_duplicates(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(W
     Ok(rows.iter().map(|row| (WorkspaceId(row.workspace), AskId(row.id))).collect())
 }
 
+/// `predicted_denials.sql` repeats this query's conditions.
 async fn find_denials(db: &mut DbConn, read_sets: &ReadSets) -> Result<Vec<(WorkspaceId, AskId)>> {
     let subjects = each(read_sets, |read_set| &read_set.denied_subjects);
     if subjects.is_empty() {

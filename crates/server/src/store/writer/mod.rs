@@ -10,6 +10,7 @@
 //! A large command takes long to write, so such commands have a queue and two lanes of their own.
 
 mod ask_rows;
+mod batch;
 mod cache;
 mod clock;
 mod load;
@@ -23,8 +24,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use askd_core::model::{Ask, AskId, FullAsk, Log, State, StringEnum, WorkspaceId};
-use askd_core::rules::{Change, Command, CommandResult, WorkingSet};
+use askd_core::model::{AskId, FullAsk, Log, WorkspaceId};
+use askd_core::rules::{Command, CommandResult, WorkingSet};
+use batch::Batch;
 use cache::{Cache, Cached};
 use clock::Clock;
 use parked::{Parked, ParkedConsumes};
@@ -36,7 +38,6 @@ use tokio::time::{sleep, timeout};
 
 use super::ask_row::Loaded;
 use super::pool::{DbConn, Pool};
-use super::statement::Statement;
 use super::{Capacity, Database, Result, StoreError, log};
 use crate::periodic::FailureLog;
 
@@ -147,9 +148,10 @@ impl Writer {
 
     async fn commit_free(&self, queue: &Queue, workspaces: &[WorkspaceId]) -> Result<()> {
         let mut db = self.pool.acquire().await?;
-        if self.cache.all(workspaces, predict::is_worth_trying) {
-            let Some(unused) = self.commit_predicted(queue, db, workspaces).await? else { return Ok(()) };
-            db = unused;
+        if self.cache.all(workspaces, predict::is_worth_trying)
+            && let Some(batch) = self.save_predicted(queue, &mut db, workspaces).await?
+        {
+            return self.finish(queue, batch, db.commit().await);
         }
         db.begin().await?;
         let locking = Instant::now();
@@ -167,50 +169,31 @@ impl Writer {
         self.commit(queue, db, vec![(workspace, log)], locking).await
     }
 
-    /// Runs one batch on the cache, and commits it with one statement. If the cache was not enough or not right, nothing
-    /// is written, and the commands are back in the queue. It then returns the connection.
-    async fn commit_predicted(
+    /// Runs one batch on the cache, and writes it with one statement. Returns `None` if the cache was not enough or not
+    /// right. Nothing has then been written, and the commands are back in the queue.
+    async fn save_predicted(
         &self,
         queue: &Queue,
-        mut db: DbConn,
+        db: &mut DbConn,
         workspaces: &[WorkspaceId],
-    ) -> Result<Option<DbConn>> {
+    ) -> Result<Option<Batch>> {
         let part = |workspace: &WorkspaceId| {
             let cached = self.cache.take(*workspace);
             Some((*workspace, Part::new(cached.log.clone()?, self.max_pending, cached)))
         };
-        let mut parts: Parts = workspaces.iter().filter_map(part).collect();
-        let mut jobs = queue.take(parts.keys().copied());
-
-        if let Some(statement) = predict::load(&mut parts, &jobs, db.database().known_commits.evidence()) {
-            let replies = self.apply_all(&mut parts, &mut jobs);
-            let writes = Writes::of(&parts);
-            if writes.is_one_statement() {
-                let save = async {
-                    db.renew();
-                    // Behind a pooler even one statement needs a transaction.
-                    if db.database().pooled {
-                        db.begin().await?;
-                    }
-                    writes.save(&mut db, &parts, statement).await
-                };
-                match save.await {
-                    Ok(true) => {
-                        if let Err(error) = db.commit().await {
-                            return fail(jobs, error).map(|()| None);
-                        }
-                        self.finish(parts, jobs, replies);
-                        return Ok(None);
-                    }
-                    // If a command is to blame, the batch that locks first will find out which.
-                    Ok(false) | Err(StoreError::Failed(_)) => predict::note_miss(&mut parts),
-                    Err(error) => return fail(jobs, error).map(|()| None),
-                }
+        let mut batch = Batch::take(queue, workspaces.iter().filter_map(part).collect());
+        let evidence = db.database().known_commits.evidence();
+        if let Some(statement) = predict::load(&mut batch.parts, &batch.jobs, evidence) {
+            batch.apply(&self.parked);
+            match predict::save(db, &mut batch.parts, statement).await {
+                Ok(true) => return Ok(Some(batch)),
+                Ok(false) => {}
+                Err(error) => return self.finish(queue, batch, Err(error)).map(|()| None),
             }
         }
-        parts.into_iter().for_each(|(workspace, part)| self.cache.put(workspace, part.cached));
-        queue.put_back(jobs);
-        Ok(Some(db))
+        batch.parts.into_iter().for_each(|(workspace, part)| self.cache.put(workspace, part.cached));
+        queue.put_back(batch.jobs);
+        Ok(None)
     }
 
     /// Runs and commits one batch for the locked `logs`. `locking` must be from before the statement that locked them
@@ -227,42 +210,40 @@ impl Writer {
             cached.clock = Some(Clock(log.now, locking).best_of(cached.clock));
             (workspace, Part::new(log, self.max_pending, cached))
         };
-        let mut parts: Parts = logs.into_iter().map(part).collect();
-        let mut jobs = queue.take(parts.keys().copied());
+        let mut batch = Batch::take(queue, logs.into_iter().map(part).collect());
         db.renew();
-
         let run = async {
-            load::load(&mut db, &mut parts, &jobs, locking).await?;
-            let replies = self.apply_all(&mut parts, &mut jobs);
-            Writes::of(&parts).save(&mut db, &parts, Statement::new()).await?;
-            db.commit().await.map(|()| replies)
+            load::load(&mut db, &mut batch.parts, &batch.jobs, locking).await?;
+            batch.apply(&self.parked);
+            Writes::of(&batch.parts).save(&mut db, &batch.parts).await?;
+            db.commit().await
         };
-        match run.await {
-            Ok(replies) => {
-                self.finish(parts, jobs, replies);
-                Ok(())
-            }
+        let outcome = run.await;
+        self.finish(queue, batch, outcome)
+    }
+
+    /// Replies to a batch, and caches what it knows if it was committed. An error is returned too if it concerns the
+    /// database, and not these jobs.
+    fn finish(
+        &self,
+        queue: &Queue,
+        Batch { parts, jobs, replies }: Batch,
+        outcome: Result<()>,
+    ) -> Result<()> {
+        match outcome {
+            Ok(()) => {}
             // Nothing was committed, and one command may be to blame.
             Err(StoreError::Failed(error)) if jobs.len() > 1 => {
                 tracing::warn!(error, "a batch was refused; running its commands one by one");
                 queue.retry_alone(jobs);
-                Ok(())
+                return Ok(());
             }
-            Err(error) => fail(jobs, error),
+            Err(error) => {
+                jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
+                return if matches!(error, StoreError::Failed(_)) { Ok(()) } else { Err(error) };
+            }
         }
-    }
-
-    /// Runs the jobs, and then the waiting consumes of the asks that they approved, which it adds to `jobs`.
-    fn apply_all(&self, parts: &mut Parts, jobs: &mut Vec<Job>) -> Vec<Result<Reply>> {
-        let mut replies: Vec<_> = jobs.iter().map(|job| apply(parts, job)).collect();
-        jobs.extend(self.parked.take_approved(parts));
-        replies.extend(jobs[replies.len()..].iter().map(|job| apply(parts, job)));
-        replies
-    }
-
-    /// Replies to a batch that has been committed, and caches what it knows.
-    fn finish(&self, parts: Parts, jobs: Vec<Job>, replies: Vec<Result<Reply>>) {
-        measure(&parts, jobs.len());
+        batch::measure(&parts, jobs.len());
         let has_changed = parts.values().any(|part| !part.set.log.appended.is_empty());
         let changed = has_changed.then(|| self.changed.clone());
         // Waking the callers one by one from this thread would hold up the next batch.
@@ -271,6 +252,7 @@ impl Writer {
             jobs.into_iter().zip(replies).for_each(|(job, reply)| job.finish(reply));
         });
         parts.into_iter().for_each(|(workspace, part)| self.cache.put(workspace, part.into_cache()));
+        Ok(())
     }
 }
 
@@ -285,14 +267,8 @@ pub(super) async fn run_alone(
     let (mut parts, jobs) =
         (Parts::from([(workspace, part)]), [Job::new(workspace, command.into(), oneshot::channel().0)]);
     load::load(db, &mut parts, &jobs, Instant::now()).await?;
-    apply(&mut parts, &jobs[0])?;
-    Writes::of(&parts).save(db, &parts, Statement::new()).await.map(drop)
-}
-
-/// Replies to every job with the error. It is returned too if it concerns the database, and not these jobs.
-fn fail(jobs: Vec<Job>, error: StoreError) -> Result<()> {
-    jobs.into_iter().for_each(|job| job.finish(Err(error.clone())));
-    if matches!(error, StoreError::Failed(_)) { Ok(()) } else { Err(error) }
+    batch::apply(&mut parts, &jobs[0])?;
+    Writes::of(&parts).save(db, &parts).await
 }
 
 async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Reply> {
@@ -304,38 +280,4 @@ async fn await_reply(reply: &mut oneshot::Receiver<Result<Reply>>) -> Result<Rep
 
 fn part_of(parts: &mut Parts, workspace: WorkspaceId) -> &mut Part {
     parts.get_mut(&workspace).expect("jobs and rows are only taken for the locked workspaces")
-}
-
-fn apply(parts: &mut Parts, job: &Job) -> Result<Reply> {
-    let Part { set, texts, .. } = part_of(parts, job.workspace);
-    texts::prepare(set, texts, job)?;
-    let changes_before = set.changes.len();
-    let CommandResult { result, asks, grant, refused_item, started_bulk } = set.apply(&job.command);
-    set.changes[changes_before..].iter().for_each(|change| texts::update(texts, change));
-    let with_text = |ask: Ask| {
-        let text = texts::for_reply(texts, ask.id);
-        Loaded { workspace: job.workspace, ask, text, size: 0, now: set.log.now }
-    };
-    Ok(CommandResult {
-        result,
-        asks: asks.into_iter().map(with_text).collect(),
-        grant,
-        refused_item,
-        started_bulk,
-    })
-}
-
-fn measure(parts: &Parts, commands: usize) {
-    if commands > 0 {
-        metrics::histogram!("askd_batch_size").record(commands as f64);
-    }
-    for change in parts.values().flat_map(|part| &part.set.changes) {
-        if let Change::Moved {
-            was: State::Pending, ask: Ask { answer: Some(answer), created_at, .. }, ..
-        } = change
-        {
-            metrics::histogram!("askd_time_to_answer_seconds", "via" => answer.via.as_str())
-                .record(answer.at.seconds_since(*created_at));
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! Fills a batch's working sets from the cache instead of the database, so that the batch takes one round trip.
+//! Runs a batch on the cache instead of on rows from the database, so that it takes one round trip.
 //!
 //! The batch assumes that each log is where this replica left it, that the rows which it would have looked for do not
 //! exist, and what the database's clock says. Its statement checks all of that under the lock before it writes.
@@ -11,10 +11,13 @@ use askd_core::rules::{Command, Operation, ReadSet};
 use super::cache::Cached;
 use super::load::{ReadSets, each, read_sets};
 use super::queue::Job;
+use super::save::Writes;
 use super::{Part, Parts};
 use crate::store::columns::{before, instant};
 use crate::store::identity::Evidence;
+use crate::store::pool::DbConn;
 use crate::store::statement::{Statement, columns};
+use crate::store::{Result, StoreError};
 
 /// How far the database's clock may be past the predicted time. No ask or key of the batch expires this soon, so the
 /// rules decide as they would have at the true time.
@@ -26,14 +29,6 @@ const PAUSE_AFTER_MISS: Duration = Duration::from_secs(1);
 pub(super) fn is_worth_trying(cached: &Cached) -> bool {
     cached.log.as_ref().is_some_and(|log| log.bulk.is_empty())
         && cached.missed_at.is_none_or(|at| at.elapsed() > PAUSE_AFTER_MISS)
-}
-
-/// Records a failed prediction. The clock may have been the cause.
-pub(super) fn note_miss(parts: &mut Parts) {
-    metrics::counter!("askd_batch_misses_total").increment(1);
-    for Part { cached, .. } in parts.values_mut() {
-        (cached.missed_at, cached.clock) = (Some(Instant::now()), None);
-    }
 }
 
 /// Fills the working sets, and returns a statement that is guarded by what they assume. Returns `None` if the commands
@@ -57,6 +52,32 @@ pub(super) fn load(parts: &mut Parts, jobs: &[Job], evidence: Evidence) -> Optio
         .iter()
         .all(|(.., it)| it.waiting_subjects.is_empty() && it.approvals_of.is_empty() && it.grants.is_empty());
     (needs_no_more && others.all(is_cached)).then(|| guard(parts, &first, evidence))
+}
+
+/// Writes the parts' changes with the statement that [`load`] returned. Returns false, having written nothing, if they
+/// need more than one statement or if that is refused.
+pub(super) async fn save(db: &mut DbConn, parts: &mut Parts, statement: Statement) -> Result<bool> {
+    let writes = Writes::of(parts);
+    if !writes.is_one_statement() {
+        return Ok(false);
+    }
+    db.renew();
+    // Behind a pooler even one statement needs a transaction.
+    if db.database().pooled {
+        db.begin().await?;
+    }
+    match writes.save_first(db, parts, statement).await {
+        Ok(true) => return Ok(true),
+        // If a command is to blame, the batch that locks first will find out which.
+        Ok(false) | Err(StoreError::Failed(_)) => {}
+        Err(error) => return Err(error),
+    }
+    metrics::counter!("askd_batch_misses_total").increment(1);
+    // The clock may have been the cause, so it is discarded.
+    for Part { cached, .. } in parts.values_mut() {
+        (cached.missed_at, cached.clock) = (Some(Instant::now()), None);
+    }
+    Ok(false)
 }
 
 /// Leaves the asks that are not cached in `read_set`.
@@ -108,4 +129,41 @@ fn guard(parts: &Parts, read_sets: &ReadSets, evidence: Evidence) -> Statement {
     }
     statement.guard(evidence, &checks);
     statement
+}
+
+#[cfg(test)]
+mod tests {
+    use askd_core::model::{Log, Position, Rights, Role};
+
+    use super::*;
+    use crate::store::principals::CallerState;
+
+    #[test]
+    fn a_caller_whose_access_may_end_before_the_statement_arrives_is_not_taken_from_the_cache() {
+        let now = Timestamp::from(time::OffsetDateTime::UNIX_EPOCH);
+        let until = now.plus(MAX_CLOCK_LAG);
+        for (access_until, is_filled) in [(until.plus_seconds(1), true), (until, false), (now, false)] {
+            let log = Log {
+                workspace_name: String::new(),
+                head: Position::START,
+                now,
+                policy_version: 0,
+                policy_digest: None,
+                appended: Vec::new(),
+                bulk: Vec::new(),
+                is_bulk_changed: false,
+                acting: None,
+            };
+            let state = CallerState {
+                access_status: AccessStatus::Active,
+                access_until: Some(access_until),
+                rights: Rights { role: Role::Agent, groups: Vec::new(), other_names: Vec::new(), version: 0 },
+                backlog: Default::default(),
+            };
+            let mut part = Part::new(log, 0, Cached::default());
+            part.cached.callers.insert("builder".into(), state);
+            let mut read_set = ReadSet { principals: vec!["builder".into()], ..ReadSet::default() };
+            assert_eq!(fill(&mut part, &mut read_set, until).is_some(), is_filled);
+        }
+    }
 }

@@ -104,12 +104,15 @@ impl<'a> Writes<'a> {
         !self.needs_more && self.rounds.len() <= 1
     }
 
-    /// Makes the writes, the first of them in `first`. Returns false if its guard did not hold, in which case
-    /// [`Self::is_one_statement`] must have been true.
-    pub(super) async fn save(&self, db: &mut DbConn, parts: &Parts, mut first: Statement) -> Result<bool> {
-        let mut rounds = self.rounds.iter();
+    /// Makes the first round's writes and the log's, in `first`. Returns false if its guard did not hold.
+    pub(super) async fn save_first(
+        &self,
+        db: &mut DbConn,
+        parts: &Parts,
+        mut first: Statement,
+    ) -> Result<bool> {
         let (new, moved): (Vec<_>, Vec<_>) =
-            rounds.next().into_iter().flatten().partition(|row| row.text.is_some());
+            self.rounds.first().into_iter().flatten().partition(|row| row.text.is_some());
         ask_rows::insert(&mut first, &new);
         ask_rows::update(&mut first, &moved);
         if !self.backlogs.is_empty() {
@@ -125,9 +128,13 @@ impl<'a> Writes<'a> {
             first.update("added_backlogs", include_str!("../sql/add_backlogs.sql"), None);
         }
         let logs = Vec::from_iter(parts.iter().map(|(workspace, part)| (*workspace, &part.set.log)));
-        let holds = log::save_with(db, &logs, first).await?;
+        log::save_with(db, &logs, first).await
+    }
 
-        for round in rounds {
+    /// Makes all the writes. The transaction must hold the workspaces' locks.
+    pub(super) async fn save(&self, db: &mut DbConn, parts: &Parts) -> Result<()> {
+        self.save_first(db, parts, Statement::new()).await?;
+        for round in self.rounds.iter().skip(1) {
             let mut statement = Statement::new();
             ask_rows::update(&mut statement, &Vec::from_iter(round));
             statement.run(db).await?;
@@ -139,7 +146,7 @@ impl<'a> Writes<'a> {
         update_grants(db, &self.changed_grants).await?;
         erase_asks(db, &self.erased).await?;
         erase_users(db, &self.erased_users).await?;
-        spending::save(db, &self.charges).await.map(|()| holds)
+        spending::save(db, &self.charges).await
     }
 }
 
