@@ -5,6 +5,9 @@ use super::{Context, Findings, Rule, require};
 use crate::history::{AskFields, Call, Cause, Op, SECOND, State, Tag};
 
 pub fn check(ctx: &Context<'_>, findings: &mut Findings) {
+    for op in ctx.history.ops.iter().filter(|op| !op.receipts.is_empty()) {
+        require!(findings, WrongReceipt, matches!(op.call, Call::Consume { .. }), "no consume: {op:?}");
+    }
     for id in ctx.ops.keys() {
         check_winners(ctx, *id, findings);
     }

@@ -189,6 +189,15 @@ fn a_receipt_for_another_digest_is_rejected() {
 }
 
 #[test]
+fn a_receipt_in_the_reply_to_a_read_is_rejected() {
+    rejects(Rule::WrongReceipt, |history| {
+        let win = a_win(history)?.clone();
+        history.ops.push(Op { call: Call::Read(win.asks[0].id), ..win });
+        Some(())
+    });
+}
+
+#[test]
 fn a_consume_that_no_attempt_learnt_of_is_rejected() {
     rejects(Rule::ConsumedForNobody, |history| {
         let id = a_win(history)?.asks[0].id;

@@ -100,8 +100,10 @@ impl Client {
         let op = wire::record(request.call.clone(), replica, sent, response);
         // A carried consume is an operation of its own, if it took place or may have.
         let carried = request.carried.clone().filter(|_| op.is_unknown() || !op.receipts.is_empty());
-        let carried = carried.map(|call| Op { call, ..op.clone() });
-        self.workspace.ops.lock().extend([op.clone()].into_iter().chain(carried));
+        self.workspace.ops.lock().extend(match carried {
+            Some(call) => vec![Op { receipts: Box::default(), ..op.clone() }, Op { call, ..op.clone() }],
+            None => vec![op.clone()],
+        });
         op
     }
 
