@@ -61,13 +61,16 @@ async fn an_answer_and_the_consume_that_waits_for_it_take_one_statement() {
 }
 
 #[tokio::test]
-async fn a_report_takes_one_statement_and_shows_an_erasure_by_either_replica() {
+async fn a_late_report_takes_one_statement_and_shows_an_erasure_by_either_replica() {
     let setup = Setup::start().await;
     let Setup { app, proxy, agent, operator } = &setup;
     let report = |ask: &Ask| agent.post(&ask.path("/outcome"), json!({"status": "succeeded"}));
     eventually("a report takes one statement", async || {
+        let ask =
+            agent.ask_in("approved", operator, shell("ls").plus(json!({"use_within_seconds": 3}))).await;
+        let consumed = agent.consume(&ask).await.ok();
+        sleep_past(&consumed["ask"]["expires_at"]).await;
         setup.until_predicting().await;
-        let ask = agent.ask_in("consumed", operator, shell("ls")).await;
         let before = proxy.counts().implicit_commits;
         assert_eq!(report(&ask).await.ok()["ask"], agent.read(&ask).await);
         proxy.counts().implicit_commits == before + 1
@@ -92,8 +95,8 @@ async fn a_request_finds_the_ask_the_denial_and_the_grant_that_are_not_cached() 
         async |body: &dyn Fn() -> Value| setup.missed(async || agent.post("/v1/asks", body())).await;
 
     let repeated = shell("repeated");
-    agent.ask_in("denied", operator, repeated.clone()).await;
-    assert_eq!(request(&|| repeated.clone()).await.ok()["state"], "denied");
+    agent.ask_in("expired", operator, repeated.clone()).await;
+    assert_eq!(request(&|| repeated.clone()).await.ok()["state"], "expired");
 
     agent.ask_in("denied", operator, shell("denied")).await;
     assert!(request(&|| shell("denied")).await.created()["denied_before"].is_object());

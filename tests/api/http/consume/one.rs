@@ -119,15 +119,16 @@ async fn an_attempt_stops_replaying_when_its_receipt_expires() {
     let attempt = json!({"attempt": new_id()});
     agent.consume_with(&ask, attempt.clone()).await.ok();
 
-    // Five minutes is too long to wait, so the row is aged, with the schema's triggers off.
-    let age = async |seconds: u32| {
+    // Five minutes is too long to wait, so the row is aged, with the schema's triggers off. That logs no event, so
+    // only a new replica is sure to see it.
+    let retry_after = async |seconds: u32| {
         let earlier = format!("UPDATE asks SET ended_at = now() - interval '{seconds} s'");
         app.db.execute(&format!("SET LOCAL session_replication_role = replica; {earlier}")).await;
+        let replica = app.replica().await;
+        agent.on(&replica).consume_with(&ask, attempt.clone()).await
     };
-    age(260).await;
-    assert_eq!(agent.consume_with(&ask, attempt.clone()).await.ok()["replayed"], true);
-    age(301).await;
-    agent.consume_with(&ask, attempt).await.conflict("already_consumed");
+    assert_eq!(retry_after(260).await.ok()["replayed"], true);
+    retry_after(301).await.conflict("already_consumed");
 }
 
 #[tokio::test]

@@ -93,7 +93,8 @@ impl Part {
         for (id, ask) in set.asks {
             cached.ask_bytes -= cached.asks.remove(&id).map_or(0, |(ask, text)| size(&ask, &text));
             let text = texts.remove(&id).filter(|text| text.size_bytes() <= MAX_TEXT_BYTES);
-            let awaits_outcome = ask.state == State::Consumed && ask.outcome.is_none();
+            let awaits_outcome =
+                ask.state == State::Consumed && ask.outcome.is_none() && ask.erased_at.is_none();
             if let Some(text) = text.filter(|_| ask.state.is_live() || awaits_outcome) {
                 cached.ask_bytes += size(&ask, &text);
                 cached.asks.insert(id, (ask, text));

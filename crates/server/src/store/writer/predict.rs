@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use askd_core::model::{AccessStatus, EarlierDenial, Timestamp};
+use askd_core::model::{AccessStatus, EarlierDenial, Timestamp, receipt};
 use askd_core::rules::{Command, Operation, ReadSet};
 
 use super::cache::Cached;
@@ -62,11 +62,14 @@ pub(super) async fn save(db: &mut DbConn, parts: &mut Parts, statement: Statemen
         return Ok(false);
     }
     db.renew();
-    // Behind a pooler even one statement needs a transaction.
-    if db.database().pooled {
-        db.begin().await?;
-    }
-    match writes.save_first(db, parts, statement).await {
+    let save = async {
+        // Behind a pooler even one statement needs a transaction.
+        if db.database().pooled {
+            db.begin().await?;
+        }
+        writes.save_first(db, parts, statement).await
+    };
+    match save.await {
         Ok(true) => return Ok(true),
         // If a command is to blame, the batch that locks first will find out which.
         Ok(false) | Err(StoreError::Failed(_)) => {}
@@ -91,7 +94,11 @@ fn fill(part: &mut Part, read_set: &mut ReadSet, until: Timestamp) -> Option<()>
         part.add_caller(name);
     }
     asks.retain(|id| !part.add_cached_ask(*id));
-    let is_far = part.set.asks.values().all(|ask| ask.expires_at > until);
+    // A consumed ask's only deadline is the end of its replays, which may have passed.
+    let is_far = part.set.asks.values().all(|ask| match ask.consumed_at().map(receipt::expires_at) {
+        Some(deadline) => deadline > until || deadline <= part.set.log.now,
+        None => ask.expires_at > until,
+    });
     (is_far && duplicates.is_empty() && grants.is_empty() && budgets.is_empty()).then_some(())
 }
 
