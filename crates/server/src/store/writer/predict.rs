@@ -150,17 +150,7 @@ mod tests {
         let now = Timestamp::from(time::OffsetDateTime::UNIX_EPOCH);
         let until = now.plus(MAX_CLOCK_LAG);
         for (access_until, is_filled) in [(until.plus_seconds(1), true), (until, false), (now, false)] {
-            let log = Log {
-                workspace_name: String::new(),
-                head: Position::START,
-                now,
-                policy_version: 0,
-                policy_digest: None,
-                appended: Vec::new(),
-                bulk: Vec::new(),
-                is_bulk_changed: false,
-                acting: None,
-            };
+            let log = Log::new(String::new(), Position::START, now);
             let state = CallerState {
                 access_status: AccessStatus::Active,
                 access_until: Some(access_until),
