@@ -14,6 +14,18 @@ const example = join(repository, "examples/portal");
 const run = (program, args, options) => promisify(execFile)(program, args, { cwd: repository, ...options });
 const refund = (amount) => ({ name: "refund", arguments: { order: "A-1017", amount } });
 
+/** Buttons fade in as they are armed, and one that is measured halfway through has too little contrast. */
+async function assertAccessibleWhenArmed(page) {
+  const buttons = page.locator("askd-approvals button");
+  await buttons.evaluateAll((all) => {
+    for (const button of all) button.style.transition = "none";
+  });
+  await eventually("the buttons are armed", () =>
+    buttons.evaluateAll((all) => all.every((button) => button.ariaDisabled !== "true")),
+  );
+  await assertAccessible(page);
+}
+
 describe("the approvals element in the example portal", () => {
   let origin;
   let server;
@@ -130,7 +142,7 @@ describe("the approvals element in the example portal", () => {
     await page.getByLabel("Blue").check();
     await press("Send answer");
     await says("Answer every question first.");
-    await assertAccessible(page);
+    await assertAccessibleWhenArmed(page);
     await page.getByLabel("Another answer").fill("Green");
     for (const label of ["Box", "Card"]) await page.getByLabel(label).check();
     await press("Send answer");
@@ -154,7 +166,7 @@ describe("the approvals element in the example portal", () => {
     await press("Approve");
     await says("It is waiting for staff.");
     assert.equal(await page.getByRole("button", { name: "Approve" }).count(), 0);
-    await assertAccessible(page);
+    await assertAccessibleWhenArmed(page);
     assert.equal((await space.approve(id)).state, "approved");
     await shows();
   });
@@ -225,7 +237,7 @@ describe("the approvals element in the example portal", () => {
     }
     assert.equal(await page.locator("img").count(), 0);
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 390));
-    await assertAccessible(page);
+    await assertAccessibleWhenArmed(page);
   });
 
   test("short tokens are renewed with no break, and what the user has typed is kept", async (t) => {
