@@ -9,7 +9,7 @@ use std::sync::Arc;
 use askd_testkit::*;
 use nix::pty::{Winsize, openpty};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::termios::{Termios, tcgetattr};
+use nix::sys::termios::{FlowArg, Termios, tcflow, tcgetattr};
 use parking_lot::Mutex;
 
 pub struct Pty {
@@ -62,6 +62,11 @@ impl Pty {
 
     pub fn press(&self, keys: &str) {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Suspends or resumes the output. A write blocks meanwhile, as it does on a stalled link.
+    pub fn flow(&self, action: FlowArg) {
+        tcflow(&self.terminal, action).unwrap();
     }
 
     pub fn signal(&self, signal: Signal) {

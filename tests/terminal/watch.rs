@@ -2,6 +2,7 @@
 
 use askd_testkit::*;
 use nix::sys::signal::Signal;
+use nix::sys::termios::FlowArg;
 
 use crate::context::{Context, editor_that_writes, plan, questions, short};
 use crate::pty::Pty;
@@ -69,6 +70,21 @@ async fn repeated_typed_ahead_and_pasted_keys_answer_nothing_that_was_not_seen()
     watch.press("\x1b[200~a\r\x1b[201~ja");
     until_open(&watch, &asks[2]).await;
     assert_eq!(ctx.operator.list_ids("state=approved").await, [asks[0].id.clone()]);
+}
+
+#[tokio::test]
+async fn a_key_that_is_pressed_while_the_screen_is_frozen_answers_nothing() {
+    let ctx = Context::start().await;
+    let watch = ctx.at_terminal(&[], &["watch"]);
+    watch.until_shows(&["live", "Nothing is pending"]).await;
+    watch.flow(FlowArg::TCOOFF);
+    let ask = ctx.agent.ask(shell("ls")).await;
+    // This is longer than the delay before an ask takes keys.
+    sleep(Duration::from_millis(1500)).await;
+    watch.press("a");
+    watch.flow(FlowArg::TCOON);
+    until_open(&watch, &ask).await;
+    assert_eq!(ctx.operator.read(&ask).await["state"], "pending");
 }
 
 #[tokio::test]

@@ -99,6 +99,9 @@ impl Watch<'_> {
                     event = feed.next() => self.handle_event(event?).await?,
                 }
             };
+            if let Some(open) = self.open.as_mut().filter(|_| inputs.is_empty()) {
+                open.ticks_shown = open.ticks_shown.saturating_add(1);
+            }
             for input in inputs {
                 if let Some(exit) = self.handle_input(input).await {
                     return Ok(exit);
@@ -217,7 +220,7 @@ impl Watch<'_> {
     async fn edit(&mut self) {
         let Some(open) = &mut self.open else { return };
         // Keys that were meant for the editor may still be arriving.
-        open.shown_at = None;
+        open.ticks_shown = 0;
         let current = open.ask.current().0;
         match editor::edit(&open.ask, open.edit.as_ref().unwrap_or(current)).await {
             Ok(edited) if edited == *current => self.show_error(&anyhow!("nothing was changed")),

@@ -1,7 +1,6 @@
 //! The ask on the screen, and what each key does to it. Keys cannot answer any other ask.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use askd_core::api::{Answer, NewAnswer, Resolved};
@@ -20,9 +19,12 @@ use crate::terminal::line::{Line, Style};
 use crate::terminal::viewer::{Standing, Viewer};
 use crate::terminal::{choices, drawing, now};
 
-/// A key that is pressed sooner than this after an ask or a confirmation appears was not meant for it. Each such key
+/// A key that is pressed within 0.7 s after an ask or a confirmation appears was not meant for it. Each such key
 /// restarts the delay, which is longer than a keyboard takes to repeat, so a key that is held down answers one ask.
-const KEY_DELAY: Duration = Duration::from_millis(700);
+///
+/// The delay is counted in the terminal's ticks, of which the first can come at once. No tick comes while the screen is
+/// frozen or while keys are queued, so that time does not count.
+const KEY_DELAY_TICKS: u32 = 8;
 
 // A larger ask is not shown, because laying it out would hold up the keys.
 const MAX_LINES: usize = 20_000;
@@ -65,8 +67,8 @@ pub(super) struct OpenAsk {
     pub(super) viewport: Viewport,
     /// Whether the end of the action and the binding has been on the screen.
     pub(super) is_read: bool,
-    /// When the key delay began. This is `None` until the next draw starts it.
-    pub(super) shown_at: Option<Instant>,
+    /// The ticks since the key delay began.
+    pub(super) ticks_shown: u32,
 }
 
 /// The part of the screen that scrolls.
@@ -82,7 +84,7 @@ impl OpenAsk {
     pub(super) fn new(ask: AskView, viewer: &Viewer) -> Self {
         let standing = viewer.standing(&ask);
         let ending = (ask.state != State::Pending).then(|| ask.ending());
-        let (typed, edit, patterns, viewport, is_read, shown_at) = Default::default();
+        let (typed, edit, patterns, viewport, is_read, ticks_shown) = Default::default();
         Self {
             ask,
             ending,
@@ -93,7 +95,7 @@ impl OpenAsk {
             standing,
             viewport,
             is_read,
-            shown_at,
+            ticks_shown,
         }
     }
 
@@ -135,7 +137,7 @@ impl OpenAsk {
     pub(super) fn review(&mut self, viewer: &Viewer) {
         let before = std::mem::replace(&mut self.standing, viewer.standing(&self.ask));
         if (before == Standing::CannotAnswer) != (self.standing == Standing::CannotAnswer) {
-            self.shown_at = None;
+            self.ticks_shown = 0;
             if !matches!(self.step, Step::Changed) {
                 self.go_to(Step::Reading);
             }
@@ -152,12 +154,12 @@ impl OpenAsk {
     }
 
     pub(super) fn is_past_key_delay(&self) -> bool {
-        self.shown_at.is_some_and(|at| at.elapsed() >= KEY_DELAY)
+        self.ticks_shown >= KEY_DELAY_TICKS
     }
 
     fn check_key_delay(&mut self) -> Result<()> {
         if !self.is_past_key_delay() {
-            self.shown_at = None;
+            self.ticks_shown = 0;
             bail!("that key was pressed just as this appeared, so it did nothing");
         }
         Ok(())
@@ -165,7 +167,7 @@ impl OpenAsk {
 
     fn go_to(&mut self, step: Step) {
         if matches!(step, Step::Confirm(_) | Step::Changed) || matches!(self.step, Step::Changed) {
-            self.shown_at = None;
+            self.ticks_shown = 0;
         }
         (self.step, self.viewport.layout, self.viewport.top) = (step, None, 0);
         self.typed.clear();
@@ -214,7 +216,7 @@ impl OpenAsk {
             Input::Key(KeyCode::Home) => self.viewport.top = 0,
             Input::Key(KeyCode::End) => self.viewport.top = usize::MAX,
             // The person may still be typing a reason that has a `q` or an Enter in it.
-            _ if matches!(self.step, Step::Changed) && !self.is_past_key_delay() => self.shown_at = None,
+            _ if matches!(self.step, Step::Changed) && !self.is_past_key_delay() => self.ticks_shown = 0,
             Input::Key(KeyCode::Char('q')) => return Ok(Some(Command::Quit)),
             Input::Key(key) if matches!(self.step, Step::Reading) => return self.press_while_reading(key),
             Input::Key(KeyCode::Tab) if self.patterns.len() > 1 => {

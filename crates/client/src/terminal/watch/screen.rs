@@ -1,7 +1,5 @@
 //! The screen of `askd watch`. From top to bottom it shows the queue, the open ask, the warnings and the keys.
 
-use std::time::Instant;
-
 use askd_core::model::{Kind, Scope};
 use askd_core::present::{View, count};
 
@@ -16,7 +14,7 @@ const MIN_SIZE: (usize, usize) = (40, 14);
 /// The most rows for an error or a prompt, whose text can be long.
 const MAX_NOTICE_ROWS: usize = 3;
 
-/// Returns exactly `height` rows. Drawing also marks the open ask as shown, and as read once its end is visible.
+/// Returns exactly `height` rows. Drawing also marks the open ask as read once its end is visible.
 pub(super) fn draw(
     queue: &Queue,
     open: Option<&mut OpenAsk>,
@@ -28,7 +26,7 @@ pub(super) fn draw(
     let mut bottom = error.cloned().map(wrapped).unwrap_or_default();
     match open {
         Some(open) if width < MIN_SIZE.0 || height < MIN_SIZE.1 => {
-            open.shown_at = None;
+            open.ticks_shown = 0;
             rows.push(Line::of(Style::Warning, "The window is too small."));
         }
         Some(open) => {
@@ -122,7 +120,6 @@ fn viewport(open: &mut OpenAsk, width: usize, height: usize) -> Vec<Line> {
     rows.push(divider(&label, width));
 
     open.is_read |= top + height >= layout.essential_rows && matches!(open.step, Step::Reading);
-    open.shown_at.get_or_insert_with(Instant::now);
     (open.viewport.layout, open.viewport.top, open.viewport.height) = (Some((width, layout)), top, height);
     rows
 }
