@@ -2,7 +2,7 @@
 
 A push message is decrypted as a browser would, and its sender is verified as a push service would. The service answers
 with the status at the start of the path, so /410/ana is a device that has gone. The mail server refuses, for now, any
-recipient whose address starts with "full".
+recipient whose address starts with "full". A GET prints a mark, which follows all the messages so far.
 """
 
 import asyncio
@@ -50,6 +50,11 @@ class PushService(BaseHTTPRequestHandler):
         _, status, name = self.path.split("/")
         show(channel="push", to=name, sender=vapid["k"], **message)
         self.send_response(int(status))
+        self.end_headers()
+
+    def do_GET(self):
+        show(channel="mark", to=self.path[1:])
+        self.send_response(204)
         self.end_headers()
 
     def log_message(self, *_):

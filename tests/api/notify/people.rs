@@ -36,6 +36,7 @@ impl Office {
     /// How many emails and push messages someone has had, once everything has been sent.
     async fn counts(&self, name: &str) -> [usize; 2] {
         until_notified(&self.app).await;
+        self.recipients.flush().await;
         CHANNELS.map(|channel| self.recipients.messages(channel, name).len())
     }
 }
@@ -164,6 +165,27 @@ async fn a_person_can_switch_each_channel_off_and_on() {
     }
     change(&office.app, "ann", json!({"email": null})).await.ok();
     assert_eq!(office.app.db.count("cursors WHERE sink = 'email'").await, 0);
+}
+
+#[tokio::test]
+async fn a_person_who_mutes_while_their_settings_are_being_read_is_not_told_of_the_next_ask() {
+    let office = Office::start(json!([])).await;
+    let (ann, db) = (office.operator("ann", "finance").await, &office.app.db);
+    // This holds up a read of the settings after it has taken its snapshot.
+    db.execute(
+        "ALTER TABLE subscriptions ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+         CREATE POLICY slow ON subscriptions USING (CASE WHEN current_query() LIKE '%is_muted%'
+             THEN pg_advisory_xact_lock_shared(7)::text = '' ELSE true END)",
+    )
+    .await;
+    let lock = db.hold("SELECT pg_advisory_xact_lock(7)").await;
+    office.app.agent("other").await;
+    eventually("a read waits", async || db.connections("wait_event = 'advisory'").await > 0).await;
+
+    ann.call("PATCH", "/v1/me").body(json!({"muted": CHANNELS}).to_string()).await.ok();
+    office.agent.ask(shell("ls")).await;
+    lock.release().await;
+    assert_eq!(office.counts("ann").await, [0, 0]);
 }
 
 #[tokio::test]

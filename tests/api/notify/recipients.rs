@@ -47,6 +47,13 @@ impl Recipients {
         messages.filter(|message| message["channel"] == channel && message["to"] == to).collect()
     }
 
+    /// Waits until [`Self::messages`] has everything that was received before this call.
+    pub async fn flush(&self) {
+        let mark = new_id();
+        Client::new(self.addresses["push_url"].text()).get(&format!("/{mark}")).await.expect(204);
+        self.until("mark", &mark, &mark).await;
+    }
+
     /// All the messages, once one holds `words`.
     pub async fn until(&self, channel: &str, to: &str, words: &str) -> Vec<Value> {
         // A person who has just had several messages waits half a minute for the next.

@@ -95,8 +95,9 @@ impl<T: Transport> Sink for People<T> {
     }
 
     async fn open(&self, claim: &Claim) -> store::Result<Option<News>> {
-        let Some(subscription) = self.store.subscription(claim.id).await? else { return Ok(None) };
+        // The head comes first, so that no ask up to it is judged by settings that had changed before it was made.
         let (head, _) = self.store.head(claim.workspace).await?;
+        let Some(subscription) = self.store.subscription(claim.id).await? else { return Ok(None) };
         let ids = self.asks_for(claim, &subscription, head).await?;
         let (mut first, mut total) = (Vec::new(), ids.len());
         for id in ids {

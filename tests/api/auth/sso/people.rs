@@ -84,6 +84,7 @@ async fn someone_with_no_key_answers_in_slack_and_gets_email_while_the_provider_
         let ask = agent.ask(shell("ls")).await;
         slack.refused(slack.until_posted(&ask).await.press("U0ANA", "Approve"), "no recent sign-in").await;
         until_notified(&ctx.app).await;
+        recipients.flush().await;
         assert_eq!(recipients.messages("email", "ana").len(), 1);
     };
     ctx.app.db.execute("UPDATE accounts SET signed_in_at = now() - interval '31 days'").await;
