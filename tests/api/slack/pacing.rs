@@ -50,3 +50,26 @@ async fn a_429_on_one_method_does_not_hold_up_the_other() {
         assert_eq!(slack.state().too_early, 0);
     }
 }
+
+#[tokio::test]
+async fn a_429_is_obeyed_though_the_cursor_is_rewound_during_the_call() {
+    let (slack, app, agent, alice) = start().await;
+    let ask = agent.ask(shell("make")).await;
+    slack.until_posted(&ask).await;
+    // This rewinds a cursor just after its claim, as a post does that finds its ask changed.
+    app.db
+        .execute(
+            "CREATE FUNCTION rewind() RETURNS trigger LANGUAGE plpgsql AS
+                 'BEGIN UPDATE cursors SET replays = replays + 1 WHERE id = NEW.id; RETURN NULL; END';
+             CREATE TRIGGER rewind AFTER UPDATE ON cursors FOR EACH ROW
+                 WHEN (OLD.holder IS NULL AND NEW.holder IS NOT NULL) EXECUTE FUNCTION rewind()",
+        )
+        .await;
+    slack.state().limit_next = Some(("chat.update", 200));
+    alice.deny(&ask).await.ok();
+
+    let has_failed = "cursors WHERE last_error IS NOT NULL";
+    eventually("the failure is saved", async || app.db.count(has_failed).await == 1).await;
+    assert_eq!(slack.state().too_early, 0);
+    assert_eq!(app.db.count("cursors WHERE free_at > now() + '100 s'").await, 1);
+}

@@ -6,8 +6,9 @@ UPDATE cursors c SET
     last_error = coalesce(s.error, c.last_error),
     failed_at = CASE WHEN s.error IS NULL THEN c.failed_at ELSE now() END,
     holder = CASE WHEN NOT s.release THEN c.holder END,
-    free_at = clock_timestamp()
-        + make_interval(secs => CASE WHEN s.release AND c.replays <> s.replays THEN 0 ELSE s.seconds END)
+    -- An admin's replay of a webhook ends its backoff. askd rewinds the other cursors itself, and they keep theirs.
+    free_at = clock_timestamp() + make_interval(
+        secs => CASE WHEN s.release AND c.replays <> s.replays AND c.sink = 'webhook' THEN 0 ELSE s.seconds END)
 FROM unnest($1::uuid[], $2::uuid[], $3::int[], $4::bigint[], $5::bytea[], $6::int[], $7::text[], $8::boolean[], $9::float8[])
     AS s (id, holder, replays, seq, hash, failures, error, release, seconds)
 WHERE c.id = s.id AND c.holder = s.holder
