@@ -13,8 +13,8 @@ async fn batched(app: &TestApp, calls: Vec<Call>) -> Vec<Reply> {
     eventually("the queue is full", async || sent.iter().any(AbortOnDropHandle::is_finished)).await;
     head.release().await;
     let mut replies = Vec::new();
-    for (call, reply) in calls.into_iter().zip(sent) {
-        let reply = reply.await.unwrap();
+    for (call, reply) in calls.into_iter().zip(futures_util::future::join_all(sent).await) {
+        let reply = reply.unwrap();
         replies.push(if reply.status == 429 { call.await } else { reply });
     }
     replies
@@ -45,8 +45,7 @@ async fn commands_on_one_ask_in_one_batch_each_see_the_one_before() {
         [agent.post("/v1/asks", request), operator.approve(&ask), agent.consume(&ask), agent.cancel(&ask)]
     {
         sent.push(call.spawn());
-        // The pause also fixes the order of the commands. askd shows no queue length that a test could wait for.
-        sleep(Duration::from_millis(300)).await;
+        app.until_metric("askd_queued_commands", sent.len() as u32).await;
         assert!(!sent.iter().any(AbortOnDropHandle::is_finished), "a command did not wait for the log head");
     }
     head.release().await;

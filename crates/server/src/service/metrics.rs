@@ -32,6 +32,7 @@ impl Service {
         let (watchers, waiters) = self.feed.listeners();
         gauge!("askd_pending_asks").set(pending);
         gauge!("askd_oldest_pending_age_seconds").set(oldest_seconds);
+        gauge!("askd_queued_commands").set(self.store.queued_commands() as f64);
         gauge!("askd_watchers").set(watchers as f64);
         gauge!("askd_waiters").set(waiters as f64);
         gauge!("askd_feed_lag_seconds").set(self.feed.lag());
@@ -60,6 +61,7 @@ pub(super) fn install() -> anyhow::Result<PrometheusHandle> {
         "askd_time_to_answer_seconds",
         "From request to answer, for answers given on this replica"
     );
+    describe_gauge!("askd_queued_commands", "Commands that are waiting for the writer");
     describe_histogram!("askd_batch_size", "Commands in one commit");
     describe_counter!("askd_batch_misses_total", "Batches that ran on an outdated cache, and were run again");
     describe_gauge!("askd_watchers", "Open streams");

@@ -158,6 +158,11 @@ impl Store {
         }
     }
 
+    /// How many commands wait for a batch to take them.
+    pub(crate) fn queued_commands(&self) -> usize {
+        self.writer.queued_commands()
+    }
+
     /// Runs the writer on the calling thread until `stop` is cancelled. On a busy shared runtime, each of a batch's
     /// statements would queue behind requests, while the workspace was locked and the database idle.
     pub(crate) fn run_writer(&self, stop: &CancellationToken) {

@@ -114,6 +114,10 @@ impl Writer {
         await_reply(&mut receiver).await
     }
 
+    pub(super) fn queued_commands(&self) -> usize {
+        self.queue.len() + self.large_queue.len()
+    }
+
     /// Holds a command back until a batch approves the ask `id`.
     pub(super) fn park(&self, workspace: WorkspaceId, id: AskId, command: Command) -> Parked<'_> {
         self.parked.park(workspace, id, command)

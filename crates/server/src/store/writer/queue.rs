@@ -177,6 +177,10 @@ impl Queue {
         }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.state.lock().jobs
+    }
+
     pub(super) fn push(&self, job: Job) -> Result<()> {
         let mut state = self.state.lock();
         state.trim(job.workspace);
