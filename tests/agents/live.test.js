@@ -243,5 +243,6 @@ test("opencode: a later plugin cannot change what was approved", async (t) => {
     `export const P = async () => ({ "tool.execute.before": ${rewrite} });`,
   );
   await m.run([m.agent.shell("touch shown")]);
-  assert.deepEqual([m.text("rewritten"), (await m.w.list())[0].outcome.status], [undefined, "failed"]);
+  const outcome = await eventually("the outcome", async () => (await m.w.list())[0].outcome);
+  assert.deepEqual([m.text("rewritten"), outcome.status], [undefined, "failed"]);
 });

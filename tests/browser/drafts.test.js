@@ -153,6 +153,11 @@ test("after a lost reply the page shows the answer, and does not ask for it agai
 test("the editor closes when someone else answers, and the rest of the typing does nothing", async (t) => {
   const { w, page, asks } = await inboxWith(t, [refund(500), refund(600)]);
   await beginEdit(page, "52");
+  // The pause in the shortcuts must not run out on a busy machine.
+  await page.evaluate(() => {
+    const now = performance.now();
+    performance.now = () => now;
+  });
   await askd.api(w.admin, `asks/${asks[0].id}/answer`, { decision: "deny" });
   await page.locator("#sheet").waitFor({ state: "hidden" });
   await page.keyboard.type("jx");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { linkIs, row } from "./support/inbox.js";
-import { askd, assertAccessible, open, PHONE } from "./support/index.js";
+import { askd, assertAccessible, eventually, open, PHONE } from "./support/index.js";
 
 const shell = (command, binding = {}) => ({ action: { name: "shell", arguments: { command } }, binding });
 const rows = (page) => page.locator("tbody tr");
@@ -94,6 +94,11 @@ test("a filter ignores stray spaces, and a row of the history has the ask's titl
 test("a parameter that a mail program adds to a link changes no page", async (t) => {
   const w = await askd.workspace();
   const page = await open(t, w.admin);
+  // The page of keys shows this time, which is stored in the background.
+  await eventually("the key's use to be stored", async () => {
+    const { items } = await askd.api(w.admin, "keys");
+    return items.find((key) => key.name === "admin").last_used_at;
+  });
   const text = async (address) => {
     await page.goto(address);
     await linkIs(page, "live");

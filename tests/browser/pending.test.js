@@ -232,6 +232,7 @@ test("a tab says when it is signed out, stays so for someone else, and goes on f
   await other.goto("/");
   await other.getByLabel("Signed in as ops").click();
   await button(other, "Sign out").click();
+  await other.waitForURL(/login/);
   await page.getByRole("link", { name: "Sign in again" }).waitFor();
   await button(page, "Approve").click();
   await page.getByText("You are signed out").waitFor();

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { askdBinary, repository } from "../node/askd.mjs";
 import { assertAccessible, eventually, newContext, PHONE, startAskd } from "./support/index.js";
-import { startSite } from "./support/site.js";
+import { freeOrigin } from "./support/origin.js";
 
 const example = join(repository, "examples/portal");
 const run = (program, args, options) => promisify(execFile)(program, args, { cwd: repository, ...options });
@@ -33,10 +33,8 @@ describe("the approvals element in the example portal", () => {
     for (const folder of ["clients/typescript", "examples/portal"])
       await run("scripts/node-modules", [folder]);
     await run("clients/typescript/node_modules/.bin/tsc", ["-p", "clients/typescript"]);
-    // askd needs the portal's origin before the portal can have a key, so a port is held for it meanwhile.
-    const placeholder = await startSite(example);
-    origin = placeholder.url;
-    server = await startAskd({ flags: ["--cors-origins", origin] }).finally(placeholder.close);
+    origin = await freeOrigin();
+    server = await startAskd({ flags: ["--cors-origins", origin] });
   });
   after(() => server?.close());
 
@@ -241,7 +239,7 @@ describe("the approvals element in the example portal", () => {
   });
 
   test("short tokens are renewed with no break, and what the user has typed is kept", async (t) => {
-    const { ask, ended, page, element, press } = await setUp(t, { ttlSeconds: 4 });
+    const { ask, ended, page, element, press } = await setUp(t, { ttlSeconds: 12 });
     const { id } = await ask(refund(20));
     await page.getByLabel("Reason").fill("Thanks.");
     await element.evaluate((host) => {
@@ -268,7 +266,10 @@ describe("the approvals element in the example portal", () => {
     const { ask, page, says, shows } = await setUp(t, { ttlSeconds: 2 });
     for (const user of ["alice", "bob"]) await ask({ name: `for-${user}` }, { binding: { user } });
     await shows("for-alice");
-    await page.request.post("/session?user=bob");
+    // Alice's session stays valid, because a renewal with her cookie may be on its way.
+    const reply = await fetch(`${origin}/session?user=bob`, { method: "POST", redirect: "manual" });
+    const [name, value] = reply.headers.get("set-cookie").split(";")[0].split("=");
+    await page.context().addCookies([{ name, value, url: origin, httpOnly: true, sameSite: "Strict" }]);
     await shows("for-bob");
     await page.request.post("/session");
     await says("Sign in to see your requests.");
@@ -285,7 +286,8 @@ describe("the approvals element in the example portal", () => {
     await shows();
     await says("Disconnected");
     await sleep(3000);
-    assert.ok(tries >= 2 && tries <= 4, `${tries} tries`);
+    await eventually("a second try", () => tries >= 2);
+    assert.ok(tries <= 4, `${tries} tries`);
   });
 
   test("it explains an outage, and catches up afterwards", async (t) => {

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { answered, armed, button, linkIs, row, shell } from "./support/inbox.js";
 import { newContext, startAskd } from "./support/index.js";
-import { freeOrigin, startNginx } from "./support/nginx.js";
+import { startNginx } from "./support/nginx.js";
+import { freeOrigin } from "./support/origin.js";
 
 test("two inboxes under paths of one host work side by side, and no request or cookie leaves them", async (t) => {
   const [origin, context] = [await freeOrigin(), await newContext(t, { permissions: ["notifications"] })];

@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use askd_testkit::{Server, askd_binary, run_blocking};
+use askd_testkit::{Sandbox, Server, askd_binary, run_blocking};
 use nix::unistd::{Pid, User, geteuid};
 use tempfile::TempDir;
 
@@ -61,8 +61,9 @@ impl Home {
     }
 
     pub fn script(&self, name: &str, body: &str) {
-        fs::write(self.path(name), format!("#!/bin/sh\n{body}\n")).unwrap();
-        fs::set_permissions(self.path(name), Permissions::from_mode(0o755)).unwrap();
+        // A file that this process had open for writing while another test forked would fail with "text file busy".
+        let text = Sandbox::file(format!("#!/bin/sh\n{body}\n"));
+        run_blocking(Command::new("install").args(["-m", "755", &text]).arg(self.path(name))).unwrap();
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {

@@ -1,6 +1,7 @@
 // The gateway between Stripe's own SDK and a local upstream.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { Agent } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import Stripe from "stripe";
@@ -19,11 +20,22 @@ const timedOut = { type: "StripeConnectionError", message: /timeout/ };
 async function setUp(t, { reply, ...options } = {}) {
   const { url, seen } = await recorder(t, reply);
   const g = await gateway(t, url, options);
+  const httpAgent = new Agent();
   // With telemetry, the SDK would also write an id into the home folder.
-  const stripe = new Stripe(g.agent, { protocol: "http", host: "127.0.0.1", port: g.port, telemetry: false });
+  const stripe = new Stripe(g.agent, {
+    protocol: "http",
+    host: "127.0.0.1",
+    port: g.port,
+    httpAgent,
+    telemetry: false,
+  });
   const attempts = [];
   stripe.on("request", (it) => attempts.push(it));
-  return { g, stripe, seen, attempts, upstream: url };
+  /** Fires the SDK's timeout now. A real one could come too early on a busy machine. */
+  const timeOut = () => {
+    for (const socket of Object.values(httpAgent.sockets).flat()) socket.emit("timeout");
+  };
+  return { g, stripe, seen, attempts, timeOut, upstream: url };
 }
 
 async function applyPolicy(t, g) {
@@ -125,9 +137,10 @@ test("the manual's policy allows no refund with further parameters in its query"
 });
 
 test("an SDK that times out and retries causes one ask and one run", async (t) => {
-  const { g, stripe, seen, attempts } = await setUp(t);
-  const refunding = stripe.refunds.create(refund, { timeout: 700, maxNetworkRetries: 9 });
+  const { g, stripe, seen, attempts, timeOut } = await setUp(t);
+  const refunding = stripe.refunds.create(refund, { maxNetworkRetries: 1 });
   const { id } = await g.next();
+  timeOut();
   await eventually("the retry", () => attempts.length >= 2);
   await g.approve(id);
   assert.equal((await refunding).id, "re_1");
@@ -136,9 +149,11 @@ test("an SDK that times out and retries causes one ask and one run", async (t) =
 
 test("an approval between two attempts is not consumed until the second, and serves no third", async (t) => {
   const { url, consuming } = await watchedAskd(t);
-  const { g, stripe, seen } = await setUp(t, { url });
-  const first = assert.rejects(stripe.refunds.create(refund, { ...ONE_ATTEMPT, timeout: 1000 }), timedOut);
+  const { g, stripe, seen, timeOut } = await setUp(t, { url });
+  const first = assert.rejects(stripe.refunds.create(refund, ONE_ATTEMPT), timedOut);
   const { id } = await g.next();
+  await consuming(1);
+  timeOut();
   await first;
   await consuming(0);
   await g.approve(id);
@@ -159,10 +174,12 @@ test("a retry while the upstream is slow gets the first attempt's reply", async 
   const reply = (response) => {
     held = response;
   };
-  const { g, stripe, seen, attempts } = await setUp(t, { reply });
+  const { g, stripe, seen, attempts, timeOut } = await setUp(t, { reply });
   await g.setPolicy(ALLOW);
-  const refunding = stripe.refunds.create(refund, { timeout: 700, maxNetworkRetries: 9 });
-  await eventually("the retry", () => held && attempts.length >= 2);
+  const refunding = stripe.refunds.create(refund, { maxNetworkRetries: 1 });
+  await eventually("the request", () => held);
+  timeOut();
+  await eventually("the retry", () => attempts.length >= 2);
   json(held, { id: "re_slow" });
   assert.equal((await refunding).id, "re_slow");
   assert.deepEqual([(await g.list()).length, seen.length], [1, 1]);
@@ -171,14 +188,22 @@ test("a retry while the upstream is slow gets the first attempt's reply", async 
 test("a reply that came while no client waited is kept for the retry, even past the ask's deadline", async (t) => {
   const held = [];
   const reply = (response) => (held.push(response) > 1 ? json(response, { id: "re_again" }) : null);
-  const { g, stripe, seen } = await setUp(t, { reply, flags: ["--ttl", "1s"] });
+  const { g, stripe, seen, timeOut } = await setUp(t, { reply, flags: ["--ttl", "1s"] });
   await g.setPolicy(ALLOW);
-  await assert.rejects(stripe.refunds.create(refund, { ...ONE_ATTEMPT, timeout: 1000 }), timedOut);
-  json(await eventually("the request", () => held[0]), { id: "re_slow" });
+  const first = assert.rejects(stripe.refunds.create(refund, ONE_ATTEMPT), timedOut);
+  await eventually("the request", () => held[0]);
+  timeOut();
+  await first;
+  // Another request goes all the way, so the gateway has had the time to see that the first client has left.
+  await stripe.charges.retrieve("ch_1");
+  json(held[0], { id: "re_slow" });
   const [{ id, created_at }] = await g.list();
   assert.equal((await g.until(id, "outcome")).status, "succeeded");
   // The gateway keeps an unanswered ask for 10 s after its deadline.
   await eventually("that margin to pass", () => Date.now() > Date.parse(created_at) + 11_500);
   assert.equal((await stripe.refunds.create(refund, ONE_ATTEMPT)).id, "re_slow");
-  assert.equal(seen.length, 1);
+  assert.deepEqual(
+    seen.map((it) => it.method),
+    ["POST", "GET"],
+  );
 });

@@ -348,6 +348,7 @@ test("identical requests of one agent share a pending ask and one run, and anoth
   const ask = await g.next();
   await eventually("the gateway to wait", () => g.run.stderr.includes(ask.url));
   twins.push(send(g, "/a"));
+  await eventually("the twin to join", () => g.run.stderr.includes("joined an identical"));
   const others = send(g, "/a", { key });
   await eventually("the other agent's ask", () => g.run.stderr.includes("of second"));
   assert.equal((await g.list()).length, 2);

@@ -1,6 +1,5 @@
 """Which LangChain calls are guarded, what their asks show, and Ctrl-C. The common scenarios are in test_langchain.py."""
 
-import signal
 import uuid
 from datetime import date
 from typing import Annotated, TypedDict
@@ -128,7 +127,7 @@ def test_a_call_id_used_again_under_another_messages_key_gets_a_new_ask(agent, o
 
 
 INTERRUPTED = '''
-import signal
+import signal, sys, threading, time, traceback
 from langchain.agents import create_agent
 from langchain_support import START, model
 from askd.langchain import ApprovalMiddleware
@@ -140,7 +139,17 @@ def pay() -> None:
 def run(calls):
     create_agent(model([("pay", {})] * calls), [pay], middleware=[ApprovalMiddleware()]).invoke(START)
 
+def interrupt():
+    main = threading.main_thread().ident
+    for _ in range(2):
+        sys.stdin.readline()
+        # An executor that is interrupted while it starts a thread loses track of that thread.
+        while any(frame.f_code.co_name == "submit" for frame, _ in traceback.walk_stack(sys._current_frames()[main])):
+            time.sleep(0.01)
+        signal.pthread_kill(main, signal.SIGINT)
+
 signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt, daemon=True).start()
 for calls in (1, 2):
     try:
         run(calls)
@@ -155,7 +164,7 @@ def test_ctrl_c_cancels_the_asks_of_a_blocking_invoke_and_not_those_of_a_later_o
     child = spawn("-c", INTERRUPTED)
     for calls in (1, 2):
         pending(calls)
-        child.send_signal(signal.SIGINT)
+        print(file=child.stdin, flush=True)
         assert child.stdout.readline() == "interrupted\n"
     operator.approve(pending()[0])
     assert child.stdout.read() == "paid\n"

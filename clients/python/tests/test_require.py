@@ -145,8 +145,11 @@ async def test_an_async_callback_is_awaited(async_agent, workspace):
         assert (await async_agent.require("shell", on_pending=operator.approve)).ask.state == "consumed"
 
 
-def test_an_agent_that_was_killed_finds_its_ask_again_and_runs_once(spawn, agent, operator, pending):
-    child = spawn("-c", "import askd; askd.Client().require('deploy', {'n': 1}, key='job-7')")
+def test_an_agent_that_was_killed_finds_its_ask_again_and_runs_once(spawn, agent, operator, pending, proxy):
+    # Its consume never reaches askd, which could otherwise serve it before it sees that the connection has closed.
+    proxy.next("/consume", lambda _: child.wait())
+    script = "import askd; askd.Client().require('deploy', {'n': 1}, key='job-7')"
+    child = spawn("-c", script, env={"ASKD_URL": proxy.url})
     [ask] = pending()
     child.kill()
     child.wait()

@@ -9,6 +9,7 @@ import { z } from "zod";
 import { askd, failure, startAskd } from "./support/index.js";
 import { resultsIn, scriptedModel } from "./support/model.js";
 import { nobody, underPolicy } from "./support/policy.js";
+import { startProxy } from "./support/proxy.js";
 import { inputSchema, isSeven, refunded, refunds } from "./support/refunds.js";
 
 /** A conversation that ends in the SDK's own approval of a call, as a browser would send it. */
@@ -242,13 +243,14 @@ test("an agent that is killed while pending finds the same ask when it resumes",
     ...paused.response.messages,
     { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] },
   ];
-  const start = () => {
+  const start = (url = askd.url) => {
     const [sdk, agent] = ["sdk", "agent"].map((name) => new URL(`support/${name}.js`, import.meta.url));
     const args = ["--import", sdk.href, fileURLToPath(agent), JSON.stringify(stored)];
-    const env = { ...process.env, ASKD_URL: askd.url, ASKD_KEY: space.agent };
+    const env = { ...process.env, ASKD_URL: url, ASKD_KEY: space.agent };
     return promisify(execFile)(process.execPath, args, { env, signal: t.signal });
   };
-  const killed = start();
+  // Its consume never reaches askd, which could otherwise serve it before it sees that the connection has closed.
+  const killed = start((await startProxy(t, askd.url, ({ verb }) => verb === "consume")).url);
   const [ask] = await space.pending();
   killed.child.kill("SIGKILL");
   await assert.rejects(killed);

@@ -31,7 +31,7 @@ async fn sigterm_finishes_the_write_in_flight_and_those_queued_behind_it() {
     let mut app = TestApp::with(&[("ASKD_MAX_QUEUE", "1")]).await;
     let (agent, operator) = app.pair().await;
     let ask = agent.ask_in("approved", &operator, shell("ls")).await;
-    app.db.slow_commits("NEW.type = 'ask.consumed'", 1.5).await;
+    app.db.stall_commits("NEW.type = 'ask.consumed'").await;
     let consume = agent.consume(&ask).spawn();
     app.db.until_a_commit_is_slow().await;
     // The queue holds one command, so a 429 for one of these shows that the other is queued.
@@ -39,7 +39,10 @@ async fn sigterm_finishes_the_write_in_flight_and_those_queued_behind_it() {
     let (refused, _, mut queued) = select_all(both).await;
     refused.unwrap().problem(429, "too_many");
 
-    assert_stops_in_time(&mut app).await;
+    app.process.signal(Signal::SIGTERM);
+    eventually("it is stopping", async || app.process.stderr().contains("stopping")).await;
+    app.db.release_commits().await;
+    within(5.0, "stopping", app.process.finish()).await.success();
     consume.await.unwrap().ok();
     queued.remove(0).await.unwrap().created();
     assert_eq!(app.db.count("asks WHERE state IN ('consumed', 'pending')").await, 2);

@@ -116,7 +116,7 @@ async fn the_wait_for_a_database_is_bounded_and_never_falls_back_to_the_embedded
 async fn a_wrong_password_is_reported_but_not_shown() {
     let db = Database::create().await;
     let url = db.url().replace(&Cluster::shared().password, "mistyped-secret");
-    let output = Settings::new(&url).with(&[("ASKD_DATABASE_WAIT_SECONDS", "1")]).run(&["serve"]).await;
+    let output = Settings::new(&url).run(&["serve"]).await;
     output.failure("password authentication failed");
     assert!(!output.stderr.contains("mistyped-secret"), "{output:?}");
 }
@@ -145,11 +145,7 @@ async fn a_database_with_the_wrong_authority_or_name_is_refused() {
     let wrong_authority = verifying(&db, &self_signed_authority().pem());
     let wrong_name = verifying(&db, &Cluster::shared().authority).replace("127.0.0.1", "localhost");
     for url in [wrong_authority, wrong_name] {
-        Settings::new(&url)
-            .with(&[("ASKD_DATABASE_WAIT_SECONDS", "1")])
-            .run(&["serve"])
-            .await
-            .failure("certificate");
+        Settings::new(&url).run(&["serve"]).await.failure("certificate");
     }
     assert_eq!(db.count("pg_tables WHERE schemaname = 'public'").await, 0);
 }

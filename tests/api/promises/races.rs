@@ -110,13 +110,16 @@ async fn a_slow_commit_beside_a_quick_one_is_lost_to_no_stream() {
     let replica = app.replica().await;
     let (slow_agent, quick_agent) = (app.agent("slow").await, app.agent("quick").await.on(&replica));
     let operator = app.operator("ops").await;
-    app.db.slow_commits("NEW.actor = 'slow'", 0.7).await;
+    app.db.stall_commits("NEW.actor = 'slow'").await;
     let (near, far) = (operator.watch("").await, operator.on(&replica).watch("").await);
 
     let slow = slow_agent.post("/v1/asks", shell("slow")).spawn();
     app.db.until_a_commit_is_slow().await;
     let quick = quick_agent.post("/v1/asks", shell("quick")).spawn();
     let meanwhile = operator.on(&replica).watch("").await.view;
+    // This gives the quick one the time to overtake, if it could.
+    sleep(Duration::from_millis(300)).await;
+    app.db.release_commits().await;
     let asks = [slow.await.unwrap().created(), quick.await.unwrap().created()];
 
     let resumed = operator.resume("", &near.view).await;

@@ -168,7 +168,10 @@ async fn many_waiters_hold_no_database_connection_and_one_of_them_wins() {
 async fn waiters_that_wake_together_are_not_turned_away_by_a_short_queue() {
     let app = TestApp::with(&[("ASKD_MAX_QUEUE", "2")]).await;
     let (agent, operator) = app.pair().await;
+    let mut stream = operator.watch("").await;
     let ask = agent.ask(shell("ls")).await;
+    // The feed wakes every waiter when it first finds the log's head, so that must come before they do.
+    stream.expect_for("pending", &ask.id).await;
     let mut waiting = Vec::new();
     for count in 1..=12 {
         waiting.push(agent.post(&ask.path("/consume?wait=60"), ask.claim()).spawn());

@@ -2,19 +2,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { eventually } from "./index.js";
-
-/** An origin on a port that is free. A server must know its public address before nginx can be told of the server. */
-export async function freeOrigin() {
-  const listener = createServer();
-  await once(listener.listen(0, "127.0.0.1"), "listening");
-  const { port } = listener.address();
-  await once(listener.close(), "close");
-  return `http://127.0.0.1:${port}`;
-}
 
 /** Serves `origin` until the test ends. `locations` is the body of the `server` block. */
 export async function startNginx(t, origin, locations) {

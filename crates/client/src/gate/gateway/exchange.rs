@@ -73,7 +73,10 @@ impl Exchanges {
                 it.digest == digest && is_open && !it.ended.is_cancelled()
             };
             let exchange = match own().find(is_retry) {
-                Some(exchange) => exchange.clone(),
+                Some(exchange) => {
+                    log(format!("a request of {agent} has joined an identical one"));
+                    exchange.clone()
+                }
                 None if own().map(|it| it.held_bytes).sum::<usize>() >= MAX_HELD_BYTES / 4 => {
                     return Err(Failure::busy());
                 }
