@@ -64,7 +64,7 @@ impl Pty {
         (&self.keyboard).write_all(keys.as_bytes()).unwrap();
     }
 
-    /// Suspends or resumes the output. A write blocks meanwhile, as it does on a stalled link.
+    /// Suspends or resumes the output. A write blocks meanwhile.
     pub fn flow(&self, action: FlowArg) {
         tcflow(&self.terminal, action).unwrap();
     }

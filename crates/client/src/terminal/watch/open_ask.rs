@@ -22,8 +22,8 @@ use crate::terminal::{choices, drawing, now};
 /// A key that is pressed within 0.7 s after an ask or a confirmation appears was not meant for it. Each such key
 /// restarts the delay, which is longer than a keyboard takes to repeat, so a key that is held down answers one ask.
 ///
-/// The delay is counted in the terminal's ticks, of which the first can come at once. No tick comes while the screen is
-/// frozen or while keys are queued, so that time does not count.
+/// The delay is counted in the terminal's ticks, of which the first can come at once. Ticks do not add up while a write to
+/// the terminal blocks or while keys wait to be read, so that time does not count.
 const KEY_DELAY_TICKS: u32 = 8;
 
 // A larger ask is not shown, because laying it out would hold up the keys.

@@ -11,13 +11,12 @@ use crossterm::terminal::{
 use crossterm::{Command as _, cursor, execute};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
-use tokio::time::{Interval, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
 use crate::terminal::line::Line;
 use crate::terminal::{flush_input, has_colour};
 
-/// The longest time between redraws, and the silence that ends a burst of keys.
+/// The silence of the keyboard that makes a tick. A tick redraws the screen, and ends a burst of keys.
 const TICK: Duration = Duration::from_millis(100);
 const MAX_QUEUED_INPUTS: usize = 4096;
 
@@ -28,9 +27,9 @@ pub(super) enum Input {
 }
 
 pub(super) struct Tty {
-    inputs: mpsc::Receiver<Input>,
+    /// `None` is a tick.
+    inputs: mpsc::Receiver<Option<Input>>,
     reader: JoinHandle<Result<()>>,
-    ticks: Interval,
     last_frame: String,
 }
 
@@ -41,9 +40,7 @@ impl Tty {
         flush_input();
         let (sender, inputs) = mpsc::channel(MAX_QUEUED_INPUTS);
         let reader = tokio::task::spawn_blocking(move || read(&sender, &stop));
-        let mut ticks = tokio::time::interval(TICK);
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let tty = Self { inputs, reader, ticks, last_frame: String::new() };
+        let tty = Self { inputs, reader, last_frame: String::new() };
         execute!(io::stdout(), EnterAlternateScreen, cursor::Hide, DisableLineWrap, EnableBracketedPaste)
             .context("cannot write to the terminal")?;
         Ok(tty)
@@ -52,14 +49,10 @@ impl Tty {
     /// Waits for input, and returns none if the next tick comes first. Dropping this future loses no input.
     pub(super) async fn inputs(&mut self) -> Result<Vec<Input>> {
         let mut inputs = Vec::new();
-        tokio::select! {
-            biased;
-            count = self.inputs.recv_many(&mut inputs, MAX_QUEUED_INPUTS) => if count == 0 {
-                (&mut self.reader).await?.context("cannot read from the terminal")?;
-            },
-            _ = self.ticks.tick() => {}
+        if self.inputs.recv_many(&mut inputs, MAX_QUEUED_INPUTS).await == 0 {
+            (&mut self.reader).await?.context("cannot read from the terminal")?;
         }
-        Ok(inputs)
+        Ok(inputs.into_iter().flatten().collect())
     }
 
     /// Restores the terminal once nothing is reading from it any more, so that an editor can use it.
@@ -96,7 +89,7 @@ impl Drop for Tty {
 
 /// Reads until `inputs` is closed and the keyboard is silent. It has a thread of its own, so that Ctrl-C works even
 /// while the watch is waiting for the server.
-fn read(inputs: &mpsc::Sender<Input>, stop: &CancellationToken) -> Result<()> {
+fn read(inputs: &mpsc::Sender<Option<Input>>, stop: &CancellationToken) -> Result<()> {
     // A slow link can split an escape sequence after its first byte. crossterm then reports Esc, and the rest of the
     // sequence or of a paste as ordinary keys. Those must not act, so the burst that follows Esc is dropped.
     let mut follows_escape = false;
@@ -107,6 +100,9 @@ fn read(inputs: &mpsc::Sender<Input>, stop: &CancellationToken) -> Result<()> {
             }
             ensure!(io::stdin().is_terminal(), "it has hung up");
             follows_escape = false;
+            if inputs.capacity() == MAX_QUEUED_INPUTS {
+                let _ = inputs.try_send(None);
+            }
             continue;
         }
         let input = match event::read()? {
@@ -128,7 +124,7 @@ fn read(inputs: &mpsc::Sender<Input>, stop: &CancellationToken) -> Result<()> {
         };
         if !follows_escape {
             follows_escape = matches!(input, Input::Key(KeyCode::Esc));
-            let _ = inputs.blocking_send(input);
+            let _ = inputs.blocking_send(Some(input));
         }
     }
 }
