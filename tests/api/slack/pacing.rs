@@ -73,3 +73,18 @@ async fn a_429_is_obeyed_though_the_cursor_is_rewound_during_the_call() {
     assert_eq!(slack.state().too_early, 0);
     assert_eq!(app.db.count("cursors WHERE free_at > now() + '100 s'").await, 1);
 }
+
+#[tokio::test]
+async fn a_429_just_before_a_shutdown_holds_for_the_other_replicas() {
+    let slack = Slack::start().await;
+    let mut app = TestApp::with(&slack.settings()).await;
+    let (agent, alice) = (app.agent("bot").await, app.operator("alice").await);
+    let ask = agent.ask(shell("make")).await;
+    slack.until_posted(&ask).await;
+    slack.state().limit_next = Some(("chat.update", 200));
+    alice.deny(&ask).await.ok();
+    eventually("the update is refused", async || slack.state().limit_next.is_none()).await;
+
+    app.terminate().await.success();
+    assert_eq!(app.db.count("cursors WHERE free_at > now() + '100 s'").await, 1);
+}

@@ -122,8 +122,10 @@ impl Sink for Poster {
             _ => self.update(&mut pacer, cursor.workspace, id, failures).await,
         };
         // Pause while this replica still holds the cursor, so that the rate limit is kept even if another replica
-        // claims it next.
-        pacer.wait().await;
+        // claims it next. A `Retry-After` is returned at once instead, because a shutdown during the pause would lose it.
+        if !delivered.as_ref().is_err_and(|failure| failure.retry_after.is_some()) {
+            pacer.wait().await;
+        }
         delivered
     }
 }
