@@ -38,6 +38,24 @@ async function setUp(t, { reply, ...options } = {}) {
   return { g, stripe, seen, attempts, timeOut, upstream: url };
 }
 
+/** Sends a refund that times out while the upstream holds it. `held` is the upstream's response. */
+async function afterATimeout(t, flags = []) {
+  const held = [];
+  const reply = (response) => (held.push(response) > 1 ? json(response, { id: "re_again" }) : null);
+  const { g, stripe, seen, timeOut } = await setUp(t, { reply, flags });
+  await g.setPolicy(ALLOW);
+  const first = assert.rejects(stripe.refunds.create(refund, ONE_ATTEMPT), timedOut);
+  await eventually("the request", () => held[0]);
+  timeOut();
+  await first;
+  // Another request goes all the way, so the gateway has had the time to see that the first client has left.
+  await stripe.charges.retrieve("ch_1");
+  return { g, stripe, seen, held: held[0] };
+}
+
+const joined = (g) => eventually("the retry", () => g.run.stderr.includes("joined an identical"));
+const methodsOf = (requests) => requests.map((it) => it.method);
+
 async function applyPolicy(t, g) {
   const applying = start(t, ["askd", "policy", "apply", "-"], { ...g.env, ASKD_KEY: g.admin });
   applying.child.stdin.end(POLICY);
@@ -137,11 +155,11 @@ test("the manual's policy allows no refund with further parameters in its query"
 });
 
 test("an SDK that times out and retries causes one ask and one run", async (t) => {
-  const { g, stripe, seen, attempts, timeOut } = await setUp(t);
+  const { g, stripe, seen, timeOut } = await setUp(t);
   const refunding = stripe.refunds.create(refund, { maxNetworkRetries: 1 });
   const { id } = await g.next();
   timeOut();
-  await eventually("the retry", () => attempts.length >= 2);
+  await joined(g);
   await g.approve(id);
   assert.equal((await refunding).id, "re_1");
   assert.deepEqual([(await g.list()).length, seen.length], [1, 1]);
@@ -170,40 +188,21 @@ test("an approval between two attempts is not consumed until the second, and ser
 });
 
 test("a retry while the upstream is slow gets the first attempt's reply", async (t) => {
-  let held;
-  const reply = (response) => {
-    held = response;
-  };
-  const { g, stripe, seen, attempts, timeOut } = await setUp(t, { reply });
-  await g.setPolicy(ALLOW);
-  const refunding = stripe.refunds.create(refund, { maxNetworkRetries: 1 });
-  await eventually("the request", () => held);
-  timeOut();
-  await eventually("the retry", () => attempts.length >= 2);
+  const { g, stripe, seen, held } = await afterATimeout(t);
+  const refunding = stripe.refunds.create(refund, ONE_ATTEMPT);
+  await joined(g);
   json(held, { id: "re_slow" });
   assert.equal((await refunding).id, "re_slow");
-  assert.deepEqual([(await g.list()).length, seen.length], [1, 1]);
+  assert.deepEqual([(await g.list()).length, methodsOf(seen)], [2, ["POST", "GET"]]);
 });
 
 test("a reply that came while no client waited is kept for the retry, even past the ask's deadline", async (t) => {
-  const held = [];
-  const reply = (response) => (held.push(response) > 1 ? json(response, { id: "re_again" }) : null);
-  const { g, stripe, seen, timeOut } = await setUp(t, { reply, flags: ["--ttl", "1s"] });
-  await g.setPolicy(ALLOW);
-  const first = assert.rejects(stripe.refunds.create(refund, ONE_ATTEMPT), timedOut);
-  await eventually("the request", () => held[0]);
-  timeOut();
-  await first;
-  // Another request goes all the way, so the gateway has had the time to see that the first client has left.
-  await stripe.charges.retrieve("ch_1");
-  json(held[0], { id: "re_slow" });
+  const { g, stripe, seen, held } = await afterATimeout(t, ["--ttl", "1s"]);
+  json(held, { id: "re_slow" });
   const [{ id, created_at }] = await g.list();
   assert.equal((await g.until(id, "outcome")).status, "succeeded");
   // The gateway keeps an unanswered ask for 10 s after its deadline.
   await eventually("that margin to pass", () => Date.now() > Date.parse(created_at) + 11_500);
   assert.equal((await stripe.refunds.create(refund, ONE_ATTEMPT)).id, "re_slow");
-  assert.deepEqual(
-    seen.map((it) => it.method),
-    ["POST", "GET"],
-  );
+  assert.deepEqual(methodsOf(seen), ["POST", "GET"]);
 });

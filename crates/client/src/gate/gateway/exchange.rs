@@ -64,7 +64,7 @@ impl Exchanges {
         let ask = config.apply(NewAsk::new("http", outgoing.arguments.clone()));
         let digest = Digest::of(&[outgoing.arguments.to_json().canonical().as_bytes()]);
 
-        let (exchange, client) = {
+        let (exchange, client, has_joined) = {
             let mut all = self.0.lock();
             let own = || all.iter().filter(|it| it.agent == agent);
             // Two requests that a rule allows are two actions, as long as both of their clients are connected.
@@ -72,11 +72,10 @@ impl Exchanges {
                 let is_open = it.is_waiting_for_person.load(Relaxed) || !it.has_client();
                 it.digest == digest && is_open && !it.ended.is_cancelled()
             };
-            let exchange = match own().find(is_retry) {
-                Some(exchange) => {
-                    log(format!("a request of {agent} has joined an identical one"));
-                    exchange.clone()
-                }
+            let joined = own().find(is_retry);
+            let has_joined = joined.is_some();
+            let exchange = match joined {
+                Some(exchange) => exchange.clone(),
                 None if own().map(|it| it.held_bytes).sum::<usize>() >= MAX_HELD_BYTES / 4 => {
                     return Err(Failure::busy());
                 }
@@ -102,8 +101,11 @@ impl Exchanges {
                 }
             };
             let client = exchange.clients.clone();
-            (exchange, client)
+            (exchange, client, has_joined)
         };
+        if has_joined {
+            log(format!("a request of {} has joined an identical one", exchange.agent));
+        }
         let is_safe_to_repeat = outgoing.method.is_safe();
         let reply = exchange.advance(context, config.agent, outgoing).await?;
         Ok(end_after_delivery(reply, is_safe_to_repeat, exchange.ended.clone(), client))
