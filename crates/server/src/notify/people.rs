@@ -95,7 +95,7 @@ impl<T: Transport> Sink for People<T> {
     }
 
     async fn open(&self, claim: &Claim) -> store::Result<Option<News>> {
-        // The head comes first, so that no ask up to it is judged by settings that had changed before it was made.
+        // The head comes first, so the settings are at least as new as every ask up to it.
         let (head, _) = self.store.head(claim.workspace).await?;
         let Some(subscription) = self.store.subscription(claim.id).await? else { return Ok(None) };
         let ids = self.asks_for(claim, &subscription, head).await?;

@@ -92,13 +92,17 @@ async fn heartbeats_carry_an_id_that_keeps_up_with_events_outside_the_filter() {
     let app = TestApp::with(&[("ASKD_HEARTBEAT_SECONDS", "1"), ("ASKD_MAX_REPLAY", "5")]).await;
     let (agent, operator) = app.pair().await;
     let mut stream = operator.watch("action=rare").await;
-    agent.ask_many(10, shell("ls")).await;
-
-    let began = Instant::now();
-    while began.elapsed() < Duration::from_millis(1500) {
-        let frame = within(10.0, "a heartbeat", stream.frame()).await.unwrap();
-        assert_eq!((frame.event.as_str(), frame.data, frame.id.is_some()), ("heartbeat", json!({}), true));
+    // With more than five at once, the open stream could itself fall too far behind.
+    for _ in 0..2 {
+        agent.ask_many(4, shell("ls")).await;
+        let head = format!("{}-", app.events().await.len());
+        eventually("a heartbeat has the log's head", async || {
+            let frame = within(10.0, "a heartbeat", stream.frame()).await.unwrap();
+            assert_eq!((frame.event.as_str(), frame.data), ("heartbeat", json!({})));
+            frame.id.unwrap().starts_with(&head)
+        })
+        .await;
     }
-    // An id that had stayed behind those ten events would be too old.
+    // An id that had stayed behind those eight events would be too old.
     operator.resume("action=rare", &stream.view).await.expect("ready").await;
 }
