@@ -40,9 +40,12 @@ async fn sigterm_finishes_the_write_in_flight_and_those_queued_behind_it() {
     refused.unwrap().problem(429, "too_many");
 
     app.process.signal(Signal::SIGTERM);
-    eventually("it is stopping", async || app.process.stderr().contains("stopping")).await;
-    app.db.release_commits().await;
-    within(5.0, "stopping", app.process.finish()).await.success();
+    let stopping = async {
+        eventually("it is stopping", async || app.process.stderr().contains("stopping")).await;
+        app.db.release_commits().await;
+        app.process.finish().await
+    };
+    within(5.0, "stopping", stopping).await.success();
     consume.await.unwrap().ok();
     queued.remove(0).await.unwrap().created();
     assert_eq!(app.db.count("asks WHERE state IN ('consumed', 'pending')").await, 2);
