@@ -2,7 +2,7 @@
 
 use askd_testkit::*;
 
-use super::recipients::{Recipients, until_notified};
+use super::recipients::Recipients;
 use crate::fixtures::{approve_always, change, person, set_policy};
 
 const CHANNELS: [&str; 2] = ["email", "push"];
@@ -35,8 +35,7 @@ impl Office {
 
     /// How many emails and push messages someone has had, once everything has been sent.
     async fn counts(&self, name: &str) -> [usize; 2] {
-        until_notified(&self.app).await;
-        self.recipients.flush().await;
+        self.recipients.until_notified(&self.app).await;
         CHANNELS.map(|channel| self.recipients.messages(channel, name).len())
     }
 }
@@ -233,7 +232,7 @@ async fn a_device_that_has_gone_is_dropped_and_one_that_fails_holds_up_nobody() 
     eventually("both are retried", async || office.app.db.count("cursors WHERE failures > 1").await == 2)
         .await;
     ann.deny(&ask).await.ok();
-    until_notified(&office.app).await;
+    office.recipients.until_notified(&office.app).await;
     assert_eq!(listed().await[1][1], "the endpoint answered 503");
     ann.get("/v1/devices?name=full").await.problem(403, "forbidden");
     let id = office.app.root().pages("/v1/devices?name=full").await[0][1]["id"].clone();

@@ -47,8 +47,13 @@ impl Recipients {
         messages.filter(|message| message["channel"] == channel && message["to"] == to).collect()
     }
 
-    /// Waits until [`Self::messages`] has everything that was received before this call.
-    pub async fn flush(&self) {
+    /// Waits until every subscription has been offered every event so far, and [`Self::messages`] has what was sent.
+    pub async fn until_notified(&self, app: &TestApp) {
+        let head: i64 = app.db.scalar("SELECT head_seq FROM workspaces WHERE name = 'default'").await;
+        let behind = format!("cursors WHERE sink IN ('email', 'push') AND seq < {head}");
+        poll(2 * WAIT_TIMEOUT, async || (app.db.count(&behind).await == 0).then_some(()))
+            .await
+            .expect("the cursors catch up");
         let mark = new_id();
         Client::new(self.addresses["push_url"].text()).get(&format!("/{mark}")).await.expect(204);
         self.until("mark", &mark, &mark).await;
@@ -63,13 +68,4 @@ impl Recipients {
             panic!("no {channel} to {to} has {words:?}: {}{}", self.process.stdout(), self.process.stderr())
         })
     }
-}
-
-/// Waits until every subscription has been offered every event so far.
-pub async fn until_notified(app: &TestApp) {
-    let head: i64 = app.db.scalar("SELECT head_seq FROM workspaces WHERE name = 'default'").await;
-    let behind = format!("cursors WHERE sink IN ('email', 'push') AND seq < {head}");
-    poll(2 * WAIT_TIMEOUT, async || (app.db.count(&behind).await == 0).then_some(()))
-        .await
-        .expect("the cursors catch up");
 }

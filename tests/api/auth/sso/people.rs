@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::fixtures::{assert_has, change, set_policy};
-use crate::notify::recipients::{Recipients, until_notified};
+use crate::notify::recipients::Recipients;
 use crate::slack::mock::Slack;
 
 const ANA: &str = "ana@example.com";
@@ -83,8 +83,7 @@ async fn someone_with_no_key_answers_in_slack_and_gets_email_while_the_provider_
     let is_shut_out = async || {
         let ask = agent.ask(shell("ls")).await;
         slack.refused(slack.until_posted(&ask).await.press("U0ANA", "Approve"), "no recent sign-in").await;
-        until_notified(&ctx.app).await;
-        recipients.flush().await;
+        recipients.until_notified(&ctx.app).await;
         assert_eq!(recipients.messages("email", "ana").len(), 1);
     };
     ctx.app.db.execute("UPDATE accounts SET signed_in_at = now() - interval '31 days'").await;
