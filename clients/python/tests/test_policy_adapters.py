@@ -137,8 +137,6 @@ async def test_of_parallel_calls_only_the_one_that_needs_people_is_waited_for(ma
 async def test_an_edit_runs_once_the_second_person_approves_it(make, agent, finance, asked, pause):
     runtime = make(agent, pause=pause, editable=True)
     run = asyncio.create_task(runtime.start(40))
-    if pause:
-        await run  # An answer that came sooner would leave nothing to pause for.
     edited = finance[0].approve((await asked())[0], arguments={"amount": 30})
     if pause:
         assert await runtime.resume(await run) is None
